@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(memstrata VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests" ON)
+
+include(cmake/Kokkos.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Options.cmake)
+
+find_package(benchmark 1.7 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+
+add_subdirectory(core)
+add_subdirectory(kernels)
+add_subdirectory(bench)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,11 @@
+add_library(memstrata_core STATIC axis.cpp footprint.cpp host.cpp host_memory.cpp nvml.cpp
+                                  units.cpp)
+target_link_libraries(memstrata_core PUBLIC memstrata_options
+                                     PRIVATE fmt::fmt PkgConfig::hwloc ${CMAKE_DL_LIBS})
+if(MEMSTRATA_HAS_CUDA)
+  target_sources(memstrata_core PRIVATE cuda_device.cu)
+  target_link_libraries(memstrata_core PRIVATE CUDA::cudart)
+endif()
+
+add_library(memstrata_backend STATIC backend.cpp cache_flusher.cpp)
+target_link_libraries(memstrata_backend PUBLIC memstrata_core PRIVATE memstrata_kokkos)

@@ -1,0 +1,115 @@
+#include "core/backend.hpp"
+
+#include <algorithm>
+
+#include "core/cuda_device.hpp"
+#include "core/errors.hpp"
+#include "core/host.hpp"
+#include "core/host_memory.hpp"
+#include "core/kokkos.hpp"
+
+namespace memstrata {
+namespace {
+
+// The backend's GPU with its free memory, or nothing on a CPU backend.
+std::optional<Device> describe_gpu() {
+#if defined(MEMSTRATA_BACKEND_CUDA)
+  return cuda::describe_device();
+#elif defined(MEMSTRATA_BACKEND_HIP)
+  hipDeviceProp_t properties{};
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (hipGetDeviceProperties(&properties, Exec().hip_device()) != hipSuccess ||
+      hipMemGetInfo(&free, &total) != hipSuccess) {
+    throw std::runtime_error("HIP failed to describe the device");
+  }
+  Device device;
+  device.name = properties.name;
+  device.is_gpu = true;
+  device.units = properties.multiProcessorCount;
+  device.memory_bytes = static_cast<std::int64_t>(total);
+  device.free_bytes = static_cast<std::int64_t>(free);
+  device.caches = {{2, properties.l2CacheSize, 1}};
+  return device;
+#elif defined(MEMSTRATA_BACKEND_SYCL)
+  namespace info = sycl::info::device;
+  const sycl::device card = Exec().sycl_queue().get_device();
+  Device device;
+  device.name = card.get_info<info::name>();
+  device.is_gpu = true;
+  device.units = static_cast<int>(card.get_info<info::max_compute_units>());
+  device.memory_bytes = static_cast<std::int64_t>(card.get_info<info::global_mem_size>());
+  device.free_bytes = device.memory_bytes;  // Standard SYCL cannot tell.
+  device.caches = {{2, static_cast<std::int64_t>(card.get_info<info::global_mem_cache_size>()), 1}};
+  return device;
+#else
+  return {};
+#endif
+}
+
+void check_device(std::optional<int> device) {
+#ifdef KOKKOS_ENABLE_CUDA
+  // Kokkos starts all of its backends, and aborts if one has no device.
+  const int count = cuda::device_count();
+  if (count == 0) throw UsageError("this program's Kokkos uses CUDA, and no GPU is visible");
+  if (device && *device >= count) {
+    throw UsageError("--device=" + std::to_string(*device) + ": the visible GPUs are 0 to " +
+                     std::to_string(count - 1));
+  }
+#endif
+  if (!on_gpu && device && *device != 0) {
+    throw UsageError("--device=" + std::to_string(*device) + ": the " + backend_name() +
+                     " backend has only device 0");
+  }
+}
+
+}  // namespace
+
+Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device) {
+  check_device(device);
+  std::vector<std::string> words = {"bench"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  if (on_gpu && device) words.push_back("--kokkos-device-id=" + std::to_string(*device));
+  std::vector<char*> pointers(words.size() + 1);
+  std::transform(words.begin(), words.end(), pointers.begin(),
+                 [](std::string& word) { return word.data(); });
+  int count = static_cast<int>(words.size());
+  machine_.host = describe_host();
+  Kokkos::initialize(count, pointers.data());
+  if (count > 1) {
+    Kokkos::finalize();
+    throw UsageError("Kokkos " + kokkos_version() + " has no option " + pointers[1] +
+                     "; --kokkos-help lists its options");
+  }
+  machine_.binding = describe_binding();
+  machine_.backend = backend_name();
+  machine_.threads = Exec().concurrency();
+  // Kokkos' host teams hold at most 64 threads.
+  machine_.max_team_size = on_gpu ? max_gpu_team : std::min(machine_.threads, 64);
+  machine_.has_kokkos_kernels = MEMSTRATA_HAS_KOKKOS_KERNELS != 0;
+}
+
+Backend::~Backend() { Kokkos::finalize(); }
+
+Machine Backend::machine() const {
+  Machine machine = machine_;
+  machine.host.free_bytes = read_host_memory().available;
+  machine.device = describe_gpu().value_or(machine.host);
+  return machine;
+}
+
+std::string backend_name() { return MEMSTRATA_BACKEND_NAME; }
+
+std::string kokkos_version() {
+  return std::to_string(KOKKOS_VERSION / 10000) + "." + std::to_string(KOKKOS_VERSION / 100 % 100) +
+         "." + std::to_string(KOKKOS_VERSION % 100);
+}
+
+void fence() {
+  Exec().fence();
+#ifdef MEMSTRATA_BACKEND_CUDA
+  cuda::check_launches();  // A release build of Kokkos does not.
+#endif
+}
+
+}  // namespace memstrata

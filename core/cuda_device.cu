@@ -1,0 +1,93 @@
+#include "core/cuda_device.hpp"
+
+#include <string_view>
+
+#include "core/cuda_check.cuh"
+
+namespace memstrata::cuda {
+namespace {
+
+// As nvidia-smi and NVML spell it.
+std::string uuid_text(const cudaUUID_t& uuid) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text = "GPU";
+  for (int i = 0; i < 16; ++i) {
+    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    const auto byte = static_cast<unsigned char>(uuid.bytes[i]);
+    text += {digits[byte / 16], digits[byte % 16]};
+  }
+  return text;
+}
+
+std::string version_text(cudaError_t (*query)(int*)) {
+  int version = 0;
+  check(query(&version), "to tell its version");
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+Device describe_device() {
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), "to name the current device");
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal), "to describe the device");
+  // CUDA 13 has the clocks as attributes only.
+  const auto hertz = [ordinal](cudaDeviceAttr attribute) -> std::optional<double> {
+    int kilohertz = 0;
+    check(cudaDeviceGetAttribute(&kilohertz, attribute, ordinal), "to read a clock");
+    if (kilohertz <= 0) return {};
+    return kilohertz * 1e3;
+  };
+
+  Device device;
+  device.name = properties.name;
+  device.uuid = uuid_text(properties.uuid);
+  device.is_gpu = true;
+  device.units = properties.multiProcessorCount;
+  device.memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem);
+  device.free_bytes = free_bytes();
+  // CUDA does not tell the size of L1. Shared memory can take nearly all of it, so gives a bound.
+  device.caches = {
+      {1, static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor), device.units},
+      {2, properties.l2CacheSize, 1}};
+  device.clock_hz = hertz(cudaDevAttrClockRate);
+  device.memory_clock_hz = hertz(cudaDevAttrMemoryClockRate);
+  if (device.memory_clock_hz && properties.memoryBusWidth > 0) {
+    // Two transfers a clock.
+    device.peak_bytes_per_second = 2 * *device.memory_clock_hz * properties.memoryBusWidth / 8;
+  }
+  return device;
+}
+
+std::int64_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "to tell the free memory");
+  return static_cast<std::int64_t>(free);
+}
+
+void check_launches() { check(cudaGetLastError(), "to launch a kernel"); }
+
+std::string runtime_version() { return version_text(cudaRuntimeGetVersion); }
+
+std::string driver_version() { return version_text(cudaDriverGetVersion); }
+
+FetchGranularity::FetchGranularity(std::size_t bytes) {
+  check(cudaDeviceGetLimit(&previous_, cudaLimitMaxL2FetchGranularity), "to read the fetch size");
+  check(cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, bytes), "to set the fetch size");
+}
+
+// A failure here stays the last error, which the next check_launches reports.
+FetchGranularity::~FetchGranularity() {
+  cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, previous_);
+}
+
+}  // namespace memstrata::cuda

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace memstrata {
+
+// The user asked for something invalid or impossible. The message names the cause; exit code 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace memstrata

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/axis.hpp"
+#include "core/footprint.hpp"
+#include "core/machine.hpp"
+#include "core/point.hpp"
+#include "core/workload.hpp"
+
+namespace memstrata {
+
+enum class Suite { quick, standard, full, health };
+
+// How the console shows a counter.
+struct Column {
+  enum class Format { number, integer, seconds };
+
+  std::string counter;
+  std::string heading;
+  double scale = 1;
+  Format format = Format::number;
+};
+
+struct Family {
+  std::string name;
+  std::string summary;
+  std::vector<Axis> axes;
+  std::vector<Column> columns = {};  // shown after the common ones
+
+  // A suite's cases. Axes that a point leaves out take their defaults.
+  std::function<std::vector<Point>(Suite, const Machine&)> suite;
+
+  // Fills in the axes that have no fixed default. Throws UsageError if values contradict.
+  std::function<void(Point&, const Machine&)> resolve = [](Point&, const Machine&) {};
+
+  // The rest take resolved points. Why a case cannot run on this machine, memory apart:
+  std::function<Problem(const Point&, const Machine&)> obstacle = [](const Point&, const Machine&) {
+    return Problem();
+  };
+  std::function<Footprint(const Point&)> footprint;
+  std::function<std::unique_ptr<Workload>(const Point&, const Machine&, std::uint64_t seed)> create;
+};
+
+}  // namespace memstrata

@@ -1,0 +1,60 @@
+#include "core/host.hpp"
+
+#include <hwloc.h>
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+
+#include "core/host_memory.hpp"
+
+namespace memstrata {
+
+namespace {
+
+using Topology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
+
+Topology load_topology() {
+  hwloc_topology_t raw = nullptr;
+  if (hwloc_topology_init(&raw) != 0) throw std::runtime_error("hwloc cannot start");
+  Topology topology(raw, hwloc_topology_destroy);
+  if (hwloc_topology_load(raw) != 0) throw std::runtime_error("hwloc cannot read the topology");
+  return topology;
+}
+
+}  // namespace
+
+std::string describe_binding() {
+  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(hwloc_bitmap_alloc(),
+                                                                       hwloc_bitmap_free);
+  if (hwloc_get_cpubind(load_topology().get(), cpus.get(), HWLOC_CPUBIND_PROCESS) != 0) {
+    return "unknown";
+  }
+  std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, cpus.get()), ' ');
+  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, cpus.get());
+  return text;
+}
+
+Device describe_host() {
+  const Topology topology = load_topology();
+  hwloc_topology_t raw = topology.get();
+  Device host;
+  hwloc_obj_t package = hwloc_get_obj_by_type(raw, HWLOC_OBJ_PACKAGE, 0);
+  const char* model =
+      package != nullptr ? hwloc_obj_get_info_by_name(package, "CPUModel") : nullptr;
+  host.name = model != nullptr ? model : "CPU";
+  host.units = std::max(1, hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE));
+  for (const auto type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
+    hwloc_obj_t cache = hwloc_get_obj_by_type(raw, type, 0);
+    if (cache == nullptr || cache->attr->cache.size == 0) continue;
+    host.caches.push_back({static_cast<int>(cache->attr->cache.depth),
+                           static_cast<std::int64_t>(cache->attr->cache.size),
+                           hwloc_get_nbobjs_by_type(raw, type)});
+  }
+  const HostMemory memory = read_host_memory();
+  host.memory_bytes = memory.capacity;
+  host.free_bytes = memory.available;
+  return host;
+}
+
+}  // namespace memstrata

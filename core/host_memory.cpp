@@ -1,0 +1,76 @@
+#include "core/host_memory.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "core/sizes.hpp"
+
+namespace memstrata {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The number after the word `key`, or the file's first word if the key is empty.
+std::optional<std::int64_t> read_number(const fs::path& path, const std::string& key = "") {
+  std::ifstream file(path);
+  std::string word;
+  while (word != key && file >> word) {
+  }
+  std::int64_t number = 0;
+  if (file >> number) return number;
+  return {};
+}
+
+struct CgroupFiles {
+  const char* mount;
+  const char* limit;
+  const char* usage;
+  const char* active_cache;  // keys of memory.stat: page cache counts as usage but is given back
+  const char* inactive_cache;
+};
+constexpr CgroupFiles version1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
+                               "memory.usage_in_bytes", "total_active_file", "total_inactive_file"};
+constexpr CgroupFiles version2{"sys/fs/cgroup", "memory.max", "memory.current", "active_file",
+                               "inactive_file"};
+
+void narrow(HostMemory& memory, const fs::path& root, const CgroupFiles& files, fs::path group) {
+  for (group = group.relative_path();; group = group.parent_path()) {
+    const fs::path folder = root / files.mount / group;
+    if (const auto limit = read_number(folder / files.limit); limit && *limit < tib * mib) {
+      const fs::path stat = folder / "memory.stat";
+      const std::int64_t used = read_number(folder / files.usage).value_or(0) -
+                                read_number(stat, files.active_cache).value_or(0) -
+                                read_number(stat, files.inactive_cache).value_or(0);
+      memory.capacity = std::min(memory.capacity, *limit);
+      memory.available =
+          std::min(memory.available, std::clamp(*limit - used, std::int64_t{0}, *limit));
+    }
+    if (group.empty()) return;
+  }
+}
+
+}  // namespace
+
+HostMemory read_host_memory(const fs::path& root) {
+  const fs::path meminfo = root / "proc/meminfo";
+  const auto total = read_number(meminfo, "MemTotal:");
+  const auto available = read_number(meminfo, "MemAvailable:");
+  if (!total || !available) throw std::runtime_error("cannot read " + meminfo.string());
+  HostMemory memory{*total * kib, *available * kib};
+
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string group;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, group)) {
+    if (controllers.empty()) narrow(memory, root, version2, group);
+    if (controllers.find("memory") != std::string::npos) narrow(memory, root, version1, group);
+  }
+  return memory;
+}
+
+}  // namespace memstrata

@@ -1,0 +1,95 @@
+#pragma once
+
+// Kokkos as this project uses it, with every difference between versions 3.4 to 5 and between
+// backends. Only files that CMake lists under KOKKOS may include it.
+
+#include <Kokkos_Core.hpp>
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define MEMSTRATA_DEVICE_CODE
+#define MEMSTRATA_UNROLL _Pragma("unroll")
+#define MEMSTRATA_NO_UNROLL _Pragma("unroll 1")
+#else
+#define MEMSTRATA_UNROLL
+#define MEMSTRATA_NO_UNROLL
+#endif
+
+namespace memstrata {
+
+#if defined(MEMSTRATA_BACKEND_CUDA)
+using Exec = Kokkos::Cuda;
+#elif defined(MEMSTRATA_BACKEND_HIP)
+using Exec = Kokkos::HIP;
+#elif defined(MEMSTRATA_BACKEND_SYCL) && KOKKOS_VERSION >= 40500
+using Exec = Kokkos::SYCL;
+#elif defined(MEMSTRATA_BACKEND_SYCL)
+using Exec = Kokkos::Experimental::SYCL;
+#elif defined(MEMSTRATA_BACKEND_OPENMP)
+using Exec = Kokkos::OpenMP;
+#elif defined(MEMSTRATA_BACKEND_THREADS)
+using Exec = Kokkos::Threads;
+#else
+using Exec = Kokkos::Serial;
+#endif
+
+using Memory = Exec::memory_space;
+inline constexpr bool on_gpu = !std::is_same_v<Memory, Kokkos::HostSpace>;
+
+#if defined(MEMSTRATA_BACKEND_CUDA)
+using ManagedMemory = Kokkos::CudaUVMSpace;
+using PinnedMemory = Kokkos::CudaHostPinnedSpace;
+#elif defined(MEMSTRATA_BACKEND_HIP) || defined(MEMSTRATA_BACKEND_SYCL)
+using ManagedMemory = Kokkos::SharedSpace;
+using PinnedMemory = Kokkos::SharedHostPinnedSpace;
+#else
+using ManagedMemory = Memory;
+using PinnedMemory = Memory;
+#endif
+
+using Index = std::int64_t;
+template <class Space = Exec>
+using RangeOn = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
+using Range = RangeOn<>;
+
+// The bound keeps a kernel's registers few enough for the largest team.
+inline constexpr int max_gpu_team = 1024;
+using Teams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<max_gpu_team>>;
+using Team = Teams::member_type;
+
+template <class T, class Space = Memory>
+using Array = Kokkos::View<T*, Space>;
+
+// Untouched, so that the kernel which fills it places its pages.
+template <class T, class Space = Memory>
+Array<T, Space> allocate(const std::string& label, Index count) {
+  return Array<T, Space>(Kokkos::view_alloc(Kokkos::WithoutInitializing, label),
+                         static_cast<std::size_t>(count));
+}
+
+// Asks a CPU to start loading a line. A GPU hides latency with threads instead.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
+#ifndef MEMSTRATA_DEVICE_CODE
+  __builtin_prefetch(address);
+#endif
+}
+
+// `count` elements of the team's fastest scratch: shared memory on a GPU.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T* team_scratch(const Team& team, std::size_t count) {
+  void* memory = team.team_scratch(0).get_shmem_aligned(count * sizeof(T), alignof(T));
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isShared(memory));  // Else the loads are generic ones, which are slower.
+#endif
+  return static_cast<T*>(memory);
+}
+
+template <class T>
+std::size_t team_scratch_bytes(Index count) {
+  return static_cast<std::size_t>(count) * sizeof(T) + alignof(T);
+}
+
+}  // namespace memstrata

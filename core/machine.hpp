@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace memstrata {
+
+struct Cache {
+  int level = 0;
+  std::int64_t bytes = 0;  // of one instance
+  int instances = 1;
+};
+
+// A GPU, or the CPUs of the host. What could not be read is empty.
+struct Device {
+  std::string name;
+  std::string uuid;
+  bool is_gpu = false;
+  int units = 1;                  // multiprocessors or cores
+  std::int64_t memory_bytes = 0;  // for the host, within the job's cgroup limit
+  std::int64_t free_bytes = 0;
+  std::vector<Cache> caches;  // data caches, innermost first
+  std::optional<double> clock_hz;
+  std::optional<double> memory_clock_hz;
+  std::optional<double> peak_bytes_per_second;
+
+  // All instances together; 0 if unknown.
+  std::int64_t last_cache_bytes() const {
+    return caches.empty() ? 0 : caches.back().bytes * caches.back().instances;
+  }
+};
+
+struct Machine {
+  std::string backend;
+  int threads = 1;        // that the backend runs at once
+  int max_team_size = 1;  // of a Kokkos team
+  std::string binding;    // the CPUs that its threads may run on, such as "0-15"
+  bool has_kokkos_kernels = false;
+  Device device;  // where Kokkos kernels run; a copy of `host` on a CPU backend
+  Device host;
+};
+
+// Data of this many times the last cache is taken to come from memory on every pass.
+inline constexpr std::int64_t beyond_cache = 4;
+
+}  // namespace memstrata

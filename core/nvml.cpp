@@ -1,0 +1,45 @@
+#include "core/nvml.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+
+namespace memstrata {
+
+template <class... Arguments>
+bool Nvml::call(const char* function, Arguments... arguments) const {
+  void* symbol = library_ ? dlsym(library_.get(), function) : nullptr;
+  return symbol != nullptr && reinterpret_cast<int (*)(Arguments...)>(symbol)(arguments...) == 0;
+}
+
+template <class Result, class... Arguments>
+std::optional<Result> Nvml::read(const char* function, Arguments... arguments) const {
+  Result result{};
+  if (device_ != nullptr && call(function, device_, arguments..., &result)) return result;
+  return {};
+}
+
+Nvml::Nvml(const std::string& uuid, const char* library)
+    : library_(uuid.empty() ? nullptr : dlopen(library, RTLD_NOW), dlclose) {
+  if (!call("nvmlInit_v2")) library_.reset();
+  if (!call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device_)) device_ = nullptr;
+}
+
+Nvml::~Nvml() { call("nvmlShutdown"); }
+
+std::optional<std::string> Nvml::driver_version() const {
+  std::array<char, 80> text{};
+  if (!call("nvmlSystemGetDriverVersion", text.data(), unsigned{text.size()})) return {};
+  return text.data();
+}
+
+std::optional<std::uint64_t> Nvml::throttle_reasons() const {
+  // Power cap, hardware slowdown, software and hardware thermal slowdown, power brake. The other
+  // bits (idle, application clocks, sync boost, display) are no throttling.
+  constexpr std::uint64_t slowdowns = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
+  const auto reasons = read<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons");
+  if (!reasons) return {};
+  return *reasons & slowdowns;
+}
+
+}  // namespace memstrata

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+
+namespace memstrata {
+
+inline constexpr std::int64_t kib = std::int64_t{1} << 10;
+inline constexpr std::int64_t mib = std::int64_t{1} << 20;
+inline constexpr std::int64_t gib = std::int64_t{1} << 30;
+inline constexpr std::int64_t tib = std::int64_t{1} << 40;
+
+// What an overflowing size becomes. No memory is this large, so the footprint check refuses it.
+inline constexpr std::int64_t overflowed = std::numeric_limits<std::int64_t>::max();
+
+// Both take sizes, which are never negative.
+constexpr std::int64_t saturating_product(std::initializer_list<std::int64_t> factors) {
+  std::int64_t result = 1;
+  for (const std::int64_t factor : factors) {
+    result = factor != 0 && result > overflowed / factor ? overflowed : result * factor;
+  }
+  return result;
+}
+
+constexpr std::int64_t saturating_sum(std::initializer_list<std::int64_t> terms) {
+  std::int64_t result = 0;
+  for (const std::int64_t term : terms) {
+    result = result > overflowed - term ? overflowed : result + term;
+  }
+  return result;
+}
+
+constexpr std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+}  // namespace memstrata

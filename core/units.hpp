@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace memstrata {
+
+// Four significant digits and no exponent: 0.09342, 27.50, 3081, 33450.
+std::string format_number(double value);
+
+// "2 GiB", "1.5 MiB", "280 MB": binary units where they are exact, else decimal ones.
+std::string format_bytes(std::int64_t bytes);
+
+// "93.42 us", "1.500 s".
+std::string format_seconds(double seconds);
+
+}  // namespace memstrata

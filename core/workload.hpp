@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace memstrata {
+
+using Counters = std::map<std::string, double>;
+
+// Why something is wrong or impossible; empty if all is well.
+using Problem = std::optional<std::string>;
+
+// What one pass does. A quantity that has no meaning for a workload stays zero and is not reported.
+struct Work {
+  double bytes = 0;  // what the kernel asks for
+  double flops = 0;
+  double items = 0;
+  double dram_bytes = 0;    // the data in the device's memory that a pass touches, counted once
+  std::int64_t passes = 1;  // per iteration
+};
+
+struct Timing {
+  double first_pass_seconds = 0;  // before any warm-up
+  double pass_seconds = 0;        // the mean over the timed passes
+};
+
+// One case, with its buffers allocated, its inputs filled and its outputs poisoned.
+class Workload {
+ public:
+  Workload() = default;
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  virtual ~Workload() = default;
+
+  // Poisons the outputs again. Untimed.
+  virtual void reset() = 0;
+
+  // Enqueues one pass. The caller waits for it.
+  virtual void run() = 0;
+
+  virtual Work work() const = 0;
+
+  // Compares the outputs with a reference that shares no code with the kernel. Untimed.
+  virtual Problem verify() = 0;
+
+  // The family's own counters.
+  virtual Counters counters(const Timing& /*timing*/) const { return {}; }
+};
+
+}  // namespace memstrata
