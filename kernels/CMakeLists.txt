@@ -1,0 +1,23 @@
+add_library(memstrata_families STATIC families.cpp)
+target_link_libraries(memstrata_families PUBLIC memstrata_core PRIVATE memstrata_kernels fmt::fmt)
+
+add_library(memstrata_kernels STATIC)
+target_link_libraries(memstrata_kernels PUBLIC memstrata_core PRIVATE memstrata_kokkos)
+
+# Kernels call the host-side planning of their family.
+target_link_libraries(memstrata_kernels PRIVATE memstrata_families)
+
+# Adds a family's sources: HOST ones see no Kokkos and so never pass through nvcc, and
+# KOKKOS_KERNELS ones are left out of a build without that library.
+function(memstrata_family)
+  cmake_parse_arguments(PARSE_ARGV 0 files "" "" "HOST;KOKKOS;KOKKOS_KERNELS")
+  target_sources(memstrata_families PRIVATE ${files_HOST})
+  target_sources(memstrata_kernels PRIVATE ${files_KOKKOS})
+  if(MEMSTRATA_HAS_KOKKOS_KERNELS)
+    target_sources(memstrata_kernels PRIVATE ${files_KOKKOS_KERNELS})
+  endif()
+endfunction()
+
+add_subdirectory(gather)
+add_subdirectory(stream)
+add_subdirectory(vector_add)

@@ -1,0 +1,4 @@
+memstrata_family(
+  HOST family.cpp gpu_plan.cpp presets.cpp
+  KOKKOS paired.cpp plain.cpp tuned.cpp
+  KOKKOS_KERNELS spmv.cpp)

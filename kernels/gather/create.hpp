@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/machine.hpp"
+#include "core/workload.hpp"
+#include "kernels/gather/shape.hpp"
+
+// One factory per variant.
+namespace memstrata::gather {
+
+std::unique_ptr<Workload> create_plain(const Shape& shape, std::uint64_t seed);
+std::unique_ptr<Workload> create_tuned(const Shape& shape, const Device& device,
+                                       std::uint64_t seed);
+std::unique_ptr<Workload> create_paired(const Shape& shape, const Device& device,
+                                        std::uint64_t seed);
+
+// Defined only in a build with Kokkos Kernels.
+std::unique_ptr<Workload> create_spmv(const Shape& shape, std::uint64_t seed);
+
+}  // namespace memstrata::gather

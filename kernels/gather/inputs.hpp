@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/kokkos.hpp"
+#include "core/random.hpp"
+#include "kernels/gather/shape.hpp"
+
+namespace memstrata::gather {
+
+using Complex = Kokkos::complex<double>;
+
+template <class T>
+inline constexpr bool is_complex = std::is_same_v<T, Complex>;
+
+template <class T>
+using RealOf = std::conditional_t<is_complex<T>, double, T>;
+
+// Calls `function` with a value of the scalar type that S names.
+template <class Function>
+auto with_scalar(int S, const Function& function) {
+  if (S == 1) return function(float{});
+  if (S == 2) return function(double{});
+  return function(Complex{});
+}
+
+// Every input of a case, computed from the seed.
+template <class T>
+class Inputs {
+ public:
+  Inputs(const Shape& shape, std::uint64_t seed)
+      : shape_(shape), table_(seed, 0), a_(seed, 1), b_(seed, 2) {}
+
+  // Entity i's window starts D/2 before it and wraps around.
+  KOKKOS_INLINE_FUNCTION std::uint32_t index(Index i, Index k) const {
+    const Index j = i - shape_.D / 2 + table_.below(i * shape_.K + k, shape_.D);
+    return static_cast<std::uint32_t>(j < 0 ? j + shape_.N : j >= shape_.N ? j - shape_.N : j);
+  }
+
+  KOKKOS_INLINE_FUNCTION T a(Index j) const { return scalar(a_, j, 1); }
+
+  // |b| < 0.75 / F, so (1 + b)^F stays near 1, finite and sensitive to b, for every F.
+  KOKKOS_INLINE_FUNCTION T b(Index j) const { return scalar(b_, j, b_scale_); }
+
+ private:
+  KOKKOS_INLINE_FUNCTION static T scalar(const Random& random, Index j, double scale) {
+    if constexpr (is_complex<T>) {
+      return {scale * random.real<double>(2 * j), scale * random.real<double>(2 * j + 1)};
+    } else {
+      return static_cast<T>(scale * random.real<double>(j));
+    }
+  }
+
+  Shape shape_;
+  double b_scale_ = 0.25 / shape_.F;
+  Random table_;
+  Random a_;
+  Random b_;
+};
+
+}  // namespace memstrata::gather

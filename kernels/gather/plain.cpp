@@ -1,0 +1,49 @@
+#include "kernels/gather/create.hpp"
+#include "kernels/gather/workload.hpp"
+
+namespace memstrata::gather {
+namespace {
+
+template <class T, int U>
+void plain_pass(const Arrays<Split<T>>& arrays) {
+  const Table table = arrays.table;
+  const Array<T> A = arrays.source.a;
+  const Array<T> B = arrays.source.b;
+  const Array<T> C = arrays.output;
+  const int K = static_cast<int>(arrays.shape.K);
+  const int F = arrays.shape.F;
+  Kokkos::parallel_for(
+      "Gather::plain", Range(0, arrays.shape.N), KOKKOS_LAMBDA(Index i) {
+        T sum(0);
+        for (int k = 0; k < K; ++k) {
+          const std::uint32_t j = table(i, k);
+          const T b = B(j);
+          T x[U] = {A(j)};
+          for (int u = 1; u < U; ++u) x[u] = x[u - 1] * static_cast<RealOf<T>>(chain_ratio);
+          for (int f = 0; f < F; ++f) {
+            for (int u = 0; u < U; ++u) x[u] += b * x[u];
+          }
+          for (int u = 1; u < U; ++u) x[0] += x[u];
+          sum += x[0];
+        }
+        C(i) = sum;
+      });
+}
+
+template <class T, int U = max_chains>
+auto plain_kernel(int chains) -> void (*)(const Arrays<Split<T>>&) {
+  if constexpr (U > 1) {
+    if (chains < U) return plain_kernel<T, U - 1>(chains);
+  }
+  return plain_pass<T, U>;
+}
+
+}  // namespace
+
+std::unique_ptr<Workload> create_plain(const Shape& shape, std::uint64_t seed) {
+  return with_scalar(shape.S, [&]<class T>(T /*scalar*/) -> std::unique_ptr<Workload> {
+    return std::make_unique<GatherWorkload<Split<T>>>(shape, seed, plain_kernel<T>(shape.U));
+  });
+}
+
+}  // namespace memstrata::gather

@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include "core/pack.hpp"
+#include "core/sizes.hpp"
+#include "kernels/stream/create.hpp"
+#include "kernels/stream/element.hpp"
+
+namespace memstrata::stream {
+namespace {
+
+// An operation on whole packs.
+template <class T, Op op>
+struct Packed {
+  static constexpr int width = Pack<T>::size;
+
+  KOKKOS_FORCEINLINE_FUNCTION Pack<T> pack_at(Index first) const {
+    Pack<T> x{};
+    Pack<T> y{};
+    if constexpr (inputs_of < op >> 0) x = load_pack(element.a, first);
+    if constexpr (inputs_of < op >> 1) y = load_pack(element.b, first);
+    MEMSTRATA_UNROLL
+    for (int l = 0; l < width; ++l) x.lane[l] = element.apply(x.lane[l], y.lane[l], first + l);
+    return x;
+  }
+
+  Element<T, op> element;
+};
+
+// One pack a thread on a GPU. On a CPU a block of them, so that the inner loop is the kernel's.
+template <class T, Op op, bool BypassCache>
+struct Map : Packed<T, op> {
+  static constexpr Index block = Pack<T>::size * (on_gpu ? 1 : 64);
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number) const {
+    const Element<T, op> element = this->element;
+    const Index first = number * block;
+    if (first + block > element.count) {
+      for (Index i = first; i < element.count; ++i) element.c[i] = element.at(i);
+    } else if constexpr (on_gpu) {
+      store_pack(element.c, first, this->pack_at(first));
+    } else if constexpr (BypassCache) {
+      const Packed<T, op> packed{element};
+      for (Index i = first; i < first + block; i += Pack<T>::size) {
+        stream_pack(element.c, i, packed.pack_at(i));
+      }
+    } else {
+      for (Index i = first; i < first + block; ++i) element.c[i] = element.at(i);
+    }
+  }
+};
+
+template <class T, Op op, bool BypassCache>
+void map_pass(const Arrays<T>& arrays) {
+  using Functor = Map<T, op, BypassCache>;
+  Kokkos::parallel_for("Stream::tuned", Range(0, divide_up(arrays.stream.count, Functor::block)),
+                       Functor{{Element<T, op>(arrays)}});
+}
+
+// A thread adds up `depth` packs, all in flight together, in T; only their total goes into double.
+template <class T, Op op>
+struct Sum : Packed<T, op> {
+  using value_type = double;
+  static constexpr int width = Pack<T>::size;
+  static constexpr int depth = on_gpu ? 4 : 32;
+  static constexpr int roundings = depth + width;
+
+  KOKKOS_FORCEINLINE_FUNCTION double add_packs(Index first, Index stride) const {
+    if (first + (depth - 1) * stride + width > this->element.count) return add_rest(first, stride);
+    Pack<T> sums = this->pack_at(first);
+    MEMSTRATA_UNROLL
+    for (int d = 1; d < depth; ++d) {
+      const Pack<T> terms = this->pack_at(first + d * stride);
+      MEMSTRATA_UNROLL
+      for (int l = 0; l < width; ++l) sums.lane[l] += terms.lane[l];
+    }
+    T total = sums.lane[0];
+    MEMSTRATA_UNROLL
+    for (int l = 1; l < width; ++l) total += sums.lane[l];
+    return total;
+  }
+
+  KOKKOS_INLINE_FUNCTION double add_rest(Index first, Index stride) const {
+    double sum = 0;
+    MEMSTRATA_NO_UNROLL
+    for (int n = 0; n < depth * width; ++n) {
+      const Index i = first + n / width * stride + n % width;
+      if (i >= this->element.count) break;
+      sum += this->element.at(i);
+    }
+    return sum;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index block, double& sum) const {
+    sum += add_packs(block * depth * width, width);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, double& sum) const {
+    constexpr Index stride = Index{max_gpu_team} * width;
+    const Index step = team.league_size() * depth * stride;
+    Index first = team.league_rank() * depth * stride + team.team_rank() * width;
+    for (; first < this->element.count; first += step) sum += add_packs(first, stride);
+  }
+};
+
+template <class T, Op op>
+void sum_pass(const Arrays<T>& arrays) {
+  using Functor = Sum<T, op>;
+  const Functor functor{{Element<T, op>(arrays)}};
+  const Index blocks = divide_up(arrays.stream.count, Functor::depth * Functor::width);
+  if constexpr (on_gpu) {
+    // Few, large teams: each costs a step in the final reduction.
+    const Index teams = std::min(divide_up(blocks, max_gpu_team),
+                                 divide_up(2 * Exec().concurrency(), max_gpu_team));
+    Kokkos::parallel_reduce("Stream::tuned", Teams(static_cast<int>(teams), max_gpu_team), functor,
+                            arrays.sum);
+  } else {
+    Kokkos::parallel_reduce("Stream::tuned", Range(0, blocks), functor, arrays.sum);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machine) {
+  const Index bytes = stream.count * 4 * stream.S * stream.operation.arrays();
+  const bool bypass_cache = bytes > 2 * machine.device.last_cache_bytes();
+  return make_for_case(stream, [=]<class T, Op op>(T /*scalar*/, std::integral_constant<Op, op>) {
+    if constexpr (is_sum<op>) {
+      return Kernel<T>{sum_pass<T, op>, Sum<T, op>::roundings};
+    } else {
+      return Kernel<T>{bypass_cache ? map_pass<T, op, !on_gpu> : map_pass<T, op, false>};
+    }
+  });
+}
+
+}  // namespace memstrata::stream
