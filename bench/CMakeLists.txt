@@ -1,0 +1,45 @@
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+string(JOIN " " flags ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${memstrata_arch_flags}
+       ${Kokkos_ARCH})
+string(REPLACE ";" " " flags "${flags}")
+set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+if(MEMSTRATA_HAS_CUDA)
+  string(APPEND compiler ", nvcc ${CMAKE_CUDA_COMPILER_VERSION}")
+endif()
+set(build_info ${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp)
+add_custom_target(
+  memstrata_build_info
+  COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -Doutput=${build_info}
+          -Dversion=${PROJECT_VERSION} -Dcompiler=${compiler} -Dflags=${flags}
+          -Dbuild_type=${CMAKE_BUILD_TYPE} -Dgoogle_benchmark=${benchmark_VERSION}
+          -P ${PROJECT_SOURCE_DIR}/cmake/BuildInfo.cmake
+  BYPRODUCTS ${build_info}
+  VERBATIM)
+
+add_library(
+  memstrata_harness STATIC
+  axis_syntax.cpp
+  context.cpp
+  file_formats.cpp
+  help.cpp
+  measurement.cpp
+  options.cpp
+  output_file.cpp
+  plan.cpp
+  program.cpp
+  progress_line.cpp
+  report.cpp
+  runner.cpp
+  selection.cpp
+  signals.cpp
+  tables.cpp
+  text.cpp
+  ${build_info})
+target_link_libraries(
+  memstrata_harness
+  PUBLIC memstrata_backend nlohmann_json::nlohmann_json
+  PRIVATE benchmark::benchmark CLI11::CLI11 fmt::fmt Threads::Threads)
+
+add_executable(bench main.cpp)
+target_link_libraries(bench PRIVATE memstrata_harness memstrata_families)
+set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

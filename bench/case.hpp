@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/family.hpp"
+
+namespace memstrata {
+
+struct Case {
+  std::size_t index = 0;  // its place in the plan
+  const Family* family = nullptr;
+  Point point;        // resolved
+  std::string name;   // Family/axis:value/...
+  std::string label;  // a preset's name
+  Problem obstacle;   // why it cannot run here
+  // The cases that one combination of the user's values stands for share a number. At least one
+  // of them must run. A suite's cases have none.
+  std::optional<std::size_t> request;
+};
+
+// One line of results: a repetition, a statistic over the repetitions, or why there is none.
+struct Row {
+  enum class Status { passed, failed, skipped };
+
+  const Case* source = nullptr;
+  Status status = Status::passed;
+  std::string message;
+  std::string statistic;  // mean, median, stddev or cv; empty for a repetition
+  std::int64_t repetitions = 1;
+  std::int64_t repetition = 0;
+  std::int64_t iterations = 0;
+  double seconds = 0;  // per iteration
+  double cpu_seconds = 0;
+  Counters counters;
+
+  // Its values are ratios, whatever their names say.
+  bool is_relative() const { return statistic == "cv"; }
+};
+
+}  // namespace memstrata

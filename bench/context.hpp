@@ -1,0 +1,26 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "bench/options.hpp"
+#include "core/machine.hpp"
+#include "core/nvml.hpp"
+
+namespace memstrata {
+
+using Json = nlohmann::ordered_json;
+
+// Raised whenever an older file could no longer be read as it is.
+inline constexpr int format_version = 1;
+
+// What explains a result: the machine, the build and the command. Unknown facts are left out.
+Json describe_context(const Options& options, const Machine& machine, const Nvml& nvml);
+
+// The lines above the console's tables.
+std::string context_summary(const Json& context);
+
+std::string info_text(const Json& context);
+std::string version_text();
+
+}  // namespace memstrata

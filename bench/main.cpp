@@ -1,0 +1,6 @@
+#include "bench/program.hpp"
+#include "kernels/families.hpp"
+
+int main(int argc, char** argv) {
+  return memstrata::run_program({argv, argv + argc}, memstrata::all_families());
+}

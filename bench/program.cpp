@@ -1,0 +1,94 @@
+#include "bench/program.hpp"
+
+#include <csignal>
+#include <iostream>
+
+#include "bench/context.hpp"
+#include "bench/exit_code.hpp"
+#include "bench/help.hpp"
+#include "bench/options.hpp"
+#include "bench/plan.hpp"
+#include "bench/report.hpp"
+#include "bench/runner.hpp"
+#include "bench/signals.hpp"
+#include "core/backend.hpp"
+#include "core/errors.hpp"
+
+namespace memstrata {
+namespace {
+
+int complain(const std::string& message, int code) {
+  std::cerr << "bench: " << message << '\n';
+  return code;
+}
+
+int measure(const Options& options, const std::vector<Case>& cases, const Backend& backend,
+            const Nvml& nvml, SignalWatcher& signals) {
+  Runner runner(options, backend, nvml);
+  Report report(options, cases, describe_context(options, backend.machine(), nvml));
+  const auto handling = signals.handle([&report](int signal) {
+    // Kokkos aborts on an error that the device cannot recover from.
+    if (signal == SIGABRT) {
+      report.stop("aborted by an unrecoverable device or library error");
+      return exit_code::failed;
+    }
+    report.stop({});
+    return exit_code::signal_base + signal;
+  });
+  runner.run(cases, report);
+  return report.finish();
+}
+
+int run(const std::vector<std::string>& command_line, const std::vector<Family>& families) {
+  const Options options = parse_options(command_line);
+  if (options.version) {
+    std::cout << version_text();
+    return exit_code::passed;
+  }
+  const std::vector<Selection> selections = parse_selections(options.words, families);
+  if (options.help) {
+    if (selections.empty()) std::cout << program_help(families);
+    for (const Selection& selection : selections) std::cout << family_help(*selection.family);
+    return exit_code::passed;
+  }
+  start_google_benchmark(options);
+
+  SignalWatcher signals;
+  const Backend backend = [&] {
+    const auto handling = signals.handle([](int signal) {
+      if (signal != SIGABRT) return exit_code::signal_base + signal;
+      return complain("Kokkos could not start; its reason is above", exit_code::usage);
+    });
+    return Backend(options.kokkos_arguments, options.device);
+  }();
+  const Machine machine = backend.machine();
+  const Nvml nvml(machine.device.uuid);
+  if (options.info) {
+    std::cout << info_text(describe_context(options, machine, nvml));
+    return exit_code::passed;
+  }
+
+  const std::vector<Case> cases = plan_cases(selections, families, options, machine);
+  if (options.list || options.list_names) {
+    std::cout << case_list(cases, options.list_names);
+    return exit_code::passed;
+  }
+  require_runnable(cases);
+  return measure(options, cases, backend, nvml, signals);
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& command_line, const std::vector<Family>& families) {
+  try {
+    const int code = run(command_line, families);
+    if (!std::cout.flush()) throw UsageError("cannot write to standard output");
+    return code;
+  } catch (const UsageError& error) {
+    return complain(error.what(), exit_code::usage);
+  } catch (const std::exception& error) {
+    return complain(error.what(), exit_code::failed);
+  }
+}
+
+}  // namespace memstrata

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+
+#include "bench/formats.hpp"
+#include "bench/text.hpp"
+#include "core/units.hpp"
+
+namespace memstrata {
+namespace {
+
+using Rows = std::span<const Row>;
+
+const std::vector<Column> common_columns = {
+    {"seconds_per_pass", "time/pass", 1, Column::Format::seconds},
+    {"bytes_per_second", "GB/s", 1e-9},
+    {"dram_bytes_per_second", "DRAM GB/s", 1e-9},
+    {"peak_fraction", "% of peak", 100},
+    {"flops_per_second", "GFLOP/s", 1e-9},
+};
+
+std::string counter_cell(const Row& row, const Column& column, const std::string& time_unit) {
+  const auto found = row.counters.find(column.counter);
+  if (found == row.counters.end()) return "";
+  if (row.is_relative()) return fmt::format("{:.2f}%", found->second * 100);
+  const double value = found->second * column.scale;
+  if (column.format == Column::Format::integer) return fmt::format("{:.0f}", value);
+  if (column.format == Column::Format::number) return format_number(value);
+  if (time_unit.empty()) return format_seconds(value);
+  return format_number(value * units_per_second(time_unit)) + " " + time_unit;
+}
+
+std::string note(const Row& row, bool color) {
+  if (row.status == Row::Status::skipped) return "skipped: " + row.message;
+  if (row.status == Row::Status::failed) {
+    std::string text = "FAILED: " + row.message;
+    std::replace(text.begin(), text.end(), '\n', ' ');
+    return color ? "\033[31m" + text + "\033[0m" : text;
+  }
+  if (!row.statistic.empty() && row.statistic != "mean") return "";
+  std::vector<std::string> flags;
+  for (const auto& [counter, text] : {std::pair{"throttled", "throttled"},
+                                      std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
+    const auto found = row.counters.find(counter);
+    if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
+  }
+  return fmt::format("{}", fmt::join(flags, ", "));
+}
+
+std::string repetition_cell(const Row& row) {
+  if (!row.statistic.empty()) return row.statistic;
+  return row.repetitions > 1 ? std::to_string(row.repetition + 1) : "";
+}
+
+std::string family_table(Rows rows, const std::string& time_unit, bool color) {
+  const Family& family = *rows.front().source->family;
+  std::vector<std::vector<std::string>> cells(rows.size() + 1);
+  std::string alignment;
+  // A column that would be empty is left out.
+  const auto add_column = [&](const std::string& heading, char side, const auto& cell) {
+    const auto is_empty = [&cell](const Row& row) { return cell(row).empty(); };
+    if (std::all_of(rows.begin(), rows.end(), is_empty)) return;
+    alignment += side;
+    cells.front().push_back(heading);
+    for (std::size_t r = 0; r < rows.size(); ++r) cells[r + 1].push_back(cell(rows[r]));
+  };
+
+  std::vector<Axis> axes = family.axes;
+  std::stable_partition(axes.begin(), axes.end(),
+                        [](const Axis& axis) { return axis.kind == Axis::Kind::label; });
+  for (const Axis& axis : axes) {
+    add_column(axis.name, axis.takes_numbers() ? 'r' : 'l', [&axis](const Row& row) {
+      const Point& point = row.source->point;
+      return point.has(axis.name) ? axis.display(point.at(axis.name)) : "";
+    });
+  }
+  add_column("run", 'l', repetition_cell);
+  for (const auto* columns : {&common_columns, &family.columns}) {
+    for (const Column& column : *columns) {
+      add_column(column.heading, 'r',
+                 [&](const Row& row) { return counter_cell(row, column, time_unit); });
+    }
+  }
+  add_column("", 'l', [color](const Row& row) { return note(row, color); });
+  return fmt::format("\n{}\n{}", family.name, align_columns(cells, alignment, "  "));
+}
+
+}  // namespace
+
+std::string to_tables(const std::vector<Row>& rows, const std::string& time_unit, bool color) {
+  std::string text;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto last = std::find_if(first, rows.end(), [first](const Row& row) {
+      return row.source->family != first->source->family;
+    });
+    text += family_table({first, last}, time_unit, color);
+    first = last;
+  }
+  return text;
+}
+
+}  // namespace memstrata

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace memstrata {
+
+std::string lower_case(std::string_view text);
+
+// Keeps empty parts.
+std::vector<std::string> split(std::string_view text, char separator);
+
+// The user's text in quotes for a message, cut short if it is long.
+std::string quoted_input(std::string_view text);
+
+// "; did you mean X?" for the name nearest to `word`, or nothing if none is near.
+std::string suggestion(std::string_view word, const std::vector<std::string>& names);
+
+// Rows of cells as aligned lines. `alignment` has an 'l' or an 'r' for each column.
+std::string align_columns(const std::vector<std::vector<std::string>>& rows,
+                          std::string_view alignment, std::string_view indent = "");
+
+}  // namespace memstrata
