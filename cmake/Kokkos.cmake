@@ -5,6 +5,12 @@ set(MEMSTRATA_BACKEND "" CACHE STRING
     "cuda, hip, sycl, openmp, threads or serial; empty for the default of the Kokkos found")
 
 find_package(Kokkos REQUIRED)
+# CMake passes over a Kokkos_ROOT that holds no Kokkos, and another one would be measured.
+foreach(root IN LISTS Kokkos_ROOT ITEMS $ENV{Kokkos_ROOT})
+  if(NOT EXISTS "${root}" AND NOT root MATCHES ":")
+    message(FATAL_ERROR "Kokkos_ROOT names ${root}, which does not exist.")
+  endif()
+endforeach()
 
 # In the order in which Kokkos picks its default.
 set(available "")
@@ -24,6 +30,7 @@ if(NOT memstrata_backend IN_LIST available)
                       "these backends: ${available}. Set Kokkos_ROOT to use another Kokkos.")
 endif()
 message(STATUS "memstrata: ${memstrata_backend} backend of the Kokkos in ${Kokkos_DIR}")
+set(MEMSTRATA_CHOSEN_BACKEND ${memstrata_backend} CACHE INTERNAL "For ./run")
 string(TOUPPER ${memstrata_backend} device)
 
 add_library(memstrata_kokkos INTERFACE)

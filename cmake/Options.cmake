@@ -11,7 +11,7 @@ if(memstrata_backend MATCHES "openmp|threads|serial" AND NOT Kokkos_ARCH
   set(native ${compiler_has_march_native})
 endif()
 option(MEMSTRATA_NATIVE "Compile the kernels for the CPU of the build machine" ${native})
-option(MEMSTRATA_WERROR "Treat warnings as errors" OFF)
+option(MEMSTRATA_WERROR "Treat warnings as errors" $ENV{MEMSTRATA_WERROR})
 
 set(memstrata_arch_flags "")
 if(MEMSTRATA_NATIVE)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/machine.hpp"
 #include "core/sizes.hpp"
 #include "kernels/gather/chains.hpp"
 #include "kernels/gather/workload.hpp"

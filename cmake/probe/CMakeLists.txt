@@ -1,0 +1,36 @@
+# For ./run: writes the Debian packages of the libraries that CMake cannot find to the file `missing`.
+cmake_minimum_required(VERSION 3.25)
+project(probe LANGUAGES CXX)
+
+# A build folder that was configured by hand knows where its libraries are.
+if(EXISTS "${PROJECT_BUILD_DIR}/CMakeCache.txt")
+  load_cache("${PROJECT_BUILD_DIR}" READ_WITH_PREFIX "" Kokkos_DIR CMAKE_PREFIX_PATH)
+endif()
+
+set(missing "")
+macro(probe name version)
+  find_package(${name} ${version} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing ${ARGN})
+  endif()
+endmacro()
+
+probe(Kokkos "" libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev)
+probe(benchmark 1.7 libbenchmark-dev)
+probe(CLI11 2.1 libcli11-dev)
+probe(fmt 9 libfmt-dev)
+probe(nlohmann_json 3.10 nlohmann-json3-dev)
+if(BUILD_TESTING)
+  probe(GTest "" libgtest-dev)
+  if(NOT TARGET GTest::gmock)
+    list(APPEND missing libgmock-dev)
+  endif()
+endif()
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc QUIET hwloc>=2)
+if(NOT hwloc_FOUND)
+  list(APPEND missing libhwloc-dev)
+endif()
+
+list(JOIN missing " " missing)
+file(WRITE ${PROJECT_BINARY_DIR}/missing "${missing}\n")

@@ -1,0 +1,77 @@
+#include "bench/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "core/errors.hpp"
+#include "kernels/families.hpp"
+#include "tests/support/machines.hpp"
+
+namespace memstrata {
+namespace {
+
+using testing::cpu_machine;
+using ::testing::ElementsAre;
+using testing::gpu_machine;
+
+std::vector<Case> plan(std::vector<std::string> arguments, const Machine& machine) {
+  static const std::vector<Family> families = all_families();
+  arguments.insert(arguments.begin(), "bench");
+  const Options options = parse_options(arguments);
+  return plan_cases(parse_selections(options.words, families), families, options, machine);
+}
+
+std::vector<std::string> names(const std::vector<std::string>& arguments, const Machine& machine) {
+  std::vector<std::string> result;
+  for (const Case& one : plan(arguments, machine)) result.push_back(one.name);
+  return result;
+}
+
+TEST(Plan, ALargeGpuRunsThePresetsAtFullSize) {
+  EXPECT_THAT(names({"--benchmark_filter=Gather"}, gpu_machine()),
+              ElementsAre("Gather/S:2/N:10000000/K:1/D:1/R:10/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:10000000/K:64/D:1/R:10/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:10000000/K:64/D:256/R:10/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:100000000/K:16/D:100000000/R:1/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:100000/K:32/D:512/R:1000/U:8/F:2/variant:tuned"));
+}
+
+TEST(Plan, APresetShrinksOnASmallDeviceAndKeepsItsLabel) {
+  const Case one = plan({"Gather", "preset=global_gather"}, gpu_machine(8 * gib)).at(0);
+  EXPECT_EQ(one.name, "Gather/S:2/N:25000000/K:16/D:25000000/R:1/U:1/F:1/variant:tuned");
+  EXPECT_EQ(one.label, "global_gather");
+}
+
+TEST(Plan, BareNamedAndPastedValuesAgree) {
+  const auto bare = names({"Gather", "2", "1000", "64", "256", "10", "1", "1"}, cpu_machine());
+  EXPECT_EQ(names({"gather", "n=1e3", "R=10", "Variant=TUNED"}, cpu_machine()), bare);
+  EXPECT_EQ(names(bare, gpu_machine()), bare);
+}
+
+TEST(Plan, AShareIsOfTheWholeCase) {
+  EXPECT_THAT(names({"Stream", "op=copy", "size=50%"}, gpu_machine(16 * gib)),
+              ElementsAre("Stream/op:copy/size:4294967296/S:2/variant:tuned"));
+}
+
+TEST(Plan, QuickIsTheSameEverywhere) {
+  EXPECT_EQ(names({"--suite=quick"}, cpu_machine()), names({"--suite=quick"}, gpu_machine()));
+}
+
+TEST(Plan, SuitesFitSmallDevices) {
+  for (const Machine& machine : {cpu_machine(2 * gib), gpu_machine(4 * gib)}) {
+    for (const char* suite : {"--suite=standard", "--suite=health"}) {
+      for (const Case& one : plan({suite}, machine)) {
+        if (one.family->obstacle(one.point, machine)) continue;
+        EXPECT_EQ(one.obstacle, std::nullopt) << one.name;
+      }
+    }
+  }
+}
+
+TEST(Plan, OversubscribedManagedMemoryIsRefused) {
+  EXPECT_THROW(
+      require_runnable(plan({"VectorAdd", "1000", "memory=managed"}, gpu_machine(8 * gib))),
+      UsageError);
+}
+
+}  // namespace
+}  // namespace memstrata

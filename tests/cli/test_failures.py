@@ -1,0 +1,72 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+
+def start_hanging(faulty, faults, out):
+    process = subprocess.Popen(
+        faulty.command(f"Faulty {faults} --benchmark_dry_run", f"--benchmark_out={out}"),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    assert "created hang\n" in iter(process.stderr.readline, "")
+    return process
+
+
+@pytest.mark.parametrize("fault", ["wrong", "wrong_once", "launch", "allocation"])
+def test_a_failed_case_has_no_figure_and_the_next_one_runs(faulty, fault):
+    failed, *others = faulty.rows(f"Faulty {fault},none --benchmark_repetitions=2", code=1)
+    assert failed["error_occurred"] and failed["error_message"]
+    assert "bytes_per_second" not in failed
+    assert {row["run_name"] for row in others} == {"Faulty/fault:none"}
+    assert others[0]["verified"] == 1
+
+
+def test_buffers_are_made_once_and_freed_between_cases(faulty):
+    done = faulty("Faulty none,wrong --benchmark_repetitions=3 --benchmark_min_time=1x", code=1)
+    steps = [line for line in done.stderr.splitlines() if line.startswith(("created", "freed"))]
+    assert steps == ["created none", "freed none", "created wrong", "freed wrong"]
+
+
+def test_a_suite_skips_what_a_request_by_name_refuses(faulty):
+    assert faulty.rows("")[0]["skip_message"] == "this machine lacks it"
+    assert "this machine lacks it" in faulty("Faulty unsupported,none", code=2).stderr
+
+
+def test_an_abort_keeps_the_finished_cases(faulty):
+    finished, aborted = faulty.rows("Faulty none,abort,wrong", code=1)
+    assert finished["verified"] == 1
+    assert aborted["error_occurred"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_keeps_the_finished_cases(faulty, tmp_path, number):
+    out = tmp_path / "out.json"
+    process = start_hanging(faulty, "none,hang", out)
+    process.send_signal(number)
+    process.communicate(timeout=20)
+    assert process.returncode == 128 + number
+    document = json.loads(out.read_text())
+    assert [row["name"] for row in document["benchmarks"]] == ["Faulty/fault:none"]
+    assert document["context"]["complete"] is False
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_an_earlier_file_survives_a_run_with_no_result(faulty, tmp_path):
+    out = tmp_path / "out.json"
+    out.write_text("earlier")
+    faulty("Faulty nonsense", f"--benchmark_out={out}", code=2)
+    process = start_hanging(faulty, "hang", out)
+    process.terminate()
+    process.communicate(timeout=20)
+    assert out.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("name", ["missing/out.json", "."])
+def test_an_unwritable_output_is_refused_before_anything_runs(faulty, tmp_path, name):
+    done = faulty("Faulty none", f"--benchmark_out={tmp_path / name}", code=2)
+    assert "cannot write" in done.stderr
+    assert "created" not in done.stderr

@@ -1,0 +1,41 @@
+#include "core/host_memory.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/sizes.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace memstrata {
+
+class HostMemoryTest : public ::testing::Test {
+ protected:
+  HostMemoryTest() {
+    root.write("proc/meminfo", "MemTotal: 8192 kB\nMemFree: 1 kB\nMemAvailable: 4096 kB\n");
+  }
+  testing::ScratchFolder root;
+};
+
+TEST_F(HostMemoryTest, WithoutACgroupItIsTheMachines) {
+  EXPECT_EQ(read_host_memory(root.path()).capacity, 8 * mib);
+  EXPECT_EQ(read_host_memory(root.path()).available, 4 * mib);
+}
+
+TEST_F(HostMemoryTest, AParentGroupLimitsAndPageCacheIsFree) {
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  root.write("sys/fs/cgroup/job/memory.max", "1000\n");
+  root.write("sys/fs/cgroup/job/memory.current", "700\n");
+  root.write("sys/fs/cgroup/job/memory.stat", "anon 400\ninactive_file 200\nactive_file 100\n");
+  EXPECT_EQ(read_host_memory(root.path()).capacity, 1000);
+  EXPECT_EQ(read_host_memory(root.path()).available, 600);
+}
+
+TEST_F(HostMemoryTest, Version1Limits) {
+  root.write("proc/self/cgroup", "5:cpu:/\n4:memory:/job\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "2000\n");
+  root.write("sys/fs/cgroup/memory/job/memory.usage_in_bytes", "500\n");
+  EXPECT_EQ(read_host_memory(root.path()).available, 1500);
+}
+
+}  // namespace memstrata

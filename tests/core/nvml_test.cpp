@@ -1,0 +1,25 @@
+#include "core/nvml.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+namespace memstrata {
+
+TEST(Nvml, IdlenessIsNoThrottling) {
+  const Nvml nvml("GPU-1", std::getenv("FAKE_NVML"));
+  EXPECT_EQ(nvml.driver_version(), "580.1");
+  EXPECT_EQ(nvml.throttle_reasons(), 0x4U);
+}
+
+TEST(Nvml, AnotherCardGivesNoReading) {
+  EXPECT_FALSE(Nvml("GPU-2", std::getenv("FAKE_NVML")).throttle_reasons());
+}
+
+TEST(Nvml, AMissingLibraryGivesNoReading) {
+  const Nvml nvml("GPU-1", "libabsent.so");
+  EXPECT_FALSE(nvml.driver_version());
+  EXPECT_FALSE(nvml.throttle_reasons());
+}
+
+}  // namespace memstrata

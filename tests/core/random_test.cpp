@@ -1,0 +1,34 @@
+#include "core/random.hpp"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cmath>
+
+namespace memstrata {
+
+TEST(Random, DependsOnSeedSequenceAndIndex) {
+  const std::uint64_t value = Random(1, 0).bits(5);
+  EXPECT_EQ(Random(1, 0).bits(5), value);
+  EXPECT_NE(Random(2, 0).bits(5), value);
+  EXPECT_NE(Random(1, 1).bits(5), value);
+  EXPECT_NE(Random(1, 0).bits(5 + (std::int64_t{1} << 32)), value);
+}
+
+TEST(Random, BelowIsUniform) {
+  std::array<int, 7> counts{};
+  for (int i = 0; i < 70'000; ++i) ++counts.at(Random(1, 0).below(i, counts.size()));
+  for (const int count : counts) EXPECT_NEAR(count, 10'000, 400);
+}
+
+TEST(Random, RealsAreNeverSmallAndOfBothSigns) {
+  double sum = 0;
+  for (int i = 0; i < 10'000; ++i) {
+    const auto value = Random(1, 0).real<float>(i);
+    ASSERT_NEAR(std::abs(value), 1.5, 0.5);
+    sum += value;
+  }
+  EXPECT_NEAR(sum, 0, 600);
+}
+
+}  // namespace memstrata

@@ -1,0 +1,56 @@
+#include <gtest/gtest.h>
+
+#include "kernels/stream/create.hpp"
+#include "kernels/stream/element.hpp"
+#include "tests/kernels/harness.hpp"
+
+namespace memstrata::stream {
+namespace {
+
+enum class Fault { none, idle, one_wrong_index };
+
+template <class T, Op op>
+void faulty_pass(const Arrays<T>& arrays, Fault fault) {
+  if (fault == Fault::idle) return;
+  const Element<T, op> element(arrays);
+  double sum = 0;
+  Kokkos::parallel_reduce(
+      "faulty", Range(0, element.count),
+      KOKKOS_LAMBDA(Index i, double& partial) {
+        const T value = element.at(fault == Fault::one_wrong_index && i == 7 ? 8 : i);
+        partial += value;
+        if (!is_sum<op>) element.c[i] = value;
+      },
+      sum);
+  arrays.sum() = sum;
+}
+
+bool passes_with(Fault fault, const Case& stream) {
+  return testing::passes(
+      make_for_case(stream, [fault]<class T, Op op>(T /*scalar*/, std::integral_constant<Op, op>) {
+        return Kernel<T>{[fault](const Arrays<T>& arrays) { faulty_pass<T, op>(arrays, fault); }};
+      }));
+}
+
+TEST(Stream, TheCheckCatchesEveryFault) {
+  for (const Operation& operation : operations) {
+    for (const int S : {1, 2}) {
+      const Case stream{operation, S, 10'000, 1};
+      EXPECT_TRUE(passes_with(Fault::none, stream)) << operation.name;
+      EXPECT_FALSE(passes_with(Fault::idle, stream)) << operation.name;
+      EXPECT_FALSE(passes_with(Fault::one_wrong_index, stream)) << operation.name;
+    }
+  }
+}
+
+TEST(Stream, StoresThatBypassTheCacheAreRight) {
+  Machine machine = testing::this_machine();
+  machine.device.caches.clear();
+  for (const Operation& operation : operations) {
+    EXPECT_TRUE(testing::passes(create_tuned({operation, 1, 10'001, 1}, machine)))
+        << operation.name;
+  }
+}
+
+}  // namespace
+}  // namespace memstrata::stream

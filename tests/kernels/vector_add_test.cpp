@@ -1,0 +1,33 @@
+#include <gtest/gtest.h>
+
+#include "kernels/vector_add/workload.hpp"
+#include "tests/kernels/harness.hpp"
+
+namespace memstrata::vector_add {
+namespace {
+
+struct Add {
+  Vectors vectors;
+  Index misread;
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    vectors.c[i] = vectors.a[i] + vectors.b[i == misread ? i + 1 : i];
+  }
+};
+
+// Leaves out the last `unwritten` elements, and reads b one too far at `misread`.
+bool passes_with(Index unwritten, Index misread) {
+  return testing::passes(make_workload({.count = 1000}, [=](const Case&, const Vectors& vectors) {
+    const Index end = std::max<Index>(vectors.count - unwritten, 0);
+    Kokkos::parallel_for("faulty", Range(0, end), Add{vectors, misread});
+  }));
+}
+
+TEST(VectorAdd, TheCheckCatchesEveryFault) {
+  EXPECT_TRUE(passes_with(0, -1));
+  EXPECT_FALSE(passes_with(1000, -1));
+  EXPECT_FALSE(passes_with(1, -1));
+  EXPECT_FALSE(passes_with(0, 7));
+}
+
+}  // namespace
+}  // namespace memstrata::vector_add

@@ -1,0 +1,66 @@
+// The real harness around one family whose cases go wrong in a chosen way.
+
+#include <chrono>
+#include <cstdlib>
+#include <iostream>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "bench/program.hpp"
+
+namespace {
+
+using namespace memstrata;
+
+class Faulty final : public Workload {
+ public:
+  explicit Faulty(std::string fault) : fault_(std::move(fault)) {
+    std::cerr << "created " << fault_ << std::endl;
+    if (fault_ == "allocation") throw std::bad_alloc();
+  }
+  ~Faulty() override { std::cerr << "freed " << fault_ << std::endl; }
+
+  void reset() override {}
+
+  void run() override {
+    if (fault_ == "launch") throw std::runtime_error("the launch failed");
+    if (fault_ == "abort") std::abort();
+    std::this_thread::sleep_for(std::chrono::milliseconds(fault_ == "hang" ? 60'000 : 1));
+  }
+
+  Work work() const override { return {.bytes = 1000}; }
+
+  Problem verify() override {
+    ++checks_;
+    if (fault_ == "wrong" || (fault_ == "wrong_once" && checks_ == 1)) return "it is wrong";
+    return {};
+  }
+
+ private:
+  std::string fault_;
+  int checks_ = 0;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const Family family{
+      .name = "Faulty",
+      .axes = {{.name = "fault",
+                .kind = Axis::Kind::word,
+                .words = {"none", "allocation", "launch", "abort", "hang", "wrong", "wrong_once",
+                          "unsupported"},
+                .defaults = {"none"}}},
+      .suite = [](Suite, const Machine&) -> std::vector<Point> {
+        return {{{"fault", "unsupported"}}, {{"fault", "none"}}};
+      },
+      .obstacle = [](const Point& point, const Machine&) -> Problem {
+        if (point.is("fault", "unsupported")) return "this machine lacks it";
+        return {};
+      },
+      .footprint = [](const Point&) { return Footprint{}; },
+      .create = [](const Point& point, const Machine&,
+                   std::uint64_t) { return std::make_unique<Faulty>(point.word("fault")); }};
+  return run_program({argv, argv + argc}, {family});
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/machine.hpp"
+#include "core/sizes.hpp"
+
+// Made-up machines, for logic that would need the real thing.
+namespace memstrata::testing {
+
+inline Machine cpu_machine(std::int64_t memory = 24 * gib) {
+  const Device host{.name = "CPU",
+                    .units = 2,
+                    .memory_bytes = memory,
+                    .free_bytes = memory,
+                    .caches = {{1, 48 * kib, 2}, {2, mib, 2}, {3, 32 * mib, 1}}};
+  return {.backend = "openmp",
+          .threads = 2,
+          .max_team_size = 2,
+          .has_kokkos_kernels = true,
+          .device = host,
+          .host = host};
+}
+
+inline Machine gpu_machine(std::int64_t memory = 80 * gib) {
+  Machine machine = cpu_machine(128 * gib);
+  machine.backend = "cuda";
+  machine.threads = 132 * 2048;
+  machine.max_team_size = 1024;
+  machine.device = {.name = "GPU",
+                    .is_gpu = true,
+                    .units = 132,
+                    .memory_bytes = memory,
+                    .free_bytes = memory,
+                    .caches = {{1, 228 * kib, 132}, {2, 50 * mib, 1}},
+                    .clock_hz = 2e9,
+                    .peak_bytes_per_second = 3e12};
+  return machine;
+}
+
+}  // namespace memstrata::testing
