@@ -12,6 +12,7 @@
 #include "core/backend.hpp"
 #include "core/cuda_device.hpp"
 #include "core/errors.hpp"
+#include "core/host_memory.hpp"
 #include "core/units.hpp"
 
 namespace memstrata {
@@ -69,6 +70,7 @@ void add_machine(Json& context, const Machine& machine, const Nvml& nvml) {
 #endif
   context["host_cpu"] = machine.host.name;
   context["host_memory_bytes"] = machine.host.memory_bytes;
+  context["host_huge_pages"] = huge_page_policy();
   context["threads"] = machine.threads;
   context["binding"] = {{"cpus", machine.binding}};
   for (const char* name :

@@ -1,7 +1,11 @@
 #include "core/host_memory.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -71,6 +75,20 @@ HostMemory read_host_memory(const fs::path& root) {
     if (controllers.find("memory") != std::string::npos) narrow(memory, root, version1, group);
   }
   return memory;
+}
+
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  // Advice that is refused changes nothing, and the context records the policy.
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, 2 * mib, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
+}
+
+std::string huge_page_policy(const fs::path& root) {
+  std::ifstream file(root / "sys/kernel/mm/transparent_hugepage/enabled");
+  for (std::string word; file >> word;) {
+    if (word.front() == '[') return word.substr(1, word.size() - 2);
+  }
+  return "never";
 }
 
 }  // namespace memstrata

@@ -9,6 +9,8 @@
 #include <string>
 #include <type_traits>
 
+#include "core/host_memory.hpp"
+
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
 #define MEMSTRATA_DEVICE_CODE
 #define MEMSTRATA_UNROLL _Pragma("unroll")
@@ -64,16 +66,25 @@ template <class T, class Space = Memory>
 using Array = Kokkos::View<T*, Space>;
 
 // Untouched, so that the kernel which fills it places its pages.
+template <class View, class... Extents>
+View allocate_view(const std::string& label, Extents... extents) {
+  View view(Kokkos::view_alloc(Kokkos::WithoutInitializing, label),
+            static_cast<std::size_t>(extents)...);
+  if (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>) {
+    prefer_huge_pages(view.data(), view.span() * sizeof(typename View::value_type));
+  }
+  return view;
+}
+
 template <class T, class Space = Memory>
 Array<T, Space> allocate(const std::string& label, Index count) {
-  return Array<T, Space>(Kokkos::view_alloc(Kokkos::WithoutInitializing, label),
-                         static_cast<std::size_t>(count));
+  return allocate_view<Array<T, Space>>(label, count);
 }
 
 // Asks a CPU to start loading a line. A GPU hides latency with threads instead.
 KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
 #ifndef MEMSTRATA_DEVICE_CODE
-  __builtin_prefetch(address);
+  __builtin_prefetch(address, 0, 2);
 #endif
 }
 

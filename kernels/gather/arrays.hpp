@@ -63,8 +63,7 @@ struct Arrays {
 template <class Source>
 Arrays<Source> make_arrays(const Shape& shape, std::uint64_t seed) {
   using Scalar = typename Source::Scalar;
-  const Table table(Kokkos::view_alloc(Kokkos::WithoutInitializing, "Gather::table"), shape.N,
-                    shape.K);
+  const auto table = allocate_view<Table>("Gather::table", shape.N, shape.K);
   const Source source(shape.N);
   const Inputs<Scalar> inputs(shape, seed);
   Kokkos::parallel_for(

@@ -1,59 +1,112 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/machine.hpp"
 #include "core/sizes.hpp"
 #include "kernels/gather/chains.hpp"
+#include "kernels/gather/cpu_lanes.hpp"
 #include "kernels/gather/workload.hpp"
 
 namespace memstrata::gather {
 
-// A tile of entities takes the place of a GPU's warp: one vector lane each.
-template <class Source, bool Single>
+// `Far` is for a window beyond the core's own caches, whose values are asked for before their use.
+template <class Source, bool Far>
 struct CpuKernel {
   using T = typename Source::Scalar;
-  static constexpr int tile = 16;
+  static constexpr Index tile = Lanes<T>::count;
 
   const std::uint32_t* table;  // row i starts at i K
   Source source;
   T* output;
   Shape shape;
+  Index block;  // entities in one call, a multiple of the tile
 
-  template <int Lanes>
-  KOKKOS_FORCEINLINE_FUNCTION void gather(Index first) const {
+  // Row by row. Four indices share the latency of the sum.
+  template <bool Single>
+  void scalar_rows(Index first, Index end) const {
     const Index K = shape.K;
-    const std::uint32_t* rows = table + first * K;
-    T sums[Lanes] = {};
-    for (Index k = 0; k < K; ++k) {
-      prefetch(rows + Lanes * (K + k));
-      T a[Lanes];
-      T b[Lanes];
-      for (int m = 0; m < Lanes; ++m) {
-        const Pair<T> pair = source(rows[m * K + k]);
-        a[m] = pair.a;
-        b[m] = pair.b;
-      }
-      add_chains(a, b, Single ? 1 : shape.U, Single ? 1 : shape.F, sums);
+    const Index last_entry = shape.N * K - 1;
+    const auto term = [&](Index entry) {
+      if constexpr (Far) source.prefetch(table[std::min(entry + 32, last_entry)]);
+      const Pair<T> pair = source(table[entry]);
+      if constexpr (Single) return step(pair.a, pair.b);
+      T a[] = {pair.a};
+      T sum[] = {T(0)};
+      add_chains(a, {pair.b}, shape.U, shape.F, sum);
+      return sum[0];
+    };
+    if (K == 1) {
+      for (Index i = first; i < end; ++i) output[i] = term(i);
+      return;
     }
-    for (int m = 0; m < Lanes; ++m) output[first + m] = sums[m];
+    for (Index i = first, entry = first * K; i < end; ++i) {
+      T sum = term(entry++);
+      for (Index left = (K - 1) / 4; left > 0; --left, entry += 4) {
+        prefetch(table + std::min(entry + 256, last_entry));
+        sum += (term(entry) + term(entry + 1)) + (term(entry + 2) + term(entry + 3));
+      }
+      for (Index left = (K - 1) % 4; left > 0; --left) sum += term(entry++);
+      output[i] = sum;
+    }
   }
 
-  KOKKOS_INLINE_FUNCTION void operator()(Index t) const {
-    if ((t + 1) * tile <= shape.N) return gather<tile>(t * tile);
-    for (Index i = t * tile; i < shape.N; ++i) gather<1>(i);
+  // One entity a vector lane, as in a GPU's warp.
+  void vector_rows(Index first) const {
+    const Index K = shape.K;
+    const std::uint32_t* rows = table + first * K;
+    const std::uint32_t* next_rows = first + 2 * tile <= shape.N ? rows + tile * K : rows;
+    Lanes<T> sums;
+    for (Index k = 0; k < K; ++k) {
+      prefetch(next_rows + k * tile);
+      prefetch(next_rows + k * tile + tile / 2);
+      const std::uint32_t* column = rows + k;
+      const std::uint32_t* ahead = k + 2 < K ? column + 2 : next_rows + (k + 2) % K;
+      Index offset = -K;
+      Lanes<T> start;
+      Lanes<T> b;
+      Lanes<T>::load(start, b, [&] {
+        offset += K;
+        if constexpr (Far) source.prefetch(ahead[offset]);
+        return source(column[offset]);
+      });
+      for (int u = 1;; ++u) {
+        Lanes<T> x = start;
+        for (int f = 0; f < shape.F; ++f) x.step(b);
+        sums += x;
+        if (u == shape.U) break;
+        start *= static_cast<RealOf<T>>(chain_ratio);
+      }
+    }
+    sums.store(output + first);
+  }
+
+  __attribute__((flatten)) void operator()(Index number) const {
+    Index first = number * block;
+    const Index end = std::min(first + block, shape.N);
+    // With one step the loads are the limit, and filling vectors would only add to them.
+    if (shape.U == 1 && shape.F == 1) return scalar_rows<true>(first, end);
+    for (; first + tile <= end; first += tile) vector_rows(first);
+    scalar_rows<false>(first, end);
   }
 };
 
-template <class Source, bool Single>
+template <class Source, bool Far>
 void cpu_pass(const Arrays<Source>& arrays) {
-  using Kernel = CpuKernel<Source, Single>;
+  using Kernel = CpuKernel<Source, Far>;
+  const Shape& shape = arrays.shape;
+  // Enough blocks to share the rows evenly.
+  const Index block = round_up(divide_up(shape.N, 64 * Exec().concurrency()), Kernel::tile);
   Kokkos::parallel_for(
-      "Gather::tuned", Range(0, divide_up(arrays.shape.N, Kernel::tile)),
-      Kernel{arrays.table.data(), arrays.source, arrays.output.data(), arrays.shape});
+      "Gather::tuned", Range(0, divide_up(shape.N, block)),
+      Kernel{arrays.table.data(), arrays.source, arrays.output.data(), shape, block});
 }
 
 template <class Source>
-typename GatherWorkload<Source>::Kernel cpu_kernel(const Shape& shape, const Device&) {
-  return shape.U == 1 && shape.F == 1 ? cpu_pass<Source, true> : cpu_pass<Source, false>;
+typename GatherWorkload<Source>::Kernel cpu_kernel(const Shape& shape, const Device& device) {
+  const std::int64_t own_cache = device.caches.size() > 1 ? device.caches[1].bytes : mib;
+  const bool far = 2 * shape.D * shape.scalar_bytes() > own_cache;
+  return far ? cpu_pass<Source, true> : cpu_pass<Source, false>;
 }
 
 }  // namespace memstrata::gather

@@ -38,4 +38,10 @@ TEST_F(HostMemoryTest, Version1Limits) {
   EXPECT_EQ(read_host_memory(root.path()).available, 1500);
 }
 
+TEST_F(HostMemoryTest, TheHugePagePolicyIsTheMarkedOne) {
+  EXPECT_EQ(huge_page_policy(root.path()), "never");
+  root.write("sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never\n");
+  EXPECT_EQ(huge_page_policy(root.path()), "madvise");
+}
+
 }  // namespace memstrata

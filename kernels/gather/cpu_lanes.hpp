@@ -1,0 +1,91 @@
+#pragma once
+
+#include <utility>
+
+#include "core/cpu_vector.hpp"
+#include "kernels/gather/arrays.hpp"
+
+namespace memstrata::gather {
+
+// One scalar for each entity of a tile, in a CPU's vector registers. A complex one has its real
+// and imaginary parts in separate vectors.
+template <class T>
+class Lanes {
+ public:
+  using Real = RealOf<T>;
+  static constexpr int count = 128 / sizeof(Real);
+
+  // Fills a and b with what successive calls of `next` return.
+  template <class Next>
+  static void load(Lanes& a, Lanes& b, const Next& next) {
+    for_each([&](int v) { fill_vector(a, b, v, next, std::make_integer_sequence<int, width>()); });
+  }
+
+  void store(T* output) const {
+    for_each([&](int v) {
+      if constexpr (is_complex<T>) {
+        for (int l = 0; l < width; ++l) output[v * width + l] = T(real_[v][l], imaginary_[v][l]);
+      } else {
+        store_vector(output + v * width, real_[v]);
+      }
+    });
+  }
+
+  // x += b x
+  void step(const Lanes& b) {
+    for_each([&](int v) {
+      const Vector real = real_[v];
+      real_[v] += b.real_[v] * real;
+      if constexpr (is_complex<T>) {
+        real_[v] -= b.imaginary_[v] * imaginary_[v];
+        imaginary_[v] = imaginary_[v] + b.real_[v] * imaginary_[v] + b.imaginary_[v] * real;
+      }
+    });
+  }
+
+  void operator+=(const Lanes& other) {
+    for_each([&](int v) {
+      real_[v] += other.real_[v];
+      if constexpr (is_complex<T>) imaginary_[v] += other.imaginary_[v];
+    });
+  }
+
+  void operator*=(Real factor) {
+    for_each([&](int v) {
+      real_[v] *= factor;
+      if constexpr (is_complex<T>) imaginary_[v] *= factor;
+    });
+  }
+
+ private:
+  using Vector = CpuVector<Real>;
+  static constexpr int width = cpu_vector_bytes / sizeof(Real);
+  static constexpr int vectors = count / width;
+
+  // Unrolled at the source, so that the vectors stay in registers.
+  template <int V = 0, class Function>
+  static void for_each(const Function& function) {
+    function(V);
+    if constexpr (V + 1 < vectors) for_each<V + 1>(function);
+  }
+
+  template <class Next, int... L>
+  static void fill_vector(Lanes& a, Lanes& b, int v, const Next& next,
+                          std::integer_sequence<int, L...> /*lanes*/) {
+    const Pair<T> pairs[] = {(static_cast<void>(L), next())...};
+    if constexpr (is_complex<T>) {
+      a.real_[v] = Vector{pairs[L].a.real()...};
+      b.real_[v] = Vector{pairs[L].b.real()...};
+      a.imaginary_[v] = Vector{pairs[L].a.imag()...};
+      b.imaginary_[v] = Vector{pairs[L].b.imag()...};
+    } else {
+      a.real_[v] = Vector{pairs[L].a...};
+      b.real_[v] = Vector{pairs[L].b...};
+    }
+  }
+
+  Vector real_[vectors] = {};
+  Vector imaginary_[vectors] = {};
+};
+
+}  // namespace memstrata::gather
