@@ -11,6 +11,33 @@
 
 namespace memstrata::gather {
 
+// Pairs in team scratch. Side by side, one load fetches a and b. A complex pair takes two loads,
+// and each would find its values in only half of the banks, so there all a come before all b.
+template <class T>
+struct Window {
+  Pair<T>* slots;
+  std::uint32_t width;
+
+  KOKKOS_FORCEINLINE_FUNCTION T* values() const { return reinterpret_cast<T*>(slots); }
+
+  KOKKOS_FORCEINLINE_FUNCTION void set(std::uint32_t slot, const Pair<T>& pair) const {
+    if constexpr (is_complex<T>) {
+      values()[slot] = pair.a;
+      values()[width + slot] = pair.b;
+    } else {
+      slots[slot] = pair;
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Pair<T> operator()(std::uint32_t slot) const {
+    if constexpr (is_complex<T>) {
+      return {values()[slot], values()[width + slot]};
+    } else {
+      return slots[slot];
+    }
+  }
+};
+
 // `Single` fixes U = F = 1, which halves the registers of the memory-bound shapes.
 template <class Source, GpuPlan::Method method, bool Single>
 struct GpuKernel {
@@ -79,17 +106,17 @@ struct GpuKernel {
     const std::uint32_t tile = team_size * entities;
     std::uint32_t first = static_cast<std::uint32_t>(team.league_rank()) * tiles_per_team * tile;
     if constexpr (method == GpuPlan::Method::staged) {
-      // Slot s holds the pair at (start + s) mod N. Side by side, one load fetches both.
+      // Slot s holds the pair at (start + s) mod N.
       const std::uint32_t width = tile + D - 1;
       const std::uint32_t start = first >= D / 2 ? first - D / 2 : first + (N - D / 2);
       const std::uint32_t before_wrap = N - start;
-      auto* window = team_scratch<Pair<T>>(team, width);
+      const Window<T> window{team_scratch<Pair<T>>(team, width), width};
       for (std::uint32_t slot = rank; slot < width && slot < N; slot += team_size) {
-        window[slot] = source(slot < before_wrap ? start + slot : slot - before_wrap);
+        window.set(slot, source(slot < before_wrap ? start + slot : slot - before_wrap));
       }
       team.team_barrier();
       gather(first, rank, N - first,
-             [=](std::uint32_t j) { return window[j >= start ? j - start : j + before_wrap]; });
+             [=](std::uint32_t j) { return window(j >= start ? j - start : j + before_wrap); });
     } else {
       MEMSTRATA_NO_UNROLL
       for (std::uint32_t left = tiles_per_team;; first += tile) {
