@@ -20,6 +20,9 @@ add_library(
   memstrata_harness STATIC
   axis_syntax.cpp
   context.cpp
+  energy/probe.cpp
+  energy/setup.cpp
+  energy/trace.cpp
   file_formats.cpp
   help.cpp
   measurement.cpp

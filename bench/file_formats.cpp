@@ -26,22 +26,21 @@ Json to_entry(const Row& row, const std::string& time_unit) {
   }
   if (!source.label.empty()) entry["label"] = source.label;
 
+  // Google Benchmark's tools need a time in every row, and take no iterations for no result.
+  const double scale = row.is_relative() ? 1 : units_per_second(time_unit);
+  const auto time = [scale](double seconds) {
+    return std::isfinite(seconds) ? seconds * scale : 0;
+  };
+  entry.update({{"iterations", row.iterations},
+                {"real_time", time(row.seconds)},
+                {"cpu_time", time(row.cpu_seconds)},
+                {"time_unit", time_unit.empty() ? "ns" : time_unit}});
   if (row.status == Row::Status::skipped) {
     entry.update({{"skipped", true}, {"skip_message", row.message}});
   } else if (row.status == Row::Status::failed) {
     entry.update({{"error_occurred", true}, {"error_message", row.message}, {"verified", 0}});
-  } else {
-    const double scale = row.is_relative() ? 1 : units_per_second(time_unit);
-    // The variation of a time that was always zero is no number.
-    const auto time = [scale](double seconds) {
-      return std::isfinite(seconds) ? seconds * scale : 0;
-    };
-    entry.update({{"iterations", row.iterations},
-                  {"real_time", time(row.seconds)},
-                  {"cpu_time", time(row.cpu_seconds)},
-                  {"time_unit", time_unit.empty() ? "ns" : time_unit}});
-    for (const auto& [name, value] : row.counters) entry[name] = value;
   }
+  for (const auto& [name, value] : row.counters) entry[name] = value;
   return entry;
 }
 

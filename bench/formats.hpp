@@ -17,7 +17,8 @@ std::string to_json(const Json& context, const std::vector<Row>& rows,
 std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit);
 
 // One aligned table per family. The rows of a family are adjacent.
-std::string to_tables(const std::vector<Row>& rows, const std::string& time_unit, bool color);
+std::string to_tables(const std::vector<Row>& rows, const Machine& machine,
+                      const std::string& time_unit, bool color);
 
 double units_per_second(const std::string& time_unit);
 

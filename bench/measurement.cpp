@@ -80,10 +80,25 @@ double Measurement::time_passes(std::int64_t passes) {
   return seconds;
 }
 
-Counters Measurement::conclude() {
-  const Problem problem = workload_->verify();
+void Measurement::verify(Workload& workload) const {
+  const Problem problem = workload.verify();
   instruments_.fence();
   if (problem) throw std::runtime_error("verification failed: " + *problem);
+}
+
+Counters Measurement::energy(const EnergyProbe& probe, bool always) {
+  const std::unique_ptr<Workload> twin = workload_->twin();
+  if (!twin && !always) return {};
+  workload_->reset();
+  instruments_.fence();
+  Counters counters = probe.measure(*workload_, twin.get());
+  verify(*workload_);
+  if (twin) verify(*twin);
+  return counters;
+}
+
+Counters Measurement::conclude() {
+  verify(*workload_);
   Counters counters = workload_->counters(timing_);
   counters.merge(rate_counters(work_, timing_.pass_seconds, instruments_.device));
   counters["verified"] = 1;
@@ -101,12 +116,15 @@ Counters rate_counters(const Work& work, double pass_seconds, const Device& devi
   if (work.items > 0) counters["items_per_second"] = work.items / pass_seconds;
 
   const auto cache = static_cast<double>(device.last_cache_bytes());
-  if (cache == 0 || work.dram_bytes < beyond_cache * cache) return counters;
-  const double dram_rate = work.dram_bytes / pass_seconds;
-  counters["dram_bytes_per_second"] = dram_rate;
-  if (device.peak_bytes_per_second) {
-    counters["peak_fraction"] = dram_rate / *device.peak_bytes_per_second;
-    counters["above_peak"] = dram_rate > *device.peak_bytes_per_second ? 1 : 0;
+  double least_seconds = work.least_seconds;
+  if (cache > 0 && work.dram_bytes >= beyond_cache * cache) {
+    counters["dram_bytes_per_second"] = work.dram_bytes / pass_seconds;
+    if (device.peak_bytes_per_second)
+      least_seconds = work.dram_bytes / *device.peak_bytes_per_second;
+  }
+  if (least_seconds > 0) {
+    counters["peak_fraction"] = least_seconds / pass_seconds;
+    counters["above_peak"] = least_seconds > pass_seconds ? 1 : 0;
   }
   return counters;
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "bench/energy/probe.hpp"
 #include "bench/options.hpp"
 #include "core/machine.hpp"
 #include "core/workload.hpp"
@@ -37,8 +38,12 @@ class Measurement {
   // Verifies, and returns the counters. Throws if the output is wrong.
   Counters conclude();
 
+  // Measures energy if the workload has a twin, or if `always`. Throws if an output is wrong.
+  Counters energy(const EnergyProbe& probe, bool always);
+
  private:
   double time_passes(std::int64_t passes);
+  void verify(Workload& workload) const;
 
   std::unique_ptr<Workload> workload_;
   const Instruments& instruments_;

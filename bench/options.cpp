@@ -37,9 +37,17 @@ Number parse_number(const std::string& option, std::string_view text, Number min
   return number;
 }
 
-double parse_seconds(const std::string& option, std::string_view text) {
+double parse_seconds(const std::string& option, std::string_view text, double least = 0) {
   if (text.ends_with('s')) text.remove_suffix(1);
-  return parse_number(option, text, 0.0, 86400.0);
+  return parse_number(option, text, least, 86400.0);
+}
+
+// "10%" or "0.1". A bare number of 1 or more can only be meant as percent.
+double parse_fraction(const std::string& option, std::string_view text) {
+  const bool percent = text.ends_with('%');
+  if (percent) text.remove_suffix(1);
+  const double number = parse_number(option, text, 0.0, 100.0);
+  return percent || number >= 1 ? number / 100 : number;
 }
 
 class Parser {
@@ -49,6 +57,7 @@ class Parser {
     app_.allow_extras();
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     add_own(options);
+    add_energy(options.energy);
     add_google_benchmark(options);
   }
 
@@ -80,6 +89,22 @@ class Parser {
       options.seed = parse_number(name, text, std::uint64_t{0}, std::uint64_t{1} << 53);
     });
     app_.add_flag("--flush-cache", options.flush_cache, "Empty the caches before every pass");
+  }
+
+  void add_energy(EnergyOptions& energy) {
+    app_.add_flag("--energy", energy.every_case, "Add watts and joules to every case");
+    add("--energy-tolerance", "PERCENT", "How far steady power may stray; default 10%",
+        [&energy](auto& name, auto& text) { energy.tolerance = parse_fraction(name, text); });
+    add("--energy-window", "TIME", "Seconds of each energy sample; default 2s",
+        [&energy](auto& name, auto& text) {
+          energy.window_seconds = parse_seconds(name, text, 0.1);
+        });
+    app_.add_option("--energy-trace", energy.trace_folder,
+                    "Write each sample's readings there as CSV")
+        ->type_name("DIR");
+    app_.add_option("--energy-powercap", energy.powercap_folder,
+                    "The CPUs' energy counters; default " + energy.powercap_folder)
+        ->type_name("DIR");
   }
 
   void add_google_benchmark(Options& options) {
@@ -180,6 +205,7 @@ Options parse_options(const std::vector<std::string>& command_line) {
     const std::string name = argument.substr(0, argument.find('='));
     if (name.starts_with("--kokkos-")) {
       options.kokkos_arguments.push_back(argument);
+      if (name == "--kokkos-help") options.kokkos_help = true;
     } else if (std::find(forwarded.begin(), forwarded.end(), name) != forwarded.end()) {
       options.benchmark_arguments.push_back(argument);
     } else if (name.size() > 1 && name[0] == '-' && (name[1] < '0' || name[1] > '9')) {
@@ -187,6 +213,10 @@ Options parse_options(const std::vector<std::string>& command_line) {
     } else {
       options.words.push_back(argument);
     }
+  }
+  if (options.energy.every_case && options.flush_cache) {
+    throw UsageError(
+        "--energy cannot tell a flush's joules from a pass's; leave out --flush-cache");
   }
   if (parser.dry_run()) {
     options.effort = {.iterations = 1, .warm_up_seconds = 0};

@@ -17,6 +17,14 @@ struct Effort {
   double warm_up_seconds = 0.05;
 };
 
+struct EnergyOptions {
+  bool every_case = false;
+  double tolerance = 0.1;
+  double window_seconds = 2;
+  std::string trace_folder;
+  std::string powercap_folder = "/sys/class/powercap";
+};
+
 struct Options {
   std::vector<std::string> command_line;
   std::vector<std::string> words;  // families and their axes
@@ -24,6 +32,7 @@ struct Options {
   std::vector<std::string> benchmark_arguments;  // those left for Google Benchmark to read
 
   bool help = false;
+  bool kokkos_help = false;
   bool version = false;
   bool info = false;
   bool list = false;
@@ -36,6 +45,7 @@ struct Options {
   bool flush_cache = false;
   Effort effort;
   int repetitions = 1;
+  EnergyOptions energy;
 
   std::string format = "console";
   std::string out;

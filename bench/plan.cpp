@@ -82,7 +82,9 @@ Case make_case(const Family& family, const Combination& combination, const Machi
     }
   }
   result.obstacle = family.obstacle(point, machine);
-  if (!result.obstacle) result.obstacle = memory_shortage(family.footprint(point), machine);
+  if (result.obstacle) return result;
+  result.obstacle = memory_shortage(family.footprint(point), machine);
+  result.lacks_memory = result.obstacle.has_value();
   return result;
 }
 
@@ -113,11 +115,13 @@ class Planner {
 
  private:
   void add(const Family& family, const Combination& given, std::optional<std::size_t> request) {
+    const auto is_given = [&given](const std::string& name) {
+      return std::any_of(given.begin(), given.end(),
+                         [&name](const auto& one) { return one.first->name == name; });
+    };
     Sweep defaults;
     for (const Axis& axis : family.axes) {
-      const bool is_given = std::any_of(given.begin(), given.end(),
-                                        [&axis](const auto& one) { return one.first == &axis; });
-      if (is_given || axis.defaults.empty()) continue;
+      if (axis.defaults.empty() || is_given(axis.name) || is_given(axis.defaults_unless)) continue;
       defaults.emplace_back(&axis, std::vector<Choice>(axis.defaults.begin(), axis.defaults.end()));
     }
     for (const Combination& combination : combinations(defaults, given)) {
@@ -187,7 +191,8 @@ void require_runnable(const std::vector<Case>& cases) {
     if (!one.obstacle) served.insert(one.request);
   }
   for (const Case& one : cases) {
-    if (one.obstacle && (served.empty() || (one.request && !served.contains(one.request)))) {
+    const bool required = one.request && (one.lacks_memory || !served.contains(one.request));
+    if (one.obstacle && (served.empty() || required)) {
       throw UsageError(fmt::format("{} cannot run here: {}", one.name, *one.obstacle));
     }
   }

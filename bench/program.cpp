@@ -4,7 +4,9 @@
 #include <iostream>
 
 #include "bench/context.hpp"
+#include "bench/energy/setup.hpp"
 #include "bench/exit_code.hpp"
+#include "bench/formats.hpp"
 #include "bench/help.hpp"
 #include "bench/options.hpp"
 #include "bench/plan.hpp"
@@ -22,10 +24,8 @@ int complain(const std::string& message, int code) {
   return code;
 }
 
-int measure(const Options& options, const std::vector<Case>& cases, const Backend& backend,
-            const Nvml& nvml, SignalWatcher& signals) {
-  Runner runner(options, backend, nvml);
-  Report report(options, cases, describe_context(options, backend.machine(), nvml));
+int measure(const std::vector<Case>& cases, Runner& runner, Report& report,
+            SignalWatcher& signals) {
   const auto handling = signals.handle([&report](int signal) {
     // Kokkos aborts on an error that the device cannot recover from.
     if (signal == SIGABRT) {
@@ -61,10 +61,19 @@ int run(const std::vector<std::string>& command_line, const std::vector<Family>&
     });
     return Backend(options.kokkos_arguments, options.device);
   }();
-  const Machine machine = backend.machine();
+  if (options.kokkos_help) return exit_code::passed;
+  Machine machine = backend.machine();
   const Nvml nvml(machine.device.uuid);
+  EnergyMeter meter;
+  try {
+    meter = open_energy_meter(machine.device, nvml, options.energy);
+  } catch (const std::runtime_error& error) {
+    machine.no_energy_meter = std::string("no energy meter: ") + error.what();
+    if (options.energy.every_case) throw UsageError("--energy: " + *machine.no_energy_meter);
+  }
+  const Json context = describe_context(options, machine, nvml);
   if (options.info) {
-    std::cout << info_text(describe_context(options, machine, nvml));
+    std::cout << (options.format == "json" ? to_json(context, {}, "") : info_text(context));
     return exit_code::passed;
   }
 
@@ -74,7 +83,9 @@ int run(const std::vector<std::string>& command_line, const std::vector<Family>&
     return exit_code::passed;
   }
   require_runnable(cases);
-  return measure(options, cases, backend, nvml, signals);
+  Runner runner(options, backend, nvml, meter);
+  Report report(options, cases, machine, context);
+  return measure(cases, runner, report, signals);
 }
 
 }  // namespace

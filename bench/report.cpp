@@ -22,17 +22,23 @@ bool wants_color(const std::string& choice) {
 
 }  // namespace
 
-Report::Report(const Options& options, const std::vector<Case>& cases, Json context)
-    : options_(options), cases_(cases), context_(std::move(context)), results_(cases.size()) {
+Report::Report(const Options& options, const std::vector<Case>& cases, Machine machine,
+               Json context)
+    : options_(options),
+      cases_(cases),
+      machine_(std::move(machine)),
+      context_(std::move(context)),
+      results_(cases.size()) {
   if (!options.out.empty()) file_.emplace(options.out);
   context_["complete"] = false;
   if (options.format == "console") std::cout << context_summary(context_) << std::flush;
 }
 
-void Report::begin(const Case& next) {
+void Report::begin(const Case& next, const std::string& step) {
   const std::lock_guard lock(mutex_);
   running_ = &next;
-  show_progress(fmt::format("[{}/{}] {}", finished_ + 1, cases_.size(), next.name));
+  show_progress(fmt::format("[{}/{}] {}{}{}", finished_ + 1, cases_.size(), step,
+                            step.empty() ? "" : ": ", next.name));
 }
 
 void Report::add(std::vector<Row> rows) {
@@ -69,7 +75,9 @@ int Report::finish() {
   std::vector<Case> outcome = cases_;
   for (Case& one : outcome) {
     const Row& row = results_[one.index].front();
-    if (row.status == Row::Status::skipped) one.obstacle = row.message;
+    if (row.status != Row::Status::skipped || one.obstacle) continue;
+    one.obstacle = row.message;
+    one.lacks_memory = true;
   }
   require_runnable(outcome);
   return exit_code::passed;
@@ -107,7 +115,7 @@ std::string Report::render(const std::string& format, bool aggregates_only) cons
   const std::vector<Row> all = rows(0, cases_.size(), aggregates_only);
   if (format == "json") return to_json(context_, all, options_.time_unit);
   if (format == "csv") return to_csv(all, options_.time_unit);
-  return context_summary(context_) + to_tables(all, options_.time_unit, false);
+  return context_summary(context_) + to_tables(all, machine_, options_.time_unit, false);
 }
 
 std::size_t Report::count(Row::Status status) const {
@@ -119,8 +127,8 @@ std::size_t Report::count(Row::Status status) const {
 void Report::print_tables(std::size_t end) {
   show_progress("");
   if (options_.format != "console") return;
-  std::cout << to_tables(rows(printed_, end, options_.display_aggregates_only), options_.time_unit,
-                         wants_color(options_.color))
+  std::cout << to_tables(rows(printed_, end, options_.display_aggregates_only), machine_,
+                         options_.time_unit, wants_color(options_.color))
             << std::flush;
   printed_ = end;
 }

@@ -18,9 +18,9 @@ namespace memstrata {
 class Report {
  public:
   // Throws UsageError if the output file cannot be written.
-  Report(const Options& options, const std::vector<Case>& cases, Json context);
+  Report(const Options& options, const std::vector<Case>& cases, Machine machine, Json context);
 
-  void begin(const Case& next);
+  void begin(const Case& next, const std::string& step = "");
 
   // All rows of one case.
   void add(std::vector<Row> rows);
@@ -42,6 +42,7 @@ class Report {
 
   const Options& options_;
   const std::vector<Case>& cases_;
+  Machine machine_;
   Json context_;
   std::optional<OutputFile> file_;
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "bench/energy/setup.hpp"
 #include "bench/text.hpp"
 #include "core/cache_flusher.hpp"
 #include "core/errors.hpp"
@@ -21,6 +22,7 @@ struct Progress {
   const Case* source = nullptr;
   std::optional<Row> verdict;  // a failure or a skip, which stands for all repetitions
   std::int64_t iterations = 0;
+  int repetition = 0;
   std::vector<Row> rows;
 
   void end(Row::Status status, const std::string& message) {
@@ -40,7 +42,11 @@ Row to_row(const Case& source, const Run& run) {
   for (const auto& [name, counter] : run.counters) {
     if (std::isfinite(counter.value)) row.counters[name] = counter.value;
   }
-  if (!row.statistic.empty()) row.counters.erase("throttle_reasons");  // a mask has no mean
+  if (!row.statistic.empty()) {
+    // A mask has no mean.
+    std::erase_if(row.counters,
+                  [](const auto& counter) { return counter.first.ends_with("_reasons"); });
+  }
   return row;
 }
 
@@ -73,7 +79,8 @@ class Bench {
 
   // One repetition. Google Benchmark asks for a single iteration and is given the whole batch,
   // since with manual time its own search for a count has no limit in wall time.
-  void repeat(Progress& progress, benchmark::State& state) {
+  void repeat(Progress& progress, benchmark::State& state, const EnergyProbe& probe,
+              bool always_energy) {
     attempt(progress, [&] {
       if (owner_ != &progress) take_over(progress);
       if (!measurement_) return;
@@ -84,7 +91,9 @@ class Bench {
       attempt(progress, [&] { state.SetIterationTime(measurement_->time(progress.iterations)); });
     }
     attempt(progress, [&] {
-      for (const auto& [name, value] : measurement_->conclude()) state.counters[name] = value;
+      Counters counters = measurement_->conclude();
+      counters.merge(measurement_->energy(probe, always_energy));
+      for (const auto& [name, value] : counters) state.counters[name] = value;
     });
   }
 
@@ -130,12 +139,14 @@ void start_google_benchmark(const Options& options) {
   if (count > 1) throw UsageError("Google Benchmark refuses " + quoted_input(pointers[1]));
 }
 
-Runner::Runner(const Options& options, const Backend& backend, const Nvml& nvml)
+Runner::Runner(const Options& options, const Backend& backend, const Nvml& nvml, EnergyMeter meter)
     : options_(options),
       backend_(backend),
-      instruments_{.device = backend.machine().device, .fence = fence, .throttle_reasons = [&nvml] {
-                     return nvml.throttle_reasons();
-                   }} {
+      instruments_{.device = backend.machine().device,
+                   .fence = fence,
+                   .throttle_reasons = [&nvml] { return nvml.throttle_reasons(); }},
+      meter_(std::move(meter)) {
+  prepare_trace_folder(options.energy);
   if (options.flush_cache) instruments_.flush_cache = make_cache_flusher(instruments_.device);
 }
 
@@ -159,7 +170,12 @@ void Runner::run(const std::vector<Case>& cases, Report& report) {
     if (const Problem& obstacle = cases[c].obstacle) one.end(Row::Status::skipped, *obstacle);
     const auto repeat = [&](benchmark::State& state) {
       report.begin(*one.source);
-      bench.repeat(one, state);
+      std::string name = one.source->name;
+      if (options_.repetitions > 1) name += "_run" + std::to_string(++one.repetition);
+      const EnergyProbe probe =
+          make_energy_probe(meter_, options_.energy, fence, name,
+                            [&](const std::string& step) { report.begin(*one.source, step); });
+      bench.repeat(one, state, probe, options_.energy.every_case);
     };
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
     benchmark::RegisterBenchmark(cases[c].name.c_str(), repeat)

@@ -17,7 +17,7 @@ void start_google_benchmark(const Options& options);
 // Runs cases under Google Benchmark, which orders their repetitions and computes the statistics.
 class Runner {
  public:
-  Runner(const Options& options, const Backend& backend, const Nvml& nvml);
+  Runner(const Options& options, const Backend& backend, const Nvml& nvml, EnergyMeter meter);
 
   void run(const std::vector<Case>& cases, Report& report);
 
@@ -25,6 +25,7 @@ class Runner {
   const Options& options_;
   const Backend& backend_;
   Instruments instruments_;
+  EnergyMeter meter_;
 };
 
 }  // namespace memstrata

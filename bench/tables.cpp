@@ -19,6 +19,9 @@ const std::vector<Column> common_columns = {
     {"dram_bytes_per_second", "DRAM GB/s", 1e-9},
     {"peak_fraction", "% of peak", 100},
     {"flops_per_second", "GFLOP/s", 1e-9},
+    {"watts", "W"},
+    {"joules", "J/iteration"},
+    {"joules_per_item", "nJ/item", 1e9},
 };
 
 std::string counter_cell(const Row& row, const Column& column, const std::string& time_unit) {
@@ -27,6 +30,7 @@ std::string counter_cell(const Row& row, const Column& column, const std::string
   if (row.is_relative()) return fmt::format("{:.2f}%", found->second * 100);
   const double value = found->second * column.scale;
   if (column.format == Column::Format::integer) return fmt::format("{:.0f}", value);
+  if (column.format == Column::Format::brief) return fmt::format("{:.2f}", value);
   if (column.format == Column::Format::number) return format_number(value);
   if (time_unit.empty()) return format_seconds(value);
   return format_number(value * units_per_second(time_unit)) + " " + time_unit;
@@ -41,8 +45,11 @@ std::string note(const Row& row, bool color) {
   }
   if (!row.statistic.empty() && row.statistic != "mean") return "";
   std::vector<std::string> flags;
-  for (const auto& [counter, text] : {std::pair{"throttled", "throttled"},
-                                      std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
+  for (const auto& [counter, text] :
+       {std::pair{"throttled", "throttled"},
+        std::pair{"energy_throttled", "throttled in the energy window"},
+        std::pair{"unsteady", "unsteady"}, std::pair{"meters_disagree", "the meters disagree"},
+        std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
     const auto found = row.counters.find(counter);
     if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
   }
@@ -87,15 +94,30 @@ std::string family_table(Rows rows, const std::string& time_unit, bool color) {
   return fmt::format("\n{}\n{}", family.name, align_columns(cells, alignment, "  "));
 }
 
+std::string remarks(Rows rows, const Machine& machine) {
+  const Family& family = *rows.front().source->family;
+  if (!family.remarks) return "";
+  std::vector<Sample> samples;
+  for (const Row& row : rows) {
+    const bool stands_for_case = row.repetitions == 1 || row.statistic == "median";
+    if (row.status == Row::Status::passed && stands_for_case) {
+      samples.push_back({row.source->point, row.counters});
+    }
+  }
+  const std::string text = family.remarks(samples, machine);
+  return text.empty() ? "" : '\n' + text;
+}
+
 }  // namespace
 
-std::string to_tables(const std::vector<Row>& rows, const std::string& time_unit, bool color) {
+std::string to_tables(const std::vector<Row>& rows, const Machine& machine,
+                      const std::string& time_unit, bool color) {
   std::string text;
   for (auto first = rows.begin(); first != rows.end();) {
     const auto last = std::find_if(first, rows.end(), [first](const Row& row) {
       return row.source->family != first->source->family;
     });
-    text += family_table({first, last}, time_unit, color);
+    text += family_table({first, last}, time_unit, color) + remarks({first, last}, machine);
     first = last;
   }
   return text;

@@ -6,11 +6,23 @@ set(MEMSTRATA_BACKEND "" CACHE STRING
 
 find_package(Kokkos REQUIRED)
 # CMake passes over a Kokkos_ROOT that holds no Kokkos, and another one would be measured.
-foreach(root IN LISTS Kokkos_ROOT ITEMS $ENV{Kokkos_ROOT})
-  if(NOT EXISTS "${root}" AND NOT root MATCHES ":")
-    message(FATAL_ERROR "Kokkos_ROOT names ${root}, which does not exist.")
+set(roots ${Kokkos_ROOT})
+if(NOT roots)
+  cmake_path(CONVERT "$ENV{Kokkos_ROOT}" TO_CMAKE_PATH_LIST roots)
+endif()
+file(REAL_PATH "${Kokkos_DIR}" found)
+foreach(root IN LISTS roots)
+  file(REAL_PATH "${root}" root)
+  cmake_path(IS_PREFIX root "${found}" NORMALIZE is_within_root)
+  if(is_within_root)
+    break()
   endif()
 endforeach()
+if(roots AND NOT is_within_root)
+  unset(Kokkos_DIR CACHE)
+  message(FATAL_ERROR "Kokkos_ROOT names ${roots}, but the Kokkos found is in ${found}. "
+                      "Kokkos_ROOT must be the folder that Kokkos was installed to.")
+endif()
 
 # In the order in which Kokkos picks its default.
 set(available "")

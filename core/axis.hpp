@@ -28,6 +28,7 @@ struct Axis {
   // `default_rule` tells the user.
   std::vector<Value> defaults = {};
   std::string default_rule = {};
+  std::string defaults_unless = {};  // if that axis is given, `resolve` chooses
 
   bool takes_numbers() const { return kind == Kind::count || kind == Kind::bytes; }
   bool allows(std::int64_t number) const;

@@ -68,7 +68,7 @@ void check_device(std::optional<int> device) {
 Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device) {
   check_device(device);
   std::vector<std::string> words = {"bench"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  for (const std::string& argument : arguments) words.push_back(kokkos_option(argument));
   if (on_gpu && device) words.push_back("--kokkos-device-id=" + std::to_string(*device));
   std::vector<char*> pointers(words.size() + 1);
   std::transform(words.begin(), words.end(), pointers.begin(),

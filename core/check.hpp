@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/kokkos.hpp"
+#include "core/random.hpp"
 #include "core/workload.hpp"
 
 namespace memstrata {
@@ -17,11 +18,22 @@ template <class Real>
 inline constexpr double epsilon = std::numeric_limits<Real>::epsilon();
 
 template <class T, class Space>
-void poison_array(const std::string& label, const Array<T, Space>& array) {
-  const T value(poison<std::conditional_t<std::is_same_v<T, float>, float, double>>);
+void fill_array(const std::string& label, const Array<T, Space>& array, T value) {
   Kokkos::parallel_for(
       label, Range(0, static_cast<Index>(array.size())),
       KOKKOS_LAMBDA(Index i) { array(i) = value; });
+}
+
+template <class T, class Space>
+void poison_array(const std::string& label, const Array<T, Space>& array) {
+  fill_array(label, array, T(poison<std::conditional_t<std::is_same_v<T, float>, float, double>>));
+}
+
+template <class T>
+void fill_random(const std::string& label, const Array<T>& array, Random random) {
+  Kokkos::parallel_for(
+      label, Range(0, static_cast<Index>(array.size())),
+      KOKKOS_LAMBDA(Index i) { array(i) = random.real<T>(i); });
 }
 
 // False for NaN.

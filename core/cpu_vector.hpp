@@ -2,6 +2,10 @@
 
 #include <cstring>
 
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
 namespace memstrata {
 
 // The widest register that the compiler may use. Left to itself it takes narrower ones, or none.
@@ -33,6 +37,34 @@ CpuVector<T> load_vector(const T* first) {
 template <class T>
 void store_vector(T* first, CpuVector<T> vector) {
   std::memcpy(first, &vector, sizeof(vector));
+}
+
+// A store that does not first read its line into the caches, where there is such an instruction.
+// `first` is aligned to a vector.
+template <class T>
+void stream_vector(T* first, CpuVector<T> vector) {
+#if defined(__AVX512F__)
+  __m512i bits;  // nvcc refuses a cast between vector types
+  std::memcpy(&bits, &vector, sizeof(bits));
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(first), bits);
+#elif defined(__AVX__)
+  __m256i bits;
+  std::memcpy(&bits, &vector, sizeof(bits));
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(first), bits);
+#elif defined(__SSE2__)
+  __m128i bits;
+  std::memcpy(&bits, &vector, sizeof(bits));
+  _mm_stream_si128(reinterpret_cast<__m128i*>(first), bits);
+#else
+  store_vector(first, vector);
+#endif
+}
+
+// Calls function(0) to function(Count - 1) with no loop, so that arrays stay in registers.
+template <int Count, class Function>
+void for_each_index(const Function& function) {
+  if constexpr (Count > 1) for_each_index<Count - 1>(function);
+  function(Count - 1);
 }
 
 }  // namespace memstrata

@@ -64,6 +64,16 @@ Device describe_device() {
     // Two transfers a clock.
     device.peak_bytes_per_second = 2 * *device.memory_clock_hz * properties.memoryBusWidth / 8;
   }
+  // From the throughput table of the CUDA Programming Guide.
+  const int capability = 10 * properties.major + properties.minor;
+  if (capability >= 70 && capability < 130) {
+    int ratio = 0;
+    check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
+          "to describe the device");
+    device.l1_bytes_per_clock = capability == 75 ? 64 : 128;
+    device.float_lanes = capability <= 80 ? 64 : 128;
+    device.double_lanes = device.float_lanes / ratio;
+  }
   return device;
 }
 

@@ -18,12 +18,18 @@ enum class Suite { quick, standard, full, health };
 
 // How the console shows a counter.
 struct Column {
-  enum class Format { number, integer, seconds };
+  enum class Format { number, brief, integer, seconds };
 
   std::string counter;
   std::string heading;
   double scale = 1;
   Format format = Format::number;
+};
+
+// A case that passed. With repetitions, the counters are their medians.
+struct Sample {
+  Point point;
+  Counters counters;
 };
 
 struct Family {
@@ -44,6 +50,9 @@ struct Family {
   };
   std::function<Footprint(const Point&)> footprint;
   std::function<std::unique_ptr<Workload>(const Point&, const Machine&, std::uint64_t seed)> create;
+
+  // What the console says below the family's table, if anything.
+  std::function<std::string(const std::vector<Sample>&, const Machine&)> remarks = {};
 };
 
 }  // namespace memstrata

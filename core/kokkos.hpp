@@ -52,6 +52,17 @@ using ManagedMemory = Memory;
 using PinnedMemory = Memory;
 #endif
 
+// Options that Kokkos renamed in 3.7, by their present names.
+inline std::string kokkos_option(const std::string& argument) {
+#if KOKKOS_VERSION < 30700
+  for (const auto& [now, then] : {std::pair("--kokkos-num-threads=", "--kokkos-threads="),
+                                  std::pair("--kokkos-tools-libs=", "--kokkos-tools-library=")}) {
+    if (argument.starts_with(now)) return then + argument.substr(argument.find('=') + 1);
+  }
+#endif
+  return argument;
+}
+
 using Index = std::int64_t;
 template <class Space = Exec>
 using RangeOn = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;

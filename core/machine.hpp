@@ -25,6 +25,10 @@ struct Device {
   std::optional<double> clock_hz;
   std::optional<double> memory_clock_hz;
   std::optional<double> peak_bytes_per_second;
+  // What one unit can do in a clock; 0 if unknown.
+  int l1_bytes_per_clock = 0;
+  int float_lanes = 0;
+  int double_lanes = 0;
 
   // All instances together; 0 if unknown.
   std::int64_t last_cache_bytes() const {
@@ -38,6 +42,7 @@ struct Machine {
   int max_team_size = 1;  // of a Kokkos team
   std::string binding;    // the CPUs that its threads may run on, such as "0-15"
   bool has_kokkos_kernels = false;
+  std::optional<std::string> no_energy_meter;  // why the device's energy cannot be read
   Device device;  // where Kokkos kernels run; a copy of `host` on a CPU backend
   Device host;
 };

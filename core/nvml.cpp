@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <stdexcept>
 
 namespace memstrata {
 
@@ -40,6 +41,36 @@ std::optional<std::uint64_t> Nvml::throttle_reasons() const {
   const auto reasons = read<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons");
   if (!reasons) return {};
   return *reasons & slowdowns;
+}
+
+Reading Nvml::reading() const {
+  const auto millijoules = read<unsigned long long>("nvmlDeviceGetTotalEnergyConsumption");
+  if (!millijoules) {
+    throw std::runtime_error(library_ ? "NVML has no energy counter for this GPU"
+                                      : "NVML cannot be loaded for this GPU");
+  }
+  Reading reading{.joules = static_cast<double>(*millijoules) * 1e-3,
+                  .throttle_reasons = throttle_reasons()};
+  constexpr int die_sensor = 0;
+  constexpr int multiprocessor_clock = 1;
+  reading.celsius = read<unsigned>("nvmlDeviceGetTemperature", die_sensor);
+  if (const auto megahertz = read<unsigned>("nvmlDeviceGetClockInfo", multiprocessor_clock)) {
+    reading.clock_hz = *megahertz * 1e6;
+  }
+  // nvmlDeviceGetPowerUsage would be the mean of the last second.
+  struct {
+    unsigned instant_power = 186;
+    unsigned scope = 0;
+    long long timestamp = 0;
+    long long latency = 0;
+    int type = 0;
+    int status = 0;
+    alignas(8) unsigned milliwatts = 0;
+  } field;
+  if (call("nvmlDeviceGetFieldValues", device_, 1, &field) && field.status == 0) {
+    reading.watts = field.milliwatts * 1e-3;
+  }
+  return reading;
 }
 
 }  // namespace memstrata

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "core/energy_meter.hpp"
+
 namespace memstrata {
 
 // One GPU's sensors. NVML is loaded at run time, so neither its header nor its library is needed
@@ -21,6 +23,9 @@ class Nvml {
 
   // NVML's mask of the reasons (power, heat, an outside brake) that hold the clock down now.
   std::optional<std::uint64_t> throttle_reasons() const;
+
+  // Throws, with the reason, if the card has no energy counter.
+  Reading reading() const;
 
  private:
   template <class... Arguments>

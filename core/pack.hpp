@@ -1,10 +1,7 @@
 #pragma once
 
+#include "core/cpu_vector.hpp"
 #include "core/kokkos.hpp"
-
-#if defined(__SSE2__) && !defined(MEMSTRATA_DEVICE_CODE)
-#include <immintrin.h>
-#endif
 
 namespace memstrata {
 
@@ -29,31 +26,16 @@ KOKKOS_FORCEINLINE_FUNCTION void store_pack(T* array, Index first, const Pack<T>
   *reinterpret_cast<Pack<T>*>(array + first) = pack;
 }
 
-// A store that does not first read its line into a CPU's caches, where there is such an
-// instruction.
+// Past the caches on a CPU.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void stream_pack(T* array, Index first, const Pack<T>& pack) {
-#if defined(__SSE2__) && !defined(MEMSTRATA_DEVICE_CODE)
-  if constexpr (pack_bytes == 64) {
-    auto* target = reinterpret_cast<char*>(array + first);
-    const auto* source = reinterpret_cast<const char*>(&pack);
-#if defined(__AVX512F__)
-    _mm512_stream_si512(reinterpret_cast<__m512i*>(target), _mm512_load_si512(source));
-#elif defined(__AVX__)
-    for (int byte = 0; byte < pack_bytes; byte += 32) {
-      _mm256_stream_si256(reinterpret_cast<__m256i*>(target + byte),
-                          _mm256_load_si256(reinterpret_cast<const __m256i*>(source + byte)));
-    }
+#ifdef MEMSTRATA_DEVICE_CODE
+  store_pack(array, first, pack);
 #else
-    for (int byte = 0; byte < pack_bytes; byte += 16) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(target + byte),
-                       _mm_load_si128(reinterpret_cast<const __m128i*>(source + byte)));
-    }
-#endif
-    return;
+  for (int l = 0; l < Pack<T>::size; l += cpu_vector_bytes / sizeof(T)) {
+    stream_vector(array + first + l, load_vector(pack.lane + l));
   }
 #endif
-  store_pack(array, first, pack);
 }
 
 }  // namespace memstrata

@@ -31,6 +31,7 @@ class Point {
   }
 
   void set(const std::string& axis, Value value) { values_[axis] = std::move(value); }
+  void erase(const std::string& axis) { values_.erase(axis); }
   void set_default(const std::string& axis, Value value) {
     values_.emplace(axis, std::move(value));
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -17,8 +18,9 @@ struct Work {
   double bytes = 0;  // what the kernel asks for
   double flops = 0;
   double items = 0;
-  double dram_bytes = 0;    // the data in the device's memory that a pass touches, counted once
-  std::int64_t passes = 1;  // per iteration
+  double dram_bytes = 0;     // the data in the device's memory that a pass touches, counted once
+  double least_seconds = 0;  // that the hardware allows, if known and DRAM is not the limit
+  std::int64_t passes = 1;   // per iteration
 };
 
 struct Timing {
@@ -47,6 +49,9 @@ class Workload {
 
   // The family's own counters.
   virtual Counters counters(const Timing& /*timing*/) const { return {}; }
+
+  // The same kernel with fewer loads, if the energy of a byte is to be measured.
+  virtual std::unique_ptr<Workload> twin() const { return nullptr; }
 };
 
 }  // namespace memstrata

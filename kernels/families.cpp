@@ -1,6 +1,10 @@
 #include "kernels/families.hpp"
 
+#include "kernels/bandwidth/family.hpp"
+#include "kernels/energy/family.hpp"
+#include "kernels/flops/family.hpp"
 #include "kernels/gather/family.hpp"
+#include "kernels/latency/family.hpp"
 #include "kernels/stream/family.hpp"
 #include "kernels/vector_add/family.hpp"
 
@@ -8,9 +12,8 @@ namespace memstrata {
 
 std::vector<Family> all_families() {
   return {
-      gather::family(),
-      vector_add::family(),
-      stream::family(),
+      gather::family(),  vector_add::family(), stream::family(), bandwidth::family(),
+      latency::family(), flops::family(),      energy::family(),
   };
 }
 

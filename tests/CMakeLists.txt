@@ -34,19 +34,21 @@ target_link_libraries(faulty_bench PRIVATE memstrata_harness)
 memstrata_gtest(
   core
   SOURCES core/footprint_test.cpp core/host_memory_test.cpp core/nvml_test.cpp
-          core/random_test.cpp core/units_test.cpp
+          core/powercap_test.cpp core/random_test.cpp core/units_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
   ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)
 
 memstrata_gtest(
   harness GPU ${backend_needs_gpu}
-  SOURCES bench/axis_syntax_test.cpp bench/measurement_test.cpp bench/plan_test.cpp
+  SOURCES bench/axis_syntax_test.cpp bench/energy_test.cpp bench/measurement_test.cpp
+          bench/plan_test.cpp kernels/hierarchy_test.cpp
   LIBRARIES memstrata_harness memstrata_families GTest::gtest_main)
 
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
   SOURCES kernels/main.cpp kernels/gather_test.cpp kernels/stream_test.cpp
-          kernels/vector_add_test.cpp
+          kernels/vector_add_test.cpp kernels/bandwidth_test.cpp kernels/latency_test.cpp
+          kernels/flops_test.cpp
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
 
 memstrata_test(

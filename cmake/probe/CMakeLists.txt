@@ -1,11 +1,7 @@
-# For ./run: writes the Debian packages of the libraries that CMake cannot find to the file `missing`.
+# For ./run: writes the Debian packages of the libraries that CMake cannot find to the file
+# `missing`, and the Kokkos and compiler that it finds to `toolchain`.
 cmake_minimum_required(VERSION 3.25)
 project(probe LANGUAGES CXX)
-
-# A build folder that was configured by hand knows where its libraries are.
-if(EXISTS "${PROJECT_BUILD_DIR}/CMakeCache.txt")
-  load_cache("${PROJECT_BUILD_DIR}" READ_WITH_PREFIX "" Kokkos_DIR CMAKE_PREFIX_PATH)
-endif()
 
 set(missing "")
 macro(probe name version)
@@ -34,3 +30,4 @@ endif()
 
 list(JOIN missing " " missing)
 file(WRITE ${PROJECT_BINARY_DIR}/missing "${missing}\n")
+file(WRITE ${PROJECT_BINARY_DIR}/toolchain "${Kokkos_DIR} with ${CMAKE_CXX_COMPILER}\n")

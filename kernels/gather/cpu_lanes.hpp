@@ -18,11 +18,12 @@ class Lanes {
   // Fills a and b with what successive calls of `next` return.
   template <class Next>
   static void load(Lanes& a, Lanes& b, const Next& next) {
-    for_each([&](int v) { fill_vector(a, b, v, next, std::make_integer_sequence<int, width>()); });
+    for_each_index<vectors>(
+        [&](int v) { fill_vector(a, b, v, next, std::make_integer_sequence<int, width>()); });
   }
 
   void store(T* output) const {
-    for_each([&](int v) {
+    for_each_index<vectors>([&](int v) {
       if constexpr (is_complex<T>) {
         for (int l = 0; l < width; ++l) output[v * width + l] = T(real_[v][l], imaginary_[v][l]);
       } else {
@@ -33,7 +34,7 @@ class Lanes {
 
   // x += b x
   void step(const Lanes& b) {
-    for_each([&](int v) {
+    for_each_index<vectors>([&](int v) {
       const Vector real = real_[v];
       real_[v] += b.real_[v] * real;
       if constexpr (is_complex<T>) {
@@ -44,14 +45,14 @@ class Lanes {
   }
 
   void operator+=(const Lanes& other) {
-    for_each([&](int v) {
+    for_each_index<vectors>([&](int v) {
       real_[v] += other.real_[v];
       if constexpr (is_complex<T>) imaginary_[v] += other.imaginary_[v];
     });
   }
 
   void operator*=(Real factor) {
-    for_each([&](int v) {
+    for_each_index<vectors>([&](int v) {
       real_[v] *= factor;
       if constexpr (is_complex<T>) imaginary_[v] *= factor;
     });
@@ -61,13 +62,6 @@ class Lanes {
   using Vector = CpuVector<Real>;
   static constexpr int width = cpu_vector_bytes / sizeof(Real);
   static constexpr int vectors = count / width;
-
-  // Unrolled at the source, so that the vectors stay in registers.
-  template <int V = 0, class Function>
-  static void for_each(const Function& function) {
-    function(V);
-    if constexpr (V + 1 < vectors) for_each<V + 1>(function);
-  }
 
   template <class Next, int... L>
   static void fill_vector(Lanes& a, Lanes& b, int v, const Next& next,

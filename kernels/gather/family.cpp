@@ -14,7 +14,7 @@ namespace {
 const std::vector<std::string> variants = {"plain", "tuned", "paired", "spmv"};
 
 // In longer float sums, rounding could hide a wrong index from the check.
-constexpr std::int64_t max_float_indices = 4096;
+constexpr std::int64_t max_float_indices = 1024;
 
 std::vector<Axis> axes() {
   const std::string from_preset = "the preset's";
@@ -26,7 +26,7 @@ std::vector<Axis> axes() {
        .defaults = {2}},
       {.name = "N", .meaning = "entities", .max = max_entities, .default_rule = shrinking},
       {.name = "K",
-       .meaning = "indices per entity; at most 4096 with S=1",
+       .meaning = "indices per entity; at most 1024 with S=1",
        .max = max_indices,
        .default_rule = from_preset},
       {.name = "D",
@@ -96,12 +96,20 @@ void resolve(Point& point, const Machine& machine) {
   const bool spmv = point.is("variant", "spmv");
   Shape shape = preset(point.has("preset") ? point.word("preset") : "cache_gather");
   const bool global = shape.D == shape.N;
+  const auto differs = [&point](const char* axis, std::int64_t value) {
+    return point.has(axis) && point.number(axis) != value;
+  };
+  if (differs("K", shape.K) || differs("D", shape.D) || differs("U", shape.U) ||
+      differs("F", shape.F)) {
+    point.erase("preset");
+  }
   point.set_default("K", shape.K);
   point.set_default("U", spmv ? 1 : shape.U);
   point.set_default("F", spmv ? 1 : shape.F);
   shape.S = static_cast<int>(point.number("S"));
   shape.K = point.number("K");
-  point.set_default("N", fitting_entities(shape, spmv, machine.device));
+  point.set_default("N", std::max(fitting_entities(shape, spmv, machine.device),
+                                  point.has("D") ? point.number("D") : 1));
   shape.N = point.number("N");
   point.set_default("D", global ? shape.N : std::min(shape.D, shape.N));
   point.set_default("R", fitting_passes(shape, machine.device));

@@ -3,6 +3,7 @@
 #include <KokkosBlas1_scal.hpp>
 #include <KokkosBlas1_sum.hpp>
 #include <KokkosBlas1_update.hpp>
+#include <cmath>
 
 #include "kernels/stream/create.hpp"
 #include "kernels/stream/workload.hpp"
@@ -34,7 +35,10 @@ std::unique_ptr<Workload> create_kokkos_kernels(const Case& stream) {
   return make_for_case(stream, []<class T, Op op>(T /*scalar*/, std::integral_constant<Op, op>) {
     // The library may sum in T. Its n roundings, of partial sums near sqrt(n), have random signs,
     // so together they weigh as much as a few roundings of every term.
-    return Kernel<T>{.run = library_pass<T, op>, .sum_roundings = 16, .writes_constant = true};
+    return Kernel<T>{.run = library_pass<T, op>,
+                     .sum_roundings = 16,
+                     .sum_block = HUGE_VAL,
+                     .writes_constant = true};
   });
 }
 

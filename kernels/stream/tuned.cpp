@@ -36,7 +36,9 @@ struct Map : Packed<T, op> {
     const Index first = number * block;
     if (first + block > element.count) {
       for (Index i = first; i < element.count; ++i) element.c[i] = element.at(i);
-    } else if constexpr (on_gpu) {
+      return;
+    }
+    if constexpr (on_gpu) {
       store_pack(element.c, first, this->pack_at(first));
     } else if constexpr (BypassCache) {
       const Packed<T, op> packed{element};
@@ -125,7 +127,8 @@ std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machin
   const bool bypass_cache = bytes > 2 * machine.device.last_cache_bytes();
   return make_for_case(stream, [=]<class T, Op op>(T /*scalar*/, std::integral_constant<Op, op>) {
     if constexpr (is_sum<op>) {
-      return Kernel<T>{sum_pass<T, op>, Sum<T, op>::roundings};
+      return Kernel<T>{sum_pass<T, op>, Sum<T, op>::roundings,
+                       Sum<T, op>::depth * Sum<T, op>::width};
     } else {
       return Kernel<T>{bypass_cache ? map_pass<T, op, !on_gpu> : map_pass<T, op, false>};
     }

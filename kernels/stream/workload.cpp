@@ -1,5 +1,6 @@
 #include "kernels/stream/workload.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -43,10 +44,8 @@ class StreamWorkload final : public Workload {
 
   // The rest is public only because nvcc requires it of a function that holds a device lambda.
   Array<T> make_input(const char* label, Random random) const {
-    const auto array = allocate<T>(label, arrays_.stream.count);
-    Kokkos::parallel_for(
-        "Stream::fill", Range(0, arrays_.stream.count),
-        KOKKOS_LAMBDA(Index i) { array(i) = random.real<T>(i); });
+    auto array = allocate<T>(label, arrays_.stream.count);
+    fill_random("Stream::fill", array, random);
     return array;
   }
 
@@ -90,8 +89,10 @@ class StreamWorkload final : public Workload {
     // A term is at most 4. Signs are random, so no partial sum is beyond 16 sqrt(n), which is
     // seven deviations; each of the n additions in double rounds one such, here and in the kernel.
     const auto n = static_cast<double>(arrays_.stream.count);
+    // The blocks' own errors have random signs too, so they add up like a random walk.
+    const double weight = std::min(2 * n, 16 * std::sqrt(n * kernel_.sum_block));
     const double tolerance =
-        2 * n * kernel_.sum_roundings * epsilon<T> + 16 * n * std::sqrt(n) * epsilon<double>;
+        weight * kernel_.sum_roundings * epsilon<T> + 16 * n * std::sqrt(n) * epsilon<double>;
     if (within(result, expected, tolerance)) return {};
     return "the sum is " + std::to_string(result) + " and should be " + std::to_string(expected);
   }

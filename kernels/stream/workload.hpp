@@ -24,6 +24,8 @@ struct Kernel {
   std::function<void(const Arrays<T>&)> run;
   // The most roundings in T that a term of a sum passes through.
   double sum_roundings = 1;
+  // The most terms that are summed in T before their total goes into double.
+  double sum_block = 1;
   // Whether `write` stores q everywhere, as a library's fill does.
   bool writes_constant = false;
 };

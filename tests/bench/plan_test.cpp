@@ -41,6 +41,20 @@ TEST(Plan, APresetShrinksOnASmallDeviceAndKeepsItsLabel) {
   EXPECT_EQ(one.label, "global_gather");
 }
 
+TEST(Plan, AnotherShapeLosesThePresetsLabel) {
+  EXPECT_EQ(plan({"Gather", "preset=cache_bound", "D=8"}, gpu_machine()).at(0).label, "");
+}
+
+TEST(Plan, ASizeThatOnlySomeOperationsFitIsRefused) {
+  EXPECT_THROW(require_runnable(plan({"Stream", "size=10GiB"}, cpu_machine())), UsageError);
+}
+
+TEST(Plan, ASizeAloneMeansAnyLevel) {
+  EXPECT_THAT(names({"Latency", "size=1MB"}, gpu_machine()),
+              ElementsAre("Latency/level:any/size:999424"));
+  EXPECT_EQ(names({"Bandwidth", "op=read"}, gpu_machine()).size(), 5);
+}
+
 TEST(Plan, BareNamedAndPastedValuesAgree) {
   const auto bare = names({"Gather", "2", "1000", "64", "256", "10", "1", "1"}, cpu_machine());
   EXPECT_EQ(names({"gather", "n=1e3", "R=10", "Variant=TUNED"}, cpu_machine()), bare);

@@ -21,6 +21,7 @@ def test_a_failed_case_has_no_figure_and_the_next_one_runs(faulty, fault):
     failed, *others = faulty.rows(f"Faulty {fault},none --benchmark_repetitions=2", code=1)
     assert failed["error_occurred"] and failed["error_message"]
     assert "bytes_per_second" not in failed
+    assert (failed["iterations"], failed["time_unit"]) == (0, "ns")
     assert {row["run_name"] for row in others} == {"Faulty/fault:none"}
     assert others[0]["verified"] == 1
 

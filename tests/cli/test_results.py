@@ -55,14 +55,7 @@ def test_a_cold_cache_is_recorded(bench):
 
 
 def test_kokkos_tools_see_labels(bench):
-    tool = os.environ["LABEL_TOOL"]
-    lines = bench(
-        "Gather N=100 Stream triad 64 --benchmark_dry_run",
-        env={
-            "KOKKOS_TOOLS_LIBS"
-            if "Kokkos 3" not in bench("--version").stdout
-            else "KOKKOS_PROFILE_LIBRARY": tool
-        },
-    ).stderr.splitlines()
+    tool = f"--kokkos-tools-libs={os.environ['LABEL_TOOL']}"
+    lines = bench("Gather N=100 Stream triad 64 --benchmark_dry_run", tool).stderr.splitlines()
     for line in ("kernel Gather::tuned", "kernel Stream::tuned", "view Gather::table"):
         assert line in lines

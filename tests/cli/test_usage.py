@@ -59,3 +59,9 @@ def test_a_listed_name_selects_that_case(bench):
 def test_the_filter_matches_labels_and_can_exclude(bench):
     assert len(bench("--list --benchmark_filter=typical_md").stdout.splitlines()) == 1
     assert "Gather" not in bench("--list --benchmark_filter=-Gather").stdout
+
+
+def test_kokkos_help_runs_nothing(bench):
+    done = bench("--kokkos-help")
+    assert "--kokkos-" in done.stdout
+    assert "verified" not in done.stdout

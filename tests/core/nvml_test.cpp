@@ -22,4 +22,12 @@ TEST(Nvml, AMissingLibraryGivesNoReading) {
   EXPECT_FALSE(nvml.throttle_reasons());
 }
 
+TEST(Nvml, AReadingHasOnlyTheSensorsThatExist) {
+  const Reading reading = Nvml("GPU-1", std::getenv("FAKE_NVML")).reading();
+  EXPECT_DOUBLE_EQ(reading.joules, 2.5);
+  EXPECT_EQ(reading.celsius, 41);
+  EXPECT_FALSE(reading.watts);
+  EXPECT_THROW(Nvml("GPU-1", "libabsent.so").reading(), std::runtime_error);
+}
+
 }  // namespace memstrata

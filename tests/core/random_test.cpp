@@ -4,6 +4,9 @@
 
 #include <array>
 #include <cmath>
+#include <set>
+
+#include "core/permutation.hpp"
 
 namespace memstrata {
 
@@ -29,6 +32,21 @@ TEST(Random, RealsAreNeverSmallAndOfBothSigns) {
     sum += value;
   }
   EXPECT_NEAR(sum, 0, 600);
+}
+
+TEST(Permutation, VisitsEveryValueOnceWithNoStride) {
+  for (const std::int64_t count : {1, 8, 17, 1000, 4096}) {
+    const Permutation order(count, 3);
+    std::set<std::int64_t> values;
+    std::set<std::int64_t> strides;
+    for (std::int64_t k = 0; k < count; ++k) {
+      values.insert(order(k));
+      strides.insert(order((k + 1) % count) - order(k));
+    }
+    EXPECT_EQ(values.size(), count);
+    EXPECT_EQ(*values.rbegin(), count - 1);
+    EXPECT_GE(strides.size(), count / 2);
+  }
 }
 
 }  // namespace memstrata

@@ -22,6 +22,16 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, void** device) {
   return std::string_view(uuid) == "GPU-1" ? 0 : 6;
 }
 
+int nvmlDeviceGetTotalEnergyConsumption(void* /*device*/, unsigned long long* millijoules) {
+  *millijoules = 2500;
+  return 0;
+}
+
+int nvmlDeviceGetTemperature(void* /*device*/, int /*sensor*/, unsigned* celsius) {
+  *celsius = 41;
+  return 0;
+}
+
 int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*device*/, unsigned long long* reasons) {
   *reasons = 0x1 | 0x4;
   return 0;

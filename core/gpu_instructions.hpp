@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/kokkos.hpp"
+
+// Instructions that only CUDA has, each with what stands in for it elsewhere.
+namespace memstrata {
+
+#ifdef MEMSTRATA_BACKEND_CUDA
+inline constexpr bool has_cycle_counter = true;
+#else
+inline constexpr bool has_cycle_counter = false;
+#endif
+
+// The multiprocessor's clock. A CPU's time stamps tick at another rate than its core.
+KOKKOS_FORCEINLINE_FUNCTION std::int64_t cycle_count() {
+#ifdef __CUDA_ARCH__
+  return clock64();
+#else
+  return 0;
+#endif
+}
+
+// Loads 8 or 16 bytes of device memory, through L1 or past it.
+template <bool BypassL1, class T>
+KOKKOS_FORCEINLINE_FUNCTION T load_global(const T* address) {
+#ifdef __CUDA_ARCH__
+  using Bits = std::conditional_t<sizeof(T) == 16, uint4, unsigned long long>;
+  static_assert(sizeof(T) == sizeof(Bits));
+  const auto* source = reinterpret_cast<const Bits*>(address);
+  __builtin_assume(__isGlobal(source));
+  const Bits bits = BypassL1 ? __ldcg(source) : *source;
+  T value;
+  memcpy(&value, &bits, sizeof(T));
+  return value;
+#else
+  return *address;
+#endif
+}
+
+}  // namespace memstrata

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+
+#include "core/cpu_vector.hpp"
+#include "kernels/bandwidth/workload.hpp"
+
+namespace memstrata::bandwidth {
+
+// Each thread walks its own slice. A step that is not issued does not advance, since the
+// prefetchers would load a gap anyway.
+template <Op op, bool Bypassing>
+struct CpuKernel {
+  using Vector = CpuVector<Word>;
+  static constexpr int lanes = cpu_vector_bytes / sizeof(Word);
+  static constexpr Index step_words = step_bytes(false) / sizeof(Word);
+  static constexpr int chains = 4;
+
+  Plan plan;
+  Buffers buffers;
+
+  static void step(const Word* from, Word* to, Vector& next_written, Vector (&sums)[chains]) {
+    for_each_index<step_words / lanes>([&](int v) {
+      const int i = v * lanes;
+      if constexpr (op == Op::read) {
+        sums[v % chains] += load_vector(from + i);
+      } else {
+        const Vector value = op == Op::copy ? load_vector(from + i) : next_written;
+        next_written += lanes * write_factor;
+        Bypassing ? stream_vector(to + i, value) : store_vector(to + i, value);
+      }
+    });
+  }
+
+  __attribute__((flatten)) void operator()(const Team& team) const {
+    const Index thread = team.league_rank();
+    const Index first = thread * plan.positions / plan.teams * step_words;
+    const Index words =
+        std::max((thread + 1) * plan.positions / plan.teams * step_words - first, step_words);
+    // The array that an operation does not use is stood in for by the other.
+    const Word* const first_from = (op == Op::write ? buffers.output : buffers.input) + first;
+    Word* const first_to = buffers.output + (op == Op::read ? 0 : first);
+    Vector first_written = {};
+    for (int l = 0; l < lanes; ++l) {
+      first_written[l] = static_cast<Word>(first + l + plan.seed) * write_factor;
+    }
+
+    const Word* from = first_from;
+    Word* to = first_to;
+    Vector next_written = first_written;
+    Vector sums[chains] = {};
+    const auto turn = [&](Index issued) {
+      for_each_index<depth>([&](int s) {
+        if (s >= issued) return;
+        step(from, to, next_written, sums);
+        from += step_words;
+        if constexpr (op != Op::read) to += step_words;
+        if (from == first_from + words) [[unlikely]] {
+          from = first_from;
+          to = first_to;
+          next_written = first_written;
+        }
+      });
+    };
+    const Index loads = plan.loads;
+    for (Index left = plan.cpu_steps() / depth; left > 0; --left) turn(loads);
+    turn(std::min(loads, plan.cpu_steps() % depth));
+
+    if constexpr (op == Op::read) {
+      const Vector total = sums[0] + sums[1] + sums[2] + sums[3];
+      buffers.output[thread] = 0;
+      for (int l = 0; l < lanes; ++l) buffers.output[thread] += total[l];
+    }
+  }
+};
+
+template <Op op, bool Bypassing>
+void cpu_pass(const Plan& plan, const Buffers& buffers) {
+  Kokkos::parallel_for("Bandwidth", Teams(plan.teams, 1), CpuKernel<op, Bypassing>{plan, buffers});
+}
+
+}  // namespace memstrata::bandwidth

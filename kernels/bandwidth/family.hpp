@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/family.hpp"
+
+namespace memstrata::bandwidth {
+
+Family family();
+
+}  // namespace memstrata::bandwidth

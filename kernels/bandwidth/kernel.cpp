@@ -1,0 +1,32 @@
+#include "kernels/bandwidth/cpu_kernel.hpp"
+#include "kernels/bandwidth/gpu_kernel.hpp"
+
+namespace memstrata::bandwidth {
+namespace {
+
+template <Op op>
+Kernel kernel_for(Plan::Access access) {
+  using Access = Plan::Access;
+  if constexpr (on_gpu) {
+    if (access == Access::scratch) return gpu_pass<op, Access::scratch>;
+    // L1 passes every store on, so only a read can stay there.
+    if (access == Access::cached) return gpu_pass<Op::read, Access::cached>;
+    return gpu_pass<op, Access::bypassing>;
+  } else {
+    return access == Access::bypassing ? cpu_pass<op, op != Op::read> : cpu_pass<op, false>;
+  }
+}
+
+}  // namespace
+
+Kernel choose_kernel(const Plan& plan) {
+  if (plan.op == Op::read) return kernel_for<Op::read>(plan.access);
+  if (plan.op == Op::write) return kernel_for<Op::write>(plan.access);
+  return kernel_for<Op::copy>(plan.access);
+}
+
+std::unique_ptr<Workload> create_workload(const Plan& plan, bool with_twin) {
+  return make_workload(plan, with_twin, choose_kernel(plan));
+}
+
+}  // namespace memstrata::bandwidth

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/machine.hpp"
+#include "core/point.hpp"
+#include "core/workload.hpp"
+
+namespace memstrata::bandwidth {
+
+enum class Op { read, write, copy };
+
+// What one step moves: a GPU thread's widest access, or eight cache lines on a CPU.
+constexpr std::int64_t step_bytes(bool gpu) { return gpu ? 16 : 512; }
+
+// Steps in one turn of a kernel's loop.
+inline constexpr int depth = 4;
+
+// How the threads walk the working set, round and round. Positions count steps' worth of bytes.
+struct Plan {
+  enum class Access {
+    scratch,    // GPU: each team walks its own copy in team scratch
+    cached,     // GPU: each team walks the whole set. CPU: each thread walks its own slice
+    bypassing,  // GPU: all teams together walk the set, past L1. CPU: stores go past the caches
+  };
+
+  Op op = Op::read;
+  Access access = Access::cached;
+  bool gpu = false;
+  std::int64_t positions = 0;  // in the input, and in the output
+  int teams = 1;
+  int team_size = 1;
+  std::int64_t laps = 1;
+  int loads = depth;  // a read issues only the first `loads` of each turn's steps
+  bool zeros = false;
+  std::uint64_t seed = 0;
+  double peak_bytes_per_second = 0;  // of the level, if it is known and is not DRAM
+
+  std::int64_t threads() const { return std::int64_t{teams} * team_size; }
+  std::int64_t words() const { return positions * step_bytes(gpu) / 4; }
+
+  // On a GPU, the threads that share a lap, side by side.
+  std::int64_t walkers() const { return access == Access::bypassing ? threads() : team_size; }
+
+  // On a CPU every thread takes this many, so that slices one position apart end together.
+  std::int64_t cpu_steps() const { return laps * ((positions + teams - 1) / teams); }
+
+  // The steps of all threads that are issued.
+  std::int64_t issued_steps() const;
+};
+
+// For a resolved point with a level and a size. Without an op or a block, it reads at full width.
+Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed);
+
+// With `with_twin`, it counts its threads and loads, and has a twin that issues half of them.
+std::unique_ptr<Workload> create_workload(const Plan& plan, bool with_twin);
+
+}  // namespace memstrata::bandwidth

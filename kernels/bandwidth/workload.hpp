@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "core/kokkos.hpp"
+#include "kernels/bandwidth/plan.hpp"
+
+namespace memstrata::bandwidth {
+
+using Word = std::uint32_t;
+
+// A read leaves each thread's sum of words, modulo 2^32, in the output. A write or a copy leaves
+// the words themselves, and from team scratch those of every team.
+struct Buffers {
+  const Word* input;
+  Word* output;
+};
+
+// A write stores (index + seed) times this. Hardware could compress a constant.
+inline constexpr Word write_factor = 0x61c88647;
+
+inline constexpr Word poison_word = 0xdeadbeef;
+
+using Kernel = std::function<void(const Plan&, const Buffers&)>;
+
+Kernel choose_kernel(const Plan& plan);
+
+// The arrays, formulas and check around a kernel.
+std::unique_ptr<Workload> make_workload(const Plan& plan, bool with_twin, Kernel kernel);
+
+}  // namespace memstrata::bandwidth

@@ -1,0 +1,1 @@
+memstrata_family(HOST family.cpp)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/family.hpp"
+
+namespace memstrata::energy {
+
+Family family();
+
+}  // namespace memstrata::energy

@@ -1,0 +1,1 @@
+memstrata_family(HOST levels.cpp plateaus.cpp)

@@ -1,0 +1,133 @@
+#include "kernels/hierarchy/levels.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "core/sizes.hpp"
+#include "core/units.hpp"
+
+namespace memstrata::hierarchy {
+namespace {
+
+const std::vector<std::string> all_levels = {"shared", "l1", "l2", "l3", "dram"};
+
+std::string name_of(const Cache& cache) { return fmt::format("l{}", cache.level); }
+
+std::int64_t power_of_two_below(std::int64_t value) {
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
+}
+
+// A GPU's teams each read the whole working set. A CPU's threads split it, so their caches add up.
+std::int64_t capacity(const Cache& cache, const Device& device, int threads) {
+  return cache.bytes * (device.is_gpu ? 1 : std::min(cache.instances, threads));
+}
+
+Extent gpu_extent(const Cache& cache) {
+  // Kokkos' own scratch takes a part of L1. A large L2 has two halves, which each keep a copy.
+  if (cache.level == 1) return {granule, cache.bytes * 3 / 4, power_of_two_below(cache.bytes / 4)};
+  return {granule, cache.bytes / 2, power_of_two_below(cache.bytes / 3)};
+}
+
+// A CPU cannot bypass a cache, so the set must overflow the one before. L3 holds what L2 evicts.
+Extent cpu_extent(const Cache& cache, std::int64_t own, std::int64_t inner) {
+  if (inner == 0) return {granule, own, own / 2};
+  const std::int64_t most = own + (cache.level > 2 ? inner : 0);
+  const std::int64_t least = std::min(2 * inner, inner + own / 2);
+  return {least / granule * granule, most, std::max(least, std::min(8 * inner, most / 2))};
+}
+
+}  // namespace
+
+std::optional<Extent> extent_of(const std::string& level, const Device& device, int threads) {
+  if (level == "any" || level == "dram") {
+    return Extent{level == "any" ? granule : beyond_cache * device.last_cache_bytes(), overflowed,
+                  2 * streaming_array_bytes(device, 2)};
+  }
+  if (level == "shared" && device.is_gpu) return Extent{granule, 32 * kib, 32 * kib};
+  std::int64_t inner = 0;
+  for (const Cache& cache : device.caches) {
+    const std::int64_t own = capacity(cache, device, threads);
+    if (name_of(cache) == level) {
+      return device.is_gpu ? gpu_extent(cache) : cpu_extent(cache, own, inner);
+    }
+    inner = own;
+  }
+  return {};
+}
+
+std::vector<std::string> levels_of(const Device& device) {
+  std::vector<std::string> levels = all_levels;
+  std::erase_if(levels, [&device](const auto& level) { return !extent_of(level, device, 1); });
+  return levels;
+}
+
+std::string level_holding(std::int64_t size, const Device& device, int threads) {
+  for (const Cache& cache : device.caches) {
+    if (size <= capacity(cache, device, threads)) return name_of(cache);
+  }
+  return "dram";
+}
+
+Axis level_axis() {
+  return {.name = "level",
+          .meaning = "where the data stays; shared is a GPU's team scratch",
+          .kind = Axis::Kind::word,
+          .words = all_levels,
+          .defaults = {all_levels.begin(), all_levels.end()}};
+}
+
+std::vector<Axis> level_and_size_axes(std::int64_t max_size) {
+  Axis level = level_axis();
+  level.meaning += "; with a size alone it is any";
+  level.words.emplace_back("any");
+  level.defaults_unless = "size";
+  return {level,
+          {.name = "size",
+           .meaning = "of the working set, rounded down to whole KiB",
+           .kind = Axis::Kind::bytes,
+           .min = granule,
+           .max = max_size,
+           .default_rule = "one that stays in the level"}};
+}
+
+void resolve_level_and_size(Point& point, const Device& device, int threads) {
+  point.set_default("level", "any");
+  if (const auto extent = extent_of(point.word("level"), device, threads)) {
+    point.set_default("size", extent->usual);
+  }
+  point.set_default("size", granule);
+  point.set("size", point.number("size") / granule * granule);
+}
+
+Problem level_obstacle(const Point& point, const Device& device, int threads) {
+  const std::string& level = point.word("level");
+  const auto extent = extent_of(level, device, threads);
+  if (!extent) {
+    return fmt::format("this device has no {}; its levels are {}", level,
+                       fmt::join(levels_of(device), ", "));
+  }
+  const std::int64_t size = point.number("size");
+  if (size >= extent->least && size <= extent->most) return {};
+  return fmt::format("{} would not stay in {}, which here takes {} {}; level=any takes every size",
+                     format_bytes(size), level, format_bytes(extent->least),
+                     extent->most == overflowed ? "or more" : "to " + format_bytes(extent->most));
+}
+
+std::vector<Point> level_suite(Suite suite, const Device& device) {
+  if (suite == Suite::quick)
+    return {{{"size", 16 * kib}}, {{"size", 4 * mib}}, {{"size", 256 * mib}}};
+  if (suite == Suite::health) return {{{"level", "l2"}}, {{"level", "dram"}}};
+  std::vector<Point> points;
+  for (const std::string& level : levels_of(device)) points.push_back({{"level", level}});
+  if (suite == Suite::full) {
+    const std::int64_t last =
+        std::min(4 * beyond_cache * device.last_cache_bytes(), default_budget(device));
+    for (std::int64_t size = 4 * kib; size <= last; size *= 2) points.push_back({{"size", size}});
+  }
+  return points;
+}
+
+}  // namespace memstrata::hierarchy

@@ -1,0 +1,59 @@
+#include "kernels/hierarchy/plateaus.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/units.hpp"
+#include "kernels/hierarchy/levels.hpp"
+
+namespace memstrata::hierarchy {
+
+std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_by_size) {
+  constexpr double spread = 1.15;
+  std::vector<Plateau> plateaus;
+  for (auto first = value_by_size.begin(); first != value_by_size.end();) {
+    std::vector<double> sorted = {first->second};
+    auto end = std::next(first);
+    for (; end != value_by_size.end(); ++end) {
+      const double value = end->second;
+      if (value > spread * sorted.front() || spread * value < sorted.back()) break;
+      sorted.insert(std::upper_bound(sorted.begin(), sorted.end(), value), value);
+    }
+    const Plateau run{first->first, std::prev(end)->first, sorted[sorted.size() / 2]};
+    const bool wide = run.last_size >= 2 * run.first_size;
+    if (wide) plateaus.push_back(run);
+    first = wide ? end : std::next(first);
+  }
+  return plateaus;
+}
+
+std::string describe_plateaus(const std::vector<Sample>& samples, const Column& figure,
+                              const Device& device, int threads) {
+  std::map<std::string, std::map<std::int64_t, double>> sweeps;
+  for (const auto& [point, counters] : samples) {
+    if (!point.is("level", "any")) continue;
+    std::string title;
+    for (const char* axis : {"op", "block"}) {
+      if (point.has(axis)) title += fmt::format(" {}={}", axis, to_text(point.at(axis)));
+    }
+    sweeps[title][point.number("size")] = counters.at(figure.counter) * figure.scale;
+  }
+  std::string text;
+  for (const auto& [title, sweep] : sweeps) {
+    const std::vector<Plateau> plateaus = find_plateaus(sweep);
+    if (sweep.size() < 4 || plateaus.empty()) continue;
+    text += fmt::format("  Plateaus{}{}:\n", title.empty() ? "" : " at", title);
+    for (const auto& [first, last, value] : plateaus) {
+      const auto middle = std::llround(std::sqrt(first) * std::sqrt(last));
+      text += fmt::format("    {:<4} {:>6} {}  from {} to {}{}\n",
+                          level_holding(middle, device, threads), format_number(value),
+                          figure.heading, format_bytes(first), format_bytes(last),
+                          last == sweep.rbegin()->first ? ", where the sweep ends" : "");
+    }
+  }
+  return text;
+}
+
+}  // namespace memstrata::hierarchy

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/family.hpp"
+
+namespace memstrata::hierarchy {
+
+struct Plateau {
+  std::int64_t first_size = 0;
+  std::int64_t last_size = 0;
+  double value = 0;  // the median
+};
+
+// Runs of values within 15% of each other, over which the size at least doubles.
+std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_by_size);
+
+// For each sweep of sizes at level=any, a list of its plateaus in `figure`, each named by the level
+// that can hold it.
+std::string describe_plateaus(const std::vector<Sample>& samples, const Column& figure,
+                              const Device& device, int threads);
+
+}  // namespace memstrata::hierarchy

@@ -1,0 +1,3 @@
+memstrata_family(
+  HOST family.cpp
+  KOKKOS kernel.cpp workload.cpp)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/family.hpp"
+
+namespace memstrata::latency {
+
+Family family();
+
+}  // namespace memstrata::latency

@@ -1,0 +1,64 @@
+#include "core/gpu_instructions.hpp"
+#include "kernels/latency/workload.hpp"
+
+namespace memstrata::latency {
+namespace {
+
+template <Access access>
+struct Follow {
+  Chase chase;
+
+  // Nothing lies between two loads: each one's value is the next one's address.
+  template <class Link, class Hop>
+  KOKKOS_FORCEINLINE_FUNCTION Link follow(Link link, const Hop& hop) const {
+    constexpr int unrolled = 32;
+    const Index before = cycle_count();
+    MEMSTRATA_NO_UNROLL
+    for (auto left = static_cast<int>(chase.hops / unrolled); left > 0; --left) {
+      MEMSTRATA_UNROLL
+      for (int h = 0; h < unrolled; ++h) link = hop(link);
+    }
+    for (auto left = static_cast<int>(chase.hops % unrolled); left > 0; --left) link = hop(link);
+    chase.outcome->cycles = cycle_count() - before;
+    return link;
+  }
+
+  KOKKOS_INLINE_FUNCTION void operator()([[maybe_unused]] const Team& team) const {
+    if constexpr (access == Access::scratch) {
+      // The same ring, as offsets in bytes.
+      constexpr std::uint32_t words = sizeof(Node) / sizeof(std::uint32_t);
+      auto* ring = team_scratch<std::uint32_t>(team, chase.count * words);
+      const auto offset = [this](const Node* node) {
+        return static_cast<std::uint32_t>((node - chase.nodes) * sizeof(Node));
+      };
+      for (Index n = 0; n < chase.count; ++n) ring[n * words] = offset(chase.nodes[n].next);
+      const std::uint32_t end = follow(offset(chase.start), [ring](std::uint32_t bytes) {
+        return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(ring) + bytes);
+      });
+      chase.outcome->end = chase.nodes + end / sizeof(Node);
+    } else {
+      chase.outcome->end = follow(chase.start, [](const Node* node) {
+        return load_global<access == Access::past_l1>(&node->next);
+      });
+    }
+  }
+};
+
+template <Access access>
+void pass(const Chase& chase) {
+  Teams policy(1, 1);
+  if (access == Access::scratch) {
+    policy.set_scratch_size(0, Kokkos::PerTeam(team_scratch_bytes<Node>(chase.count)));
+  }
+  Kokkos::parallel_for("Latency", policy, Follow<access>{chase});
+}
+
+}  // namespace
+
+std::unique_ptr<Workload> create_workload(const Case& chase) {
+  return make_workload(chase, chase.access == Access::scratch  ? pass<Access::scratch>
+                              : chase.access == Access::cached ? pass<Access::cached>
+                                                               : pass<Access::past_l1>);
+}
+
+}  // namespace memstrata::latency

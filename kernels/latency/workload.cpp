@@ -1,0 +1,87 @@
+#include "kernels/latency/workload.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/gpu_instructions.hpp"
+#include "core/permutation.hpp"
+#include "core/sizes.hpp"
+
+namespace memstrata::latency {
+namespace {
+
+// Links in the ring's order, so that what this leaves in the caches is visited last.
+void link_ring(Node* nodes, Index count, const Permutation& order) {
+  Kokkos::parallel_for(
+      "Latency::link", Range(0, count),
+      KOKKOS_LAMBDA(Index k) { nodes[order(k)].next = nodes + order(k + 1 < count ? k + 1 : 0); });
+}
+
+Index hops_per_pass(const Case& chase, Index count) {
+  // A GPU starts each pass with an empty L1, whose filling must not weigh.
+  const Index hops = chase.size <= mib ? Index{1} << 20 : Index{1} << 16;
+  // Whole laps would end where a kernel that does nothing ends.
+  return hops % count == 0 ? hops + 1 : hops;
+}
+
+class LatencyWorkload final : public Workload {
+ public:
+  LatencyWorkload(const Case& chase, Kernel kernel)
+      : kernel_(std::move(kernel)),
+        count_(chase.size / Index{sizeof(Node)}),
+        hops_(hops_per_pass(chase, count_)),
+        order_(count_, chase.seed),
+        nodes_(allocate<Node>("Latency::ring", count_)),
+        outcome_("Latency::outcome") {
+    link_ring(nodes_.data(), count_, order_);
+    if (chase.fits_cache) advance(count_);
+    LatencyWorkload::reset();
+  }
+
+  void reset() override {
+    Kokkos::fence();
+    outcome_() = {};
+  }
+
+  void run() override { advance(hops_); }
+
+  Problem verify() override {
+    if (outcome_().end == node(place_)) return {};
+    return "the chase ended at the wrong node";
+  }
+
+  Work work() const override { return {.items = static_cast<double>(hops_)}; }
+
+  Counters counters(const Timing& timing) const override {
+    const auto hops = static_cast<double>(hops_);
+    Counters counters = {{"latency_ns", timing.pass_seconds * 1e9 / hops}};
+    if (has_cycle_counter)
+      counters["latency_cycles"] = static_cast<double>(outcome_().cycles) / hops;
+    return counters;
+  }
+
+ private:
+  const Node* node(Index place) const { return nodes_.data() + order_(place); }
+
+  // Each pass goes on where the last one ended, so none finds the other's lines in a cache.
+  void advance(Index hops) {
+    kernel_({nodes_.data(), count_, node(place_), hops, outcome_.data()});
+    place_ = (place_ + hops) % count_;
+  }
+
+  Kernel kernel_;
+  Index count_;
+  Index hops_;
+  Index place_ = 0;
+  Permutation order_;
+  Array<Node> nodes_;
+  Kokkos::View<Outcome, PinnedMemory> outcome_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_workload(const Case& chase, Kernel kernel) {
+  return std::make_unique<LatencyWorkload>(chase, std::move(kernel));
+}
+
+}  // namespace memstrata::latency

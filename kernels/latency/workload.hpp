@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/kokkos.hpp"
+#include "kernels/latency/create.hpp"
+
+namespace memstrata::latency {
+
+// One cache line. All nodes form a single ring in random order.
+struct Node {
+  const Node* next;
+  char padding[(on_gpu ? 128 : 64) - sizeof(void*)];
+};
+
+struct Outcome {
+  const Node* end;
+  Index cycles;
+};
+
+struct Chase {
+  const Node* nodes;
+  Index count;
+  const Node* start;
+  Index hops;
+  Outcome* outcome;
+};
+
+using Kernel = std::function<void(const Chase&)>;
+
+// The ring, formulas and check around a kernel.
+std::unique_ptr<Workload> make_workload(const Case& chase, Kernel kernel);
+
+}  // namespace memstrata::latency

@@ -1,0 +1,96 @@
+import csv
+import threading
+import time
+
+import pytest
+
+
+@pytest.fixture
+def meter(tmp_path, on_gpu):
+    """Options that give the device a meter: on a CPU, made-up counters that keep rising."""
+    if on_gpu:
+        yield "--energy-window=0.8"
+        return
+    zone = tmp_path / "powercap" / "intel-rapl:0"
+    zone.mkdir(parents=True)
+    (zone / "name").write_text("package-0\n")
+    (zone / "max_energy_range_uj").write_text("20000000\n")
+    (zone / "energy_uj").write_text("0\n")
+    stop = threading.Event()
+
+    def count():
+        start = time.monotonic()
+        while not stop.wait(0.002):
+            (zone / "next").write_text(f"{int((time.monotonic() - start) * 50e6) % 20_000_000}\n")
+            (zone / "next").replace(zone / "energy_uj")
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    yield f"--energy-powercap={zone.parent} --energy-window=0.4 --energy-tolerance=100%"
+    stop.set()
+    thread.join()
+
+
+def test_every_level_and_operation(bench):
+    rows = bench.rows("Bandwidth op=read,write,copy")
+    assert all(row.get("verified") == 1 or row["skipped"] for row in rows)
+    assert sum("verified" in row for row in rows) >= 9
+
+
+def test_awkward_sizes_and_blocks(bench, on_gpu):
+    bench.verified("Bandwidth size=1KiB,3KiB")
+    blocks = "block=33,auto" if on_gpu else ""
+    bench.verified(f"Bandwidth size=257KiB,5MB op=read,write,copy {blocks}")
+
+
+def test_a_level_that_the_device_lacks_is_refused(bench, on_gpu):
+    level = "l3" if on_gpu else "shared"
+    assert "its levels are" in bench(f"Bandwidth level={level}", code=2).stderr
+
+
+def test_latency_has_cycles_only_with_a_counter(bench, on_gpu):
+    for row in bench.verified("Latency Latency size=1KiB,3MB"):
+        assert row["latency_ns"] * row["items_per_second"] == pytest.approx(1e9)
+        assert ("latency_cycles" in row) == on_gpu
+
+
+def test_flops(bench):
+    assert len(bench.verified("Flops")) == 2
+
+
+def test_without_a_meter_a_suite_skips_and_a_request_is_refused(bench, on_gpu, tmp_path):
+    if on_gpu:
+        pytest.skip("the GPU has a meter")
+    none = f"--energy-powercap={tmp_path}"
+    rows = bench.rows(f"--suite=full --benchmark_filter=Energy|Flops {none}")
+    assert "no energy meter" in rows[-1]["skip_message"]
+    for line in ("Energy", "Energy l1", "Flops --energy"):
+        assert "no energy meter" in bench(f"{line} {none}", code=2).stderr
+
+
+def test_a_trace_is_enough_to_redo_the_sum(bench, meter, tmp_path):
+    (row,) = bench.verified(f"Energy l1 zeros {meter} --energy-trace={tmp_path}/new")
+    assert row["idle_watts"] > 0
+    assert len(list((tmp_path / "new").iterdir())) == 3
+    (path,) = (tmp_path / "new").glob("*all_loads.csv")
+    lines = [line for line in csv.DictReader(path.open()) if line["in_window"] == "1"]
+
+    def change(column):
+        return float(lines[-1][column]) - float(lines[0][column])
+
+    assert change("joules") / change("seconds") == pytest.approx(row["watts"], rel=1e-3)
+    threads, loads, width, total = (
+        float(lines[0][name])
+        for name in ("kernel_threads", "loads_per_thread", "bytes_per_load", "bytes_per_pass")
+    )
+    assert threads * loads * width == pytest.approx(total)
+
+
+def test_any_case_can_have_its_energy(bench, meter):
+    (row,) = bench.verified(f"Gather N=1e5 K=8 R=3 --energy {meter}")
+    assert row["joules"] == pytest.approx(row["joules_per_item"] * 2 * 1e5 * 8 * 3)
+    assert row["watts"] > 0
+
+
+def test_an_unwritable_trace_folder_is_refused(bench):
+    assert "cannot write" in bench("Flops --energy-trace=/dev/null/traces", code=2).stderr

@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+
+#include "kernels/bandwidth/plan.hpp"
+#include "kernels/hierarchy/levels.hpp"
+#include "kernels/hierarchy/plateaus.hpp"
+#include "tests/support/machines.hpp"
+
+namespace memstrata::hierarchy {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Optional;
+
+const Device cpu = testing::cpu_machine().device;
+const Device gpu = testing::gpu_machine().device;
+
+TEST(Levels, AreTheDevicesOwn) {
+  EXPECT_THAT(levels_of(cpu), ElementsAre("l1", "l2", "l3", "dram"));
+  EXPECT_THAT(levels_of(gpu), ElementsAre("shared", "l1", "l2", "dram"));
+}
+
+TEST(Levels, ADefaultSizeStaysInItsLevel) {
+  for (const int threads : {1, 2}) {
+    for (const std::string& level : levels_of(cpu)) {
+      Point point{{"level", level}};
+      resolve_level_and_size(point, cpu, threads);
+      EXPECT_EQ(level_obstacle(point, cpu, threads), std::nullopt);
+      EXPECT_EQ(level_holding(point.number("size"), cpu, threads), level);
+    }
+  }
+}
+
+TEST(Levels, ASizeOutsideTheLevelIsRefused) {
+  EXPECT_THAT(level_obstacle({{"level", "l2"}, {"size", gib}}, gpu, 1),
+              Optional(HasSubstr("25 MiB")));
+  EXPECT_TRUE(level_obstacle({{"level", "l2"}, {"size", 16 * kib}}, cpu, 1));
+  EXPECT_TRUE(level_obstacle({{"level", "dram"}, {"size", 64 * mib}}, gpu, 1));
+}
+
+TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {
+  std::vector<Sample> samples;
+  std::int64_t size = 32 * kib;
+  for (const double value : {32, 33, 31, 20, 8, 8, 8, 8, 8, 8, 6, 4, 3, 3, 3}) {
+    samples.push_back({{{"level", "any"}, {"size", size}}, {{"rate", value}}});
+    size *= 2;
+  }
+  EXPECT_EQ(describe_plateaus(samples, {"rate", "TB/s"}, gpu, 1),
+            "  Plateaus:\n"
+            "    l1    32.00 TB/s  from 32 KiB to 128 KiB\n"
+            "    l2    8.000 TB/s  from 512 KiB to 16 MiB\n"
+            "    dram  3.000 TB/s  from 128 MiB to 512 MiB, where the sweep ends\n");
+}
+
+TEST(BandwidthPlan, CountsTheStepsThatAreIssued) {
+  for (const int loads : {2, 4}) {
+    const bandwidth::Plan plan{.access = bandwidth::Plan::Access::bypassing,
+                               .gpu = true,
+                               .positions = 64,
+                               .teams = 3,
+                               .team_size = 5,
+                               .laps = 3,
+                               .loads = loads};
+    std::int64_t issued = 0;
+    for (int n = 0; n < 3 * 64; ++n) issued += n / 15 % 4 < loads ? 1 : 0;
+    EXPECT_EQ(plan.issued_steps(), issued);
+  }
+}
+
+}  // namespace
+}  // namespace memstrata::hierarchy

@@ -1,0 +1,40 @@
+#include <gtest/gtest.h>
+
+#include "kernels/latency/workload.hpp"
+#include "tests/kernels/harness.hpp"
+
+namespace memstrata::latency {
+namespace {
+
+enum class Fault { none, stands_still, a_hop_short, in_order };
+
+void faulty_pass(const Chase& chase, Fault fault) {
+  Kokkos::parallel_for(
+      "faulty", Range(0, 1), KOKKOS_LAMBDA(Index) {
+        const Node* node = chase.start;
+        for (Index hop = fault == Fault::a_hop_short ? 1 : 0; hop < chase.hops; ++hop) {
+          if (fault == Fault::in_order) {
+            node = chase.nodes + (node - chase.nodes + 1) % chase.count;
+          } else if (fault != Fault::stands_still) {
+            node = node->next;
+          }
+        }
+        chase.outcome->end = node;
+      });
+}
+
+bool passes_with(Fault fault) {
+  return testing::passes(make_workload({.size = 65536, .seed = 1},
+                                       [fault](const Chase& chase) { faulty_pass(chase, fault); }));
+}
+
+TEST(Latency, TheCheckCatchesEveryFault) {
+  EXPECT_TRUE(passes_with(Fault::none));
+  EXPECT_FALSE(passes_with(Fault::stands_still));
+  EXPECT_FALSE(passes_with(Fault::a_hop_short));
+  EXPECT_FALSE(passes_with(Fault::in_order));
+  EXPECT_FALSE(testing::passes(make_workload({.size = 65536}, [](const Chase&) {})));
+}
+
+}  // namespace
+}  // namespace memstrata::latency
