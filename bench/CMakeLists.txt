@@ -24,6 +24,7 @@ add_library(
   energy/setup.cpp
   energy/trace.cpp
   file_formats.cpp
+  grid.cpp
   help.cpp
   measurement.cpp
   options.cpp
@@ -34,6 +35,7 @@ add_library(
   report.cpp
   runner.cpp
   selection.cpp
+  sensors.cpp
   signals.cpp
   tables.cpp
   text.cpp

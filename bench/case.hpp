@@ -17,6 +17,7 @@ struct Case {
   std::string label;  // a preset's name
   Problem obstacle;   // why it cannot run here
   bool lacks_memory = false;
+  bool native = false;  // it runs on Machine::gpu
   // The cases that one combination of the user's values stands for share a number. At least one
   // of them must run, and none may lack memory. A suite's cases have no number.
   std::optional<std::size_t> request;

@@ -61,6 +61,11 @@ void add_machine(Json& context, const Machine& machine, const Nvml& nvml) {
   add_known(context, "device_clock_hz", device.clock_hz);
   add_known(context, "device_memory_clock_hz", device.memory_clock_hz);
   add_known(context, "peak_bytes_per_second", device.peak_bytes_per_second);
+  if (machine.gpu && !device.is_gpu) {
+    context["gpu_name"] = machine.gpu->name;
+    context["gpu_uuid"] = machine.gpu->uuid;
+  }
+  add_known(context, "gpu_numa_node", machine.native().device.numa_node);
   add_known(context, "driver_version", nvml.driver_version());
 #if MEMSTRATA_HAS_CUDA
   if (cuda::device_count() > 0) {
@@ -117,6 +122,8 @@ std::string context_summary(const Json& context) {
   summary += fmt::format("\nmemstrata {} ({}), Kokkos {}, {} backend, {} thread{}\n",
                          text("memstrata_version"), text("memstrata_commit"),
                          text("kokkos_version"), text("backend"), threads, threads == 1 ? "" : "s");
+  if (context.contains("gpu_name"))
+    summary += "Native CUDA cases run on " + text("gpu_name") + ".\n";
   if (context.at("flush_cache") == true) summary += "The caches are flushed before every pass.\n";
   if (text("build_type") == "Debug") summary += "A debug build: its figures are too low.\n";
   return summary;

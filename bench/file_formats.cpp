@@ -25,6 +25,7 @@ Json to_entry(const Row& row, const std::string& time_unit) {
     entry["repetition_index"] = row.repetition;
   }
   if (!source.label.empty()) entry["label"] = source.label;
+  entry["figure"] = source.family->figure;
 
   // Google Benchmark's tools need a time in every row, and take no iterations for no result.
   const double scale = row.is_relative() ? 1 : units_per_second(time_unit);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,20 @@ std::string to_json(const Json& context, const std::vector<Row>& rows,
 // The same fields, with a column for every counter that any row has.
 std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit);
 
+struct Style {
+  std::string time_unit;
+  std::string view;  // time, bandwidth or phases
+  bool color = false;
+};
+
 // One aligned table per family. The rows of a family are adjacent.
-std::string to_tables(const std::vector<Row>& rows, const Machine& machine,
-                      const std::string& time_unit, bool color);
+std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style);
+
+// The passed rows of a family that has a grid: one for each choice of its remaining axes.
+std::string to_grids(std::span<const Row> rows, const Style& style);
+
+// What is amiss with a row, or nothing.
+std::string note(const Row& row, bool color);
 
 double units_per_second(const std::string& time_unit);
 

@@ -72,6 +72,10 @@ double Measurement::time_passes(std::int64_t passes) {
   double seconds = 0;
   for (std::int64_t done = 0; done < passes; done += between_fences) {
     if (instruments_.flush_cache) instruments_.flush_cache();
+    if (const auto counted = workload_->run_timed(between_fences)) {
+      seconds += *counted;
+      continue;
+    }
     const Stopwatch stopwatch;
     for (std::int64_t pass = 0; pass < between_fences; ++pass) workload_->run();
     instruments_.fence();

@@ -89,6 +89,9 @@ class Parser {
       options.seed = parse_number(name, text, std::uint64_t{0}, std::uint64_t{1} << 53);
     });
     app_.add_flag("--flush-cache", options.flush_cache, "Empty the caches before every pass");
+    app_.add_option("--view", options.view, "What MemoryType's table shows; default time")
+        ->type_name("")
+        ->transform(CLI::IsMember({"time", "bandwidth", "phases"}, CLI::ignore_case));
   }
 
   void add_energy(EnergyOptions& energy) {

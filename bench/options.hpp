@@ -52,6 +52,7 @@ struct Options {
   std::string out_format = "json";
   std::string time_unit;  // empty: the console chooses, and files have ns
   std::string color = "auto";
+  std::string view = "time";
   bool report_aggregates_only = false;
   bool display_aggregates_only = false;
   std::map<std::string, std::string> context;

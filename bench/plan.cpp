@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <regex>
 #include <set>
 
@@ -23,8 +24,8 @@ using Combination = std::vector<std::pair<const Axis*, Choice>>;
 }
 
 // The last axis varies fastest.
-std::vector<Combination> combinations(const Sweep& sweep, const Combination& fixed = {}) {
-  std::vector<Combination> result = {fixed};
+std::vector<Combination> combinations(const Sweep& sweep) {
+  std::vector<Combination> result(1);
   for (const auto& [axis, choices] : sweep) {
     if (result.size() * choices.size() > max_cases) refuse_size();
     std::vector<Combination> longer;
@@ -59,12 +60,32 @@ std::int64_t size_for_share(const Family& family, const Axis& axis, const Point&
   return fits * unit;
 }
 
-Case make_case(const Family& family, const Combination& combination, const Machine& machine) {
-  Case result{.family = &family};
-  Point& point = result.point;
+// A share stands as that part of the memory, until the case's footprint refines it.
+Point rough_point(const Combination& combination, const Machine& machine) {
+  Point point;
+  const auto memory = static_cast<double>(machine.device.memory_bytes);
   for (const auto& [axis, choice] : combination) {
-    if (const auto* value = std::get_if<Value>(&choice)) point.set(axis->name, *value);
+    const auto* share = std::get_if<Share>(&choice);
+    point.set(axis->name, share != nullptr ? Value(std::llround(share->fraction * memory))
+                                           : std::get<Value>(choice));
   }
+  return point;
+}
+
+Problem obstacle_of(const Case& one, const Machine& machine, const Options& options) {
+  if (one.native && !machine.gpu) return machine.no_gpu;
+  if (one.native && options.flush_cache && machine.backend != "cuda") {
+    return "--flush-cache can flush a GPU only on the cuda backend";
+  }
+  return one.family->obstacle(one.point, machine);
+}
+
+Case make_case(const Family& family, const Combination& combination, const Machine& whole,
+               const Options& options) {
+  Case result{.family = &family, .point = rough_point(combination, whole)};
+  Point& point = result.point;
+  result.native = family.native(point);
+  const Machine machine = result.native ? whole.native() : whole;
   for (const auto& [axis, choice] : combination) {
     if (const auto* share = std::get_if<Share>(&choice)) {
       point.set(axis->name, size_for_share(family, *axis, point, *share, machine));
@@ -81,16 +102,19 @@ Case make_case(const Family& family, const Combination& combination, const Machi
       result.name += "/" + axis.name + ":" + to_text(point.at(axis.name));
     }
   }
-  result.obstacle = family.obstacle(point, machine);
+  result.obstacle = obstacle_of(result, machine, options);
   if (result.obstacle) return result;
   result.obstacle = memory_shortage(family.footprint(point), machine);
   result.lacks_memory = result.obstacle.has_value();
+  if (options.energy.every_case && machine.device.no_energy_meter) {
+    result.obstacle = "--energy: " + *machine.device.no_energy_meter;
+  }
   return result;
 }
 
 class Planner {
  public:
-  explicit Planner(const Machine& machine) : machine_(machine) {}
+  Planner(const Machine& machine, const Options& options) : machine_(machine), options_(options) {}
 
   void add_suite(const Family& family, Suite suite) {
     for (const Point& point : family.suite(suite, machine_)) {
@@ -114,25 +138,29 @@ class Planner {
   std::vector<Case> take() { return std::move(cases_); }
 
  private:
-  void add(const Family& family, const Combination& given, std::optional<std::size_t> request) {
-    const auto is_given = [&given](const std::string& name) {
-      return std::any_of(given.begin(), given.end(),
-                         [&name](const auto& one) { return one.first->name == name; });
-    };
-    Sweep defaults;
-    for (const Axis& axis : family.axes) {
-      if (axis.defaults.empty() || is_given(axis.name) || is_given(axis.defaults_unless)) continue;
-      defaults.emplace_back(&axis, std::vector<Choice>(axis.defaults.begin(), axis.defaults.end()));
+  // Sweeps the defaults of the axes from `first` on. The last axis varies fastest.
+  void add(const Family& family, const Combination& chosen, std::optional<std::size_t> request,
+           std::size_t first = 0) {
+    const Point point = rough_point(chosen, machine_);
+    for (std::size_t a = first; a < family.axes.size(); ++a) {
+      const Axis& axis = family.axes[a];
+      if (point.has(axis.name)) continue;
+      const std::vector<Value> values = axis.sweep ? axis.sweep(point, machine_) : axis.defaults;
+      for (const Value& value : values) {
+        Combination longer = chosen;
+        longer.emplace_back(&axis, value);
+        add(family, longer, request, a + 1);
+      }
+      if (!values.empty()) return;
     }
-    for (const Combination& combination : combinations(defaults, given)) {
-      if (++planned_ > max_cases) refuse_size();
-      Case next = make_case(family, combination, machine_);
-      next.request = request;
-      if (names_.insert(next.name).second) cases_.push_back(std::move(next));
-    }
+    if (++planned_ > max_cases) refuse_size();
+    Case next = make_case(family, chosen, machine_, options_);
+    next.request = request;
+    if (names_.insert(next.name).second) cases_.push_back(std::move(next));
   }
 
   const Machine& machine_;
+  const Options& options_;
   std::vector<Case> cases_;
   std::set<std::string> names_;
   std::size_t requests_ = 0;
@@ -168,7 +196,7 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
   }
   std::stable_sort(selections.begin(), selections.end(),
                    [](const Selection& a, const Selection& b) { return a.family < b.family; });
-  Planner planner(machine);
+  Planner planner(machine, options);
   for (const Selection& selection : selections) {
     if (selection.choices.empty()) {
       planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));

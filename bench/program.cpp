@@ -4,7 +4,6 @@
 #include <iostream>
 
 #include "bench/context.hpp"
-#include "bench/energy/setup.hpp"
 #include "bench/exit_code.hpp"
 #include "bench/formats.hpp"
 #include "bench/help.hpp"
@@ -63,15 +62,8 @@ int run(const std::vector<std::string>& command_line, const std::vector<Family>&
   }();
   if (options.kokkos_help) return exit_code::passed;
   Machine machine = backend.machine();
-  const Nvml nvml(machine.device.uuid);
-  EnergyMeter meter;
-  try {
-    meter = open_energy_meter(machine.device, nvml, options.energy);
-  } catch (const std::runtime_error& error) {
-    machine.no_energy_meter = std::string("no energy meter: ") + error.what();
-    if (options.energy.every_case) throw UsageError("--energy: " + *machine.no_energy_meter);
-  }
-  const Json context = describe_context(options, machine, nvml);
+  const Sensors sensors(machine, options.energy);
+  const Json context = describe_context(options, machine, sensors.nvml());
   if (options.info) {
     std::cout << (options.format == "json" ? to_json(context, {}, "") : info_text(context));
     return exit_code::passed;
@@ -83,7 +75,7 @@ int run(const std::vector<std::string>& command_line, const std::vector<Family>&
     return exit_code::passed;
   }
   require_runnable(cases);
-  Runner runner(options, backend, nvml, meter);
+  Runner runner(options, backend, sensors);
   Report report(options, cases, machine, context);
   return measure(cases, runner, report, signals);
 }

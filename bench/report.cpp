@@ -115,7 +115,7 @@ std::string Report::render(const std::string& format, bool aggregates_only) cons
   const std::vector<Row> all = rows(0, cases_.size(), aggregates_only);
   if (format == "json") return to_json(context_, all, options_.time_unit);
   if (format == "csv") return to_csv(all, options_.time_unit);
-  return context_summary(context_) + to_tables(all, machine_, options_.time_unit, false);
+  return context_summary(context_) + to_tables(all, machine_, {options_.time_unit, options_.view});
 }
 
 std::size_t Report::count(Row::Status status) const {
@@ -128,7 +128,7 @@ void Report::print_tables(std::size_t end) {
   show_progress("");
   if (options_.format != "console") return;
   std::cout << to_tables(rows(printed_, end, options_.display_aggregates_only), machine_,
-                         options_.time_unit, wants_color(options_.color))
+                         {options_.time_unit, options_.view, wants_color(options_.color)})
             << std::flush;
   printed_ = end;
 }

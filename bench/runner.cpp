@@ -10,6 +10,7 @@
 #include "bench/text.hpp"
 #include "core/cache_flusher.hpp"
 #include "core/errors.hpp"
+#include "core/host.hpp"
 
 namespace memstrata {
 namespace {
@@ -139,28 +140,34 @@ void start_google_benchmark(const Options& options) {
   if (count > 1) throw UsageError("Google Benchmark refuses " + quoted_input(pointers[1]));
 }
 
-Runner::Runner(const Options& options, const Backend& backend, const Nvml& nvml, EnergyMeter meter)
-    : options_(options),
-      backend_(backend),
-      instruments_{.device = backend.machine().device,
-                   .fence = fence,
-                   .throttle_reasons = [&nvml] { return nvml.throttle_reasons(); }},
-      meter_(std::move(meter)) {
+Runner::Runner(const Options& options, const Backend& backend, const Sensors& sensors)
+    : options_(options), backend_(backend), sensors_(sensors) {
   prepare_trace_folder(options.energy);
-  if (options.flush_cache) instruments_.flush_cache = make_cache_flusher(instruments_.device);
+  const Machine machine = backend.machine();
+  const auto flush = options.flush_cache ? make_cache_flusher(machine.device) : nullptr;
+  const auto equip = [&](const Device& device, void (*wait)()) -> Instruments {
+    return {device, wait, flush, [&sensors, is_gpu = device.is_gpu] {
+              return is_gpu ? sensors.nvml().throttle_reasons() : std::nullopt;
+            }};
+  };
+  backend_instruments_ = equip(machine.device, fence);
+  native_instruments_ = equip(machine.native().device, fence_native);
 }
 
 void Runner::run(const std::vector<Case>& cases, Report& report) {
-  Bench bench([this](Progress& progress) -> std::unique_ptr<Measurement> {
+  std::shared_ptr<void> placement;
+  Bench bench([&](Progress& progress) -> std::unique_ptr<Measurement> {
     const Case& next = *progress.source;
     // Other jobs may have taken memory since the plan was made.
-    const Machine machine = backend_.machine();
+    const Machine machine = next.native ? backend_.machine().native() : backend_.machine();
     if (const Problem shortage = memory_shortage(next.family->footprint(next.point), machine)) {
       progress.end(Row::Status::skipped, *shortage);
       return nullptr;
     }
+    placement.reset();
+    placement = prefer_numa_node(machine.device.numa_node);
     return std::make_unique<Measurement>(next.family->create(next.point, machine, options_.seed),
-                                         instruments_, options_.effort);
+                                         instruments(next), options_.effort);
   });
 
   std::vector<Progress> progress(cases.size());
@@ -172,8 +179,9 @@ void Runner::run(const std::vector<Case>& cases, Report& report) {
       report.begin(*one.source);
       std::string name = one.source->name;
       if (options_.repetitions > 1) name += "_run" + std::to_string(++one.repetition);
+      const Instruments& own = instruments(*one.source);
       const EnergyProbe probe =
-          make_energy_probe(meter_, options_.energy, fence, name,
+          make_energy_probe(sensors_.meter(own.device), options_.energy, own.fence, name,
                             [&](const std::string& step) { report.begin(*one.source, step); });
       bench.repeat(one, state, probe, options_.energy.every_case);
     };

@@ -6,8 +6,8 @@
 #include "bench/measurement.hpp"
 #include "bench/options.hpp"
 #include "bench/report.hpp"
+#include "bench/sensors.hpp"
 #include "core/backend.hpp"
-#include "core/nvml.hpp"
 
 namespace memstrata {
 
@@ -17,15 +17,20 @@ void start_google_benchmark(const Options& options);
 // Runs cases under Google Benchmark, which orders their repetitions and computes the statistics.
 class Runner {
  public:
-  Runner(const Options& options, const Backend& backend, const Nvml& nvml, EnergyMeter meter);
+  Runner(const Options& options, const Backend& backend, const Sensors& sensors);
 
   void run(const std::vector<Case>& cases, Report& report);
 
  private:
+  const Instruments& instruments(const Case& one) const {
+    return one.native ? native_instruments_ : backend_instruments_;
+  }
+
   const Options& options_;
   const Backend& backend_;
-  Instruments instruments_;
-  EnergyMeter meter_;
+  const Sensors& sensors_;
+  Instruments backend_instruments_;
+  Instruments native_instruments_;
 };
 
 }  // namespace memstrata

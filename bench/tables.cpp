@@ -2,6 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <span>
 
 #include "bench/formats.hpp"
@@ -34,26 +36,6 @@ std::string counter_cell(const Row& row, const Column& column, const std::string
   if (column.format == Column::Format::number) return format_number(value);
   if (time_unit.empty()) return format_seconds(value);
   return format_number(value * units_per_second(time_unit)) + " " + time_unit;
-}
-
-std::string note(const Row& row, bool color) {
-  if (row.status == Row::Status::skipped) return "skipped: " + row.message;
-  if (row.status == Row::Status::failed) {
-    std::string text = "FAILED: " + row.message;
-    std::replace(text.begin(), text.end(), '\n', ' ');
-    return color ? "\033[31m" + text + "\033[0m" : text;
-  }
-  if (!row.statistic.empty() && row.statistic != "mean") return "";
-  std::vector<std::string> flags;
-  for (const auto& [counter, text] :
-       {std::pair{"throttled", "throttled"},
-        std::pair{"energy_throttled", "throttled in the energy window"},
-        std::pair{"unsteady", "unsteady"}, std::pair{"meters_disagree", "the meters disagree"},
-        std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
-    const auto found = row.counters.find(counter);
-    if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
-  }
-  return fmt::format("{}", fmt::join(flags, ", "));
 }
 
 std::string repetition_cell(const Row& row) {
@@ -91,7 +73,32 @@ std::string family_table(Rows rows, const std::string& time_unit, bool color) {
     }
   }
   add_column("", 'l', [color](const Row& row) { return note(row, color); });
-  return fmt::format("\n{}\n{}", family.name, align_columns(cells, alignment, "  "));
+  return align_columns(cells, alignment, "  ");
+}
+
+// A line for each distinct remark, with the number of cases that it concerns.
+std::string tally(Rows rows, bool color) {
+  std::map<std::string, std::set<const Case*>> notes;
+  for (const Row& row : rows) notes[note(row, color)].insert(row.source);
+  notes.erase("");
+  std::string text;
+  for (const auto& [remark, cases] : notes) {
+    const std::string subject =
+        cases.size() == 1 ? (*cases.begin())->name : fmt::format("{} cases", cases.size());
+    text += fmt::format("  {}: {}\n", subject, remark);
+  }
+  return text;
+}
+
+std::string family_body(Rows rows, const Style& style) {
+  const bool all_skipped_alike = std::all_of(rows.begin(), rows.end(), [&rows](const Row& row) {
+    return row.status == Row::Status::skipped && row.message == rows.front().message;
+  });
+  if (all_skipped_alike) return tally(rows, style.color);
+  if (rows.front().source->family->grid && style.view != "phases") {
+    return to_grids(rows, style) + tally(rows, style.color);
+  }
+  return family_table(rows, style.time_unit, style.color);
 }
 
 std::string remarks(Rows rows, const Machine& machine) {
@@ -110,14 +117,34 @@ std::string remarks(Rows rows, const Machine& machine) {
 
 }  // namespace
 
-std::string to_tables(const std::vector<Row>& rows, const Machine& machine,
-                      const std::string& time_unit, bool color) {
+std::string note(const Row& row, bool color) {
+  if (row.status == Row::Status::skipped) return "skipped: " + row.message;
+  if (row.status == Row::Status::failed) {
+    std::string text = "FAILED: " + row.message;
+    std::replace(text.begin(), text.end(), '\n', ' ');
+    return color ? "\033[31m" + text + "\033[0m" : text;
+  }
+  if (!row.statistic.empty() && row.statistic != "mean") return "";
+  std::vector<std::string> flags;
+  for (const auto& [counter, text] :
+       {std::pair{"throttled", "throttled"},
+        std::pair{"energy_throttled", "throttled in the energy window"},
+        std::pair{"unsteady", "unsteady"}, std::pair{"meters_disagree", "the meters disagree"},
+        std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
+    const auto found = row.counters.find(counter);
+    if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
+  }
+  return fmt::format("{}", fmt::join(flags, ", "));
+}
+
+std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style) {
   std::string text;
   for (auto first = rows.begin(); first != rows.end();) {
     const auto last = std::find_if(first, rows.end(), [first](const Row& row) {
       return row.source->family != first->source->family;
     });
-    text += family_table({first, last}, time_unit, color) + remarks({first, last}, machine);
+    text += fmt::format("\n{}\n{}{}", first->source->family->name,
+                        family_body({first, last}, style), remarks({first, last}, machine));
     first = last;
   }
   return text;

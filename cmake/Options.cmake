@@ -23,6 +23,7 @@ add_library(memstrata_options INTERFACE)
 target_include_directories(memstrata_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(
   memstrata_options INTERFACE MEMSTRATA_HAS_CUDA=$<BOOL:${MEMSTRATA_HAS_CUDA}>
+                              MEMSTRATA_NATIVE_CUDA=$<BOOL:${MEMSTRATA_CUDA}>
                               MEMSTRATA_HAS_KOKKOS_KERNELS=$<BOOL:${MEMSTRATA_HAS_KOKKOS_KERNELS}>)
 # Tables of axes and families leave members to their defaults on purpose.
 target_compile_options(

@@ -3,7 +3,7 @@ add_library(memstrata_core STATIC axis.cpp footprint.cpp host.cpp host_memory.cp
 target_link_libraries(memstrata_core PUBLIC memstrata_options
                                      PRIVATE fmt::fmt PkgConfig::hwloc ${CMAKE_DL_LIBS})
 if(MEMSTRATA_HAS_CUDA)
-  target_sources(memstrata_core PRIVATE cuda_device.cu)
+  target_sources(memstrata_core PRIVATE cuda_device.cu cuda_fill.cu cuda_gate.cu cuda_resources.cu)
   target_link_libraries(memstrata_core PRIVATE CUDA::cudart)
 endif()
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "core/machine.hpp"
 #include "core/point.hpp"
 
 namespace memstrata {
@@ -28,7 +30,8 @@ struct Axis {
   // `default_rule` tells the user.
   std::vector<Value> defaults = {};
   std::string default_rule = {};
-  std::string defaults_unless = {};  // if that axis is given, `resolve` chooses
+  // In place of `defaults`, where they depend on the values given and those of earlier axes.
+  std::function<std::vector<Value>(const Point&, const Machine&)> sweep = {};
 
   bool takes_numbers() const { return kind == Kind::count || kind == Kind::bytes; }
   bool allows(std::int64_t number) const;

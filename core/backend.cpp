@@ -11,6 +11,9 @@
 namespace memstrata {
 namespace {
 
+constexpr bool kokkos_has_gpu =
+    !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
+
 // The backend's GPU with its free memory, or nothing on a CPU backend.
 std::optional<Device> describe_gpu() {
 #if defined(MEMSTRATA_BACKEND_CUDA)
@@ -48,16 +51,16 @@ std::optional<Device> describe_gpu() {
 }
 
 void check_device(std::optional<int> device) {
+  const int count = cuda_gpus();
 #ifdef KOKKOS_ENABLE_CUDA
   // Kokkos starts all of its backends, and aborts if one has no device.
-  const int count = cuda::device_count();
   if (count == 0) throw UsageError("this program's Kokkos uses CUDA, and no GPU is visible");
-  if (device && *device >= count) {
+#endif
+  if (count > 0 && device && *device >= count) {
     throw UsageError("--device=" + std::to_string(*device) + ": the visible GPUs are 0 to " +
                      std::to_string(count - 1));
   }
-#endif
-  if (!on_gpu && device && *device != 0) {
+  if (count == 0 && !on_gpu && device && *device != 0) {
     throw UsageError("--device=" + std::to_string(*device) + ": the " + backend_name() +
                      " backend has only device 0");
   }
@@ -69,7 +72,7 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   check_device(device);
   std::vector<std::string> words = {"bench"};
   for (const std::string& argument : arguments) words.push_back(kokkos_option(argument));
-  if (on_gpu && device) words.push_back("--kokkos-device-id=" + std::to_string(*device));
+  if (kokkos_has_gpu && device) words.push_back("--kokkos-device-id=" + std::to_string(*device));
   std::vector<char*> pointers(words.size() + 1);
   std::transform(words.begin(), words.end(), pointers.begin(),
                  [](std::string& word) { return word.data(); });
@@ -80,6 +83,11 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
     Kokkos::finalize();
     throw UsageError("Kokkos " + kokkos_version() + " has no option " + pointers[1] +
                      "; --kokkos-help lists its options");
+  }
+  if constexpr (has_native_cuda) {
+    if (!kokkos_has_gpu && cuda_gpus() > 0) cuda::select_device(device.value_or(0));
+  } else {
+    machine_.no_gpu = "this program was built without CUDA (MEMSTRATA_CUDA)";
   }
   machine_.binding = describe_binding();
   machine_.backend = backend_name();
@@ -95,7 +103,24 @@ Machine Backend::machine() const {
   Machine machine = machine_;
   machine.host.free_bytes = read_host_memory().available;
   machine.device = describe_gpu().value_or(machine.host);
+  if constexpr (has_native_cuda) {
+    if (cuda_gpus() > 0) {
+      machine.gpu = machine.backend == "cuda" ? machine.device : cuda::describe_device();
+    }
+  }
   return machine;
+}
+
+int cuda_gpus() {
+#if MEMSTRATA_HAS_CUDA
+  return cuda::device_count();
+#else
+  return 0;
+#endif
+}
+
+void fence_native() {
+  if constexpr (has_native_cuda) cuda::synchronize();
 }
 
 std::string backend_name() { return MEMSTRATA_BACKEND_NAME; }

@@ -30,5 +30,9 @@ std::string kokkos_version();
 
 // Waits for all enqueued work. Throws if any of it failed.
 void fence();
+void fence_native();
+
+// How many CUDA GPUs this process can use.
+int cuda_gpus();
 
 }  // namespace memstrata

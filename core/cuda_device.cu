@@ -1,5 +1,7 @@
 #include "core/cuda_device.hpp"
 
+#include <cstdio>
+#include <fstream>
 #include <string_view>
 
 #include "core/cuda_check.cuh"
@@ -25,6 +27,25 @@ std::string version_text(cudaError_t (*query)(int*)) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
 
+std::optional<int> first_peer(int ordinal) {
+  const int count = device_count();
+  for (int step = 1; step < count; ++step) {
+    int reachable = 0;
+    check(cudaDeviceCanAccessPeer(&reachable, ordinal, (ordinal + step) % count), "to find a peer");
+    if (reachable != 0) return (ordinal + step) % count;
+  }
+  return {};
+}
+
+std::optional<int> numa_node(const cudaDeviceProp& card) {
+  char path[64];
+  std::snprintf(path, sizeof(path), "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
+                card.pciDomainID, card.pciBusID, card.pciDeviceID);
+  int node = 0;
+  if (std::ifstream(path) >> node && node >= 0) return node;
+  return {};
+}
+
 }  // namespace
 
 int device_count() {
@@ -33,6 +54,8 @@ int device_count() {
   cudaGetLastError();
   return 0;
 }
+
+void select_device(int ordinal) { check(cudaSetDevice(ordinal), "to select the device"); }
 
 Device describe_device() {
   int ordinal = 0;
@@ -58,6 +81,11 @@ Device describe_device() {
   device.caches = {
       {1, static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor), device.units},
       {2, properties.l2CacheSize, 1}};
+  device.concurrent_managed_access = properties.concurrentManagedAccess != 0;
+  device.pageable_access = properties.pageableMemoryAccess != 0;
+  device.has_memory_pools = properties.memoryPoolsSupported != 0;
+  device.peer = first_peer(ordinal);
+  device.numa_node = numa_node(properties);
   device.clock_hz = hertz(cudaDevAttrClockRate);
   device.memory_clock_hz = hertz(cudaDevAttrMemoryClockRate);
   if (device.memory_clock_hz && properties.memoryBusWidth > 0) {
@@ -85,6 +113,11 @@ std::int64_t free_bytes() {
 }
 
 void check_launches() { check(cudaGetLastError(), "to launch a kernel"); }
+
+void synchronize() {
+  check_launches();
+  check(cudaDeviceSynchronize(), "while the device ran");
+}
 
 std::string runtime_version() { return version_text(cudaRuntimeGetVersion); }
 

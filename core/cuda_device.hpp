@@ -13,11 +13,15 @@ namespace memstrata::cuda {
 // 0 where there is no driver or no card.
 int device_count();
 
+void select_device(int ordinal);
 Device describe_device();
 std::int64_t free_bytes();
 
 // Throws if an earlier launch failed.
 void check_launches();
+
+// Waits for all streams. Throws if any of their work failed.
+void synchronize();
 
 std::string runtime_version();
 std::string driver_version();  // the newest CUDA that the driver supports

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/axis.hpp"
@@ -37,6 +39,13 @@ struct Family {
   std::string summary;
   std::vector<Axis> axes;
   std::vector<Column> columns = {};  // shown after the common ones
+  // The counter by which runs are compared. A rate, ending in _per_second, is better when higher.
+  std::string figure = "bytes_per_second";
+  // If set, the console has these axes as rows and columns, and marks each column's winner.
+  std::optional<std::pair<std::string, std::string>> grid = {};
+
+  // Whether a case is native CUDA. The functions below then get Machine::native().
+  std::function<bool(const Point&)> native = [](const Point&) { return false; };
 
   // A suite's cases. Axes that a point leaves out take their defaults.
   std::function<std::vector<Point>(Suite, const Machine&)> suite;

@@ -23,7 +23,9 @@ Problem exceeds(std::int64_t needed, std::int64_t limit, const char* memory, con
 
 }  // namespace
 
-std::int64_t Footprint::total() const { return saturating_sum({device, managed, pinned}); }
+std::int64_t Footprint::total() const {
+  return saturating_sum({device, managed, pinned, pageable});
+}
 
 Problem memory_shortage(const Footprint& footprint, const Machine& machine) {
   if (footprint.total() == overflowed) return "its size in bytes overflows 64 bits";
@@ -37,7 +39,8 @@ Problem memory_shortage(const Footprint& footprint, const Machine& machine) {
                              "(half of the host's) may be pinned")) {
     return problem;
   }
-  return exceeds(footprint.managed + footprint.pinned, host_limit, "host", "is free");
+  return exceeds(footprint.managed + footprint.pinned + footprint.pageable, host_limit, "host",
+                 "is free");
 }
 
 std::int64_t default_budget(const Device& device) {

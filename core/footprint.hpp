@@ -12,6 +12,7 @@ struct Footprint {
   std::int64_t device = 0;   // the host's memory on a CPU backend
   std::int64_t managed = 0;  // must fit both sides: an oversubscribed GPU can hang
   std::int64_t pinned = 0;
+  std::int64_t pageable = 0;
 
   std::int64_t total() const;
 };

@@ -22,6 +22,17 @@ KOKKOS_FORCEINLINE_FUNCTION std::int64_t cycle_count() {
 #endif
 }
 
+// Loads a pointer past every cache of the GPU.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T* load_uncached(T* const* address) {
+#ifdef __CUDA_ARCH__
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(__ldcv(reinterpret_cast<const unsigned long long*>(address)));
+#else
+  return *static_cast<T* const volatile*>(address);
+#endif
+}
+
 // Loads 8 or 16 bytes of device memory, through L1 or past it.
 template <bool BypassL1, class T>
 KOKKOS_FORCEINLINE_FUNCTION T load_global(const T* address) {

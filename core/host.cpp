@@ -22,12 +22,43 @@ Topology load_topology() {
   return topology;
 }
 
+hwloc_topology_t topology() {
+  static const Topology loaded = load_topology();
+  return loaded.get();
+}
+
+auto new_bitmap() {
+  return std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>(hwloc_bitmap_alloc(),
+                                                                   hwloc_bitmap_free);
+}
+
 }  // namespace
 
+std::shared_ptr<void> prefer_numa_node(std::optional<int> node) {
+  constexpr int flags = HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET;
+  const auto nodes = new_bitmap();
+  hwloc_membind_policy_t policy{};
+  if (!node || hwloc_get_membind(topology(), nodes.get(), &policy, flags) != 0) return nullptr;
+  if (policy != HWLOC_MEMBIND_DEFAULT && policy != HWLOC_MEMBIND_FIRSTTOUCH) return nullptr;
+  hwloc_bitmap_only(nodes.get(), *node);
+  if (hwloc_set_membind(topology(), nodes.get(), HWLOC_MEMBIND_BIND, flags) != 0) return nullptr;
+  return {topology(), [](hwloc_topology_t all) {
+            hwloc_set_membind(all, hwloc_topology_get_topology_nodeset(all), HWLOC_MEMBIND_DEFAULT,
+                              flags);
+          }};
+}
+
+std::optional<int> numa_node_of(const void* address) {
+  const auto nodes = new_bitmap();
+  const int status =
+      hwloc_get_area_memlocation(topology(), address, 1, nodes.get(), HWLOC_MEMBIND_BYNODESET);
+  if (status != 0 || hwloc_bitmap_iszero(nodes.get()) != 0) return {};
+  return hwloc_bitmap_first(nodes.get());
+}
+
 std::string describe_binding() {
-  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(hwloc_bitmap_alloc(),
-                                                                       hwloc_bitmap_free);
-  if (hwloc_get_cpubind(load_topology().get(), cpus.get(), HWLOC_CPUBIND_PROCESS) != 0) {
+  const auto cpus = new_bitmap();
+  if (hwloc_get_cpubind(topology(), cpus.get(), HWLOC_CPUBIND_PROCESS) != 0) {
     return "unknown";
   }
   std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, cpus.get()), ' ');
@@ -36,8 +67,7 @@ std::string describe_binding() {
 }
 
 Device describe_host() {
-  const Topology topology = load_topology();
-  hwloc_topology_t raw = topology.get();
+  hwloc_topology_t raw = topology();
   Device host;
   hwloc_obj_t package = hwloc_get_obj_by_type(raw, HWLOC_OBJ_PACKAGE, 0);
   const char* model =

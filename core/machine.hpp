@@ -29,6 +29,13 @@ struct Device {
   int l1_bytes_per_clock = 0;
   int float_lanes = 0;
   int double_lanes = 0;
+  std::optional<std::string> no_energy_meter;  // why its energy cannot be read
+  // Of a CUDA GPU.
+  bool concurrent_managed_access = false;
+  bool pageable_access = false;
+  bool has_memory_pools = false;
+  std::optional<int> peer;       // another GPU whose memory it can address
+  std::optional<int> numa_node;  // the host memory nearest to it
 
   // All instances together; 0 if unknown.
   std::int64_t last_cache_bytes() const {
@@ -42,10 +49,21 @@ struct Machine {
   int max_team_size = 1;  // of a Kokkos team
   std::string binding;    // the CPUs that its threads may run on, such as "0-15"
   bool has_kokkos_kernels = false;
-  std::optional<std::string> no_energy_meter;  // why the device's energy cannot be read
   Device device;  // where Kokkos kernels run; a copy of `host` on a CPU backend
   Device host;
+  std::optional<Device> gpu;  // where native CUDA code runs
+  std::string no_gpu = "no NVIDIA GPU is visible";
+
+  // As native CUDA code sees it, if there is a GPU for that.
+  Machine native() const {
+    Machine machine = *this;
+    machine.device = gpu.value_or(device);
+    return machine;
+  }
 };
+
+// Whether the native CUDA families were compiled.
+inline constexpr bool has_native_cuda = MEMSTRATA_NATIVE_CUDA != 0;
 
 // Data of this many times the last cache is taken to come from memory on every pass.
 inline constexpr std::int64_t beyond_cache = 4;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace memstrata {
 
@@ -28,6 +30,12 @@ class Point {
   const std::string& word(const std::string& axis) const { return std::get<std::string>(at(axis)); }
   bool is(const std::string& axis, const std::string& word) const {
     return has(axis) && at(axis) == Value(word);
+  }
+
+  // The word's place in `words`, as the enumeration that has their order.
+  template <class Enum>
+  Enum choice(const std::string& axis, const std::vector<std::string>& words) const {
+    return static_cast<Enum>(std::find(words.begin(), words.end(), word(axis)) - words.begin());
   }
 
   void set(const std::string& axis, Value value) { values_[axis] = std::move(value); }

@@ -42,6 +42,10 @@ class Workload {
   // Enqueues one pass. The caller waits for it.
   virtual void run() = 0;
 
+  // For a workload of which only a part counts: runs passes, waits, and returns that part's
+  // seconds. By default it does nothing, and the caller times `run`.
+  virtual std::optional<double> run_timed(std::int64_t /*passes*/) { return {}; }
+
   virtual Work work() const = 0;
 
   // Compares the outputs with a reference that shares no code with the kernel. Untimed.

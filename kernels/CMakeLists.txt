@@ -7,12 +7,15 @@ target_link_libraries(memstrata_kernels PUBLIC memstrata_core PRIVATE memstrata_
 # Kernels call the host-side planning of their family.
 target_link_libraries(memstrata_kernels PRIVATE memstrata_families)
 
-# Adds a family's sources: HOST ones see no Kokkos and so never pass through nvcc, and
-# KOKKOS_KERNELS ones are left out of a build without that library.
+# Adds a family's sources. HOST ones see no Kokkos and so never pass through nvcc. CUDA ones see no
+# Kokkos either. They and KOKKOS_KERNELS ones are left out of a build without what they need.
 function(memstrata_family)
-  cmake_parse_arguments(PARSE_ARGV 0 files "" "" "HOST;KOKKOS;KOKKOS_KERNELS")
+  cmake_parse_arguments(PARSE_ARGV 0 files "" "" "HOST;CUDA;KOKKOS;KOKKOS_KERNELS")
   target_sources(memstrata_families PRIVATE ${files_HOST})
   target_sources(memstrata_kernels PRIVATE ${files_KOKKOS})
+  if(MEMSTRATA_CUDA)
+    target_sources(memstrata_families PRIVATE ${files_CUDA})
+  endif()
   if(MEMSTRATA_HAS_KOKKOS_KERNELS)
     target_sources(memstrata_kernels PRIVATE ${files_KOKKOS_KERNELS})
   endif()
@@ -26,3 +29,6 @@ add_subdirectory(bandwidth)
 add_subdirectory(latency)
 add_subdirectory(flops)
 add_subdirectory(energy)
+add_subdirectory(memory_type)
+add_subdirectory(transfer)
+add_subdirectory(buffer_alloc)

@@ -41,7 +41,8 @@ memstrata_gtest(
 memstrata_gtest(
   harness GPU ${backend_needs_gpu}
   SOURCES bench/axis_syntax_test.cpp bench/energy_test.cpp bench/measurement_test.cpp
-          bench/plan_test.cpp kernels/hierarchy_test.cpp
+          bench/plan_test.cpp bench/tables_test.cpp kernels/hierarchy_test.cpp
+          kernels/host_link_test.cpp
   LIBRARIES memstrata_harness memstrata_families GTest::gtest_main)
 
 memstrata_gtest(
@@ -51,8 +52,19 @@ memstrata_gtest(
           kernels/flops_test.cpp
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
 
+if(MEMSTRATA_CUDA)
+  memstrata_gtest(
+    native GPU ON
+    SOURCES kernels/native_test.cu
+    LIBRARIES memstrata_families GTest::gtest_main)
+  memstrata_test(
+    cli_native GPU ON
+    COMMAND ${PYTEST} -q -rs -p no:cacheprovider -k native ${CMAKE_CURRENT_SOURCE_DIR}/cli
+    ENVIRONMENT BENCH=$<TARGET_FILE:bench> PYTHONDONTWRITEBYTECODE=1)
+endif()
+
 memstrata_test(
   cli GPU ${backend_needs_gpu}
-  COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli
+  COMMAND ${PYTEST} -q -rs -p no:cacheprovider -k "not native" ${CMAKE_CURRENT_SOURCE_DIR}/cli
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
               LABEL_TOOL=$<TARGET_FILE:label_tool> PYTHONDONTWRITEBYTECODE=1)

@@ -9,7 +9,7 @@
 
 #include "bench/output_file.hpp"
 #include "core/errors.hpp"
-#include "core/powercap.hpp"
+
 #include "core/stopwatch.hpp"
 
 namespace memstrata {
@@ -68,13 +68,6 @@ Trace trace_workload(const EnergyMeter& meter, double seconds, Workload* workloa
 }
 
 }  // namespace
-
-EnergyMeter open_energy_meter(const Device& device, const Nvml& nvml,
-                              const EnergyOptions& options) {
-  if (!device.is_gpu) return open_powercap(options.powercap_folder);
-  nvml.reading();
-  return [&nvml] { return nvml.reading(); };
-}
 
 void prepare_trace_folder(const EnergyOptions& options) {
   if (options.trace_folder.empty()) return;

@@ -5,12 +5,8 @@
 
 #include "bench/energy/probe.hpp"
 #include "bench/options.hpp"
-#include "core/nvml.hpp"
 
 namespace memstrata {
-
-// The device's meter: NVML's for a GPU, powercap for CPUs. Throws, with the reason, if it has none.
-EnergyMeter open_energy_meter(const Device& device, const Nvml& nvml, const EnergyOptions& options);
 
 // Makes the folder of --energy-trace, if any. Throws UsageError if it cannot be written.
 void prepare_trace_folder(const EnergyOptions& options);

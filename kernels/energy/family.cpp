@@ -18,7 +18,7 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
 Problem obstacle(const Point& point, const Machine& machine) {
   if (auto problem = hierarchy::level_obstacle(point, machine.device, machine.threads))
     return problem;
-  return machine.no_energy_meter;
+  return machine.device.no_energy_meter;
 }
 
 }  // namespace
@@ -40,6 +40,7 @@ Family family() {
                       {"marginal_pj_per_byte_uncertainty", "+-", 1, Column::Format::brief},
                       {"celsius", "Celsius", 1, Column::Format::integer},
                       {"clock_hz", "MHz", 1e-6, Column::Format::integer}},
+          .figure = "pj_per_byte",
           .suite = suite,
           .resolve =
               [](Point& point, const Machine& machine) {

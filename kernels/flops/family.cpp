@@ -22,6 +22,7 @@ Family family() {
                 .meaning = "scalar type: 1 float, 2 double",
                 .only = {1, 2},
                 .defaults = {1, 2}}},
+      .figure = "flops_per_second",
       .suite = [](Suite suite,
                   const Machine&) { return std::vector<Point>(suite == Suite::health ? 0 : 1); },
       .footprint = [](const Point&) { return Footprint{}; },

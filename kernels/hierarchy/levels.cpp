@@ -79,11 +79,16 @@ Axis level_axis() {
           .defaults = {all_levels.begin(), all_levels.end()}};
 }
 
-std::vector<Axis> level_and_size_axes(std::int64_t max_size) {
+std::vector<Axis> level_and_size_axes(std::int64_t max_size,
+                                      const std::vector<std::string>& more_levels) {
   Axis level = level_axis();
+  level.words.insert(level.words.end(), more_levels.begin(), more_levels.end());
+  level.defaults.assign(level.words.begin(), level.words.end());
   level.meaning += "; with a size alone it is any";
   level.words.emplace_back("any");
-  level.defaults_unless = "size";
+  level.sweep = [levels = level.defaults](const Point& point, const Machine&) {
+    return point.has("size") ? std::vector<Value>() : levels;
+  };
   return {level,
           {.name = "size",
            .meaning = "of the working set, rounded down to whole KiB",

@@ -33,7 +33,8 @@ std::string level_holding(std::int64_t size, const Device& device, int threads);
 Axis level_axis();
 
 // The axes `level` and `size`. Given a size alone, the level is `any`: wherever the data stays.
-std::vector<Axis> level_and_size_axes(std::int64_t max_size);
+std::vector<Axis> level_and_size_axes(std::int64_t max_size,
+                                      const std::vector<std::string>& more_levels = {});
 
 // Fills in the level or the size, and rounds the size down to the granule.
 void resolve_level_and_size(Point& point, const Device& device, int threads);

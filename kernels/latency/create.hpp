@@ -7,7 +7,7 @@
 
 namespace memstrata::latency {
 
-enum class Access { scratch, cached, past_l1 };
+enum class Access { scratch, cached, past_l1, host };
 
 struct Case {
   std::int64_t size = 0;

@@ -10,7 +10,34 @@ namespace {
 
 const Column nanoseconds{"latency_ns", "ns"};
 
+std::vector<Axis> axes() {
+  std::vector<Axis> axes = hierarchy::level_and_size_axes(tib, {"host"});
+  axes.front().meaning += "; host is pinned memory, from a GPU";
+  return axes;
+}
+
+std::vector<Point> suite(Suite suite, const Machine& machine) {
+  std::vector<Point> points = hierarchy::level_suite(suite, machine.device);
+  if (machine.device.is_gpu && (suite == Suite::standard || suite == Suite::full)) {
+    const auto levels = static_cast<int>(hierarchy::levels_of(machine.device).size());
+    points.insert(points.begin() + levels, {{"level", "host"}});
+  }
+  return points;
+}
+
+Problem obstacle(const Point& point, const Machine& machine) {
+  if (!point.is("level", "host")) return hierarchy::level_obstacle(point, machine.device, 1);
+  if (machine.device.is_gpu) return {};
+  return "level=host is a GPU backend's way to the host's memory; on a CPU that is dram";
+}
+
+Footprint footprint(const Point& point) {
+  if (point.is("level", "host")) return {.pinned = point.number("size")};
+  return {.device = point.number("size")};
+}
+
 void resolve(Point& point, const Machine& machine) {
+  if (point.is("level", "host")) point.set_default("size", 2 * mib);
   // No more than the caches need, since a larger ring adds the misses of address translation.
   if (point.is("level", "dram")) {
     point.set_default("size",
@@ -21,6 +48,7 @@ void resolve(Point& point, const Machine& machine) {
 
 std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std::uint64_t seed) {
   const std::int64_t size = point.number("size");
+  if (point.is("level", "host")) return create_workload({size, Access::host, false, seed});
   const Access access = point.is("level", "shared") ? Access::scratch
                         : point.is("level", "l2")   ? Access::past_l1
                                                     : Access::cached;
@@ -30,22 +58,17 @@ std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std
 }  // namespace
 
 Family family() {
-  return {
-      .name = "Latency",
-      .summary = "The time of one dependent load from each level, by a random pointer chase.",
-      .axes = hierarchy::level_and_size_axes(tib),
-      .columns = {nanoseconds, {"latency_cycles", "cycles"}},
-      .suite = [](Suite suite,
-                  const Machine& machine) { return hierarchy::level_suite(suite, machine.device); },
-      .resolve = resolve,
-      .obstacle =
-          [](const Point& point, const Machine& machine) {
-            return hierarchy::level_obstacle(point, machine.device, 1);
-          },
-      .footprint = [](const Point& point) { return Footprint{.device = point.number("size")}; },
-      .create = create,
-      .remarks =
-          [](const std::vector<Sample>& samples, const Machine& machine) {
+  return {.name = "Latency",
+          .summary = "The time of one dependent load from each level, by a random pointer chase.",
+          .axes = axes(),
+          .columns = {nanoseconds, {"latency_cycles", "cycles"}},
+          .figure = "latency_ns",
+          .suite = suite,
+          .resolve = resolve,
+          .obstacle = obstacle,
+          .footprint = footprint,
+          .create = create,
+          .remarks = [](const std::vector<Sample>& samples, const Machine& machine) {
             return hierarchy::describe_plateaus(samples, nanoseconds, machine.device, 1);
           }};
 }

@@ -36,6 +36,9 @@ struct Follow {
         return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(ring) + bytes);
       });
       chase.outcome->end = chase.nodes + end / sizeof(Node);
+    } else if constexpr (access == Access::host) {
+      chase.outcome->end =
+          follow(chase.start, [](const Node* node) { return load_uncached(&node->next); });
     } else {
       chase.outcome->end = follow(chase.start, [](const Node* node) {
         return load_global<access == Access::past_l1>(&node->next);
@@ -58,6 +61,7 @@ void pass(const Chase& chase) {
 std::unique_ptr<Workload> create_workload(const Case& chase) {
   return make_workload(chase, chase.access == Access::scratch  ? pass<Access::scratch>
                               : chase.access == Access::cached ? pass<Access::cached>
+                              : chase.access == Access::host   ? pass<Access::host>
                                                                : pass<Access::past_l1>);
 }
 

@@ -19,7 +19,9 @@ void link_ring(Node* nodes, Index count, const Permutation& order) {
 
 Index hops_per_pass(const Case& chase, Index count) {
   // A GPU starts each pass with an empty L1, whose filling must not weigh.
-  const Index hops = chase.size <= mib ? Index{1} << 20 : Index{1} << 16;
+  const Index hops = chase.access == Access::host ? Index{1} << 14
+                     : chase.size <= mib          ? Index{1} << 20
+                                                  : Index{1} << 16;
   // Whole laps would end where a kernel that does nothing ends.
   return hops % count == 0 ? hops + 1 : hops;
 }
@@ -31,9 +33,12 @@ class LatencyWorkload final : public Workload {
         count_(chase.size / Index{sizeof(Node)}),
         hops_(hops_per_pass(chase, count_)),
         order_(count_, chase.seed),
-        nodes_(allocate<Node>("Latency::ring", count_)),
+        device_nodes_(allocate<Node>("Latency::ring", chase.access == Access::host ? 0 : count_)),
+        host_nodes_(allocate<Node, PinnedMemory>("Latency::host_ring",
+                                                 chase.access == Access::host ? count_ : 0)),
+        nodes_(chase.access == Access::host ? host_nodes_.data() : device_nodes_.data()),
         outcome_("Latency::outcome") {
-    link_ring(nodes_.data(), count_, order_);
+    link_ring(nodes_, count_, order_);
     if (chase.fits_cache) advance(count_);
     LatencyWorkload::reset();
   }
@@ -61,11 +66,11 @@ class LatencyWorkload final : public Workload {
   }
 
  private:
-  const Node* node(Index place) const { return nodes_.data() + order_(place); }
+  const Node* node(Index place) const { return nodes_ + order_(place); }
 
   // Each pass goes on where the last one ended, so none finds the other's lines in a cache.
   void advance(Index hops) {
-    kernel_({nodes_.data(), count_, node(place_), hops, outcome_.data()});
+    kernel_({nodes_, count_, node(place_), hops, outcome_.data()});
     place_ = (place_ + hops) % count_;
   }
 
@@ -74,7 +79,9 @@ class LatencyWorkload final : public Workload {
   Index hops_;
   Index place_ = 0;
   Permutation order_;
-  Array<Node> nodes_;
+  Array<Node> device_nodes_;
+  Array<Node, PinnedMemory> host_nodes_;
+  Node* nodes_;
   Kokkos::View<Outcome, PinnedMemory> outcome_;
 };
 

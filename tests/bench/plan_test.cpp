@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "core/errors.hpp"
-#include "kernels/families.hpp"
 #include "tests/support/machines.hpp"
+#include "tests/support/planning.hpp"
 
 namespace memstrata {
 namespace {
@@ -12,19 +12,8 @@ namespace {
 using testing::cpu_machine;
 using ::testing::ElementsAre;
 using testing::gpu_machine;
-
-std::vector<Case> plan(std::vector<std::string> arguments, const Machine& machine) {
-  static const std::vector<Family> families = all_families();
-  arguments.insert(arguments.begin(), "bench");
-  const Options options = parse_options(arguments);
-  return plan_cases(parse_selections(options.words, families), families, options, machine);
-}
-
-std::vector<std::string> names(const std::vector<std::string>& arguments, const Machine& machine) {
-  std::vector<std::string> result;
-  for (const Case& one : plan(arguments, machine)) result.push_back(one.name);
-  return result;
-}
+using testing::names;
+using testing::plan;
 
 TEST(Plan, ALargeGpuRunsThePresetsAtFullSize) {
   EXPECT_THAT(names({"--benchmark_filter=Gather"}, gpu_machine()),

@@ -32,7 +32,10 @@ inline Machine gpu_machine(std::int64_t memory = 80 * gib) {
                     .free_bytes = memory,
                     .caches = {{1, 228 * kib, 132}, {2, 50 * mib, 1}},
                     .clock_hz = 2e9,
-                    .peak_bytes_per_second = 3e12};
+                    .peak_bytes_per_second = 3e12,
+                    .concurrent_managed_access = true,
+                    .has_memory_pools = true};
+  machine.gpu = machine.device;
   return machine;
 }
 

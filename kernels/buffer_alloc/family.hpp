@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/family.hpp"
+
+namespace memstrata::buffer_alloc {
+
+Family family();
+
+}  // namespace memstrata::buffer_alloc

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include "core/phase_clock.hpp"
+#include "kernels/buffer_alloc/api.hpp"
+
+namespace memstrata::buffer_alloc {
+namespace {
+
+enum class Phase { allocate, touch, rewrite, free, count };
+
+class BufferLife final : public Workload {
+ public:
+  BufferLife(std::unique_ptr<Api> api, std::int64_t words, std::uint64_t seed)
+      : api_(std::move(api)), words_(words), seed_(seed) {}
+
+  void reset() override {
+    clock_ = {};
+    checked_ = wrong_ = 0;
+  }
+
+  void run() override { live(); }
+
+  std::optional<double> run_timed(std::int64_t passes) override {
+    double seconds = 0;
+    for (; passes > 0; --passes) seconds += live();
+    return seconds;
+  }
+
+  Work work() const override { return {.items = 1}; }
+
+  Problem verify() override {
+    if (checked_ > 0 && wrong_ == 0) return {};
+    return fmt::format("{} of {} words differ from what was written", wrong_, checked_);
+  }
+
+  Counters counters(const Timing& timing) const override {
+    return {{"allocate_seconds", clock_.mean(Phase::allocate)},
+            {"touch_seconds", clock_.mean(Phase::touch)},
+            {"rewrite_seconds", clock_.mean(Phase::rewrite)},
+            {"free_seconds", clock_.mean(Phase::free)},
+            {"first_pass_seconds", timing.first_pass_seconds}};
+  }
+
+ private:
+  double live() {
+    // The memory may well be the last buffer's, so no two lives write the same.
+    const Fill fill{{seed_, lives_++}};
+    clock_.begin_pass();
+    api_->allocate(words_);
+    double seconds = clock_.end(Phase::allocate);
+    api_->write(fill);
+    seconds += clock_.end(Phase::touch);
+    wrong_ += api_->wrong_words(fill);
+    checked_ += words_;
+    clock_.skip();
+    api_->write(fill);
+    clock_.end(Phase::rewrite);
+    api_->release();
+    return seconds + clock_.end(Phase::free);
+  }
+
+  std::unique_ptr<Api> api_;
+  std::int64_t words_;
+  std::uint64_t seed_;
+  std::uint64_t lives_ = 0;
+  PhaseClock<Phase> clock_;
+  std::int64_t checked_ = 0;
+  std::int64_t wrong_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_workload(std::unique_ptr<Api> api, std::int64_t words,
+                                        std::uint64_t seed) {
+  return std::make_unique<BufferLife>(std::move(api), words, seed);
+}
+
+}  // namespace memstrata::buffer_alloc

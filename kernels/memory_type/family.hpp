@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/family.hpp"
+
+namespace memstrata::memory_type {
+
+Family family();
+
+}  // namespace memstrata::memory_type

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace memstrata::memory_type {
+
+// How a program can hold its buffers and get them across.
+struct Type {
+  enum class Host { managed, pinned, pageable, registered };
+  enum class Move {
+    none,      // the kernel works on the host's buffers
+    advise,    // the same, with advice given once
+    prefetch,  // both ways
+    copy,      // to and from buffers on the device
+  };
+
+  std::string_view name;
+  Host host;
+  Move move;
+  bool async = false;  // the host waits once, not after each step
+};
+
+inline constexpr std::array<Type, 11> types = {{
+    {"managed_hints", Type::Host::managed, Type::Move::prefetch},
+    {"managed_hints_async", Type::Host::managed, Type::Move::prefetch, true},
+    {"managed", Type::Host::managed, Type::Move::none},
+    {"zero_copy", Type::Host::pinned, Type::Move::none},
+    {"pageable", Type::Host::pageable, Type::Move::copy},
+    {"pageable_async", Type::Host::pageable, Type::Move::copy, true},
+    {"pinned", Type::Host::pinned, Type::Move::copy},
+    {"pinned_async", Type::Host::pinned, Type::Move::copy, true},
+    {"managed_advise", Type::Host::managed, Type::Move::advise},
+    {"registered", Type::Host::registered, Type::Move::copy},
+    {"system", Type::Host::pageable, Type::Move::none},
+}};
+
+}  // namespace memstrata::memory_type

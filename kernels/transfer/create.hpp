@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/machine.hpp"
+#include "core/workload.hpp"
+
+namespace memstrata::transfer {
+
+enum class Direction { h2d, d2h, both, d2d, peer };
+enum class Memory { pinned, pageable, managed, device };
+
+struct Case {
+  Direction direction = Direction::h2d;
+  std::int64_t size = 0;
+  bool by_kernel = false;
+  Memory memory = Memory::pinned;
+  Device device;
+  std::uint64_t seed = 0;
+};
+
+std::unique_ptr<Workload> create_workload(const Case& transfer);
+
+}  // namespace memstrata::transfer

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+
+#include "core/cuda_fill.cuh"
+#include "kernels/transfer/create.hpp"
+
+namespace memstrata::transfer {
+
+// Enqueues one copy.
+using Engine = std::function<void(void* to, const void* from, std::int64_t bytes, cudaStream_t)>;
+
+Engine choose_engine(const Case& transfer);
+
+// One direction of a transfer: its two buffers and its stream.
+class Lane {
+ public:
+  Lane(const Case& transfer, Direction direction, Engine engine);
+
+  void poison() const { write(to_, {random_, 0}); }
+  void enqueue(std::int64_t copies) const;
+  const cuda::Stream& stream() const { return stream_; }
+
+  // In the destination, or just behind it.
+  std::int64_t wrong_words() const;
+
+  std::optional<int> host_numa_node() const;
+
+ private:
+  struct End {
+    std::shared_ptr<std::uint64_t[]> words;
+    bool on_host = false;
+  };
+
+  End make_end(Memory memory) const;
+  End make_peer_end(int peer) const;
+  void write(const End& end, const Fill& fill) const;
+
+  std::int64_t size_;
+  std::int64_t words_;
+  Random random_;
+  Engine engine_;
+  cuda::Stream stream_ = cuda::make_stream();
+  End from_;
+  End to_;
+};
+
+// The timing and the check around an engine.
+std::unique_ptr<Workload> make_workload(const Case& transfer, const Engine& engine);
+
+}  // namespace memstrata::transfer

@@ -1,0 +1,42 @@
+"""Tests with `native` in their name need a GPU, whatever the backend."""
+
+import pytest
+
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def test_without_a_gpu_a_suite_skips_and_a_request_is_refused(bench, on_gpu):
+    if on_gpu:
+        pytest.skip("this backend does not start without a GPU")
+    text = bench("Transfer BufferAlloc --suite=quick --benchmark_dry_run", env=NO_GPU).stdout
+    assert "5 cases: skipped: " in text
+    assert "1 verified, 0 failed, 9 skipped" in text
+    assert "cannot run here" in bench("MemoryType pinned", env=NO_GPU, code=2).stderr
+
+
+def test_a_buffers_life_is_the_sum_of_its_phases(bench):
+    for row in bench.verified("BufferAlloc kokkos 1,3MB"):
+        phases = sum(row[f"{name}_seconds"] for name in ("allocate", "touch", "free"))
+        assert phases == pytest.approx(row["seconds_per_pass"])
+
+
+def test_native_buffer_apis(bench):
+    assert len(bench.verified("BufferAlloc size=1,3MB")) == 10
+
+
+def test_native_round_trips(bench):
+    rows = bench.rows("MemoryType size=4,1000,300kB workload=matmul,add")
+    assert {row["name"].split("/")[1] for row in rows if "verified" not in row} <= {"type:system"}
+    for row in (row for row in rows if "verified" in row):
+        phases = ("host", "to_device", "launch", "to_host", "sync")
+        total = sum(row.get(f"{name}_seconds", 0) for name in phases)
+        assert total == pytest.approx(row["overall_seconds"])
+
+
+def test_native_copies(bench):
+    sweep = "Transfer direction=h2d,d2h,both,d2d size=1,17,4099,5MB"
+    bench.verified(f"{sweep} memory=pageable")
+    for row in bench.verified(f"{sweep} engine=copy,kernel memory=pinned,managed"):
+        if "both" in row["name"]:
+            both = row["h2d_bytes_per_second"] + row["d2h_bytes_per_second"]
+            assert both == pytest.approx(row["bytes_per_second"])
