@@ -25,6 +25,7 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
 
 add_subdirectory(core)
 add_subdirectory(kernels)
+add_subdirectory(allocator)
 add_subdirectory(bench)
 if(BUILD_TESTING)
   enable_testing()

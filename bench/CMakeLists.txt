@@ -45,6 +45,9 @@ target_link_libraries(
   PUBLIC memstrata_backend nlohmann_json::nlohmann_json
   PRIVATE benchmark::benchmark CLI11::CLI11 fmt::fmt Threads::Threads)
 
+add_library(memstrata_catalogue STATIC families.cpp)
+target_link_libraries(memstrata_catalogue PUBLIC memstrata_families memstrata_allocator)
+
 add_executable(bench main.cpp)
-target_link_libraries(bench PRIVATE memstrata_harness memstrata_families)
+target_link_libraries(bench PRIVATE memstrata_harness memstrata_catalogue)
 set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

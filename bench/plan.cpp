@@ -191,6 +191,7 @@ void apply_filter(std::vector<Case>& cases, const std::string& filter) {
 
 std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vector<Family>& families,
                              const Options& options, const Machine& machine) {
+  const bool by_name = !selections.empty() && !options.suite;
   if (selections.empty()) {
     for (const Family& family : families) selections.push_back({&family, {}});
   }
@@ -198,7 +199,9 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
                    [](const Selection& a, const Selection& b) { return a.family < b.family; });
   Planner planner(machine, options);
   for (const Selection& selection : selections) {
-    if (selection.choices.empty()) {
+    if (by_name && selection.family->suite(Suite::standard, machine).empty()) {
+      planner.add_sweep(selection);
+    } else if (selection.choices.empty()) {
       planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
     } else if (options.suite) {
       throw UsageError("--suite chooses its own cases; give either it or values for axes");

@@ -14,6 +14,7 @@
 #include "bench/signals.hpp"
 #include "core/backend.hpp"
 #include "core/errors.hpp"
+#include "core/interrupt.hpp"
 
 namespace memstrata {
 namespace {
@@ -31,7 +32,7 @@ int measure(const std::vector<Case>& cases, Runner& runner, Report& report,
       report.stop("aborted by an unrecoverable device or library error");
       return exit_code::failed;
     }
-    report.stop({});
+    report.stop(Interruptible::request() ? Problem("interrupted") : Problem());
     return exit_code::signal_base + signal;
   });
   runner.run(cases, report);

@@ -1,4 +1,4 @@
-add_library(memstrata_families STATIC families.cpp)
+add_library(memstrata_families STATIC)
 target_link_libraries(memstrata_families PUBLIC memstrata_core PRIVATE memstrata_kernels fmt::fmt)
 
 add_library(memstrata_kernels STATIC)

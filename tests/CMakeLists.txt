@@ -10,7 +10,7 @@ endif()
 function(memstrata_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "GPU" "COMMAND;ENVIRONMENT")
   if(test_GPU)
-    add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/needs_gpu ${test_COMMAND})
+    add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/needs_gpu ${test_COMMAND})
     set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
   else()
     add_test(NAME ${name} COMMAND ${test_COMMAND})
@@ -42,8 +42,8 @@ memstrata_gtest(
   harness GPU ${backend_needs_gpu}
   SOURCES bench/axis_syntax_test.cpp bench/energy_test.cpp bench/measurement_test.cpp
           bench/plan_test.cpp bench/tables_test.cpp kernels/hierarchy_test.cpp
-          kernels/host_link_test.cpp
-  LIBRARIES memstrata_harness memstrata_families GTest::gtest_main)
+          kernels/host_link_test.cpp allocator/families_test.cpp
+  LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main)
 
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
@@ -51,6 +51,8 @@ memstrata_gtest(
           kernels/vector_add_test.cpp kernels/bandwidth_test.cpp kernels/latency_test.cpp
           kernels/flops_test.cpp
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
+
+add_subdirectory(allocator)
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(

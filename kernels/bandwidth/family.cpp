@@ -19,11 +19,12 @@ std::vector<Axis> axes() {
                   .kind = Axis::Kind::word,
                   .words = {"read", "write", "copy"},
                   .defaults = {"read"}});
-  axes.push_back({.name = "block",
-                  .meaning = "threads in each of a GPU multiprocessor's two teams",
-                  .max = 1024,
-                  .words = {"auto"},
-                  .defaults = {"auto"}});
+  axes.push_back(
+      {.name = "block",
+       .meaning = "threads in a GPU's team; a multiprocessor has two, except for stores to DRAM",
+       .max = 1024,
+       .words = {"auto"},
+       .defaults = {"auto"}});
   return axes;
 }
 

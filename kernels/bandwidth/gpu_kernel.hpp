@@ -81,8 +81,12 @@ struct GpuKernel {
     const int issued = op == Op::read ? loads : depth;
     Word position = walker % positions;
     Word sum = 0;
-    MEMSTRATA_NO_UNROLL
-    for (Word left = count / depth; left > 0; --left) turn(from, to, position, sum, issued);
+    // With a constant, the loop has no predicates, which would cost L1 a fifth of its rate.
+    const auto turns = [&](int constant) {
+      MEMSTRATA_NO_UNROLL
+      for (Word left = count / depth; left > 0; --left) turn(from, to, position, sum, constant);
+    };
+    issued == depth ? turns(depth) : turns(depth / 2);
     const auto rest = static_cast<int>(count % depth);
     turn(from, to, position, sum, rest < issued ? rest : issued);
 

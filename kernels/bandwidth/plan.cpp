@@ -47,10 +47,15 @@ Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {
   std::int64_t steps = 0;
   if (plan.gpu) {
     plan.access = gpu_access(point, plan.op, device);
-    plan.teams = (getenv("TPS") ? atoi(getenv("TPS")) : 2) * device.units;
+    plan.teams = 2 * device.units;
     const bool given = point.has("block") && !point.is("block", "auto");
     plan.team_size = given ? static_cast<int>(point.number("block"))
                            : std::min(machine.threads / plan.teams, machine.max_team_size);
+    if (in_memory && plan.op != Op::read) {
+      // Teams that stay for the whole set drift apart, and DRAM takes scattered stores slowly.
+      if (!given) plan.team_size = 256;
+      plan.teams = static_cast<int>(std::min(divide_up(plan.positions, plan.team_size), 16 * mib));
+    }
     steps = plan.walkers() * (plan.access == Access::bypassing ? 2048 : 8192);
     if (plan.access != Access::bypassing && device.clock_hz) {
       plan.peak_bytes_per_second = device.l1_bytes_per_clock * *device.clock_hz * device.units;

@@ -32,7 +32,7 @@ struct Plan {
   int teams = 1;
   int team_size = 1;
   std::int64_t laps = 1;
-  int loads = depth;  // a read issues only the first `loads` of each turn's steps
+  int loads = depth;  // or half: a read issues only the first `loads` of each turn's steps
   bool zeros = false;
   std::uint64_t seed = 0;
   double peak_bytes_per_second = 0;  // of the level, if it is known and is not DRAM

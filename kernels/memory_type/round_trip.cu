@@ -28,9 +28,9 @@ class RoundTrip final : public Workload {
                        : host_[n];
     }
     if (trip.type.move == Move::advise) {
-      // The GPU gets copies of the inputs, and writes the result across the link.
+      // The inputs move to the GPU on a fault. The result is written once, so across the link.
       for (const int n : {a, b}) {
-        cuda::advise(host_[n].get(), bytes(), cudaMemAdviseSetReadMostly, Side::device);
+        cuda::advise(host_[n].get(), bytes(), cudaMemAdviseSetPreferredLocation, Side::device);
       }
       cuda::keep_on_host(host_[c].get(), bytes());
     }
@@ -63,7 +63,8 @@ class RoundTrip final : public Workload {
   Counters counters(const Timing& timing) const override {
     Counters counters = {{"host_seconds", clock_.mean(Phase::host)},
                          {"launch_seconds", clock_.mean(Phase::launch)},
-                         {"overall_seconds", timing.pass_seconds}};
+                         {"overall_seconds", timing.pass_seconds},
+                         {"first_pass_seconds", timing.first_pass_seconds}};
     if (moves()) {
       counters["to_device_seconds"] = clock_.mean(Phase::to_device);
       counters["to_host_seconds"] = clock_.mean(Phase::to_host);

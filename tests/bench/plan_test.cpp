@@ -55,6 +55,10 @@ TEST(Plan, AShareIsOfTheWholeCase) {
               ElementsAre("Stream/op:copy/size:4294967296/S:2/variant:tuned"));
 }
 
+TEST(Plan, AFamilyOutsideTheStandardSuiteRunsItsDefaults) {
+  EXPECT_EQ(names({"Energy"}, gpu_machine()).at(0), "Energy/level:shared/data:random");
+}
+
 TEST(Plan, QuickIsTheSameEverywhere) {
   EXPECT_EQ(names({"--suite=quick"}, cpu_machine()), names({"--suite=quick"}, gpu_machine()));
 }
@@ -64,7 +68,7 @@ TEST(Plan, SuitesFitSmallDevices) {
     for (const char* suite : {"--suite=standard", "--suite=health"}) {
       for (const Case& one : plan({suite}, machine)) {
         if (one.family->obstacle(one.point, machine)) continue;
-        EXPECT_EQ(one.obstacle, std::nullopt) << one.name;
+        EXPECT_FALSE(one.lacks_memory) << one.name;
       }
     }
   }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/families.hpp"
 #include "bench/plan.hpp"
-#include "kernels/families.hpp"
 
 // The cases that a command line stands for on a made-up machine.
 namespace memstrata::testing {

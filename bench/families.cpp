@@ -1,5 +1,6 @@
-#include "kernels/families.hpp"
+#include "bench/families.hpp"
 
+#include "allocator/families.hpp"
 #include "kernels/bandwidth/family.hpp"
 #include "kernels/buffer_alloc/family.hpp"
 #include "kernels/energy/family.hpp"
@@ -15,9 +16,10 @@ namespace memstrata {
 
 std::vector<Family> all_families() {
   return {
-      gather::family(),   vector_add::family(),   stream::family(), bandwidth::family(),
-      latency::family(),  flops::family(),        energy::family(), memory_type::family(),
-      transfer::family(), buffer_alloc::family(),
+      gather::family(),     vector_add::family(),    stream::family(),      bandwidth::family(),
+      latency::family(),    flops::family(),         energy::family(),      memory_type::family(),
+      transfer::family(),   buffer_alloc::family(),  alloc::alloc_family(), alloc::churn_family(),
+      alloc::fill_family(), alloc::service_family(),
   };
 }
 

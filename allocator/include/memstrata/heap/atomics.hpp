@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define MEMSTRATA_HEAP_FUNCTION __host__ __device__ __forceinline__
+#else
+#define MEMSTRATA_HEAP_FUNCTION inline
+#endif
+
+// Atomic operations and bit tricks, for a GPU and for host threads. On a GPU the operations are
+// relaxed, and `fence` orders them. On the host each is ordered by itself, as ThreadSanitizer
+// needs.
+namespace memstrata::heap_detail {
+
+using Word = unsigned long long;
+inline constexpr unsigned word_bits = 64;
+
+MEMSTRATA_HEAP_FUNCTION void fence() {
+#ifdef __CUDA_ARCH__
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#endif
+}
+
+#ifdef __CUDA_ARCH__
+__device__ __forceinline__ unsigned load(const unsigned* address) {
+  unsigned value;
+  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+  return value;
+}
+
+__device__ __forceinline__ Word load(const Word* address) {
+  Word value;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(address) : "memory");
+  return value;
+}
+
+__device__ __forceinline__ void store(unsigned* address, unsigned value) {
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+}
+#else
+template <class T>
+MEMSTRATA_HEAP_FUNCTION T load(const T* address) {
+  return __atomic_load_n(address, __ATOMIC_SEQ_CST);
+}
+
+MEMSTRATA_HEAP_FUNCTION void store(unsigned* address, unsigned value) {
+  __atomic_store_n(address, value, __ATOMIC_SEQ_CST);
+}
+#endif
+
+// These five return the value that they found.
+template <class T>
+MEMSTRATA_HEAP_FUNCTION T add(T* address, T value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(address, value);
+#else
+  return __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST);
+#endif
+}
+
+template <class T>
+MEMSTRATA_HEAP_FUNCTION T subtract(T* address, T value) {
+  return add(address, T{0} - value);
+}
+
+MEMSTRATA_HEAP_FUNCTION Word set_bits(Word* address, Word bits) {
+#ifdef __CUDA_ARCH__
+  return atomicOr(address, bits);
+#else
+  return __atomic_fetch_or(address, bits, __ATOMIC_SEQ_CST);
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION Word clear_bits(Word* address, Word bits) {
+#ifdef __CUDA_ARCH__
+  return atomicAnd(address, ~bits);
+#else
+  return __atomic_fetch_and(address, ~bits, __ATOMIC_SEQ_CST);
+#endif
+}
+
+template <class T>
+MEMSTRATA_HEAP_FUNCTION T compare_and_swap(T* address, T expected, T desired) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(address, expected, desired);
+#else
+  __atomic_compare_exchange_n(address, &expected, desired, false, __ATOMIC_SEQ_CST,
+                              __ATOMIC_SEQ_CST);
+  return expected;
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION unsigned count_bits(Word bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  return __builtin_popcountll(bits);
+#endif
+}
+
+// These two need a bit that is set.
+MEMSTRATA_HEAP_FUNCTION unsigned lowest_bit(Word bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION unsigned highest_bit(Word bits) {
+#ifdef __CUDA_ARCH__
+  return 63 - __clzll(static_cast<long long>(bits));
+#else
+  return 63 - __builtin_clzll(bits);
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION Word bit(unsigned index) { return Word{1} << index; }
+
+MEMSTRATA_HEAP_FUNCTION Word bits_below(unsigned count) {
+  return count >= word_bits ? ~Word{0} : bit(count) - 1;
+}
+
+MEMSTRATA_HEAP_FUNCTION unsigned smaller(unsigned a, unsigned b) { return a < b ? a : b; }
+
+// `bits` without the lowest `count` of those that are set.
+MEMSTRATA_HEAP_FUNCTION Word drop_lowest(Word bits, unsigned count) {
+  if (count >= count_bits(bits)) return 0;
+  const Word run = bits_below(count) << lowest_bit(bits);
+  if ((bits & run) == run) return bits & ~run;
+  for (; count > 0; --count) bits &= bits - 1;
+  return bits;
+}
+
+// A number below `bound` that depends on all of `seed`.
+MEMSTRATA_HEAP_FUNCTION unsigned scatter(unsigned seed, unsigned bound) {
+  seed *= 0x9e3779b1U;
+  seed = (seed ^ (seed >> 15)) * 0x85ebca6bU;
+  return static_cast<unsigned>((Word{seed} * bound) >> 32);
+}
+
+}  // namespace memstrata::heap_detail

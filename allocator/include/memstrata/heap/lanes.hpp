@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+
+#include "memstrata/heap/atomics.hpp"
+
+namespace memstrata::heap_detail {
+
+// The threads of a warp that happen to be here together with the same key, so that one can act for
+// all. All that are here must make the same calls. A host thread is always alone.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+class Lanes {
+ public:
+  __device__ explicit Lanes(const void* key)
+      : here_(__activemask()), group_(__match_any_sync(here_, reinterpret_cast<Word>(key))) {
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane_));
+  }
+
+  __device__ bool leads() const { return lane_ == leader(); }
+  __device__ unsigned size() const { return __popc(group_); }
+  __device__ unsigned rank() const { return __popc(group_ & ((1U << lane_) - 1)); }
+  __device__ bool any_here(bool condition) const { return __any_sync(here_, condition) != 0; }
+  __device__ void synchronize() const { __syncwarp(here_); }
+
+  __device__ bool first_with(const void* key) const {
+    return (__match_any_sync(here_, reinterpret_cast<Word>(key)) & ((1U << lane_) - 1)) == 0;
+  }
+
+  __device__ Word from_leader(Word value) const { return __shfl_sync(here_, value, leader()); }
+
+  __device__ Word unite(Word bits) const {
+    if (size() == 1) return bits;
+    const Word high = __reduce_or_sync(group_, static_cast<unsigned>(bits >> 32));
+    return high << 32 | __reduce_or_sync(group_, static_cast<unsigned>(bits));
+  }
+
+ private:
+  __device__ unsigned leader() const { return __ffs(static_cast<int>(group_)) - 1; }
+
+  unsigned here_;
+  unsigned group_;
+  unsigned lane_;
+};
+#else
+class Lanes {
+ public:
+  MEMSTRATA_HEAP_FUNCTION explicit Lanes(const void* /*key*/) {}
+  MEMSTRATA_HEAP_FUNCTION bool leads() const { return true; }
+  MEMSTRATA_HEAP_FUNCTION unsigned size() const { return 1; }
+  MEMSTRATA_HEAP_FUNCTION unsigned rank() const { return 0; }
+  MEMSTRATA_HEAP_FUNCTION bool any_here(bool condition) const { return condition; }
+  MEMSTRATA_HEAP_FUNCTION void synchronize() const {}
+  MEMSTRATA_HEAP_FUNCTION bool first_with(const void* /*key*/) const { return true; }
+  MEMSTRATA_HEAP_FUNCTION Word from_leader(Word value) const { return value; }
+  MEMSTRATA_HEAP_FUNCTION Word unite(Word bits) const { return bits; }
+};
+#endif
+
+// Differs between the warps or host threads that run at one time. It serves only to spread them.
+MEMSTRATA_HEAP_FUNCTION unsigned identity() {
+#ifdef __CUDA_ARCH__
+  unsigned multiprocessor;
+  unsigned warp;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
+  asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
+  return multiprocessor * 67 + warp;
+#else
+  static std::atomic<unsigned> threads{0};
+  thread_local const unsigned own = threads++;
+  return own;
+#endif
+}
+
+}  // namespace memstrata::heap_detail

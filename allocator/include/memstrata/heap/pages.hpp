@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+
+#include "memstrata/heap/size_classes.hpp"
+
+namespace memstrata {
+
+// The frees that a heap has refused.
+struct Misuse {
+  unsigned long long double_frees;   // of a block that was free
+  unsigned long long foreign_frees;  // of an address that is no block of this heap
+  unsigned long long first_address;
+};
+
+namespace heap_detail {
+
+// A page's state is one word: a tag, and the count of blocks that are taken or promised. The tag is
+// a size class or one of these. A page cannot lose its class while the count is above 0.
+inline constexpr unsigned free_tag = 0;
+inline constexpr unsigned first_of_run_tag = 254;
+inline constexpr unsigned rest_of_run_tag = 255;
+
+MEMSTRATA_HEAP_FUNCTION unsigned tagged(unsigned tag) { return tag << 24; }
+MEMSTRATA_HEAP_FUNCTION unsigned tag_of(unsigned state) { return state >> 24; }
+MEMSTRATA_HEAP_FUNCTION unsigned count_of(unsigned state) { return state & 0xffffffU; }
+
+// The heap's memory: its records, then its pages.
+//
+// For each tag up to last_class a set of hints tells the pages with room. Page p is bit
+// p / stripes of word p % stripes, so threads that take the lowest bit of different words meet
+// nowhere, and yet fill the heap from its start. A hint may be stale, but none stays missing.
+struct Pages {
+  static constexpr unsigned slot_words = page_bytes / granule / word_bits;
+  static constexpr unsigned tags = last_class + 1;
+  static constexpr std::size_t least_bytes = std::size_t{1} << 20;
+  static constexpr std::size_t most_bytes = std::size_t{1} << 44;
+
+  Misuse* misuse = nullptr;
+  Word* slots = nullptr;        // a bit for each block that is taken, slot_words a page
+  Word* class_hints = nullptr;  // the sets of classes 1 and up
+  unsigned* cursors = nullptr;  // the page that each shard of threads last used, by class
+  unsigned* states = nullptr;
+  Word* free_hints = nullptr;
+  char* first = nullptr;
+  unsigned count = 0;
+  unsigned stripes = 0;
+  unsigned shards = 0;
+
+  Pages() = default;
+
+  // Lays them out, and touches nothing.
+  Pages(void* memory, std::size_t bytes) {
+    if (bytes < least_bytes || bytes > most_bytes) {
+      throw std::invalid_argument("a heap takes 1 MiB to 16 TiB");
+    }
+    const std::size_t most = bytes / page_bytes;
+    stripes = static_cast<unsigned>((most + word_bits - 1) / word_bits);
+    // Each shard keeps a page of each class open, which all together must stay a small share.
+    shards = smaller(static_cast<unsigned>(most / 256 + 1), 1024);
+    char* next = static_cast<char*>(memory);
+    const auto place = [&next](auto*& array, std::size_t length) {
+      array = reinterpret_cast<decltype(+array)>(next);
+      next += (length * sizeof(*array) + 255) / 256 * 256;
+    };
+    place(misuse, 1);
+    place(slots, most * slot_words);
+    place(class_hints, std::size_t{last_class} * stripes);
+    place(cursors, std::size_t{tags} * shards);
+    place(states, std::size_t{word_bits} * stripes);
+    place(free_hints, stripes);
+    first = next;
+    count = static_cast<unsigned>((bytes - record_bytes()) / page_bytes);
+  }
+
+  std::size_t record_bytes() const { return first - reinterpret_cast<char*>(misuse); }
+
+  // Makes the heap empty through `fill(address, byte, length)`. Ones mark every page as free in
+  // the hints, and those past the end as taken in their states.
+  template <class Fill>
+  void format(const Fill& fill) const {
+    char* const start = reinterpret_cast<char*>(misuse);
+    char* const ones = reinterpret_cast<char*>(states + count);
+    fill(start, 0, static_cast<std::size_t>(ones - start));
+    fill(ones, 0xff, static_cast<std::size_t>(first - ones));
+  }
+
+  MEMSTRATA_HEAP_FUNCTION char* address(unsigned page) const {
+    return first + std::size_t{page} * page_bytes;
+  }
+
+  MEMSTRATA_HEAP_FUNCTION Word* slots_of(unsigned page) const {
+    return slots + std::size_t{page} * slot_words;
+  }
+
+  MEMSTRATA_HEAP_FUNCTION Word* hints(unsigned tag) const {
+    return tag == free_tag ? free_hints : class_hints + std::size_t{tag - 1} * stripes;
+  }
+
+  // Follows the change of state that made room, and a fence.
+  MEMSTRATA_HEAP_FUNCTION void add_hint(unsigned tag, unsigned page) const {
+    set_bits(hints(tag) + page % stripes, bit(page / stripes));
+  }
+
+  // For a caller that keeps the page from having room.
+  MEMSTRATA_HEAP_FUNCTION void drop_hint(unsigned tag, unsigned page) const {
+    clear_bits(hints(tag) + page % stripes, bit(page / stripes));
+  }
+
+  // Drops a hint that seemed stale, and restores it if the page has gained room meanwhile.
+  MEMSTRATA_HEAP_FUNCTION void review_hint(unsigned tag, unsigned page) const {
+    drop_hint(tag, page);
+    fence();
+    const unsigned state = load(states + page);
+    if (tag_of(state) == tag && (tag == free_tag || count_of(state) < blocks_per_page(tag))) {
+      add_hint(tag, page);
+    }
+  }
+
+  // Adds `change` to the page's state if the page is free. Returns the state that it found.
+  MEMSTRATA_HEAP_FUNCTION unsigned claim_if_free(unsigned page, unsigned change) const {
+    for (unsigned expected = 0;;) {
+      const unsigned found = compare_and_swap(states + page, expected, expected + change);
+      if (found == expected || tag_of(found) != free_tag) return found;
+      expected = found;
+    }
+  }
+
+  MEMSTRATA_HEAP_FUNCTION void refuse(Word Misuse::*kind, const void* block) const {
+    add(&(misuse->*kind), Word{1});
+    compare_and_swap(&misuse->first_address, Word{0}, reinterpret_cast<Word>(block));
+  }
+};
+
+}  // namespace heap_detail
+}  // namespace memstrata

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "allocator/service/create.hpp"
+#include "core/cuda_resources.cuh"
+#include "core/random.hpp"
+#include "memstrata/heap.hpp"
+
+// What the application, the manager and the collector share.
+namespace memstrata::alloc::service {
+
+using heap_detail::fence;
+using heap_detail::load;
+using heap_detail::Word;
+
+inline constexpr int threads_per_sm = 1024;
+
+// Of each mailbox. Its block of round r has record r % depth: one is in use, one is asked for, and
+// two can wait for the collector.
+inline constexpr int depth = 4;
+
+enum class Error : unsigned {
+  none,
+  no_reply,
+  no_request,
+  nothing_to_collect,
+  exhausted,
+  damaged,
+  wrong_result,
+  interrupted,
+};
+
+struct Tally {
+  unsigned error;  // the first; it stops every role
+  Word rounds;     // finished by application threads
+  Word messages;
+};
+
+struct Shared {
+  Heap heap;
+  Word* asks;            // odd: 2 bytes + 1 are wanted. Even: the manager's reply, an address
+  Word* releases;        // 0, or how many members have let go of the oldest block
+  Word* records;         // 0, or a block's address times 2^11 plus its count
+  Word* progress;        // the manager's and the collector's own counts for each mailbox
+  volatile Word* calls;  // in host memory
+  volatile Word* results;
+  Tally* tally;
+  unsigned* sm_ids;
+  int mailboxes;
+  int members;
+  int size;
+  int block;
+  int rounds;
+  int callbacks;
+  int app_sms;
+  int manager_sms;
+  int collector_sms;
+  Word patience;  // nanoseconds
+  Random random;
+  Fault fault;
+
+  __device__ Word* record(int mailbox, Word round) const {
+    return records + round % depth * mailboxes + mailbox;
+  }
+  __device__ bool stopped() const { return load(&tally->error) != 0; }
+  __device__ void stop(Error error) const {
+    atomicCAS(&tally->error, 0U, static_cast<unsigned>(error));
+  }
+};
+
+inline constexpr Word count_limit = 2048;
+
+__device__ inline void post(Word* address, Word value) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
+}
+
+// One wait, or one stretch without work.
+class Deadline {
+ public:
+  __device__ explicit Deadline(const Shared& shared) : shared_(shared) {}
+
+  __device__ void restart() { looks_ = 0; }
+
+  // False once it is time to give up.
+  __device__ bool allows(Error reason) {
+    constexpr unsigned looks_per_check = 32;
+    if (++looks_ % looks_per_check != 0) return true;
+    const Word now = cuda::global_time();
+    if (looks_ == looks_per_check) end_ = now + shared_.patience;
+    if (now > end_) shared_.stop(reason);
+    return !shared_.stopped();
+  }
+
+ private:
+  const Shared& shared_;
+  unsigned looks_ = 0;
+  Word end_ = 0;
+};
+
+// A call, and its result, carry the round, so that neither mailbox needs clearing.
+MEMSTRATA_PORTABLE Word call_word(unsigned round, unsigned function, unsigned value) {
+  return Word{round % 0xffff + 1} << 48 | Word{function} << 32 | value;
+}
+
+}  // namespace memstrata::alloc::service

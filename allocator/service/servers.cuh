@@ -1,0 +1,62 @@
+#pragma once
+
+#include "allocator/service/protocol.cuh"
+
+// The two persistent roles. Thread `own` of `threads` looks after every threads-th mailbox, until
+// all of their rounds are done.
+namespace memstrata::alloc::service {
+
+__device__ inline Word duties(const Shared& shared, int own, int threads) {
+  return Word(shared.rounds) * ((shared.mailboxes - own + threads - 1) / threads);
+}
+
+__device__ inline void manage(const Shared& shared, int own, int threads) {
+  Deadline deadline(shared);
+  for (Word left = duties(shared, own, threads); left > 0;) {
+    for (int m = own; m < shared.mailboxes; m += threads) {
+      const Word released = load(shared.releases + m);
+      const Word ask = load(shared.asks + m);
+      Word progress = shared.progress[m];  // releases * 2^32 + replies
+      if (released == 0 && ask % 2 == 0) continue;
+      fence();
+      if (released != 0) {
+        heap_detail::subtract(shared.record(m, progress >> 32), released);
+        post(shared.releases + m, 0);
+        progress += Word{1} << 32;
+        --left;
+        deadline.restart();
+      }
+      Word* const record = shared.record(m, progress);
+      if (ask % 2 == 1 && load(record) == 0) {
+        const auto block = reinterpret_cast<Word>(shared.heap.malloc(ask / 2));
+        if (block == 0) return shared.stop(Error::exhausted);
+        post(record, block / 16 * count_limit + shared.members);
+        post(shared.asks + m, block);
+        ++progress;
+        deadline.restart();
+      }
+      shared.progress[m] = progress;
+    }
+    if (!deadline.allows(Error::no_request)) return;
+  }
+}
+
+__device__ inline void collect(const Shared& shared, int own, int threads) {
+  Word* const freed = shared.progress + shared.mailboxes;
+  Deadline deadline(shared);
+  for (Word left = duties(shared, own, threads); left > 0;) {
+    for (int m = own; m < shared.mailboxes; m += threads) {
+      Word* const record = shared.record(m, freed[m]);
+      const Word entry = load(record);
+      if (entry == 0 || entry % count_limit != 0) continue;
+      shared.heap.free(reinterpret_cast<void*>(entry / count_limit * 16));
+      post(record, 0);
+      ++freed[m];
+      --left;
+      deadline.restart();
+    }
+    if (!deadline.allows(Error::nothing_to_collect)) return;
+  }
+}
+
+}  // namespace memstrata::alloc::service

@@ -1,0 +1,222 @@
+#include <set>
+
+#include "allocator/service/application.cuh"
+#include "allocator/service/host_calls.cuh"
+#include "allocator/service/servers.cuh"
+#include "allocator/workloads/leak.hpp"
+#include "core/interrupt.hpp"
+#include "memstrata/device_heap.cuh"
+
+namespace memstrata::alloc::service {
+namespace {
+
+using Route = Mode::Route;
+
+// One block on each multiprocessor, whose index gives its role.
+template <Route route>
+__global__ __launch_bounds__(threads_per_sm) void play(const __grid_constant__ Shared shared,
+                                                       bool async) {
+  if (threadIdx.x == 0) asm volatile("mov.u32 %0, %%smid;" : "=r"(shared.sm_ids[blockIdx.x]));
+  const int server = static_cast<int>(blockIdx.x) - shared.app_sms;
+  if (route == Route::service && server >= 0) {
+    // Warps are dealt out to the multiprocessors, so that all have work even with few mailboxes.
+    const bool manages = server < shared.manager_sms;
+    const int sms = manages ? shared.manager_sms : shared.collector_sms;
+    const int sm = manages ? server : server - shared.manager_sms;
+    const int own = (threadIdx.x / 32 * sms + sm) * 32 + threadIdx.x % 32;
+    if (manages && shared.fault != Fault::stalled_manager)
+      manage(shared, own, sms * threads_per_sm);
+    if (!manages && shared.fault != Fault::stalled_collector) {
+      collect(shared, own, sms * threads_per_sm);
+    }
+  } else if (threadIdx.x < shared.block) {
+    Application application(shared);
+    Word rounds = route == Route::direct    ? application.run_direct()
+                  : route == Route::service ? application.run_served(async)
+                                            : application.run_callbacks();
+    Word messages = application.messages();
+    for (int step = 16; step > 0; step /= 2) {
+      rounds += __shfl_down_sync(~0U, rounds, step);
+      messages += __shfl_down_sync(~0U, messages, step);
+    }
+    if (threadIdx.x % 32 != 0) return;
+    atomicAdd(&shared.tally->rounds, rounds);
+    atomicAdd(&shared.tally->messages, messages);
+  }
+}
+
+const char* describe(Error error) {
+  switch (error) {
+    case Error::exhausted:
+      return "the heap is exhausted; raise heap_size, or lower size";
+    case Error::damaged:
+      return "verification failed: a thread read another's pattern from its block";
+    case Error::wrong_result:
+      return "verification failed: a callback brought a wrong result";
+    case Error::interrupted:
+      return "interrupted";
+    default:
+      return "a role stalled, and a wait for it passed its deadline";
+  }
+}
+
+std::vector<HostCalls::Function> register_functions(int count) {
+  std::vector<HostCalls::Function> table;
+  for (unsigned n = 0; n < static_cast<unsigned>(count); ++n) {
+    table.emplace_back([n](unsigned x) { return 3 * x + n * (2 * x + 1); });
+  }
+  return table;
+}
+
+class ServiceWorkload final : public Workload {
+ public:
+  explicit ServiceWorkload(const Case& service)
+      : case_(service),
+        mailboxes_(service.threads() / service.members()),
+        words_(cuda::allocate<Word>(cuda::Space::device, word_count())),
+        sm_ids_(cuda::allocate<unsigned>(cuda::Space::pinned, service.sms())),
+        kernel_(service.mode.route == Route::direct    ? play<Route::direct>
+                : service.mode.route == Route::service ? play<Route::service>
+                                                       : play<Route::host>) {
+    if (service.mode.route == Route::host) {
+      host_.emplace(service.threads(), register_functions(service.callbacks));
+    } else {
+      heap_.emplace(service.heap_size);
+    }
+    // With more than half of a multiprocessor's shared memory, a block has it to itself.
+    int device = 0;
+    cuda::check(cudaGetDevice(&device), "to name the current device");
+    cuda::check(
+        cudaDeviceGetAttribute(&scratch_, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
+        "to describe the device");
+    scratch_ = scratch_ / 2 + 1024;
+    cuda::check(
+        cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize, scratch_),
+        "to reserve shared memory");
+  }
+
+  void reset() override { launches_ = rounds_ = messages_ = 0; }
+  void run() override { launch(); }
+
+  std::optional<double> run_timed(std::int64_t passes) override {
+    double seconds = 0;
+    for (; passes > 0; --passes) seconds += launch();
+    return seconds;
+  }
+
+  Work work() const override { return {.passes = case_.iterations}; }
+
+  Problem verify() override {
+    if (launches_ == 0 || rounds_ != launches_ * case_.threads() * case_.rounds) {
+      return "the application did not finish its rounds";
+    }
+    if (shared_an_sm_) return "two blocks ran on one multiprocessor";
+    return heap_ ? describe_leak(heap_->census()) : Problem();
+  }
+
+  Counters counters(const Timing& timing) const override {
+    const double seconds = timing.pass_seconds * static_cast<double>(launches_);
+    Counters counters = {
+        {"requests_per_second", static_cast<double>((host_ ? 1 : 2) * rounds_) / seconds},
+        {"distinct_sms", static_cast<double>(distinct_sms())}};
+    if (messages_ > 0) counters["messages_per_second"] = static_cast<double>(messages_) / seconds;
+    return counters;
+  }
+
+ private:
+  std::int64_t word_count() const { return std::int64_t{mailboxes_} * (depth + 4) + 16; }
+
+  int distinct_sms() const {
+    return static_cast<int>(std::set(sm_ids_.get(), sm_ids_.get() + case_.sms()).size());
+  }
+
+  Shared share() {
+    Word* const first = words_.get() + 16;  // after the tally's own line
+    return {.heap = heap_ ? heap_->get() : Heap(),
+            .asks = first,
+            .releases = first + mailboxes_,
+            .records = first + 2 * mailboxes_,
+            .progress = first + (depth + 2) * mailboxes_,
+            .calls = host_ ? host_->calls() : nullptr,
+            .results = host_ ? host_->results() : nullptr,
+            .tally = reinterpret_cast<Tally*>(words_.get()),
+            .sm_ids = sm_ids_.get(),
+            .mailboxes = mailboxes_,
+            .members = case_.members(),
+            .size = case_.size,
+            .block = case_.block,
+            .rounds = case_.rounds,
+            .callbacks = case_.callbacks,
+            .app_sms = case_.app_sms,
+            .manager_sms = case_.manager_sms,
+            .collector_sms = case_.collector_sms,
+            .patience = static_cast<Word>(case_.patience_seconds * 1e9),
+            .random = {case_.seed, sequence_++},
+            .fault = case_.fault};
+  }
+
+  // Only a cooperative launch promises that all blocks run at once.
+  double launch() {
+    const Interruptible::Running running;
+    Shared shared = share();
+    bool async = case_.mode.async;
+    void* arguments[] = {&shared, &async};
+    if (host_) host_->clear();
+    cuda::check(cudaMemsetAsync(words_.get(), 0, word_count() * sizeof(Word), stream_.get()),
+                "to clear the mailboxes");
+    start_.record(stream_);
+    cuda::check(cudaLaunchCooperativeKernel(kernel_, case_.sms(), threads_per_sm, arguments,
+                                            scratch_, stream_.get()),
+                "to launch the three roles together");
+    end_.record(stream_);
+    attend(shared.tally);
+    const double seconds = end_.seconds_since(start_);
+
+    Tally tally{};
+    cuda::check(cudaMemcpy(&tally, shared.tally, sizeof(tally), cudaMemcpyDeviceToHost),
+                "to read the tally");
+    if (tally.error != 0) throw std::runtime_error(describe(static_cast<Error>(tally.error)));
+    ++launches_;
+    rounds_ += static_cast<std::int64_t>(tally.rounds);
+    messages_ += static_cast<std::int64_t>(tally.messages);
+    shared_an_sm_ = shared_an_sm_ || distinct_sms() != case_.sms();
+    return seconds;
+  }
+
+  // Ends with the kernel, all of whose waits have a deadline.
+  void attend(Tally* tally) const {
+    static constexpr Error interrupted = Error::interrupted;
+    while (cudaStreamQuery(stream_.get()) == cudaErrorNotReady) {
+      if (host_ && case_.fault != Fault::stalled_host) host_->serve();
+      if (!Interruptible::requested()) continue;
+      cuda::check(cudaMemcpy(&tally->error, &interrupted, sizeof(Error), cudaMemcpyHostToDevice),
+                  "to stop the roles");
+    }
+  }
+
+  Case case_;
+  Interruptible interruptible_;
+  int mailboxes_;
+  std::shared_ptr<Word[]> words_;
+  std::shared_ptr<unsigned[]> sm_ids_;
+  void (*kernel_)(Shared, bool);
+  int scratch_ = 0;
+  std::optional<DeviceHeap> heap_;
+  std::optional<HostCalls> host_;
+  cuda::Stream stream_ = cuda::make_stream();
+  cuda::Event start_;
+  cuda::Event end_;
+  std::uint64_t sequence_ = 0;
+  std::int64_t launches_ = 0;
+  std::int64_t rounds_ = 0;
+  std::int64_t messages_ = 0;
+  bool shared_an_sm_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> create_workload(const Case& service) {
+  return std::make_unique<ServiceWorkload>(service);
+}
+
+}  // namespace memstrata::alloc::service

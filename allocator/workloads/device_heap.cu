@@ -1,0 +1,34 @@
+#include "memstrata/device_heap.cuh"
+
+#include "allocator/workloads/fill.hpp"
+#include "allocator/workloads/launcher.cuh"
+#include "allocator/workloads/leak.hpp"
+
+namespace memstrata::alloc {
+namespace {
+
+class DeviceHeapSite : public Launcher {
+ public:
+  struct Allocator {
+    Heap heap;
+    MEMSTRATA_PORTABLE void* malloc(std::int64_t bytes) const { return heap.malloc(bytes); }
+    MEMSTRATA_PORTABLE void free(void* block, std::int64_t /*bytes*/) const { heap.free(block); }
+  };
+
+  explicit DeviceHeapSite(const Case& test) : heap_(test.heap_size) {}
+
+  Allocator allocator() const { return {heap_.get()}; }
+  void renew() const { heap_.clear(); }
+  Problem leak() const { return describe_leak(heap_.census()); }
+
+ private:
+  DeviceHeap heap_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> create_on_device_heap(const Case& test) {
+  return make_workload<DeviceHeapSite>(test);
+}
+
+}  // namespace memstrata::alloc

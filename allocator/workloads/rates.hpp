@@ -1,0 +1,95 @@
+#pragma once
+
+#include "allocator/workloads/table.hpp"
+
+namespace memstrata::alloc {
+
+// Alloc and AllocChurn.
+template <class Site>
+class RateWorkload final : public Workload {
+ public:
+  explicit RateWorkload(const Case& test)
+      : case_(test), site_(test), blocks_(site_, test.threads, test.size, test.seed) {
+    if (test.cold) return;
+    blocks_.allocate();
+    if (churns()) {
+      settle();
+    } else {
+      blocks_.release();
+    }
+  }
+
+  void reset() override {
+    if (churns() && blocks_.live() == 0) {
+      blocks_.allocate();
+      settle();
+    }
+    totals_ = {};
+  }
+
+  void run() override { pass(); }
+
+  std::optional<double> run_timed(std::int64_t passes) override {
+    double seconds = 0;
+    for (; passes > 0; --passes) seconds += pass();
+    return seconds;
+  }
+
+  Work work() const override { return {}; }
+
+  Problem verify() override {
+    totals_.live = static_cast<double>(blocks_.live());
+    blocks_.release();
+    if (auto damage = blocks_.damage()) return damage;
+    if (totals_.mallocs == 0) return "no malloc succeeded";
+    return site_.leak();
+  }
+
+  Counters counters(const Timing& /*timing*/) const override {
+    const Totals& t = totals_;
+    const auto threads = static_cast<double>(case_.threads);
+    Counters counters = {
+        {"pairs_per_second", std::min(t.mallocs, t.frees) / t.seconds},
+        {"operations", t.mallocs + t.frees},
+        {"null_fraction", 1 - (churns() ? t.live : t.mallocs / t.passes) / threads}};
+    counters["mallocs_per_second"] = t.mallocs / (t.seconds - t.free_seconds);
+    counters["frees_per_second"] = t.frees / (churns() ? t.seconds : t.free_seconds);
+    return counters;
+  }
+
+ private:
+  bool churns() const { return case_.test == Test::churn; }
+
+  // After this many steps, few of the first blocks are left.
+  void settle() {
+    for (int step = 0; step < 6; ++step) blocks_.churn();
+  }
+
+  double pass() {
+    if (case_.cold) site_.renew();
+    const auto first = churns() ? blocks_.churn() : blocks_.allocate();
+    const auto second = churns() ? decltype(first){} : blocks_.release();
+    totals_.seconds += first.seconds + second.seconds;
+    totals_.free_seconds += second.seconds;
+    totals_.mallocs += static_cast<double>(first.mallocs);
+    totals_.frees += static_cast<double>(first.frees + second.frees);
+    ++totals_.passes;
+    return first.seconds + second.seconds;
+  }
+
+  struct Totals {
+    double seconds = 0;
+    double free_seconds = 0;
+    double mallocs = 0;
+    double frees = 0;
+    double passes = 0;
+    double live = 0;
+  };
+
+  Case case_;
+  Site site_;
+  Population<Site> blocks_;
+  Totals totals_;
+};
+
+}  // namespace memstrata::alloc

@@ -1,0 +1,188 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include "allocator/workloads/blocks.hpp"
+
+// The workloads are written once, for any `Site`: a heap, and a way to run kernels on it.
+//
+//   Site(const Case&)
+//   Site::Allocator allocator()       with malloc(bytes) and free(block, bytes)
+//   shared_ptr<T[]> array<T>(count)   memory for kernels
+//   run(label, count, function)       calls function(i) for each i, and waits
+//   double time(label, count, function)
+//   int64_t sum(label, count, function)
+//   renew()                           makes the heap as it was before its first use
+//   Problem leak()                    unless the heap is empty
+//   Site::lanes                       threads that do well to share one block's bytes
+namespace memstrata::alloc {
+
+// One block, or null, for each thread.
+struct Table {
+  void** blocks;
+  std::uint32_t* births;  // the step in which each was allocated
+  std::int64_t count;
+  Sizes sizes;
+  Random keys;
+
+  MEMSTRATA_PORTABLE std::int64_t owner(std::int64_t slot, std::uint32_t birth) const {
+    return birth * count + slot;
+  }
+
+  MEMSTRATA_PORTABLE Contents contents(std::int64_t slot, int lane, int lanes) const {
+    const std::int64_t own = owner(slot, births[slot]);
+    return {keys.bits(own), sizes(own), lane, lanes};
+  }
+};
+
+template <class Allocator>
+struct MallocAll {
+  Allocator allocator;
+  Table table;
+  std::uint32_t step;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t slot) const {
+    table.blocks[slot] = allocator.malloc(table.sizes(table.owner(slot, step)));
+    table.births[slot] = step;
+  }
+};
+
+template <class Allocator>
+struct FreeAll {
+  Allocator allocator;
+  Table table;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t slot) const {
+    void* const block = table.blocks[slot];
+    if (block != nullptr) allocator.free(block, table.sizes(table.owner(slot, table.births[slot])));
+  }
+};
+
+// About half of the threads each free some slot's block, and allocate its successor.
+template <class Allocator>
+struct Replace {
+  Allocator allocator;
+  Table table;
+  std::uint32_t step;
+  std::int64_t stride;  // coprime to the count, so that no two threads meet
+  std::int64_t shift;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t thread) const {
+    if (table.keys.bits(-1 - table.owner(thread, step)) % 2 == 0) return;
+    const std::int64_t slot = (thread * stride + shift) % table.count;
+    FreeAll<Allocator>{allocator, table}(slot);
+    MallocAll<Allocator>{allocator, table, step}(slot);
+  }
+};
+
+// Fills the blocks of one step, and counts them.
+struct WriteNew {
+  Table table;
+  std::uint32_t step;
+  int lanes;
+
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t i) const {
+    const std::int64_t slot = i / lanes;
+    if (table.births[slot] != step || table.blocks[slot] == nullptr) return 0;
+    table.contents(slot, static_cast<int>(i % lanes), lanes).write(table.blocks[slot]);
+    return i % lanes == 0 ? 1 : 0;
+  }
+};
+
+struct CountDamaged {
+  Table table;
+  int lanes;
+
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t i) const {
+    const void* const block = table.blocks[i / lanes];
+    if (block == nullptr) return 0;
+    return table.contents(i / lanes, static_cast<int>(i % lanes), lanes).is_in(block) ? 0 : 1;
+  }
+};
+
+struct CountLive {
+  Table table;
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t slot) const {
+    return table.blocks[slot] != nullptr ? 1 : 0;
+  }
+};
+
+// The blocks that a case holds. After each step that allocates, the new ones are filled and all
+// are checked, untimed.
+template <class Site>
+class Population {
+ public:
+  struct Step {
+    double seconds = 0;
+    std::int64_t mallocs = 0;  // that succeeded
+    std::int64_t frees = 0;
+  };
+
+  Population(Site& site, std::int64_t count, std::int64_t size, std::uint64_t seed)
+      : site_(site),
+        blocks_(site.template array<void*>(count)),
+        births_(site.template array<std::uint32_t>(count)),
+        table_{blocks_.get(), births_.get(), count, {size, {seed, 0}}, {seed, 1}},
+        lanes_(static_cast<int>(size == 0 ? Site::lanes
+                                          : std::clamp<std::int64_t>(size / 32, 1, Site::lanes))) {}
+
+  Step allocate() {
+    const double seconds = site_.time("Alloc::malloc", table_.count,
+                                      MallocAll<Allocator>{site_.allocator(), table_, ++step_});
+    live_ = fill_and_check();
+    return {seconds, live_, 0};
+  }
+
+  Step churn() {
+    const Random random(++step_, 2);
+    std::int64_t stride = random.below(0, table_.count);
+    while (std::gcd(stride, table_.count) != 1) ++stride;
+    const double seconds = site_.time("Alloc::churn", table_.count,
+                                      Replace<Allocator>{site_.allocator(), table_, step_, stride,
+                                                         random.below(1, table_.count)});
+    const std::int64_t before = live_;
+    const std::int64_t mallocs = fill_and_check();
+    live_ = site_.sum("Alloc::count", table_.count, CountLive{table_});
+    return {seconds, mallocs, before + mallocs - live_};
+  }
+
+  Step release() {
+    if (live_ == 0) return {};
+    const double seconds =
+        site_.time("Alloc::free", table_.count, FreeAll<Allocator>{site_.allocator(), table_});
+    return {seconds, 0, std::exchange(live_, 0)};
+  }
+
+  std::int64_t live() const { return live_; }
+
+  // What any step has found so far.
+  Problem damage() const {
+    if (damaged_ == 0) return {};
+    return "blocks overlap: " + std::to_string(damaged_) + " checks found another's pattern";
+  }
+
+ private:
+  using Allocator = typename Site::Allocator;
+
+  std::int64_t fill_and_check() {
+    const std::int64_t parts = table_.count * lanes_;
+    const std::int64_t filled = site_.sum("Alloc::fill", parts, WriteNew{table_, step_, lanes_});
+    damaged_ += site_.sum("Alloc::verify", parts, CountDamaged{table_, lanes_});
+    return filled;
+  }
+
+  Site& site_;
+  std::shared_ptr<void*[]> blocks_;
+  std::shared_ptr<std::uint32_t[]> births_;
+  Table table_;
+  int lanes_;
+  std::uint32_t step_ = 0;
+  std::int64_t live_ = 0;
+  std::int64_t damaged_ = 0;
+};
+
+}  // namespace memstrata::alloc

@@ -1,0 +1,24 @@
+memstrata_gtest(
+  heap
+  SOURCES heap_test.cpp heap_threads_test.cpp workloads_test.cpp
+  LIBRARIES memstrata::heap memstrata_options GTest::gtest_main)
+
+option(MEMSTRATA_TSAN_TEST "Also test the heap under ThreadSanitizer" $ENV{MEMSTRATA_TSAN_TEST})
+if(MEMSTRATA_TSAN_TEST)
+  add_executable(heap_tsan_test heap_threads_test.cpp)
+  target_link_libraries(heap_tsan_test PRIVATE memstrata::heap memstrata_options GTest::gtest_main)
+  target_compile_options(heap_tsan_test PRIVATE -fsanitize=thread -O1 -g)
+  target_link_options(heap_tsan_test PRIVATE -fsanitize=thread)
+  memstrata_test(heap_tsan COMMAND $<TARGET_FILE:heap_tsan_test>)
+endif()
+
+if(MEMSTRATA_CUDA)
+  memstrata_gtest(
+    device_heap GPU ON
+    SOURCES device_heap_test.cu service_test.cpp
+    LIBRARIES memstrata_allocator GTest::gtest_main)
+
+  add_executable(heap_example ${PROJECT_SOURCE_DIR}/examples/heap/lists.cu)
+  target_link_libraries(heap_example PRIVATE memstrata::heap)
+  memstrata_test(heap_example GPU ON COMMAND $<TARGET_FILE:heap_example>)
+endif()

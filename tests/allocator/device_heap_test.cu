@@ -1,0 +1,104 @@
+#include <gtest/gtest.h>
+
+#include "core/cuda_resources.cuh"
+#include "core/random.hpp"
+#include "core/sizes.hpp"
+#include "memstrata/device_heap.cuh"
+
+namespace memstrata {
+namespace {
+
+using heap_detail::Word;
+
+struct Outcome {
+  Word blocks;
+  Word nulls;
+  Word damaged;
+};
+
+__device__ void check_and_free(Heap heap, Word* block, Outcome* outcome) {
+  if (block == nullptr) return;
+  const Word words = block[0] >> 32;
+  if (block[words - 1] != block[0]) atomicAdd(&outcome->damaged, 1);
+  heap.free(block);
+}
+
+// Lanes differ in their trip counts, branches, sizes and heaps, and free each other's blocks.
+__global__ void diverge(Heap even, Heap odd, Word* slots, int slot_count, int size_bits,
+                        Outcome* outcome) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const Heap heap = thread % 2 == 0 ? even : odd;
+  const Random random(1, thread);
+  for (unsigned step = 0; step < 1 + thread % 23; ++step) {
+    const Word bits = random.bits(step);
+    Word* block = nullptr;
+    if (bits % 3 != 0) {
+      const Word words = 1 + (bits >> 40) % (Word{1} << (bits >> 8) % size_bits);
+      block = static_cast<Word*>(heap.malloc(8 * words));
+      atomicAdd(block != nullptr ? &outcome->blocks : &outcome->nulls, 1);
+      if (block != nullptr) block[0] = block[words - 1] = words << 32 | thread;
+      __threadfence();
+    }
+    Word* const slot = slots + (bits >> 16) % (slot_count / 2) * 2 + thread % 2;
+    auto* const old = reinterpret_cast<Word*>(atomicExch(slot, reinterpret_cast<Word>(block)));
+    __threadfence();
+    check_and_free(heap, old, outcome);
+  }
+}
+
+__global__ void drain(Heap even, Heap odd, Word* slots, Outcome* outcome) {
+  const unsigned slot = blockIdx.x * blockDim.x + threadIdx.x;
+  check_and_free(slot % 2 == 0 ? even : odd, reinterpret_cast<Word*>(slots[slot]), outcome);
+}
+
+Outcome exchange_blocks(std::size_t heap_bytes, int size_bits) {
+  constexpr int slot_count = 65536;
+  const DeviceHeap even(heap_bytes);
+  const DeviceHeap odd(heap_bytes);
+  const auto slots = cuda::allocate<Word>(cuda::Space::device, slot_count + 3);
+  auto* const counts = reinterpret_cast<Outcome*>(slots.get() + slot_count);
+  cuda::check(cudaMemset(slots.get(), 0, 8 * (slot_count + 3)), "to clear");
+  diverge<<<256, 250>>>(even.get(), odd.get(), slots.get(), slot_count, size_bits, counts);
+  drain<<<slot_count / 256, 256>>>(even.get(), odd.get(), slots.get(), counts);
+  Outcome outcome{};
+  cuda::check(cudaMemcpy(&outcome, counts, sizeof(outcome), cudaMemcpyDeviceToHost), "to read");
+  EXPECT_GT(outcome.blocks, 1000);
+  EXPECT_EQ(outcome.damaged, 0);
+  EXPECT_TRUE(even.census().clean());
+  EXPECT_TRUE(odd.census().clean());
+  return outcome;
+}
+
+TEST(DeviceHeap, WorksUnderAnyDivergence) { EXPECT_EQ(exchange_blocks(gib, 10).nulls, 0); }
+
+TEST(DeviceHeap, StaysSoundWhenAllSizesExhaustIt) {
+  EXPECT_GT(exchange_blocks(32 * mib, 17).nulls, 0);
+}
+
+__global__ void take(Heap heap, std::size_t bytes) { heap.malloc(bytes); }
+
+TEST(DeviceHeap, RivalsGetAllTheQuartersThatFit) {
+  const DeviceHeap heap(256 * mib);
+  take<<<8, 4>>>(heap.get(), 64 * mib);
+  EXPECT_EQ(heap.census().live_blocks, 3);
+  EXPECT_EQ(heap.census().damaged_pages, 0);
+}
+
+__global__ void misuse(Heap heap) {
+  void* const own = heap.malloc(32);
+  heap.free(
+      reinterpret_cast<void*>(__shfl_sync(~0U, reinterpret_cast<Word>(own), threadIdx.x / 2)));
+  if (threadIdx.x == 0) heap.free(&heap);
+}
+
+TEST(DeviceHeap, ReportsABlockThatTwoLanesFreeAtOnce) {
+  const DeviceHeap heap(mib);
+  misuse<<<1, 32>>>(heap.get());
+  const Census census = heap.census();
+  EXPECT_EQ(census.misuse.double_frees, 16);
+  EXPECT_EQ(census.misuse.foreign_frees, 1);
+  EXPECT_EQ(census.live_blocks, 16);
+}
+
+}  // namespace
+}  // namespace memstrata

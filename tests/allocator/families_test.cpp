@@ -1,0 +1,47 @@
+#include <gmock/gmock.h>
+
+#include "core/errors.hpp"
+#include "tests/support/machines.hpp"
+#include "tests/support/planning.hpp"
+
+namespace memstrata {
+namespace {
+
+using ::testing::ElementsAre;
+using testing::gpu_machine;
+using testing::names;
+using testing::plan;
+
+TEST(AllocFamilies, DefaultsFollowTheHeap) {
+  EXPECT_THAT(
+      names({"Alloc", "mixed", "heap=memstrata,cuda"}, gpu_machine()),
+      ElementsAre("Alloc/size:mixed/threads:1048576/heap:memstrata/state:warm/heap_size:8589934592",
+                  "Alloc/size:mixed/threads:65536/heap:cuda/state:warm/heap_size:8589934592"));
+  EXPECT_EQ(plan({"AllocChurn", "32"}, testing::cpu_machine()).at(0).point.word("heap"), "kokkos");
+}
+
+TEST(AllocService, AModeHasOneNameWhetherGivenByNumberOrWord) {
+  EXPECT_EQ(names({"AllocService", "32", "3"}, gpu_machine()),
+            names({"AllocService", "mode=warp"}, gpu_machine()));
+}
+
+TEST(AllocService, EverySplitIsSweptOnRequest) {
+  Machine machine = gpu_machine();
+  EXPECT_EQ(plan({"AllocService", "mode=thread"}, machine).size(), 6);
+  const std::vector<Case> all = plan({"AllocService", "mode=thread", "splits=all"}, machine);
+  EXPECT_EQ(all.size(), 131 * 130 / 2);
+  for (const Case& one : all) {
+    const Point& p = one.point;
+    ASSERT_EQ(p.number("app_sms") + p.number("manager_sms") + p.number("collector_sms"), 132);
+  }
+}
+
+TEST(AllocService, AnImpossibleSplitIsRefused) {
+  for (const char* split : {"app_sms=131", "manager_sms=0", "collector_sms=200", "block=48"}) {
+    EXPECT_THROW(plan({"AllocService", "mode=thread", split}, gpu_machine()), UsageError) << split;
+  }
+  EXPECT_THROW(plan({"AllocService", "mode=1", "app_sms=133"}, gpu_machine()), UsageError);
+}
+
+}  // namespace
+}  // namespace memstrata

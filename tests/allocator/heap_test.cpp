@@ -1,0 +1,153 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "core/sizes.hpp"
+#include "memstrata/host_heap.hpp"
+
+namespace memstrata {
+namespace {
+
+using namespace heap_detail;
+
+std::vector<void*> fill(const Heap& heap, std::size_t bytes) {
+  std::vector<void*> blocks;
+  while (void* block = heap.malloc(bytes)) blocks.push_back(block);
+  return blocks;
+}
+
+TEST(Heap, EverySizeGetsTheSmallestClassThatHoldsIt) {
+  for (unsigned bytes = 1; bytes <= page_bytes; ++bytes) {
+    const unsigned size_class = class_of(bytes);
+    ASSERT_GE(bytes_of(size_class), bytes);
+    ASSERT_LT(bytes_of(size_class - 1), bytes);
+  }
+  EXPECT_EQ(class_of(page_bytes), last_class);
+}
+
+TEST(Heap, RandomSequencesAgreeWithAModel) {
+  for (const unsigned seed : {1, 2, 3}) {
+    std::mt19937_64 random(seed);
+    const HostHeap owner((3 + 10 * seed) * mib + 12345);
+    const Heap heap = owner.get();
+    std::map<char*, std::size_t> model;
+    std::vector<char*> live;
+    int nulls = 0;
+    for (int step = 0; step < 40'000; ++step) {
+      if (live.empty() || random() % 10 < (step / 5000 % 2 == 0 ? 7U : 3U)) {
+        const std::size_t bytes = 1 + random() % (std::size_t{2} << random() % 20);
+        auto* const block = static_cast<char*>(heap.malloc(bytes));
+        nulls += block == nullptr ? 1 : 0;
+        if (block == nullptr) continue;
+        ASSERT_EQ(reinterpret_cast<std::uintptr_t>(block) % 16, 0);
+        const auto after = model.lower_bound(block);
+        ASSERT_TRUE(after == model.end() || block + bytes <= after->first);
+        ASSERT_TRUE(after == model.begin() ||
+                    std::prev(after)->first + std::prev(after)->second <= block);
+        block[0] = block[bytes - 1] = 1;
+        model[block] = bytes;
+        live.push_back(block);
+      } else {
+        std::swap(live[random() % live.size()], live.back());
+        heap.free(live.back());
+        model.erase(live.back());
+        live.pop_back();
+      }
+      if (step % 997 != 0) continue;
+      ASSERT_EQ(owner.census().live_blocks, model.size());
+      ASSERT_EQ(owner.census().damaged_pages, 0);
+    }
+    EXPECT_GT(nulls, 0) << "the heap was never full";
+    for (char* block : live) heap.free(block);
+    EXPECT_TRUE(owner.census().clean());
+  }
+}
+
+TEST(Heap, MemoryFreedAtOneSizeServesAnyOther) {
+  const HostHeap owner(16 * mib);
+  const std::size_t capacity = owner.census().capacity_bytes;
+  EXPECT_GT(capacity, 16 * mib * 0.98);
+  for (const std::size_t bytes : {64 * kib, std::int64_t{32}, 4 * mib, 4 * kib, 128 * kib}) {
+    const std::vector<void*> blocks = fill(owner.get(), bytes);
+    EXPECT_EQ(blocks.size(), capacity / bytes) << bytes;
+    for (void* block : blocks) owner.get().free(block);
+  }
+  EXPECT_NE(owner.get().malloc(capacity), nullptr);
+}
+
+TEST(Heap, AFullHeapFindsItsLastFreeBlock) {
+  const HostHeap owner(8 * mib);
+  const std::vector<void*> blocks = fill(owner.get(), 48);
+  for (const std::size_t place : {std::size_t{0}, blocks.size() / 3, blocks.size() - 1}) {
+    owner.get().free(blocks[place]);
+    EXPECT_EQ(owner.get().malloc(40), blocks[place]);
+    EXPECT_EQ(owner.get().malloc(40), nullptr);
+  }
+}
+
+TEST(Heap, SmallBlocksLeaveRoomForAHugeOne) {
+  const HostHeap owner(256 * mib);
+  for (std::size_t n = 0; n < 10'000; ++n) ASSERT_NE(owner.get().malloc(1 + n % 4096), nullptr);
+  EXPECT_NE(owner.get().malloc(128 * mib), nullptr);
+}
+
+TEST(Heap, ImpossibleSizesGiveNull) {
+  const HostHeap owner(mib);
+  for (const std::size_t bytes : {std::size_t{0}, std::size_t{mib}, SIZE_MAX}) {
+    EXPECT_EQ(owner.get().malloc(bytes), nullptr);
+  }
+  EXPECT_THROW(HostHeap(mib - 1), std::invalid_argument);
+}
+
+TEST(Heap, DoubleAndForeignFreesAreReportedAndHarmless) {
+  const HostHeap owner(4 * mib);
+  const Heap heap = owner.get();
+  auto* const kept = static_cast<char*>(heap.malloc(64));
+  auto* const run = static_cast<char*>(heap.malloc(200'000));
+  void* first_twice = nullptr;
+  for (const std::size_t bytes : {64, 1000, 300'000}) {
+    void* const block = heap.malloc(bytes);
+    if (first_twice == nullptr) first_twice = block;
+    heap.free(block);
+    heap.free(block);
+  }
+  alignas(16) char outside = 0;
+  for (char* address : {&outside, kept + 1, kept + 16, run + 16, run + page_bytes}) {
+    heap.free(address);
+  }
+  heap.free(nullptr);
+  const Census census = owner.census();
+  EXPECT_EQ(census.misuse.double_frees, 3);
+  EXPECT_EQ(census.misuse.foreign_frees, 5);
+  EXPECT_EQ(census.misuse.first_address, reinterpret_cast<Word>(first_twice));
+  EXPECT_EQ(census.live_blocks, 2);
+  EXPECT_EQ(census.damaged_pages, 0);
+}
+
+// What a warp's leader does.
+TEST(Heap, AGroupGetsAllItsBlocksFromPagesWithHoles) {
+  std::vector<char> memory(2 * mib);
+  const Pages pages(memory.data(), memory.size());
+  pages.format([](void* first, int byte, std::size_t bytes) { std::memset(first, byte, bytes); });
+  const std::vector<void*> all = fill(Heap(pages), 320);
+  std::set<void*> holes;
+  for (std::size_t n = 0; n < all.size(); n += 1 + n % 41) holes.insert(all[n]);
+  for (void* block : holes) Heap(pages).free(block);
+  while (!holes.empty()) {
+    Taker taker(pages, class_of(320), holes.size());
+    for (unsigned wanted = smaller(32, holes.size()); wanted > 0;) {
+      Batch batch = taker.next(wanted);
+      ASSERT_NE(batch.bits, 0);
+      for (; batch.bits != 0; batch.bits &= batch.bits - 1, --wanted) {
+        ASSERT_EQ(holes.erase(batch.first + 320 * lowest_bit(batch.bits)), 1);
+      }
+    }
+  }
+  EXPECT_EQ(take_census(pages).damaged_pages, 0);
+}
+
+}  // namespace
+}  // namespace memstrata

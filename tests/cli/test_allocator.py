@@ -1,0 +1,55 @@
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+SMALL = "size=17,mixed threads=1001 heap_size=16MiB"
+
+
+def test_kokkos_pool_runs_on_every_backend(bench):
+    bench.verified(f"Alloc {SMALL} heap=kokkos state=warm,cold AllocChurn {SMALL} heap=kokkos")
+    (row,) = bench.verified("AllocFill 256 64 kokkos 2MiB")
+    assert 0.5 < row["utilization"] <= 1
+
+
+def test_native_heaps(bench):
+    heaps = f"{SMALL} heap=memstrata,cuda"
+    rows = bench.verified(f"Alloc {heaps} state=warm,cold AllocChurn {heaps}")
+    assert all(row["null_fraction"] == 0 for row in rows)
+    for row in bench.verified("AllocFill 1KiB,128KiB heap=memstrata heap_size=64MiB"):
+        assert min(row["utilization"], row["utilization_after_churn"]) > 0.95
+    bench.verified("AllocFill 4KiB 64 cuda 8MiB")
+
+
+def test_native_service_counts_requests_and_messages(bench):
+    rows = bench.verified("AllocService 20 0..8 2 64 5 3 3 2 1 64MiB")
+    members = {"thread": 1, "warp": 32, "block": 64, "callback": 1}
+    for row in rows:
+        axes = dict(part.split(":") for part in row["name"].split("/")[1:])
+        roles = sum(int(axes[f"{role}_sms"]) for role in ("app", "manager", "collector"))
+        assert row["distinct_sms"] == roles
+        each = 1 if axes["mode"] == "callback" else 2
+        requests = row["requests_per_second"] * row["seconds_per_pass"]
+        assert requests == pytest.approx(each * int(axes["app_sms"]) * 64 * 5)
+        if group := members.get(axes["mode"].removesuffix("_async")):
+            assert row["requests_per_second"] / row["messages_per_second"] == pytest.approx(group)
+
+
+def test_native_service_stops_on_ctrl_c(bench, tmp_path):
+    out = tmp_path / "out.json"
+    line = "BufferAlloc pool 8 AllocService 32 thread 1 64 1e9 1 2 1 1 64MiB --benchmark_dry_run"
+    with subprocess.Popen(bench.command(line, f"--benchmark_out={out}")) as process:
+        try:
+            for _ in range(600):
+                if out.exists():
+                    break
+                time.sleep(0.1)
+            time.sleep(1)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+    assert json.loads(out.read_text())["benchmarks"][-1]["error_message"] == "interrupted"
+    bench.verified("AllocService 32 thread 1 64 5 1 2 1 1 64MiB")
