@@ -23,12 +23,18 @@ add_library(
   energy/probe.cpp
   energy/setup.cpp
   energy/trace.cpp
+  expectation.cpp
   file_formats.cpp
   grid.cpp
   help.cpp
   measurement.cpp
+  mpi/launcher.cpp
+  mpi/merge.cpp
+  mpi/protocol.cpp
   options.cpp
+  outcome.cpp
   output_file.cpp
+  performer.cpp
   plan.cpp
   program.cpp
   progress_line.cpp
@@ -44,6 +50,13 @@ target_link_libraries(
   memstrata_harness
   PUBLIC memstrata_backend nlohmann_json::nlohmann_json
   PRIVATE benchmark::benchmark CLI11::CLI11 fmt::fmt Threads::Threads)
+
+if(MEMSTRATA_MPI)
+  target_sources(memstrata_harness PRIVATE mpi/world.cpp)
+  target_link_libraries(memstrata_harness PRIVATE MPI::MPI_CXX)
+else()
+  target_sources(memstrata_harness PRIVATE mpi/alone.cpp)
+endif()
 
 add_library(memstrata_catalogue STATIC families.cpp)
 target_link_libraries(memstrata_catalogue PUBLIC memstrata_families memstrata_allocator)

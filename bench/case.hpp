@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "bench/outcome.hpp"
 #include "core/family.hpp"
 
 namespace memstrata {
@@ -25,7 +26,7 @@ struct Case {
 
 // One line of results: a repetition, a statistic over the repetitions, or why there is none.
 struct Row {
-  enum class Status { passed, failed, skipped };
+  using Status = memstrata::Status;
 
   const Case* source = nullptr;
   Status status = Status::passed;
@@ -37,6 +38,7 @@ struct Row {
   double seconds = 0;  // per iteration
   double cpu_seconds = 0;
   Counters counters;
+  std::optional<Spread> spread;  // under MPI
 
   // Its values are ratios, whatever their names say.
   bool is_relative() const { return statistic == "cv"; }

@@ -100,14 +100,29 @@ Json describe_context(const Options& options, const Machine& machine, const Nvml
   context["build_type"] = build_info::build_type;
   context["seed"] = options.seed;
   context["flush_cache"] = options.flush_cache;
+  if (!options.energy.trace_folder.empty()) context["energy_trace"] = options.energy.trace_folder;
   context["command_line"] = options.command_line;
   for (const auto& [key, value] : options.context) {
-    if (context.contains(key) || key == "complete") {
+    if (context.contains(key) || key == "complete" || key == "ranks" || key == "misses") {
       throw UsageError("--benchmark_context: the key " + quoted_input(key) + " is bench's own");
     }
     context[key] = value;
   }
   return context;
+}
+
+Rank identify_rank(const Device& device) {
+  return {benchmark::SystemInfo::Get().name, device.name, device.uuid};
+}
+
+Json describe_ranks(const std::vector<Rank>& roster) {
+  Json ranks = Json::array();
+  for (const Rank& rank : roster) {
+    ranks.push_back(
+        {{"rank", ranks.size()}, {"host", rank.host}, {"device_name", rank.device_name}});
+    if (!rank.device_uuid.empty()) ranks.back()["device_uuid"] = rank.device_uuid;
+  }
+  return ranks;
 }
 
 std::string context_summary(const Json& context) {
@@ -124,6 +139,10 @@ std::string context_summary(const Json& context) {
                          text("kokkos_version"), text("backend"), threads, threads == 1 ? "" : "s");
   if (context.contains("gpu_name"))
     summary += "Native CUDA cases run on " + text("gpu_name") + ".\n";
+  if (context.contains("ranks")) {
+    summary +=
+        fmt::format("{} ranks; the figures are their medians.\n", context.at("ranks").size());
+  }
   if (context.at("flush_cache") == true) summary += "The caches are flushed before every pass.\n";
   if (text("build_type") == "Debug") summary += "A debug build: its figures are too low.\n";
   return summary;

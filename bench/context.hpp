@@ -4,6 +4,7 @@
 #include <string>
 
 #include "bench/options.hpp"
+#include "bench/outcome.hpp"
 #include "core/machine.hpp"
 #include "core/nvml.hpp"
 
@@ -22,5 +23,10 @@ std::string context_summary(const Json& context);
 
 std::string info_text(const Json& context);
 std::string version_text();
+
+// This process, on that device.
+Rank identify_rank(const Device& device);
+
+Json describe_ranks(const std::vector<Rank>& roster);
 
 }  // namespace memstrata

@@ -8,6 +8,18 @@
 namespace memstrata {
 namespace {
 
+void add_spread(Json& entry, const Spread& spread) {
+  Json values = Json::array();
+  for (const auto& value : spread.values) values.push_back(value ? Json(*value) : Json());
+  Json problems = Json::array();
+  for (const auto& [rank, status, message] : spread.absences) {
+    problems.push_back({{"rank", rank}, {"status", status_name(status)}, {"message", message}});
+  }
+  entry["rank_values"] = std::move(values);
+  entry["outliers"] = spread.outliers;
+  entry["rank_problems"] = std::move(problems);
+}
+
 Json to_entry(const Row& row, const std::string& time_unit) {
   const Case& source = *row.source;
   const bool aggregate = !row.statistic.empty();
@@ -42,6 +54,7 @@ Json to_entry(const Row& row, const std::string& time_unit) {
     entry.update({{"error_occurred", true}, {"error_message", row.message}, {"verified", 0}});
   }
   for (const auto& [name, value] : row.counters) entry[name] = value;
+  if (row.spread) add_spread(entry, *row.spread);
   return entry;
 }
 

@@ -37,7 +37,8 @@ Families:
 {}
 Options:
 {}
-Exit codes: 0 passed, 1 a case failed, 2 bad usage or cannot run here, 128 + signal interrupted.
+Exit codes: 0 passed, 1 a case failed, 2 bad usage or cannot run here, 3 a miss of --expect,
+128 + signal interrupted.
 )",
       align_columns(rows, "ll", "  "), values_help(), options_help());
 }

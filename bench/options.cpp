@@ -57,6 +57,7 @@ class Parser {
     app_.allow_extras();
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     add_own(options);
+    add_checks(options);
     add_energy(options.energy);
     add_google_benchmark(options);
   }
@@ -92,6 +93,17 @@ class Parser {
     app_.add_option("--view", options.view, "What MemoryType's table shows; default time")
         ->type_name("")
         ->transform(CLI::IsMember({"time", "bandwidth", "phases"}, CLI::ignore_case));
+  }
+
+  void add_checks(Options& options) {
+    app_.add_option("--expect", options.expect, "Exit 3 if a figure is worse than in that result")
+        ->type_name("FILE");
+    add("--tolerance", "PERCENT", "For --expect, and for outliers among ranks; default 10%",
+        [&options](auto& name, auto& text) { options.tolerance = parse_fraction(name, text); });
+    add("--rank-timeout", "TIME", "How long a rank may lag behind rank 0; default 300s",
+        [&options](auto& name, auto& text) {
+          options.rank_timeout_seconds = parse_seconds(name, text, 0.1);
+        });
   }
 
   void add_energy(EnergyOptions& energy) {

@@ -46,6 +46,9 @@ struct Options {
   Effort effort;
   int repetitions = 1;
   EnergyOptions energy;
+  std::string expect;
+  double tolerance = 0.1;
+  double rank_timeout_seconds = 300;
 
   std::string format = "console";
   std::string out;

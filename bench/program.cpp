@@ -1,6 +1,9 @@
 #include "bench/program.hpp"
 
+#include <fmt/format.h>
+
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 
 #include "bench/context.hpp"
@@ -15,6 +18,7 @@
 #include "core/backend.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "core/sizes.hpp"
 
 namespace memstrata {
 namespace {
@@ -24,47 +28,104 @@ int complain(const std::string& message, int code) {
   return code;
 }
 
-int measure(const std::vector<Case>& cases, Runner& runner, Report& report,
-            SignalWatcher& signals) {
-  const auto handling = signals.handle([&report](int signal) {
-    // Kokkos aborts on an error that the device cannot recover from.
-    if (signal == SIGABRT) {
-      report.stop("aborted by an unrecoverable device or library error");
-      return exit_code::failed;
-    }
-    report.stop(Interruptible::request() ? Problem("interrupted") : Problem());
-    return exit_code::signal_base + signal;
-  });
-  runner.run(cases, report);
-  return report.finish();
+// Without --device, the ranks of a host take its visible GPUs in turn.
+std::optional<int> choose_device(const Options& options, const World& world) {
+  if (options.device || world.local_size() == 1 || cuda_gpus() == 0) return options.device;
+  return world.local_rank() % cuda_gpus();
 }
 
-int run(const std::vector<std::string>& command_line, const std::vector<Family>& families) {
-  const Options options = parse_options(command_line);
+// The ranks of a host allocate at the same time, so each plans with its part of the memory.
+Machine share_of(Machine machine, const World& world) {
+  const auto divide = [](Device& device, std::int64_t users) {
+    device.memory_bytes /= users;
+    device.free_bytes /= users;
+  };
+  // With one visible GPU, a scheduler has most likely given each rank its own.
+  const std::int64_t per_gpu = cuda_gpus() > 1 ? divide_up(world.local_size(), cuda_gpus()) : 1;
+  divide(machine.host, world.local_size());
+  divide(machine.device, machine.device.is_gpu ? per_gpu : world.local_size());
+  if (machine.gpu) divide(*machine.gpu, per_gpu);
+  return machine;
+}
+
+Backend start_backend(const Options& options, const World& world, SignalWatcher& signals) {
+  const auto handling = signals.handle([](int signal) {
+    if (signal != SIGABRT) return exit_code::signal_base + signal;
+    return complain("Kokkos could not start; its reason is above", exit_code::usage);
+  });
+  return {options.kokkos_arguments, choose_device(options, world)};
+}
+
+// What every rank sets up.
+struct Station {
+  Station(const Options& options, const World& world, SignalWatcher& signals)
+      : backend(start_backend(options, world, signals)),
+        machine(share_of(backend.machine(), world)),
+        sensors(machine, options.energy) {}
+
+  Backend backend;
+  Machine machine;
+  Sensors sensors;
+};
+
+std::string trace_suffix(const World& world) {
+  return world.size() > 1 ? "_rank" + std::to_string(world.rank()) : "";
+}
+
+int run_follower(const World& world, const Options& options, const std::vector<Family>& families) {
+  SignalWatcher signals;
+  std::optional<Station> station;
+  std::optional<Performer> performer;
+  Follower own{.identity = identify_rank({})};
+  try {
+    station.emplace(options, world, signals);
+    own.machine = station->machine;
+    own.identity = identify_rank(own.machine.native().device);
+    own.performer =
+        &performer.emplace(options, station->backend, station->sensors, trace_suffix(world));
+  } catch (const std::exception& error) {
+    own.why_not = error.what();
+  }
+  const auto handling = signals.handle([&](int signal) {
+    if (signal != SIGABRT) return exit_code::signal_base + signal;
+    return complain(fmt::format("rank {} on {} was aborted by a device or library error",
+                                world.rank(), name_rank({own.identity}, 0)),
+                    exit_code::failed);
+  });
+  return follow(world, options, families, own);
+}
+
+std::optional<Expectation> read_expectation(const Options& options) {
+  if (options.expect.empty()) return {};
+  std::error_code absent;
+  if (std::filesystem::equivalent(options.expect, options.out, absent)) {
+    throw UsageError("--benchmark_out would replace the baseline of --expect");
+  }
+  return Expectation(options.expect, options.tolerance);
+}
+
+int run_leader(const World& world, Leader& leader, const Options& options,
+               const std::vector<Family>& families) {
+  const std::vector<Selection> selections = parse_selections(options.words, families);
   if (options.version) {
     std::cout << version_text();
     return exit_code::passed;
   }
-  const std::vector<Selection> selections = parse_selections(options.words, families);
   if (options.help) {
     if (selections.empty()) std::cout << program_help(families);
     for (const Selection& selection : selections) std::cout << family_help(*selection.family);
     return exit_code::passed;
   }
   start_google_benchmark(options);
+  const std::optional<Expectation> expectation = read_expectation(options);
 
   SignalWatcher signals;
-  const Backend backend = [&] {
-    const auto handling = signals.handle([](int signal) {
-      if (signal != SIGABRT) return exit_code::signal_base + signal;
-      return complain("Kokkos could not start; its reason is above", exit_code::usage);
-    });
-    return Backend(options.kokkos_arguments, options.device);
-  }();
+  const Station station(options, world, signals);
   if (options.kokkos_help) return exit_code::passed;
-  Machine machine = backend.machine();
-  const Sensors sensors(machine, options.energy);
-  const Json context = describe_context(options, machine, sensors.nvml());
+  const Machine& machine = station.machine;
+  leader.call_roll(identify_rank(machine.native().device));
+  Json context = describe_context(options, machine, station.sensors.nvml());
+  if (world.size() > 1) context["ranks"] = describe_ranks(*leader.roster());
   if (options.info) {
     std::cout << (options.format == "json" ? to_json(context, {}, "") : info_text(context));
     return exit_code::passed;
@@ -76,16 +137,25 @@ int run(const std::vector<std::string>& command_line, const std::vector<Family>&
     return exit_code::passed;
   }
   require_runnable(cases);
-  Runner runner(options, backend, sensors);
+  if (expectation) std::cerr << expectation->warnings(*leader.roster(), machine.backend);
+  Performer performer(options, station.backend, station.sensors, trace_suffix(world));
   Report report(options, cases, machine, context);
-  return measure(cases, runner, report, signals);
+  const auto handling = signals.handle([&report](int signal) {
+    // Kokkos aborts on an error that the device cannot recover from.
+    if (signal == SIGABRT) {
+      report.stop("aborted by an unrecoverable device or library error");
+      return exit_code::failed;
+    }
+    report.stop(Interruptible::request() ? Problem("interrupted") : Problem());
+    return exit_code::signal_base + signal;
+  });
+  run_cases(cases, options, performer, leader, report);
+  return report.finish(expectation ? &*expectation : nullptr, *leader.roster());
 }
 
-}  // namespace
-
-int run_program(const std::vector<std::string>& command_line, const std::vector<Family>& families) {
+int exit_code_of(const std::function<int()>& step) {
   try {
-    const int code = run(command_line, families);
+    const int code = step();
     if (!std::cout.flush()) throw UsageError("cannot write to standard output");
     return code;
   } catch (const UsageError& error) {
@@ -93,6 +163,20 @@ int run_program(const std::vector<std::string>& command_line, const std::vector<
   } catch (const std::exception& error) {
     return complain(error.what(), exit_code::failed);
   }
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& command_line, const std::vector<Family>& families) {
+  return exit_code_of([&] {
+    const Options options = parse_options(command_line);
+    const World world;
+    if (world.rank() > 0) return run_follower(world, options, families);
+    Leader leader(world, options);
+    const int code = exit_code_of([&] { return run_leader(world, leader, options, families); });
+    leader.dismiss(code);
+    return code;
+  });
 }
 
 }  // namespace memstrata

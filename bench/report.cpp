@@ -66,18 +66,38 @@ void Report::add(std::vector<Row> rows) {
   }
 }
 
-int Report::finish() {
+int Report::finish(const Expectation* expectation, const std::vector<Rank>& roster) {
   const std::lock_guard lock(mutex_);
-  context_["complete"] = true;
+  context_["complete"] = finished_ == cases_.size();
+  Json misses = Json::array();
+  if (expectation != nullptr) {
+    context_["misses"] = misses = expectation->misses(rows(0, cases_.size(), false), roster);
+  }
   write_everything();
+  for (const Json& miss : misses) {
+    std::cerr << "bench: miss: " << miss.at("text").get<std::string>() << '\n';
+  }
+  if (expectation != nullptr && misses.empty()) {
+    std::cerr << fmt::format("bench: all {} expected cases are within {:g}%\n", expectation->size(),
+                             100 * options_.tolerance);
+  }
   if (count(Row::Status::failed) > 0) return exit_code::failed;
-  // Memory that was free when the cases were planned can be gone by their turn.
+  if (!misses.empty()) return exit_code::missed;
+
+  // Memory that was free when the cases were planned can be gone by their turn, and another rank
+  // can lack what rank 0 has.
   std::vector<Case> outcome = cases_;
   for (Case& one : outcome) {
-    const Row& row = results_[one.index].front();
-    if (row.status != Row::Status::skipped || one.obstacle) continue;
-    one.obstacle = row.message;
-    one.lacks_memory = true;
+    const Row& row = results_[one.index].back();
+    const auto& spread = results_[one.index].front().spread;
+    if (one.obstacle) continue;
+    if (row.status == Row::Status::skipped) {
+      one.obstacle = row.message;
+    } else if (one.request && spread && !spread->absences.empty()) {
+      const Spread::Absence& first = spread->absences.front();
+      one.obstacle = name_rank(roster, first.rank) + ": " + first.message;
+    }
+    one.lacks_memory = one.obstacle.has_value();
   }
   require_runnable(outcome);
   return exit_code::passed;

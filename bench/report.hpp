@@ -7,6 +7,7 @@
 
 #include "bench/case.hpp"
 #include "bench/context.hpp"
+#include "bench/expectation.hpp"
 #include "bench/options.hpp"
 #include "bench/output_file.hpp"
 #include "core/stopwatch.hpp"
@@ -25,8 +26,8 @@ class Report {
   // All rows of one case.
   void add(std::vector<Row> rows);
 
-  // Writes everything, and returns the exit code.
-  int finish();
+  // Writes everything, with the misses of an expectation if there is one. Returns the exit code.
+  int finish(const Expectation* expectation, const std::vector<Rank>& roster);
 
   // Writes the finished cases, since the process is about to end. With a `failure`, the running
   // case is reported as failed. Other threads that use the report afterwards wait for that end.

@@ -6,11 +6,9 @@
 #include <functional>
 #include <optional>
 
-#include "bench/energy/setup.hpp"
+#include "bench/mpi/merge.hpp"
 #include "bench/text.hpp"
-#include "core/cache_flusher.hpp"
 #include "core/errors.hpp"
-#include "core/host.hpp"
 
 namespace memstrata {
 namespace {
@@ -23,12 +21,9 @@ struct Progress {
   const Case* source = nullptr;
   std::optional<Row> verdict;  // a failure or a skip, which stands for all repetitions
   std::int64_t iterations = 0;
-  int repetition = 0;
+  bool abandoned = false;  // a rank was lost before it had all its repetitions
+  std::vector<Spread> spreads;
   std::vector<Row> rows;
-
-  void end(Row::Status status, const std::string& message) {
-    verdict = Row{.source = source, .status = status, .message = message};
-  }
 };
 
 Row to_row(const Case& source, const Run& run) {
@@ -54,14 +49,24 @@ Row to_row(const Case& source, const Run& run) {
 // Gets each case's repetitions, and then their statistics if there are several.
 class Collector final : public benchmark::BenchmarkReporter {
  public:
-  Collector(std::vector<Progress>& cases, Report& report) : cases_(cases), report_(report) {}
+  Collector(std::vector<Progress>& cases, Report& report, double tolerance)
+      : cases_(cases), report_(report), tolerance_(tolerance) {}
 
   bool ReportContext(const Context& /*context*/) override { return true; }
 
   void ReportRuns(const std::vector<Run>& runs) override {
     if (runs.empty()) return;
     Progress& progress = cases_.at(runs.front().family_index);
-    for (const Run& run : runs) progress.rows.push_back(to_row(*progress.source, run));
+    if (progress.abandoned) return;
+    for (const Run& run : runs) {
+      Row& row = progress.rows.emplace_back(to_row(*progress.source, run));
+      if (progress.spreads.empty() || progress.verdict) continue;
+      if (row.statistic.empty()) {
+        row.spread = progress.spreads.at(row.repetition);
+      } else if (row.statistic == "mean" || row.statistic == "median") {
+        row.spread = spread_over(progress.spreads, row.statistic == "median", tolerance_);
+      }
+    }
     if (runs.size() > 1 && runs.front().run_type == Run::RT_Iteration) return;
     report_.add(progress.verdict ? std::vector{*progress.verdict} : std::move(progress.rows));
   }
@@ -69,56 +74,34 @@ class Collector final : public benchmark::BenchmarkReporter {
  private:
   std::vector<Progress>& cases_;
   Report& report_;
+  double tolerance_;
 };
 
-// Holds the one case whose buffers are allocated.
-class Bench {
- public:
-  using Factory = std::function<std::unique_ptr<Measurement>(Progress&)>;
-
-  explicit Bench(Factory factory) : factory_(std::move(factory)) {}
-
-  // One repetition. Google Benchmark asks for a single iteration and is given the whole batch,
-  // since with manual time its own search for a count has no limit in wall time.
-  void repeat(Progress& progress, benchmark::State& state, const EnergyProbe& probe,
-              bool always_energy) {
-    attempt(progress, [&] {
-      if (owner_ != &progress) take_over(progress);
-      if (!measurement_) return;
-      if (progress.iterations == 0) progress.iterations = measurement_->planned_iterations();
-      measurement_->prepare();
-    });
-    while (state.KeepRunningBatch(std::max<std::int64_t>(progress.iterations, 1))) {
-      attempt(progress, [&] { state.SetIterationTime(measurement_->time(progress.iterations)); });
+// One repetition. Google Benchmark asks for a single iteration and is given the whole batch, since
+// with manual time its own search for a count has no limit in wall time.
+void repeat(Progress& progress, benchmark::State& state, Performer& performer, Leader& leader,
+            Report& report) {
+  const Case& one = *progress.source;
+  if (leader.lost_a_rank()) progress.abandoned = !progress.verdict;
+  if (leader.lost_a_rank() || progress.verdict) {
+    while (state.KeepRunning()) {
     }
-    attempt(progress, [&] {
-      Counters counters = measurement_->conclude();
-      counters.merge(measurement_->energy(probe, always_energy));
-      for (const auto& [name, value] : counters) state.counters[name] = value;
-    });
+    return;
   }
+  report.begin(one);
+  leader.announce(one);
+  progress.iterations = leader.agree(performer.prepare(one), progress.iterations);
+  while (state.KeepRunningBatch(progress.iterations)) performer.time(progress.iterations);
+  const Outcome outcome = leader.merge(
+      one, performer.conclude([&](const std::string& step) { report.begin(one, step); }));
 
- private:
-  template <class Step>
-  static void attempt(Progress& progress, const Step& step) {
-    if (progress.verdict) return;
-    try {
-      step();
-    } catch (const std::exception& error) {
-      progress.end(Row::Status::failed, error.what());
-    }
-  }
-
-  void take_over(Progress& progress) {
-    measurement_.reset();
-    owner_ = &progress;
-    measurement_ = factory_(progress);
-  }
-
-  Factory factory_;
-  const Progress* owner_ = nullptr;
-  std::unique_ptr<Measurement> measurement_;
-};
+  state.SetIterationTime(outcome.seconds);
+  for (const auto& [name, value] : outcome.counters) state.counters[name] = value;
+  if (outcome.spread) progress.spreads.push_back(*outcome.spread);
+  if (outcome.status == Status::passed) return;
+  progress.verdict = Row{.source = &one, .status = outcome.status, .message = outcome.message};
+  progress.verdict->spread = outcome.spread;
+}
 
 }  // namespace
 
@@ -140,58 +123,22 @@ void start_google_benchmark(const Options& options) {
   if (count > 1) throw UsageError("Google Benchmark refuses " + quoted_input(pointers[1]));
 }
 
-Runner::Runner(const Options& options, const Backend& backend, const Sensors& sensors)
-    : options_(options), backend_(backend), sensors_(sensors) {
-  prepare_trace_folder(options.energy);
-  const Machine machine = backend.machine();
-  const auto flush = options.flush_cache ? make_cache_flusher(machine.device) : nullptr;
-  const auto equip = [&](const Device& device, void (*wait)()) -> Instruments {
-    return {device, wait, flush, [&sensors, is_gpu = device.is_gpu] {
-              return is_gpu ? sensors.nvml().throttle_reasons() : std::nullopt;
-            }};
-  };
-  backend_instruments_ = equip(machine.device, fence);
-  native_instruments_ = equip(machine.native().device, fence_native);
-}
-
-void Runner::run(const std::vector<Case>& cases, Report& report) {
-  std::shared_ptr<void> placement;
-  Bench bench([&](Progress& progress) -> std::unique_ptr<Measurement> {
-    const Case& next = *progress.source;
-    // Other jobs may have taken memory since the plan was made.
-    const Machine machine = next.native ? backend_.machine().native() : backend_.machine();
-    if (const Problem shortage = memory_shortage(next.family->footprint(next.point), machine)) {
-      progress.end(Row::Status::skipped, *shortage);
-      return nullptr;
-    }
-    placement.reset();
-    placement = prefer_numa_node(machine.device.numa_node);
-    return std::make_unique<Measurement>(next.family->create(next.point, machine, options_.seed),
-                                         instruments(next), options_.effort);
-  });
-
+void run_cases(const std::vector<Case>& cases, const Options& options, Performer& performer,
+               Leader& leader, Report& report) {
   std::vector<Progress> progress(cases.size());
   for (std::size_t c = 0; c < cases.size(); ++c) {
     Progress& one = progress[c];
     one.source = &cases[c];
-    if (const Problem& obstacle = cases[c].obstacle) one.end(Row::Status::skipped, *obstacle);
-    const auto repeat = [&](benchmark::State& state) {
-      report.begin(*one.source);
-      std::string name = one.source->name;
-      if (options_.repetitions > 1) name += "_run" + std::to_string(++one.repetition);
-      const Instruments& own = instruments(*one.source);
-      const EnergyProbe probe =
-          make_energy_probe(sensors_.meter(own.device), options_.energy, own.fence, name,
-                            [&](const std::string& step) { report.begin(*one.source, step); });
-      bench.repeat(one, state, probe, options_.energy.every_case);
+    const auto body = [&](benchmark::State& state) {
+      repeat(one, state, performer, leader, report);
     };
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
-    benchmark::RegisterBenchmark(cases[c].name.c_str(), repeat)
+    benchmark::RegisterBenchmark(cases[c].name.c_str(), body)
         ->UseManualTime()
         ->Iterations(1)
-        ->Repetitions(options_.repetitions);
+        ->Repetitions(options.repetitions);
   }
-  Collector collector(progress, report);
+  Collector collector(progress, report, options.tolerance);
   benchmark::RunSpecifiedBenchmarks(&collector);
   benchmark::ClearRegisteredBenchmarks();
 }

@@ -38,9 +38,46 @@ std::string counter_cell(const Row& row, const Column& column, const std::string
   return format_number(value * units_per_second(time_unit)) + " " + time_unit;
 }
 
+// The file has them all.
+void add_rank_notes(std::vector<std::string>& notes, const Spread& spread,
+                    const Counters& counters) {
+  constexpr std::size_t most = 8;
+  for (std::size_t n = 0; n < std::min(most, spread.outliers.size()); ++n) {
+    const std::size_t rank = spread.outliers[n];
+    const double ratio = spread.values[rank].value_or(0) / counters.at("rank_median");
+    notes.push_back(
+        fmt::format("outlier: {} {:+.0f}%", name_rank(*spread.roster, rank), 100 * (ratio - 1)));
+  }
+  for (std::size_t n = 0; n < std::min(most, spread.absences.size()); ++n) {
+    const auto& [rank, status, message] = spread.absences[n];
+    notes.push_back(
+        fmt::format("{} {}: {}", name_rank(*spread.roster, rank), status_name(status), message));
+  }
+  for (const auto& [count, what] : {std::pair(spread.outliers.size(), "outliers"),
+                                    std::pair(spread.absences.size(), "ranks without a figure")}) {
+    if (count > most) notes.push_back(fmt::format("{} more {}", count - most, what));
+  }
+}
+
 std::string repetition_cell(const Row& row) {
   if (!row.statistic.empty()) return row.statistic;
   return row.repetitions > 1 ? std::to_string(row.repetition + 1) : "";
+}
+
+// The family's figure over the ranks, in the unit of its own column.
+std::vector<Column> rank_columns(const Family& family) {
+  Column figure{.format = Column::Format::seconds};
+  for (const auto* columns : {&common_columns, &family.columns}) {
+    for (const Column& column : *columns) {
+      if (column.counter == family.figure) figure = column;
+    }
+  }
+  std::vector<Column> columns;
+  for (const std::string part : {"min", "median", "max", "total"}) {
+    const std::string unit = part == "min" && !figure.heading.empty() ? figure.heading + ": " : "";
+    columns.push_back({"rank_" + part, unit + part, figure.scale, figure.format});
+  }
+  return columns;
 }
 
 std::string family_table(Rows rows, const std::string& time_unit, bool color) {
@@ -66,7 +103,8 @@ std::string family_table(Rows rows, const std::string& time_unit, bool color) {
     });
   }
   add_column("run", 'l', repetition_cell);
-  for (const auto* columns : {&common_columns, &family.columns}) {
+  const std::vector<Column> over_ranks = rank_columns(family);
+  for (const auto* columns : {&common_columns, &family.columns, &over_ranks}) {
     for (const Column& column : *columns) {
       add_column(column.heading, 'r',
                  [&](const Row& row) { return counter_cell(row, column, time_unit); });
@@ -95,7 +133,7 @@ std::string family_body(Rows rows, const Style& style) {
     return row.status == Row::Status::skipped && row.message == rows.front().message;
   });
   if (all_skipped_alike) return tally(rows, style.color);
-  if (rows.front().source->family->grid && style.view != "phases") {
+  if (rows.front().source->family->grid && style.view != "phases" && !rows.front().spread) {
     return to_grids(rows, style) + tally(rows, style.color);
   }
   return family_table(rows, style.time_unit, style.color);
@@ -134,6 +172,7 @@ std::string note(const Row& row, bool color) {
     const auto found = row.counters.find(counter);
     if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
   }
+  if (row.spread) add_rank_notes(flags, *row.spread, row.counters);
   return fmt::format("{}", fmt::join(flags, ", "));
 }
 

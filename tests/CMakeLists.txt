@@ -41,7 +41,7 @@ memstrata_gtest(
 memstrata_gtest(
   harness GPU ${backend_needs_gpu}
   SOURCES bench/axis_syntax_test.cpp bench/energy_test.cpp bench/measurement_test.cpp
-          bench/plan_test.cpp bench/tables_test.cpp kernels/hierarchy_test.cpp
+          bench/plan_test.cpp bench/ranks_test.cpp bench/tables_test.cpp kernels/hierarchy_test.cpp
           kernels/host_link_test.cpp allocator/families_test.cpp
   LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main)
 
@@ -65,8 +65,17 @@ if(MEMSTRATA_CUDA)
     ENVIRONMENT BENCH=$<TARGET_FILE:bench> PYTHONDONTWRITEBYTECODE=1)
 endif()
 
+if(MEMSTRATA_MPI)
+  memstrata_test(
+    mpi GPU ${backend_needs_gpu}
+    COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_mpi.py
+    ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
+                MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1)
+endif()
+
 memstrata_test(
   cli GPU ${backend_needs_gpu}
-  COMMAND ${PYTEST} -q -rs -p no:cacheprovider -k "not native" ${CMAKE_CURRENT_SOURCE_DIR}/cli
+  COMMAND ${PYTEST} -q -rs -p no:cacheprovider -k "not native and not test_mpi"
+          ${CMAKE_CURRENT_SOURCE_DIR}/cli
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
               LABEL_TOOL=$<TARGET_FILE:label_tool> PYTHONDONTWRITEBYTECODE=1)

@@ -48,10 +48,10 @@ fs::path trace_path(const EnergyOptions& options, std::string name) {
   return fs::path(options.trace_folder) / (name + ".csv");
 }
 
-// Batches grow to some 20 ms, so that the device waits for the host only rarely.
+// Batches grow long, since after each the device idles for as long as a reading holds the driver.
 Trace trace_workload(const EnergyMeter& meter, double seconds, Workload* workload,
                      const std::function<void()>& fence) {
-  constexpr std::chrono::duration<double> batch_time(0.02);
+  const std::chrono::duration<double> batch_time(seconds / 12);
   std::int64_t batch = 1;
   return record(meter, seconds, [&]() -> std::int64_t {
     if (workload == nullptr) {

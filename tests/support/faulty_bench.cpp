@@ -59,8 +59,17 @@ int main(int argc, char** argv) {
         if (point.is("fault", "unsupported")) return "this machine lacks it";
         return {};
       },
-      .footprint = [](const Point&) { return Footprint{}; },
+      .footprint =
+          [](const Point&) {
+            return Footprint{.device =
+                                 std::getenv("HUNGRY") != nullptr ? std::int64_t{1} << 50 : 0};
+          },
       .create = [](const Point& point, const Machine&,
-                   std::uint64_t) { return std::make_unique<Faulty>(point.word("fault")); }};
+                   std::uint64_t) {  // FAULT stands in for `none`, so that one rank of several can
+                                     // be made to go wrong.
+        const char* own = std::getenv("FAULT");
+        return std::make_unique<Faulty>(
+            own != nullptr && point.is("fault", "none") ? own : point.word("fault"));
+      }};
   return run_program({argv, argv + argc}, {family});
 }

@@ -1,0 +1,73 @@
+"""The baselines are edited far beyond any noise, so no test depends on the machine's speed."""
+
+import json
+
+import pytest
+
+CASES = "Stream copy 64KiB Latency size=8KiB"
+
+
+@pytest.fixture(scope="module")
+def measured(bench):
+    return json.dumps(bench.document(CASES))
+
+
+@pytest.fixture
+def baseline(measured, tmp_path):
+    def write(rate=1e-6, latency=1e6, **context):
+        document = json.loads(measured)
+        document["context"].update(context)
+        document["benchmarks"][0]["bytes_per_second"] *= rate
+        document["benchmarks"][1]["latency_ns"] *= latency
+        path = tmp_path / "site baseline.json"
+        path.write_text(json.dumps(document, indent=1))
+        return path
+
+    return write
+
+
+def check(bench, path, code, line=CASES):
+    return bench(f"{line} --benchmark_min_time=1x", f"--expect={path}", code=code).stderr
+
+
+def test_a_better_figure_is_no_miss(bench, baseline):
+    assert "all 2 expected cases" in check(bench, baseline(), 0)
+    check(bench, baseline(), 0, f"{CASES} --benchmark_repetitions=2")
+
+
+def test_a_lower_rate_or_a_higher_latency_is_a_miss(bench, baseline, context):
+    (line,) = check(bench, baseline(rate=1e6), 3).splitlines()
+    assert line.startswith("bench: miss: Stream/op:copy") and context["host_name"] in line
+    assert "miss: Latency/" in check(bench, baseline(latency=1e-6), 3)
+    check(bench, baseline(rate=1e6), 0, f"{CASES} --tolerance=100%")
+
+
+def test_a_case_that_did_not_run_is_a_miss(bench, baseline):
+    assert "not among the cases" in check(bench, baseline(), 3, "Stream copy 64KiB")
+
+
+def test_another_kind_of_device_is_called_out(bench, baseline):
+    other = baseline(device_name="Abacus", gpu_name="Abacus")
+    assert "another kind of device, Abacus" in check(bench, other, 0)
+
+
+def test_a_baseline_that_an_editor_has_saved(bench, baseline):
+    path = baseline()
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    check(bench, path, 0)
+
+
+def test_an_unusable_baseline_is_refused(bench, baseline, tmp_path):
+    assert "No such file" in check(bench, tmp_path / "none", 2)
+    assert "cannot use" in check(bench, tmp_path, 2)
+    assert "newer format" in check(bench, baseline(memstrata_format=99), 2)
+    assert "cut short" in check(bench, baseline(complete=False), 2)
+    path = baseline()
+    for text, cause in [(path.read_text()[:300], "no JSON"), ("{}", "no JSON"), ("[" * 999, "nest")]:
+        path.write_text(text)
+        assert cause in check(bench, path, 2)
+
+
+def test_the_baseline_is_never_overwritten(bench, baseline):
+    path = baseline()
+    assert "replace" in bench(CASES, f"--expect={path}", f"--benchmark_out={path}", code=2).stderr

@@ -1,0 +1,92 @@
+"""Real ranks, on this host."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMP_NUM_THREADS": "1",
+}
+
+
+@pytest.fixture
+def job(tmp_path):
+    """Runs a rank for each of `settings`, which are its own environment variables."""
+
+    def launch(program, line, settings, code=0):
+        out = tmp_path / "out.json"
+        command = [os.environ["MPIEXEC"]]
+        for setting in settings:
+            rank = program.command(f"--benchmark_min_time=0.01 {line}", f"--benchmark_out={out}")
+            command += ["-n", "1", "env", *setting.split(), *rank, ":"]
+        done = subprocess.run(
+            command[:-1], capture_output=True, text=True, timeout=120, env=os.environ | OPEN_MPI
+        )
+        assert done.returncode == code, done.stderr + done.stdout
+        return done, json.loads(out.read_text()) if out.exists() else None
+
+    return launch
+
+
+def test_two_ranks_give_one_table_and_one_file(job, bench):
+    line = "Stream copy,dot 1MiB Gather N=1e4 K=4 Latency size=64KiB --benchmark_repetitions=3"
+    done, document = job(bench, f"{line} --benchmark_enable_random_interleaving", ["", ""])
+    assert done.stdout.count("4 verified, 0 failed, 0 skipped") == 1
+    assert [rank["rank"] for rank in document["context"]["ranks"]] == [0, 1]
+    for row in (row for row in document["benchmarks"] if row["run_type"] == "iteration"):
+        assert sorted(row["rank_values"]) == [row["rank_min"], row["rank_max"]]
+        if row["figure"] == "bytes_per_second":
+            assert row["rank_total"] == pytest.approx(sum(row["rank_values"]))
+
+
+def test_one_of_four_ranks_fails_and_the_next_case_still_runs(job, faulty):
+    done, document = job(faulty, "Faulty none,wrong_once", ["", "", "FAULT=wrong", ""], code=1)
+    first, second = document["benchmarks"]
+    assert "FAILED: rank 2 on " in done.stdout
+    assert [value is None for value in first["rank_values"]] == [False, False, True, False]
+    assert len(second["rank_problems"]) == 4
+
+
+def test_rank_0_can_fail_too(job, faulty):
+    _, document = job(faulty, "Faulty none", ["FAULT=allocation", ""], code=1)
+    assert document["benchmarks"][0]["rank_values"][1] > 0
+
+
+def test_a_rank_that_lacks_memory_is_reported(job, faulty):
+    done, document = job(faulty, "", ["", "HUNGRY=1"])
+    (problem,) = document["benchmarks"][-1]["rank_problems"]
+    assert (problem["rank"], problem["status"]) == (1, "skipped")
+    assert "memory" in problem["message"] and problem["message"] in done.stdout
+    assert "rank 1 on " in job(faulty, "Faulty none", ["", "HUNGRY=1"], code=2)[0].stderr
+
+
+def test_a_rank_that_hangs_is_named(job, faulty):
+    _, document = job(faulty, "Faulty none,wrong --rank-timeout=5", ["", "FAULT=hang"], code=1)
+    (row,) = document["benchmarks"]
+    assert row["rank_problems"][-1]["status"] == "silent"
+    assert document["context"]["complete"] is False
+
+
+def test_a_rank_that_aborts_is_named(job, faulty):
+    done, _ = job(faulty, "Faulty none", ["", "FAULT=abort"], code=1)
+    assert "rank 1 on " in done.stderr
+
+
+def test_bad_usage_ends_every_rank(job, bench):
+    done, _ = job(bench, "Stream size=12abc", ["", ""], code=2)
+    assert done.stderr.count("12abc") == 1
+
+
+def test_a_miss_names_its_rank(job, faulty, tmp_path):
+    base = tmp_path / "base.json"
+    faulty(f"--benchmark_dry_run --benchmark_out={base}")
+    done, _ = job(faulty, f"--expect={base} --tolerance=100%", ["", "HUNGRY=1"], code=3)
+    assert "miss: Faulty/fault:none: rank 1 on " in done.stderr
