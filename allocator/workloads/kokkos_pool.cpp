@@ -35,7 +35,10 @@ class PoolSite {
   void renew() {
     const std::size_t largest = std::bit_ceil<std::size_t>(std::max(case_.size, most_mixed));
     pool_ = {};
-    pool_ = Pool(Memory(), case_.heap_size, 16, largest, std::max<std::size_t>(largest, 1 << 16));
+    // A malloc may look at every superblock, so there must be few.
+    const std::size_t superblock = std::clamp<std::size_t>(
+        std::bit_floor<std::size_t>(case_.heap_size / 512), largest, 1 << 24);
+    pool_ = Pool(Memory(), case_.heap_size, 16, largest, superblock);
   }
 
   Problem leak() const {

@@ -50,7 +50,10 @@ class Taker {
     for (;;) {
       const Word open = ~seen_ & bits_below(capacity_ - word_ * word_bits);
       if (open == 0) {
-        word_ = word_ + 1 < words ? word_ + 1 : 0;
+        // Takers that all went on to the next word would queue behind each other.
+        ++probes_;
+        word_ =
+            probes_ <= 8 ? scatter(identity_ * 4099 + word_ + probes_, words) : (word_ + 1) % words;
         seen_ = load(slots + word_);
         continue;
       }
@@ -78,11 +81,21 @@ class Taker {
       if (hinted) {
         const unsigned who = shares && tries_ < 4 ? shard : ~identity_;
         if (!pick_page(scatter((who * 64 + class_) * 40503 + page_, pages_.stripes), tag)) {
+          promised_ = 0;
           return false;
         }
         ++tries_;
       }
-      if (reserve(wanted, hinted)) break;
+      // A cursor's page that has become free is left alone, since a lower one may be free too.
+      promised_ = smaller(wanted, capacity_);
+      const unsigned state = hinted ? pages_.claim_if_free(page_, tagged(class_) + promised_)
+                                    : load(pages_.states + page_);
+      if (hinted && tag_of(state) == free_tag) {
+        open_page();
+        break;
+      }
+      if (tries_ < 3 && is_riddled(state)) continue;
+      if (reserve(state)) break;
       if (hinted) pages_.review_hint(tag, page_);
     }
     if (shares && hinted) store(cursor, page_);
@@ -104,28 +117,32 @@ class Taker {
     return false;
   }
 
-  // A cursor's page that has become free is left alone, since a lower one may be free too.
-  MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned wanted, bool may_claim) {
-    promised_ = smaller(wanted, capacity_);
-    unsigned state = may_claim ? pages_.claim_if_free(page_, tagged(class_) + promised_)
-                               : load(pages_.states + page_);
-    if (may_claim && tag_of(state) == free_tag) {
-      if (promised_ < capacity_) {
-        fence();
-        pages_.add_hint(class_, page_);
-      }
-      pages_.drop_hint(free_tag, page_);
-      state = 0;
-    } else {
-      const unsigned asked = smaller(promised_, room(state));
-      promised_ = 0;
-      if (asked == 0) return false;
-      state = add(pages_.states + page_, asked);
-      promised_ = smaller(asked, room(state));
-      if (promised_ < asked) give_back(pages_, page_, asked - promised_);
-      if (promised_ == 0) return false;
-      if (promised_ == room(state)) pages_.review_hint(class_, page_);
+  MEMSTRATA_HEAP_FUNCTION void open_page() {
+    if (promised_ < capacity_) {
+      fence();
+      pages_.add_hint(class_, page_);
     }
+    pages_.drop_hint(free_tag, page_);
+    word_ = 0;
+    seen_ = 0;
+  }
+
+  // The few free slots of a page that was filled to its end are scattered, and slow to find.
+  MEMSTRATA_HEAP_FUNCTION bool is_riddled(unsigned state) const {
+    if (capacity_ <= word_bits || room(state) == 0 || room(state) >= capacity_ / 4) return false;
+    const unsigned last = capacity_ - 1;
+    return (load(pages_.slots_of(page_) + last / word_bits) & bit(last % word_bits)) != 0;
+  }
+
+  // Gets up to `promised_` slots promised, in a page that was seen in that state.
+  MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned state) {
+    const unsigned asked = smaller(promised_, room(state));
+    if (asked == 0) return false;
+    state = add(pages_.states + page_, asked);
+    promised_ = smaller(asked, room(state));
+    if (promised_ < asked) give_back(pages_, page_, asked - promised_);
+    if (promised_ == 0) return false;
+    if (promised_ == room(state)) pages_.review_hint(class_, page_);
     // In a page that only fills, the count is the first slot that is free.
     word_ = count_of(state) / word_bits;
     seen_ = bits_below(count_of(state) % word_bits);
@@ -141,6 +158,7 @@ class Taker {
   unsigned capacity_;
   unsigned identity_;
   unsigned tries_ = 0;
+  unsigned probes_ = 0;
   unsigned page_ = 0;
   unsigned promised_ = 0;
   unsigned word_ = 0;
