@@ -1,0 +1,32 @@
+# What cmake --install and cpack deliver. Nothing installed holds the prefix, so the folder can move.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# Libraries from a module or from Spack stay where they are, and are found with no module loaded.
+if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  set_target_properties(bench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+install(TARGETS bench)
+
+# The heap is headers alone, so its package suits every architecture and needs no other.
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/memstrata)
+install(TARGETS memstrata_heap EXPORT memstrata INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY allocator/include/ TYPE INCLUDE)
+install(EXPORT memstrata NAMESPACE memstrata:: FILE memstrataConfig.cmake
+        DESTINATION ${package_folder})
+write_basic_package_version_file(memstrataConfigVersion.cmake COMPATIBILITY SameMinorVersion
+                                 ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/memstrataConfigVersion.cmake DESTINATION ${package_folder})
+
+# Side by side, as in the source, so that the links between them hold.
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/memstrata
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/memstrata)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME
+    memstrata-${PROJECT_VERSION}-${memstrata_backend}-${CMAKE_SYSTEM_PROCESSOR})
+# No package_source target: it would pack build folders, and only git archive records the commit.
+set(CPACK_SOURCE_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CMakeFiles/CPackSourceConfig.cmake)
+include(CPack)

@@ -1,0 +1,3 @@
+repo:
+  namespace: memstrata
+  api: v2.0
