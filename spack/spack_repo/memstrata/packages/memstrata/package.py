@@ -5,7 +5,17 @@ from spack_repo.builtin.build_systems.cmake import CMakePackage
 from spack_repo.builtin.build_systems.cuda import CudaPackage
 from spack_repo.builtin.build_systems.rocm import ROCmPackage
 
-from spack.package import *
+from spack.package import (
+    Executable,
+    SkipTest,
+    conflicts,
+    default_args,
+    depends_on,
+    requires,
+    variant,
+    version,
+    when,
+)
 
 
 class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
@@ -136,4 +146,4 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         if not self.spec.satisfies("+analysis"):
             raise SkipTest("needs +analysis")
         self.run_once("triad.json", "Stream", "op=triad", "size=1MiB")
-        Executable(join_path(self.prefix.bin, "bench-compare"))("triad.json", "triad.json")
+        Executable(self.prefix.bin.join("bench-compare"))("triad.json", "triad.json")

@@ -1,0 +1,78 @@
+"""The health suite as a ReFrame test, with one task per GPU.
+
+reframe -c memstrata_health.py -r -S baseline=h100.json -S num_tasks=8 -S num_tasks_per_node=4
+"""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import reframe as rfm
+import reframe.utility.sanity as sn
+from reframe.core.builtins import run_before, sanity_function, variable
+
+RESULTS = "health.json"
+
+# A counter's unit in ReFrame's log, and the factor to it.
+UNITS = {
+    "bytes_per_second": ("GB/s", 1e-9),
+    "items_per_second": ("Gitems/s", 1e-9),
+    "latency_ns": ("ns", 1.0),
+}
+
+
+@rfm.simple_test
+class MemstrataHealth(rfm.RunOnlyRegressionTest):
+    #: An earlier health.json; by default the partition's extras["memstrata_baseline"].
+    #: With neither, the test checks only that the results are correct.
+    baseline = variable(str, value="")
+    tolerance = variable(str, value="10%")
+
+    descr = "Memory bandwidth and latency against the site's baseline"
+    valid_systems = ["*"]
+    valid_prog_environs = ["*"]
+    tags = {"health", "memory"}
+    sourcesdir = None
+    executable = "bench"
+    exclusive_access = True
+    time_limit = "10m"
+    keep_files = [RESULTS]
+    # Not every scheduler tells ReFrame a job's exit code.
+    postrun_cmds = ['echo "exit code of bench: $?"']
+
+    @run_before("run")
+    def build_command(self) -> None:
+        options = ["--suite=health", f"--benchmark_out={RESULTS}"]
+        baseline = self.baseline or self.current_partition.extras.get("memstrata_baseline")
+        if baseline:
+            options += [f"--expect={os.path.abspath(baseline)}", f"--tolerance={self.tolerance}"]
+        # The job runs in the stage folder, and ReFrame pastes these words into a shell script.
+        program = os.path.abspath(self.executable) if "/" in self.executable else self.executable
+        self.executable = shlex.quote(program)
+        self.executable_opts = [shlex.quote(word) for word in options + self.executable_opts]
+
+    @sanity_function
+    def every_device_is_healthy(self) -> bool:
+        output = Path(self.stagedir, sn.evaluate(self.stdout)).read_text()
+        errors = Path(self.stagedir, sn.evaluate(self.stderr)).read_text()
+        reasons = re.findall(r"^bench: miss: .*", errors, re.M) or errors.splitlines()[-10:]
+        summary = re.findall(r"^\d+ verified, .*|^exit code of bench: .*", output, re.M)
+        # ReFrame formats the message, so braces in it are doubled.
+        message = "\n".join(summary + reasons).replace("{", "{{").replace("}", "}}")
+        passed = "exit code of bench: 0" in summary and re.match(r"[1-9]", summary[0])
+        return sn.assert_true(passed, msg=message or "the job ended before bench did")
+
+    @run_before("performance")
+    def log_figures(self) -> None:
+        if self.is_dry_run():
+            return
+        for row in json.loads(Path(self.stagedir, RESULTS).read_text())["benchmarks"]:
+            figure = row.get("figure")
+            if row["run_type"] == "iteration" and figure in row:
+                unit, factor = UNITS.get(figure, (figure, 1.0))
+                # In a reference, ReFrame takes a colon for the end of a system's name.
+                name = row["name"].replace(":", "=")
+                value = sn.defer(row[figure] * factor)
+                self.perf_variables[name] = sn.make_performance_function(value, unit)

@@ -1,0 +1,31 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BUILD, ONCE, SOURCE, run
+
+# In a mount namespace of its own, so that an interrupted test leaves nothing hidden.
+UNSHARE = "unshare", "--map-root-user", "--mount"
+HIDE = """
+set -e
+mount -t tmpfs hidden "$1"
+mount -t tmpfs hidden "$2"
+test ! -e "$1/CMakeCache.txt"
+test ! -e "$2/CMakeLists.txt"
+shift 2
+exec "$@"
+"""
+
+
+def run_without_the_checkout(*command: str | Path, cwd: Path) -> str:
+    if subprocess.run([*UNSHARE, "mount", "-t", "tmpfs", "probe", cwd]).returncode != 0:
+        pytest.skip("hiding the build folder needs user namespaces")
+    return run(*UNSHARE, "sh", "-c", HIDE, "hide", BUILD, SOURCE, *command, cwd=cwd).stdout
+
+
+def test_bench_runs_without_the_checkout(prefix: Path, tmp_path: Path) -> None:
+    options = "--suite=quick", *ONCE, "--benchmark_out=quick.json"
+    run_without_the_checkout(prefix / "bin/bench", *options, cwd=tmp_path)
+    rows = json.loads((tmp_path / "quick.json").read_text())["benchmarks"]
+    assert {row.get("verified") for row in rows if not row.get("skipped")} == {1}

@@ -1,0 +1,106 @@
+"""The installed ReFrame test and Slurm script, on the installed bench."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ONCE, run
+
+EXAMPLES = "share/memstrata/examples"
+FILTER = "Bandwidth/level:l2|Latency/level:l2"
+
+# Stands in for Slurm with a single task.
+SRUN = """#!/bin/sh
+while [ "${1#--}" != "$1" ]; do shift; done
+exec "$@"
+"""
+
+needs_reframe = pytest.mark.skipif(not shutil.which("reframe"), reason="reframe is not on PATH")
+
+
+@pytest.fixture(autouse=True)
+def few_cases(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("BENCHMARK_FILTER", FILTER)
+
+
+def write_baseline(installed: Path, path: Path, speed: float) -> None:
+    """The results of a machine whose bandwidth is `speed` times ours, with a like latency."""
+    options = "--suite=health", f"--benchmark_filter={FILTER}", "--benchmark_format=json"
+    results = json.loads(run(installed / "bin/bench", *options, *ONCE).stdout)
+    for row in results["benchmarks"]:
+        row[row["figure"]] *= 1 / speed if row["figure"] == "latency_ns" else speed
+    path.write_text(json.dumps(results))
+
+
+def reframe(installed: Path, folder: Path, *settings: str, code: int = 0) -> dict:
+    """Runs the test on ReFrame's local scheduler, and returns its entry in the report."""
+    test = installed / EXAMPLES / "reframe/memstrata_health.py"
+    command = ["reframe", "-C", ":<builtin>", "-c", test, "-r", "--report-file=report.json"]
+    for setting in f"executable={installed}/bin/bench", *settings:
+        command += ["-S", setting]
+    run(*command, code=code, cwd=folder, env={"HOME": str(folder)})
+    (case,) = json.loads((folder / "report.json").read_text())["runs"][0]["testcases"]
+    return case
+
+
+def sbatch(installed: Path, folder: Path, *arguments: str, code: int = 0) -> str:
+    (folder / "srun").write_text(SRUN)
+    (folder / "srun").chmod(0o755)
+    env = {
+        "PATH": f"{folder}:{os.environ['PATH']}",
+        "BENCH": str(installed / "bin/bench"),
+        "SLURM_JOB_ID": "17",
+    }
+    script = installed / EXAMPLES / "slurm/health.sbatch"
+    return run(script, *arguments, code=code, cwd=folder, env=env).stderr
+
+
+@needs_reframe
+def test_reframe_logs_the_figures_and_keeps_the_file(installed: Path, tmp_path: Path) -> None:
+    case = reframe(installed, tmp_path)
+    bandwidth, latency = json.loads(Path(case["outputdir"], "health.json").read_text())[
+        "benchmarks"
+    ]
+    logged = {entry[4]: entry[0] for entry in case["perfvalues"].values()}
+    assert logged == pytest.approx(
+        {"GB/s": bandwidth["bytes_per_second"] / 1e9, "ns": latency["latency_ns"]}
+    )
+
+
+@needs_reframe
+def test_reframe_passes_a_healthy_node(installed: Path, tmp_path: Path) -> None:
+    write_baseline(installed, tmp_path / "site's baseline.json", speed=0.001)
+    assert reframe(installed, tmp_path, "baseline=site's baseline.json")["result"] == "pass"
+
+
+@needs_reframe
+def test_reframe_names_the_case_that_missed(installed: Path, tmp_path: Path) -> None:
+    write_baseline(installed, tmp_path / "fast.json", speed=1000)
+    case = reframe(installed, tmp_path, "baseline=fast.json", code=1)
+    assert case["fail_phase"] == "sanity"
+    assert "bench: miss: " in case["fail_reason"]
+    assert "Bandwidth/level:l2" in case["fail_reason"]
+
+
+@needs_reframe
+def test_reframe_fails_where_the_baseline_is_missing(installed: Path, tmp_path: Path) -> None:
+    reason = reframe(installed, tmp_path, "baseline={absent}.json", code=1)["fail_reason"]
+    assert "exit code of bench: 2" in reason
+    assert "{absent}.json" in reason
+
+
+def test_slurm_script_measures_a_baseline(installed: Path, tmp_path: Path) -> None:
+    sbatch(installed, tmp_path)
+    rows = json.loads((tmp_path / "health-17.json").read_text())["benchmarks"]
+    assert [row["verified"] for row in rows] == [1, 1]
+
+
+@pytest.mark.parametrize(("speed", "code"), [(0.001, 0), (1000, 3)])
+def test_slurm_script_exits_as_bench_does(
+    installed: Path, tmp_path: Path, speed: float, code: int
+) -> None:
+    write_baseline(installed, tmp_path / "site's baseline.json", speed)
+    errors = sbatch(installed, tmp_path, "site's baseline.json", "20%", code=code)
+    assert ("bench: miss: " in errors) == (code == 3)

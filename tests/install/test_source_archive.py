@@ -1,0 +1,28 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from support import CMAKE, ONCE, SOURCE, cached, run
+
+
+@pytest.mark.skipif(not (SOURCE / ".git").exists(), reason="this is no git checkout")
+def test_an_archive_builds_and_knows_its_commit(tmp_path: Path) -> None:
+    run("git", "archive", "--prefix=source/", "-o", tmp_path / "source.tar", "HEAD", cwd=SOURCE)
+    run("tar", "-xf", "source.tar", cwd=tmp_path)
+    assert not (tmp_path / "source/.git").exists()
+
+    same = "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH", "Kokkos_DIR", "MEMSTRATA_BACKEND"
+    # Unoptimized and without nvcc, which is the quickest.
+    cheap = "-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG", "-DMEMSTRATA_CUDA=OFF", "-DBUILD_TESTING=OFF"
+    options = [*cheap, *(f"-D{name}={cached(name)}" for name in same)]
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
+    run(CMAKE, "-S", "source", "-B", "build", *options, cwd=tmp_path)
+    run(CMAKE, "--build", "build", "--parallel", jobs, cwd=tmp_path)
+    run(CMAKE, "--install", "build", "--prefix", tmp_path / "prefix", cwd=tmp_path)
+
+    case = "Stream", "op=triad", "size=1MiB", "--benchmark_format=json"
+    results = json.loads(run(tmp_path / "prefix/bin/bench", *case, *ONCE).stdout)
+    assert results["benchmarks"][0]["verified"] == 1
+    head = run("git", "rev-parse", "--short", "HEAD", cwd=SOURCE).stdout.strip()
+    assert results["context"]["memstrata_commit"] == head
