@@ -69,10 +69,10 @@ class MemstrataHealth(rfm.RunOnlyRegressionTest):
         if self.is_dry_run():
             return
         for row in json.loads(Path(self.stagedir, RESULTS).read_text())["benchmarks"]:
-            figure = row.get("figure")
-            if row["run_type"] == "iteration" and figure in row:
+            figure = row["figure"]
+            if figure in row and (row["repetitions"] == 1 or row.get("aggregate_name") == "median"):
                 unit, factor = UNITS.get(figure, (figure, 1.0))
                 # In a reference, ReFrame takes a colon for the end of a system's name.
-                name = row["name"].replace(":", "=")
+                name = row["run_name"].replace(":", "=")
                 value = sn.defer(row[figure] * factor)
                 self.perf_variables[name] = sn.make_performance_function(value, unit)

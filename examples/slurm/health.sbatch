@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Checks every GPU of the job at once, and writes health-<job>.json.
 #
-#   sbatch --nodes=1 health.sbatch                        measures a baseline
-#   sbatch --nodes=64 health.sbatch BASELINE [TOLERANCE]  exits 3 if a device misses it
+#   sbatch --nodes=1 health.sbatch --benchmark_repetitions=3   measures a baseline
+#   sbatch --nodes=64 health.sbatch --expect=baseline.json     exits 3 if a device misses it
 #
-# bench is taken from PATH, or from $BENCH. Set both counts below to your nodes' number of GPUs.
+# The arguments go to bench, which is taken from PATH or from $BENCH.
+# Set both counts below to your nodes' number of GPUs.
 #
 #SBATCH --job-name=memstrata-health
 #SBATCH --output=health-%j.log
@@ -14,14 +15,6 @@
 #SBATCH --time=00:10:00
 set -euo pipefail
 
-if (($# > 2)); then
-  echo "usage: sbatch [options] health.sbatch [BASELINE [TOLERANCE]]" >&2
-  exit 2
-fi
-options=(--suite=health "--benchmark_out=health-${SLURM_JOB_ID:?submit this with sbatch}.json")
-if (($# > 0)); then
-  options+=("--expect=$1" "--tolerance=${2:-10%}")
-fi
-
+results=health-${SLURM_JOB_ID:?submit this with sbatch}.json
 # One rank's exit must not end rank 0 while it writes the results.
-exec srun --kill-on-bad-exit=0 "${BENCH:-bench}" "${options[@]}"
+exec srun --kill-on-bad-exit=0 "${BENCH:-bench}" --suite=health "--benchmark_out=$results" "$@"

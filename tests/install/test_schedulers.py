@@ -102,5 +102,5 @@ def test_slurm_script_exits_as_bench_does(
     installed: Path, tmp_path: Path, speed: float, code: int
 ) -> None:
     write_baseline(installed, tmp_path / "site's baseline.json", speed)
-    errors = sbatch(installed, tmp_path, "site's baseline.json", "20%", code=code)
+    errors = sbatch(installed, tmp_path, "--expect=site's baseline.json", code=code)
     assert ("bench: miss: " in errors) == (code == 3)

@@ -66,7 +66,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("fmt@9:")
     depends_on("hwloc@2:")
     depends_on("nlohmann-json@3.10:")
-    depends_on("mpi", when="+mpi")
+    depends_on("mpi@3:", when="+mpi")
 
     depends_on("kokkos@4.7.01:5")
     depends_on("kokkos-kernels")
@@ -89,7 +89,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
     with when("+analysis"), default_args(type=("build", "run")):
         depends_on("python@3.10:")
         depends_on("py-jinja2")
-        depends_on("py-matplotlib")
+        depends_on("py-matplotlib@3.6:")
         depends_on("py-numpy")
         depends_on("py-scipy")
 
@@ -115,6 +115,8 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
             self.define_from_variant("MEMSTRATA_CUDA", "cuda"),
             self.define_from_variant("MEMSTRATA_MPI", "mpi"),
         ]
+        if spec.satisfies("+analysis"):
+            args.append(self.define("MEMSTRATA_PYTHON", self["python"].command.path))
         if spec.satisfies("+mpi"):
             args.append(self.define("MPI_CXX_COMPILER", spec["mpi"].mpicxx))
         # Under +cuda the compiler stays: Kokkos' launcher sends only the kernels to nvcc_wrapper.
