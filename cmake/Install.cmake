@@ -1,17 +1,23 @@
 # What cmake --install and cpack deliver. Nothing installed holds the prefix, so the folder can move.
+# This comes before the targets, which inherit its search paths; hence the deferred calls.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 # Libraries from a module or from Spack stay where they are, and are found with no module loaded.
 if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
-  set_target_properties(bench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-install(TARGETS bench)
+# Except for CUDA's stubs, which must never be loaded in place of the driver.
+if(CUDA_cuda_driver_LIBRARY MATCHES "^(.*/stubs)/")
+  list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES ${CMAKE_MATCH_1})
+endif()
+cmake_language(DEFER CALL install TARGETS bench)
 
 # The heap is headers alone, so its package suits every architecture and needs no other.
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/memstrata)
-install(TARGETS memstrata_heap EXPORT memstrata INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+cmake_language(DEFER CALL install TARGETS memstrata_heap EXPORT memstrata
+               INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY allocator/include/ TYPE INCLUDE)
 install(EXPORT memstrata NAMESPACE memstrata:: FILE memstrataConfig.cmake
         DESTINATION ${package_folder})

@@ -78,7 +78,9 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
 
     with when("+cuda"):
         depends_on("cuda@12:13")
-        depends_on("kokkos+wrapper", when="%cxx=gcc")
+        # With any compiler: given a choice, the solver takes clang here and GCC for a Kokkos
+        # without the wrapper, which cannot be built.
+        depends_on("kokkos+wrapper")
         for arch in CudaPackage.cuda_arch_values:
             depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"cuda_arch={arch}")
             depends_on(f"kokkos-kernels+cuda cuda_arch={arch}", when=f"cuda_arch={arch}")
