@@ -53,7 +53,6 @@ memstrata_gtest(
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
 
 add_subdirectory(allocator)
-add_subdirectory(install)
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(
@@ -80,3 +79,5 @@ memstrata_test(
           ${CMAKE_CURRENT_SOURCE_DIR}/cli
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
               LABEL_TOOL=$<TARGET_FILE:label_tool> PYTHONDONTWRITEBYTECODE=1)
+
+add_subdirectory(install)
