@@ -66,6 +66,10 @@ void Expectation::read(const Json& document) {
   device_name_ = context.value("gpu_name", context.at("device_name").get<std::string>());
   backend_ = context.at("backend");
   for (const Json& row : document.at("benchmarks")) {
+    if (row.value("error_occurred", false)) {
+      throw std::runtime_error("a case failed in it, and would go unchecked: " +
+                               row.at("name").dump());
+    }
     const bool stands = row.value("aggregate_name", "") == "median" || row.at("repetitions") == 1;
     const std::string figure = row.at("figure");
     if (!stands || !row.contains(figure)) continue;

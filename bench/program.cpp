@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <iostream>
@@ -18,7 +19,6 @@
 #include "core/backend.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
-#include "core/sizes.hpp"
 
 namespace memstrata {
 namespace {
@@ -34,20 +34,6 @@ std::optional<int> choose_device(const Options& options, const World& world) {
   return world.local_rank() % cuda_gpus();
 }
 
-// The ranks of a host allocate at the same time, so each plans with its part of the memory.
-Machine share_of(Machine machine, const World& world) {
-  const auto divide = [](Device& device, std::int64_t users) {
-    device.memory_bytes /= users;
-    device.free_bytes /= users;
-  };
-  // With one visible GPU, a scheduler has most likely given each rank its own.
-  const std::int64_t per_gpu = cuda_gpus() > 1 ? divide_up(world.local_size(), cuda_gpus()) : 1;
-  divide(machine.host, world.local_size());
-  divide(machine.device, machine.device.is_gpu ? per_gpu : world.local_size());
-  if (machine.gpu) divide(*machine.gpu, per_gpu);
-  return machine;
-}
-
 Backend start_backend(const Options& options, const World& world, SignalWatcher& signals) {
   const auto handling = signals.handle([](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;
@@ -60,7 +46,7 @@ Backend start_backend(const Options& options, const World& world, SignalWatcher&
 struct Station {
   Station(const Options& options, const World& world, SignalWatcher& signals)
       : backend(start_backend(options, world, signals)),
-        machine(share_of(backend.machine(), world)),
+        machine(backend.machine()),
         sensors(machine, options.energy) {}
 
   Backend backend;
@@ -76,11 +62,11 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   SignalWatcher signals;
   std::optional<Station> station;
   std::optional<Performer> performer;
-  Follower own{.identity = identify_rank({})};
+  Follower own;
   try {
     station.emplace(options, world, signals);
     own.machine = station->machine;
-    own.identity = identify_rank(own.machine.native().device);
+
     own.performer =
         &performer.emplace(options, station->backend, station->sensors, trace_suffix(world));
   } catch (const std::exception& error) {
@@ -88,9 +74,10 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   }
   const auto handling = signals.handle([&](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;
-    return complain(fmt::format("rank {} on {} was aborted by a device or library error",
-                                world.rank(), name_rank({own.identity}, 0)),
-                    exit_code::failed);
+    return complain(
+        fmt::format("rank {} on {} was aborted by a device or library error", world.rank(),
+                    name_rank({identify_rank(own.machine.native().device)}, 0)),
+        exit_code::failed);
   });
   return follow(world, options, families, own);
 }
@@ -102,6 +89,19 @@ std::optional<Expectation> read_expectation(const Options& options) {
     throw UsageError("--benchmark_out would replace the baseline of --expect");
   }
   return Expectation(options.expect, options.tolerance);
+}
+
+void check_energy_options(const Options& options, const std::vector<Case>& cases) {
+  const bool measures =
+      options.energy.every_case || std::ranges::any_of(cases, [](const Case& one) {
+        return one.family->figure == "pj_per_byte" && !one.obstacle;
+      });
+  if (measures && options.flush_cache) {
+    throw UsageError("an energy window cannot flush the caches; leave out --flush-cache");
+  }
+  if (!measures && !options.energy.trace_folder.empty() && !options.suite) {
+    throw UsageError("--energy-trace needs --energy, or a case of the Energy family");
+  }
 }
 
 int run_leader(const World& world, Leader& leader, const Options& options,
@@ -122,8 +122,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   SignalWatcher signals;
   const Station station(options, world, signals);
   if (options.kokkos_help) return exit_code::passed;
-  const Machine& machine = station.machine;
-  leader.call_roll(identify_rank(machine.native().device));
+  const Machine machine = leader.call_roll(station.machine);
   Json context = describe_context(options, machine, station.sensors.nvml());
   if (world.size() > 1) context["ranks"] = describe_ranks(*leader.roster());
   if (options.info) {
@@ -139,6 +138,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   require_runnable(cases);
   if (expectation) std::cerr << expectation->warnings(*leader.roster(), machine.backend);
   Performer performer(options, station.backend, station.sensors, trace_suffix(world));
+  check_energy_options(options, cases);
   Report report(options, cases, machine, context);
   const auto handling = signals.handle([&report](int signal) {
     // Kokkos aborts on an error that the device cannot recover from.

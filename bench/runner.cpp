@@ -101,6 +101,9 @@ void repeat(Progress& progress, benchmark::State& state, Performer& performer, L
   if (outcome.status == Status::passed) return;
   progress.verdict = Row{.source = &one, .status = outcome.status, .message = outcome.message};
   progress.verdict->spread = outcome.spread;
+  for (const auto& counter : outcome.counters) {
+    if (counter.first.starts_with("rank_")) progress.verdict->counters.insert(counter);
+  }
 }
 
 }  // namespace

@@ -167,7 +167,8 @@ std::string note(const Row& row, bool color) {
   for (const auto& [counter, text] :
        {std::pair{"throttled", "throttled"},
         std::pair{"energy_throttled", "throttled in the energy window"},
-        std::pair{"unsteady", "unsteady"}, std::pair{"meters_disagree", "the meters disagree"},
+        std::pair{"unsteady", "unsteady"}, std::pair{"below_noise", "below the meter's noise"},
+        std::pair{"meters_disagree", "the meters disagree"},
         std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
     const auto found = row.counters.find(counter);
     if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);

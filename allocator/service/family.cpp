@@ -135,6 +135,12 @@ void resolve(Point& point, const Machine& machine) {
   const auto fits = std::bit_floor<std::uint64_t>(std::max(default_budget(machine.device), mib));
   point.set_default("heap_size", std::min(16 * gib, static_cast<std::int64_t>(fits)));
 
+  for (const char* role : {"app_sms", "manager_sms", "collector_sms"}) {
+    if (machine.gpu && point.has(role) && point.number(role) > machine.device.units) {
+      throw UsageError(fmt::format("{}={}: this GPU has {} multiprocessors", role,
+                                   point.number(role), machine.device.units));
+    }
+  }
   // A split that is swept over all modes concerns only the roles that a mode has.
   if (!is_served(point)) {
     point.set("manager_sms", 0);

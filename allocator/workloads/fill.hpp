@@ -122,6 +122,7 @@ class FillWorkload final : public Workload {
     if (damaged_ > 0) return "blocks overlap: a thread found another's pattern";
     if (auto damage = others_.damage()) return damage;
     if (fresh_ == 0) return "no malloc succeeded";
+    if (std::max(fresh_, again_) > case_.heap_size) return "the heap gave more than its size";
     return site_.leak();
   }
 

@@ -38,7 +38,8 @@ class PoolSite {
     // A malloc may look at every superblock, so there must be few.
     const std::size_t superblock = std::clamp<std::size_t>(
         std::bit_floor<std::size_t>(case_.heap_size / 512), largest, 1 << 24);
-    pool_ = Pool(Memory(), case_.heap_size, 16, largest, superblock);
+    // Kokkos would round the size up.
+    pool_ = Pool(Memory(), case_.heap_size / superblock * superblock, 16, largest, superblock);
   }
 
   Problem leak() const {

@@ -72,7 +72,7 @@ struct Replace {
   std::int64_t shift;
 
   MEMSTRATA_PORTABLE void operator()(std::int64_t thread) const {
-    if (table.keys.bits(-1 - table.owner(thread, step)) % 2 == 0) return;
+    if (thread > 0 && table.keys.bits(-1 - table.owner(thread, step)) % 2 == 0) return;
     const std::int64_t slot = (thread * stride + shift) % table.count;
     FreeAll<Allocator>{allocator, table}(slot);
     MallocAll<Allocator>{allocator, table, step}(slot);

@@ -31,6 +31,7 @@ Measured measure_kernel(const EnergyProbe& probe, const std::string& kernel, Wor
 // A difference that noise has made negative is no figure.
 void add_picojoules(Counters& counters, const std::string& name, double joules, double uncertainty,
                     double bytes) {
+  counters["below_noise"] = joules <= uncertainty ? 1 : counters["below_noise"];
   if (joules <= 0) return;
   counters[name] = joules / bytes * 1e12;
   counters[name + "_uncertainty"] = uncertainty / bytes * 1e12;

@@ -36,8 +36,8 @@ void find_outliers(Spread& spread, double tolerance) {
 }
 
 double merge_counter(const std::string& name, const std::vector<double>& values) {
-  static const std::set<std::string> flags = {"throttled", "energy_throttled", "unsteady",
-                                              "meters_disagree", "above_peak"};
+  static const std::set<std::string> flags = {"throttled",   "energy_throttled", "unsteady",
+                                              "below_noise", "meters_disagree",  "above_peak"};
   if (!flags.contains(name) && !name.ends_with("_reasons")) return median(values);
   std::uint64_t bits = 0;
   for (const double value : values) bits |= static_cast<std::uint64_t>(value);
@@ -97,6 +97,18 @@ Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double 
   }
   find_outliers(spread, tolerance);
   return spread;
+}
+
+Machine share_of(Machine machine, int ranks_on_host, int ranks_on_gpu) {
+  const auto divide = [&](Device& device) {
+    const int users = device.is_gpu ? ranks_on_gpu : ranks_on_host;
+    device.free_bytes /= users;
+    if (users > 1) device.no_energy_meter = "several ranks share this device's energy meter";
+  };
+  divide(machine.host);
+  divide(machine.device);
+  if (machine.gpu) divide(*machine.gpu);
+  return machine;
 }
 
 std::string sharing_warnings(const std::vector<Rank>& roster) {

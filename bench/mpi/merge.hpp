@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bench/outcome.hpp"
+#include "core/machine.hpp"
 
 namespace memstrata {
 
@@ -12,6 +13,10 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
 
 // Each rank's mean, or median, over repetitions that all have a spread.
 Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double tolerance);
+
+// What one rank may plan with, where several use its host or its GPU. They allocate at the same
+// time, and a meter cannot tell their energy apart.
+Machine share_of(Machine machine, int ranks_on_host, int ranks_on_gpu);
 
 // A line for each device that several ranks use.
 std::string sharing_warnings(const std::vector<Rank>& roster);

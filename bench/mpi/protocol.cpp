@@ -22,7 +22,14 @@ std::string pack(const Json& value) {
 
 Json unpack(const std::string& bytes) { return Json::from_cbor(bytes); }
 
-std::string pack_rank(const Rank& rank) {
+Machine share_for(const Machine& machine, const World& world, const Json& greeting) {
+  const std::map<std::string, int> users = greeting.at("users");
+  const auto shared = users.find(machine.native().device.uuid);
+  return share_of(machine, world.local_size(), shared == users.end() ? 1 : shared->second);
+}
+
+std::string pack_rank(const Machine& machine) {
+  const Rank rank = identify_rank(machine.native().device);
   return pack(Json::array({rank.host, rank.device_name, rank.device_uuid}));
 }
 
@@ -69,17 +76,23 @@ std::vector<std::optional<std::string>> Leader::collect(const std::string& own) 
   return answers;
 }
 
-void Leader::call_roll(const Rank& own) {
+Machine Leader::call_roll(const Machine& own) {
   std::vector<Rank> roster;
+  std::map<std::string, int> users;
   for (const auto& answer : collect(pack_rank(own))) {
     if (!answer) {
       throw std::runtime_error(fmt::format("rank {} did not start in time", roster.size()));
     }
     const Json fields = unpack(*answer);
     roster.push_back({fields.at(0), fields.at(1), fields.at(2)});
+    ++users[roster.back().device_uuid];
   }
+  std::erase_if(users, [](const auto& gpu) { return gpu.second == 1 || gpu.first.empty(); });
+  const Json greeting = {{"users", users}, {"leader", name_rank(roster, 0)}};
+  world_.tell(pack(greeting));
   std::cerr << sharing_warnings(roster);
   roster_ = std::make_shared<const std::vector<Rank>>(std::move(roster));
+  return share_for(own, world_, greeting);
 }
 
 void Leader::announce(const Case& next) const {
@@ -130,22 +143,30 @@ void Leader::dismiss(int exit_code) {
 
 int follow(const World& world, const Options& options, const std::vector<Family>& families,
            const Follower& own) {
+  std::string leader = "rank 0";
+  std::string last_case = "the start";
+  Machine machine;
   // Longer than rank 0 waits, so that it is the one to name a silent rank.
   const auto listen = [&] {
-    if (const auto message = world.listen(3 * patience(options))) return unpack(*message);
-    std::cerr << fmt::format("bench: rank {}: rank 0 is silent; see --rank-timeout\n",
-                             world.rank());
+    if (const auto message = world.listen(2 * patience(options))) return unpack(*message);
+    std::cerr << fmt::format("bench: {} is silent since {}; see --rank-timeout\n", leader,
+                             last_case);
     world.abort(exit_code::failed);
   };
-  world.answer(pack_rank(own.identity));
+  world.answer(pack_rank(own.machine));
   for (;;) {
     const Json order = listen();
     // Rank 0 alone carries the exit code: a launcher might kill it for another's.
     if (order.contains("exit")) return exit_code::passed;
+    if (order.contains("users")) {
+      machine = share_for(own.machine, world, order);
+      leader = order.at("leader");
+      continue;
+    }
+    last_case = order.at("name");
     Performer* const performer = own.performer;
     world.answer(std::to_string(
-        performer != nullptr ? performer->prepare(adopt(order, families, options, own.machine))
-                             : 0));
+        performer != nullptr ? performer->prepare(adopt(order, families, options, machine)) : 0));
     const std::int64_t iterations = listen();
     Outcome outcome{Status::failed, own.why_not};
     if (performer != nullptr) {

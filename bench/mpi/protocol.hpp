@@ -9,6 +9,7 @@
 //
 //   rank 0                    each other rank
 //                       <-    its host and device
+//   the shared GPUs     ->
 //   a case              ->
 //                       <-    the iterations that it would like
 //   the fewest of those ->
@@ -22,8 +23,8 @@ class Leader {
  public:
   Leader(const World& world, const Options& options) : world_(world), options_(options) {}
 
-  // Throws if a rank does not answer.
-  void call_roll(const Rank& own);
+  // Returns this rank's share of its machine. Throws if a rank does not answer.
+  Machine call_roll(const Machine& own);
   const std::shared_ptr<const std::vector<Rank>>& roster() const { return roster_; }
 
   void announce(const Case& next) const;
@@ -50,7 +51,6 @@ class Leader {
 struct Follower {
   Performer* performer = nullptr;  // null if it could not start
   std::string why_not;
-  Rank identity;
   Machine machine;
 };
 

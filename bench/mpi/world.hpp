@@ -14,7 +14,7 @@ class World {
   World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
-  ~World();
+  ~World();  // NOLINT(performance-trivially-destructible): only in a build without MPI.
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -33,7 +33,7 @@ class World {
   [[noreturn]] void abort(int exit_code) const;
 
  private:
-  bool started_ = false;
+  [[maybe_unused]] bool started_ = false;
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;

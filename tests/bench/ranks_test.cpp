@@ -63,6 +63,15 @@ TEST_F(RanksTest, OneFailureFailsTheCaseAndOnlyAllSkipsSkipIt) {
   EXPECT_EQ(merge().status, Status::skipped);
 }
 
+TEST(SharedGpu, ItsRanksCannotOversubscribeItOrMeasureItsEnergy) {
+  const std::vector<std::string> line = {"MemoryType", "managed", "2GiB", "add", "Energy", "l1"};
+  for (const int ranks : {1, 2}) {
+    for (const Case& one : testing::plan(line, share_of(testing::gpu_machine(8 * gib), 2, ranks))) {
+      EXPECT_EQ(one.obstacle.has_value(), ranks == 2) << one.name;
+    }
+  }
+}
+
 TEST_F(RanksTest, RanksThatShareAGpuAreWarnedOf) {
   EXPECT_EQ(sharing_warnings(roster), "");
   roster[9].device_uuid = roster[8].device_uuid;

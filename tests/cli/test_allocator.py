@@ -10,8 +10,9 @@ SMALL = "size=17,mixed threads=1001 heap_size=16MiB"
 
 def test_kokkos_pool_runs_on_every_backend(bench):
     bench.verified(f"Alloc {SMALL} heap=kokkos state=warm,cold AllocChurn {SMALL} heap=kokkos")
-    (row,) = bench.verified("AllocFill 256 64 kokkos 2MiB")
+    (row,) = bench.verified("AllocFill 1MiB 2 kokkos 4200KiB")
     assert 0.5 < row["utilization"] <= 1
+    bench.verified("AllocChurn 16 1 kokkos 1MiB ")
 
 
 def test_native_heaps(bench):

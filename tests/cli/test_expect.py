@@ -63,7 +63,11 @@ def test_an_unusable_baseline_is_refused(bench, baseline, tmp_path):
     assert "newer format" in check(bench, baseline(memstrata_format=99), 2)
     assert "cut short" in check(bench, baseline(complete=False), 2)
     path = baseline()
-    for text, cause in [(path.read_text()[:300], "no JSON"), ("{}", "no JSON"), ("[" * 999, "nest")]:
+    for text, cause in [
+        (path.read_text()[:300], "no JSON"),
+        ("{}", "no JSON"),
+        ("[" * 999, "nest"),
+    ]:
         path.write_text(text)
         assert cause in check(bench, path, 2)
 
@@ -71,3 +75,9 @@ def test_an_unusable_baseline_is_refused(bench, baseline, tmp_path):
 def test_the_baseline_is_never_overwritten(bench, baseline):
     path = baseline()
     assert "replace" in bench(CASES, f"--expect={path}", f"--benchmark_out={path}", code=2).stderr
+
+
+def test_a_baseline_with_a_failed_case_is_refused(faulty, tmp_path):
+    path = tmp_path / "base.json"
+    faulty("Faulty none,wrong --benchmark_dry_run", f"--benchmark_out={path}", code=1)
+    assert "fault:wrong" in check(faulty, path, 2, "Faulty none")

@@ -52,6 +52,7 @@ def test_one_of_four_ranks_fails_and_the_next_case_still_runs(job, faulty):
     first, second = document["benchmarks"]
     assert "FAILED: rank 2 on " in done.stdout
     assert [value is None for value in first["rank_values"]] == [False, False, True, False]
+    assert first["rank_total"] == pytest.approx(sum(filter(None, first["rank_values"])))
     assert len(second["rank_problems"]) == 4
 
 
