@@ -199,12 +199,12 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
                    [](const Selection& a, const Selection& b) { return a.family < b.family; });
   Planner planner(machine, options);
   for (const Selection& selection : selections) {
-    if (by_name && selection.family->suite(Suite::standard, machine).empty()) {
-      planner.add_sweep(selection);
-    } else if (selection.choices.empty()) {
-      planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
-    } else if (options.suite) {
+    if (options.suite && !selection.choices.empty()) {
       throw UsageError("--suite chooses its own cases; give either it or values for axes");
+    }
+    const bool outside_suite = by_name && selection.family->suite(Suite::standard, machine).empty();
+    if (selection.choices.empty() && !outside_suite) {
+      planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
     } else {
       planner.add_sweep(selection);
     }

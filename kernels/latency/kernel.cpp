@@ -51,7 +51,8 @@ template <Access access>
 void pass(const Chase& chase) {
   Teams policy(1, 1);
   if (access == Access::scratch) {
-    policy.set_scratch_size(0, Kokkos::PerTeam(team_scratch_bytes<Node>(chase.count)));
+    policy.set_scratch_size(
+        0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<Node>(chase.count))));
   }
   Kokkos::parallel_for("Latency", policy, Follow<access>{chase});
 }
