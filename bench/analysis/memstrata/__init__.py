@@ -1,0 +1,1 @@
+"""Reads the results of bench, compares them and draws them."""

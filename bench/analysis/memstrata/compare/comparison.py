@@ -1,0 +1,59 @@
+"""One run against the baseline, case by case."""
+
+from dataclasses import dataclass
+
+from ..results import Case, Run
+from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
+
+
+@dataclass(frozen=True)
+class Pair:
+    before: Case
+    after: Case
+    judgement: Judgement
+
+
+class Comparison:
+    def __init__(self, baseline: Run, run: Run, rules: Rules) -> None:
+        self.baseline = baseline
+        self.run = run
+        self.pairs = [
+            Pair(case, run.cases[name], judge(case, run.cases[name], rules))
+            for name, case in baseline.cases.items()
+            if name in run.cases
+        ]
+        self.only_baseline = [case for name, case in baseline.cases.items() if name not in run.cases]
+        self.only_run = [case for name, case in run.cases.items() if name not in baseline.cases]
+
+    def notes(self, pair: Pair) -> str:
+        before, after = pair.before.notes(), pair.after.notes()
+        if before == after:
+            notes = [f"both: {note}" for note in before]
+        else:
+            notes = [f"{self.baseline.name}: {note}" for note in before]
+            notes += [f"{self.run.name}: {note}" for note in after]
+        if pair.before.figure != pair.after.figure:
+            notes.append(f"the figure was {pair.before.figure} and is {pair.after.figure}")
+        for run, case in ((self.baseline, pair.before), (self.run, pair.after)):
+            if case.status == "passed" and not case.value:
+                notes.append(f"{run.name}: no {case.figure}")
+        return "; ".join(notes)
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(pair.judgement.verdict is verdict for pair in self.pairs)
+
+    def regressions(self) -> int:
+        """A failure counts even where the baseline lacks the case."""
+        failed = sum(case.status == "failed" for case in self.only_run)
+        return failed + sum(map(self.count, REGRESSIONS))
+
+    def blind_spot(self) -> str | None:
+        """Why a regression could not have been seen, if so."""
+        if not self.run.complete:
+            return f"{self.run.path} is from an interrupted run"
+        judgements = [pair.judgement for pair in self.pairs]
+        if all(one.verdict is Verdict.NO_RATIO for one in judgements):
+            return f"no case has a figure in both {self.baseline.path} and {self.run.path}"
+        if not any(one.interval for one in judgements):
+            return "the cases ran once; run bench with --benchmark_repetitions=5, or give --noise"
+        return None

@@ -1,0 +1,64 @@
+"""What the contexts of runs say, and where they differ."""
+
+import json
+from collections.abc import Sequence
+
+from .reading import printable
+from .results import Run
+from .units import byte_size, counted, number, quantity
+
+# These change from run to run on one machine, or repeat another key.
+INCIDENTAL = {
+    "caches",
+    "command_line",
+    "date",
+    "device_free_bytes",
+    "energy_trace",
+    "executable",
+    "load_avg",
+}
+ABSENT = "(absent)"
+
+
+def to_text(key: str, value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float):
+        if key.endswith("_bytes"):
+            return byte_size(value)
+        if key.endswith("_hz"):
+            return f"{number(value / 1e6)} MHz"
+        if key.endswith("_bytes_per_second"):
+            return quantity(value, key)
+    if isinstance(value, list) and all(isinstance(word, str) for word in value):
+        return " ".join(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def facts(run: Run) -> dict[str, str]:
+    found = {}
+    for key, value in run.context.items():
+        if isinstance(value, dict):
+            found.update({f"{key}.{part}": to_text(part, one) for part, one in value.items()})
+        elif key != "caches":
+            found[key] = to_text(key, value)
+    if run.caches:
+        found["device_caches"] = ", ".join(
+            f"L{cache.level} {cache.instances} x {byte_size(cache.size)}" for cache in run.caches
+        )
+    if run.ranks:
+        hosts = ", ".join(dict.fromkeys(rank.host for rank in run.ranks))
+        devices = ", ".join(dict.fromkeys(rank.device for rank in run.ranks))
+        found["ranks"] = f"{counted(len(run.ranks), 'rank')} on {hosts} ({devices})"
+    return {printable(key): printable(text) for key, text in found.items()}
+
+
+def side_by_side(runs: Sequence[Run]) -> list[list[str]]:
+    """Rows of a key and each run's value."""
+    columns = [facts(run) for run in runs]
+    keys = dict.fromkeys(key for column in columns for key in column)
+    return [[key, *(column.get(key, ABSENT) for column in columns)] for key in keys]
+
+
+def differences(runs: Sequence[Run]) -> list[list[str]]:
+    return [row for row in side_by_side(runs) if row[0] not in INCIDENTAL and len(set(row[1:])) > 1]

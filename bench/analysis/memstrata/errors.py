@@ -1,0 +1,2 @@
+class InputError(Exception):
+    """Bad usage or input. The program prints it and exits 2."""

@@ -1,0 +1,169 @@
+"""Turns bench's JSON into runs. Whatever else it is given ends in an InputError."""
+
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .errors import InputError
+from .results import Cache, Case, Rank, RankProblem, Run, grouped
+
+FORMAT = 1
+Entry = dict[str, Any]
+Kind = TypeVar("Kind")
+KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
+
+
+def read_runs(paths: Sequence[Path]) -> list[Run]:
+    """Each run is named by as little of its path as tells it from the others."""
+    names = [path.stem for path in paths]
+    if len(set(names)) < len(paths):
+        names = [str(Path(path.parent.name, path.stem)) for path in paths]
+    if len(set(names)) < len(paths):
+        names = [f"{path.stem} ({place})" for place, path in enumerate(paths, 1)]
+    return [read_run(path, printable(name)) for path, name in zip(paths, names, strict=True)]
+
+
+def read_run(path: Path, name: str) -> Run:
+    try:
+        document = json.loads(path.read_bytes(), object_hook=cleaned)
+        return to_run(document, path, name)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} {why_no_json(error)}") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not {error.encoding} text, at byte {error.start}") from None
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def why_no_json(error: json.JSONDecodeError) -> str:
+    text = error.doc.strip()
+    if not text:
+        return "is empty"
+    if not text.startswith("{"):
+        return "is not JSON; bench writes that with --benchmark_out=FILE"
+    cut = error.pos >= len(error.doc.rstrip()) or not text.endswith("}")
+    state = "is truncated" if cut and error.msg != "Extra data" else "is not valid JSON"
+    return f"{state}: line {error.lineno}, column {error.colno}: {error.msg}"
+
+
+def printable(text: str) -> str:
+    """Control characters would act on a terminal, and have no place in SVG."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def cleaned(entry: Entry) -> Entry:
+    for key, value in entry.items():
+        if isinstance(value, str):
+            entry[key] = printable(value)
+        elif isinstance(value, int | float) and not math.isfinite(value):
+            raise ValueError(f"{key!r} is {value}, which bench never writes")
+    return entry
+
+
+def get(entry: object, key: str, kind: type[Kind], default: Kind | None = None) -> Kind:
+    value = entry.get(key, default) if isinstance(entry, dict) else None
+    if not isinstance(value, kind):
+        raise ValueError(f"{key!r} is missing or is not {KINDS[kind]}")
+    return value
+
+
+def to_run(document: object, path: Path, name: str) -> Run:
+    context = document.get("context") if isinstance(document, dict) else None
+    if not isinstance(context, dict) or "memstrata_format" not in context:
+        raise ValueError("not a result of memstrata's bench: it has no context.memstrata_format")
+    version = get(context, "memstrata_format", int)
+    if version > FORMAT:
+        raise ValueError(f"format {version} needs a newer memstrata; this one reads {FORMAT}")
+    if version < 1:
+        raise ValueError(f"there is no format {version}")
+    caches = [
+        Cache(get(cache, "level", int), get(cache, "bytes", int), get(cache, "instances", int))
+        for cache in get(context, "device_caches", list, [])
+    ]
+    ranks = [
+        Rank(get(rank, "rank", int), get(rank, "host", str), get(rank, "device_name", str, ""))
+        for rank in get(context, "ranks", list, [])
+    ]
+    rows = grouped(get(document, "benchmarks", list), lambda row: get(row, "run_name", str))
+    if not rows:
+        raise ValueError("it holds no cases")
+    cases = {}
+    for case_name, entries in rows.items():
+        try:
+            cases[case_name] = to_case(case_name, entries, ranks)
+        except ValueError as error:
+            raise ValueError(f"{case_name}: {error}") from None
+    return Run(name, path, context, caches, ranks, cases)
+
+
+def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
+    case = Case(name, get(rows[0], "figure", str), get(rows[0], "label", str, ""))
+    repetitions = [row for row in rows if row.get("run_type") != "aggregate"]
+    aggregates = {get(row, "aggregate_name", str, ""): row for row in rows}
+    failed = next((row for row in rows if row.get("error_occurred")), None)
+    skipped = next((row for row in rows if row.get("skipped")), None)
+    if any(not isinstance(row.get(case.figure, 0), int | float) for row in rows):
+        raise ValueError(f"{case.figure!r} is not a number")
+
+    if failed:
+        case.status, case.message = "failed", get(failed, "error_message", str, "")
+    elif skipped:
+        case.status, case.message = "skipped", get(skipped, "skip_message", str, "")
+    elif repetitions:
+        fold_repetitions(case, repetitions)
+    elif "mean" in aggregates:
+        case.counters = numbers(aggregates["mean"])
+        case.repetitions = get(aggregates["mean"], "repetitions", int)
+        if case.repetitions > 1:
+            case.deviation = aggregates.get("stddev", {}).get(case.figure)
+    else:
+        raise ValueError("it has neither repetitions nor their mean")
+    if case.status == "passed" and case.counters.get("verified") != 1:
+        case.status, case.message, case.counters = "failed", "it was not verified", {}
+    add_ranks(case, failed or aggregates.get("mean", rows[0]), ranks)
+    return case
+
+
+def numbers(row: Entry) -> dict[str, float]:
+    return {key: value for key, value in row.items() if isinstance(value, int | float)}
+
+
+def fold_repetitions(case: Case, rows: list[Entry]) -> None:
+    samples: dict[str, list[float]] = {}
+    for row in rows:
+        for counter, value in numbers(row).items():
+            samples.setdefault(counter, []).append(value)
+    case.counters = {name: math.fsum(values) / len(values) for name, values in samples.items()}
+    figures = samples.get(case.figure, [])
+    case.repetitions = len(figures)
+    if len(figures) > 1:
+        squares = math.fsum((value - case.counters[case.figure]) ** 2 for value in figures)
+        case.deviation = math.sqrt(squares / (len(figures) - 1))
+
+
+def add_ranks(case: Case, row: Entry, ranks: list[Rank]) -> None:
+    def rank(number: object) -> Rank:
+        if not isinstance(number, int) or not 0 <= number < len(ranks):
+            raise ValueError(f"the context has no rank {number!r}")
+        return ranks[number]
+
+    values = case.rank_values = get(row, "rank_values", list, [])
+    if values and len(values) != len(ranks):
+        raise ValueError(f"it has {len(values)} rank_values for {len(ranks)} ranks")
+    if not all(v is None or (isinstance(v, int | float) and math.isfinite(v)) for v in values):
+        raise ValueError("'rank_values' holds something that is no number")
+    case.outliers = [rank(number) for number in get(row, "outliers", list, [])]
+    case.rank_problems = [
+        RankProblem(
+            rank(get(problem, "rank", int)),
+            get(problem, "status", str),
+            get(problem, "message", str, ""),
+        )
+        for problem in get(row, "rank_problems", list, [])
+    ]

@@ -1,0 +1,81 @@
+"""The command line of bench-report."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..errors import InputError
+from ..output import check_output, write_output, writing
+from ..reading import printable, read_runs
+from ..results import Run
+from . import page
+from .plots.canvas import MOST_RUNS, export
+from .traces import Trace, find_traces, recorded_folder
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench-report",
+        description="Shows results of bench on one page, which opens offline.",
+        epilog="Exit codes: 0 written, 2 bad usage or input.",
+    )
+    add = parser.add_argument
+    add("results", type=Path, nargs="+", metavar="A.json", help=f"up to {MOST_RUNS} are overlaid")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the page")
+    add("--plots", type=Path, metavar="DIR", help="save each plot there too")
+    add("--plot-format", choices=["svg", "png"], help="of those files; default svg")
+    add(
+        "--traces",
+        type=Path,
+        action="append",
+        metavar="DIR",
+        help="the folder of --energy-trace, if it has moved; once for each result, in order",
+    )
+    options = parser.parse_intermixed_args(arguments)
+    if len(options.results) > MOST_RUNS:
+        parser.error(f"a page overlays at most {MOST_RUNS} results; bench-compare takes more")
+    if len(options.traces or []) > len(options.results):
+        parser.error("--traces is given more often than there are results")
+    if options.plot_format and not options.plots:
+        parser.error("--plot-format needs --plots")
+    return options
+
+
+def collect_traces(runs: list[Run], given: list[Path]) -> tuple[list[Trace], list[str]]:
+    """The traces, and a notice for each run whose own folder has none."""
+    traces, notices = [], []
+    for place, run in enumerate(runs):
+        folder = given[place] if place < len(given) else recorded_folder(run)
+        if folder is None:
+            continue
+        found = find_traces(run, folder)
+        traces += found
+        if not found and place < len(given):
+            cause = f"holds no trace of {run.path}" if folder.is_dir() else "is no folder"
+            raise InputError(f"--traces: {folder} {cause}")
+        if not found and any("watts" in case.counters for case in run.cases.values()):
+            where = printable(str(folder))
+            notices.append(f"The traces of {run.name} are not in {where}; give --traces DIR.")
+    return traces, notices
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
+    runs = read_runs(options.results)
+    traces, notices = collect_traces(runs, options.traces or [])
+    if options.plots:
+        with writing(options.plots):
+            options.plots.mkdir(parents=True, exist_ok=True)
+    check_output(options.output, options.results)
+
+    images = [(plot, export(plot.figure, "svg")) for plot in page.draw(runs, traces)]
+    files = {}
+    for plot, svg in images if options.plots else ():
+        path = options.plots / f"{plot.name}.{options.plot_format or 'svg'}"
+        files[path] = export(plot.figure, "png") if options.plot_format == "png" else svg
+    files[options.output] = page.render(runs, images, notices).encode()
+    for path, content in files.items():
+        write_output(path, content)
+    for notice in notices:
+        print(f"bench-report: {notice}", file=sys.stderr)
+    return 0

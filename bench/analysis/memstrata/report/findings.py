@@ -1,0 +1,176 @@
+"""Sentences on what follows from a run's figures. Each compares only cases that do equal work."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..results import Case, Run, Value, best, grouped, higher_is_better
+from ..units import axis_value, byte_size, counted, number, quantity
+from .glance import LEVEL_NAMES, level_cases
+
+ROLES = ("app_sms", "manager_sms", "collector_sms")
+# Types this close to the fastest count as its equals, so that noise does not pick the advice.
+TIE = 0.05
+
+
+def said(sentence: str, *cases: Case) -> str:
+    flags = ", ".join(dict.fromkeys(flag for case in cases for flag in case.flags))
+    return f"{sentence} (flagged: {flags})." if flags else f"{sentence}."
+
+
+def figure(case: Case) -> float:
+    return case.counters[case.figure]
+
+
+def shown(case: Case) -> str:
+    return quantity(figure(case), case.figure)
+
+
+def gain(pair: tuple[Case, Case]) -> float:
+    ratio = figure(pair[0]) / figure(pair[1])
+    return ratio if higher_is_better(pair[0].figure) else 1 / ratio
+
+
+def times(ratio: float) -> str:
+    return f"{number(ratio, 3)} times"
+
+
+def pairs(
+    cases: list[Case], axis: str, one: Value, other: Value, *ignored: str
+) -> list[tuple[Case, Case]]:
+    """Cases that differ only in the axis, from the least gain to the greatest."""
+    rivals = {c.without(axis, *ignored): c for c in cases if c.axes.get(axis) == other}
+    found = [
+        (case, rival)
+        for case in cases
+        if case.axes.get(axis) == one and (rival := rivals.get(case.without(axis, *ignored)))
+    ]
+    return sorted(found, key=gain)
+
+
+def levels(run: Run) -> Iterator[str]:
+    measures = ("the bandwidth", "the dependent loads a second", "the bytes a joule")
+    for level in ("l1", "l2"):
+        sides = zip(measures, level_cases(run, level), level_cases(run, "dram"), strict=True)
+        if both := {measure: (near, far) for measure, near, far in sides if near and far}:
+            parts = ", ".join(f"{times(gain(pair))} {measure}" for measure, pair in both.items())
+            sentence = f"Data in {LEVEL_NAMES[level]} rather than DRAM gets {parts}"
+            yield said(sentence, *(case for pair in both.values() for case in pair))
+
+
+def streams(run: Run) -> Iterator[str]:
+    beyond = [c for c in run.credible("Stream", op="triad") if c.reading("dram_bytes_per_second")]
+    if triad := best(beyond):
+        share = triad.reading("peak_fraction")
+        of_peak = f", {share:.0%} of the theoretical peak" if share else ""
+        yield said(f"Triad on arrays beyond the caches reaches {shown(triad)}{of_peak}", triad)
+
+
+def shape(case: Case) -> str:
+    axes = ["matrix"] if "matrix" in case.axes else ["K", "D"]
+    return case.label or " ".join(f"{axis}={case.axes.get(axis)}" for axis in axes)
+
+
+def gathers(run: Run) -> Iterator[str]:
+    changes = {
+        ("paired", "tuned"): "Interleaving Gather's two arrays gives {} the speed of separate ones",
+        ("tuned", "plain"): "Gather's tuned kernel has {} the speed of the plain one",
+    }
+    for (one, other), sentence in changes.items():
+        if found := pairs(run.credible("Gather"), "variant", one, other):
+            ends = dict.fromkeys([found[0], found[-1]])
+            span = " to ".join(f"{times(gain(pair))} ({shape(pair[0])})" for pair in ends)
+            yield said(sentence.format(span), *found[0], *found[-1])
+
+
+def stretches(near_best: dict[int, dict[Value, Case]]) -> Iterator[tuple[Value, list[int]]]:
+    """Covers the sizes with as few changes of type as possible."""
+    sizes = sorted(near_best)
+    while sizes:
+        kinds, length = list(near_best[sizes[0]]), 1
+        for size in sizes[1:]:
+            if not (still := [kind for kind in kinds if kind in near_best[size]]):
+                break
+            kinds, length = still, length + 1
+        yield kinds[0], sizes[:length]
+        sizes = sizes[length:]
+
+
+def memory_types(run: Run) -> Iterator[str]:
+    by_workload = grouped(run.credible("MemoryType"), lambda case: case.axes.get("workload"))
+    for workload, cases in by_workload.items():
+        near_best = {}
+        for size, rivals in grouped(cases, lambda case: case.number("size")).items():
+            rivals.sort(key=figure)
+            close = [case for case in rivals if figure(case) <= figure(rivals[0]) * (1 + TIE)]
+            if len(rivals) > 1:
+                near_best[size] = {case.axes.get("type", ""): case for case in close}
+        advice, used = [], []
+        for kind, sizes in stretches(near_best):
+            low, high = byte_size(sizes[0]), byte_size(sizes[-1])
+            advice.append(f"{kind} at {low}" if low == high else f"{kind} from {low} to {high}")
+            used += [near_best[size][kind] for size in sizes]
+        if advice:
+            yield said(
+                f"For a round trip with {workload}, use {', '.join(advice)}: no other type that "
+                f"was measured is more than {TIE:.0%} faster there",
+                *used,
+            )
+
+
+def link(run: Run) -> Iterator[str]:
+    copies = run.credible("Transfer", direction="h2d", engine="copy")
+    if found := pairs(copies, "memory", "pinned", "pageable"):
+        pair = max(found, key=lambda pair: pair[0].number("size"))
+        yield said(
+            f"{byte_size(pair[0].number('size'))} go to the device at {shown(pair[0])} from pinned "
+            f"memory, {times(gain(pair))} as fast as from pageable",
+            *pair,
+        )
+
+
+def heaps(run: Run) -> Iterator[str]:
+    cases = run.credible("Alloc", state="warm")
+    for heap, name in (("cuda", "CUDA's malloc"), ("kokkos", "Kokkos' pool")):
+        # On a CPU backend Kokkos' pool is not on the GPU.
+        found = pairs(cases, "heap", "memstrata", heap, "threads", "heap_size")
+        if found and (heap == "cuda" or run.on_gpu):
+            span = " to ".join(
+                f"{times(gain(pair))} ({axis_value('size', pair[0].axes.get('size', ''))})"
+                for pair in dict.fromkeys([found[0], found[-1]])
+            )
+            sentence = f"memstrata's heap makes {span} the malloc and free pairs of {name}"
+            ours, theirs = (case.number("threads") for case in found[-1])
+            if ours != theirs:
+                sentence += f", with {ours} threads against {theirs}"
+            yield said(sentence, *found[0], *found[-1])
+
+
+def split_text(case: Case) -> str:
+    return "/".join(str(case.number(role)) for role in ROLES)
+
+
+def service(run: Run) -> Iterator[str]:
+    cases = run.credible("AllocService")
+    alone = {c.without("mode", *ROLES): c for c in cases if c.axes.get("mode") == "direct"}
+    served = [c for c in cases if c.number("manager_sms") and c.without("mode", *ROLES) in alone]
+    if found := [(case, alone[case.without("mode", *ROLES)]) for case in served]:
+        pair = max(found, key=gain)
+        yield said(
+            f"Giving multiprocessors to a memory manager reaches at best {times(gain(pair))} the "
+            f"requests of calling the heap directly, with mode {pair[0].axes.get('mode')} and "
+            f"{split_text(pair[0])} SMs for application, manager and collector",
+            *pair,
+        )
+
+
+def ranks(run: Run) -> Iterator[str]:
+    counts = Counter(rank for case in run.cases.values() for rank in case.outliers)
+    if counts:
+        named = ", ".join(f"{rank} in {counted(n, 'case')}" for rank, n in counts.most_common(5))
+        more = f", and {counted(len(counts) - 5, 'other rank')}" if len(counts) > 5 else ""
+        yield f"Outliers among the {len(run.ranks)} ranks: {named}{more}."
+
+
+def findings(run: Run) -> list[str]:
+    topics = (ranks, streams, levels, gathers, memory_types, link, heaps, service)
+    return [sentence for topic in topics for sentence in topic(run)]

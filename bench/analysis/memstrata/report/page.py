@@ -1,0 +1,100 @@
+"""Gathers plots, tables and sentences into one HTML page."""
+
+import base64
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from .. import contexts
+from ..results import Case, Run, grouped
+from ..units import counted, quantity
+from . import glance
+from .findings import findings
+from .plots import (
+    allocators,
+    bars,
+    gather,
+    hierarchy,
+    link,
+    memory_types,
+    power,
+    ranks,
+    roofline,
+    service,
+)
+from .plots.canvas import Plot, use_style
+from .traces import Trace
+
+FLAG_MEANINGS = {
+    "throttled": "power or heat held the clock down during the timing",
+    "energy_throttled": "power or heat held the clock down while energy was measured",
+    "unsteady": "power or temperature had not settled",
+    "meters_disagree": "the energy counter and the power sensor disagree",
+    "above_peak": "the figure exceeds the hardware's limit, so it is wrong",
+}
+
+
+def draw(runs: Sequence[Run], traces: Sequence[Trace]) -> list[Plot]:
+    use_style()
+    topics = (hierarchy, roofline, gather, memory_types, link, allocators, service)
+    plots = [plot for topic in topics for plot in topic.plots(runs)]
+    plots += power.plots(runs, traces) + ranks.plots(runs)
+    plots += bars.remaining(runs, {case for plot in plots for case in plot.shown})
+
+    # A name holds users' text, and becomes a file's name and an id.
+    seen: Counter[str] = Counter()
+    for plot in plots:
+        name = re.sub(r"[^a-z0-9]+", "-", plot.name.lower())[:60].strip("-")
+        seen[name] += 1
+        plot.name = name if seen[name] == 1 else f"{name}_{seen[name]}"
+    return plots
+
+
+def with_status(run: Run, status: str) -> list[Case]:
+    return [case for case in run.cases.values() if case.status == status]
+
+
+def overview(run: Run) -> dict[str, object]:
+    cases = run.cases.values()
+    return {
+        "run": run,
+        "glance": glance.glance(run),
+        "findings": findings(run),
+        "passed": len(with_status(run, "passed")),
+        "failed": with_status(run, "failed"),
+        "skipped": grouped(with_status(run, "skipped"), lambda case: case.message),
+        "skipped_count": len(with_status(run, "skipped")),
+        "flagged": [case for case in cases if case.flags],
+        "flags": {f: m for f, m in FLAG_MEANINGS.items() if any(f in c.flags for c in cases)},
+        "uneven": [case for case in cases if case.outliers or case.rank_problems],
+    }
+
+
+def case_tables(runs: Sequence[Run]) -> dict[str, list[Case]]:
+    """For each family, one case of each name."""
+    named = {name: case for run in runs for name, case in run.cases.items()}
+    return grouped(named.values(), lambda case: case.family)
+
+
+def render(runs: Sequence[Run], images: Sequence[tuple[Plot, bytes]], notices: list[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=counted, quantity=quantity)
+    return environment.get_template("page.html").render(
+        runs=runs,
+        overviews=[overview(run) for run in runs],
+        glance_head=glance.HEAD,
+        images=[(plot, base64.b64encode(svg).decode()) for plot, svg in images],
+        notices=notices,
+        families=case_tables(runs),
+        differences=contexts.differences(runs),
+        facts=contexts.side_by_side(runs),
+    )

@@ -1,0 +1,52 @@
+"""Bandwidth and latency against the working set."""
+
+from collections.abc import Callable, Sequence
+
+from matplotlib.axes import Axes
+
+from ...results import Run
+from ...units import byte_size
+from .canvas import GREY, Plot
+from .lines import Panel, Point, Sweep, line_plot, panels_by, points_of
+
+LEVELS = "A level's own case is held in that level; with the level any, the caches decide."
+
+
+def capacities(run: Run, all_threads: bool) -> tuple[tuple[int, int], ...]:
+    """A GPU's teams each read the whole set. A CPU's threads split it, so their caches add up."""
+    threads = max(1, int(run.number("threads"))) if all_threads and not run.on_gpu else 1
+    return tuple((c.level, c.size * min(c.instances, threads)) for c in run.caches)
+
+
+def cache_marks(points: Sequence[Point], all_threads: bool) -> Callable[[Axes], None]:
+    kinds = {capacities(run, all_threads) for run in {point.run for point in points}}
+
+    def mark(axes: Axes) -> None:
+        low, high = axes.get_xlim()
+        for level, size in next(iter(kinds)) if len(kinds) == 1 else ():
+            if low < size < high:
+                axes.axvline(size, color=GREY, linewidth=0.8, linestyle=(0, (2, 3)), zorder=1)
+                above = axes.get_xaxis_transform()
+                text = f"L{level}\n{byte_size(size)}"
+                axes.text(size, 1.01, text, transform=above, ha="center", size=8, color=GREY)
+                axes.set_title(axes.get_title(), pad=26)
+
+    return mark
+
+
+def plots(runs: Sequence[Run]) -> list[Plot]:
+    sweep = Sweep("size", "working set", ignored=("op",))
+    points = points_of(runs, "Bandwidth", "bytes_per_second", "size")
+    panels = panels_by(points, "op", "GB/s")
+    panels = [panel for panel in panels if panel.title == "read" or sweep.joined(panel.points)]
+    title = "Bandwidth against working set"
+    found = line_plot("bandwidth", title, LEVELS, runs, sweep, panels, cache_marks(points, True))
+
+    points = points_of(runs, "Latency", "latency_ns", "size")
+    panels = [Panel("", "ns a load", points)]
+    title = "Latency against working set"
+    found += line_plot("latency", title, LEVELS, runs, sweep, panels, cache_marks(points, False))
+
+    sweep = Sweep("size", "size of each array", named=("op",))
+    panels = [Panel("", "GB/s", sweep.joined(points_of(runs, "Stream", "bytes_per_second", "size")))]
+    return found + line_plot("stream", "Stream against size", "", runs, sweep, panels)

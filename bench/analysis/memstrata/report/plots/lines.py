@@ -1,0 +1,188 @@
+"""A counter against one axis. A line joins only cases that agree in all the other axes."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+
+from ...results import Case, Run, Value, grouped
+from ...units import axis_value, unit_of
+from . import canvas
+from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
+from .naming import Setting, distinguish
+
+MOST_PANELS = 6
+MOST_SERIES = len(MARKERS)
+# A line between two points would claim to know what lies between them.
+LEAST_JOINED = 3
+
+
+class Point(NamedTuple):
+    run: Run
+    case: Case
+    y: float
+
+
+@dataclass
+class Panel:
+    title: str
+    y_label: str
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    axis: str
+    label: str
+    ignored: tuple[str, ...] = ()  # axes that the panel's title gives, or that change no rate
+    named: tuple[str, ...] = ()  # axes that the legend gives even where they do not vary
+
+    def series(self, point: Point) -> Setting:
+        return point.case.without(self.axis, *self.ignored)
+
+    def places(self, points: Sequence[Point]) -> int:
+        return len({point.case.axes[self.axis] for point in points})
+
+    def lines(self, points: Sequence[Point]) -> list[list[Point]]:
+        return list(grouped(points, lambda point: (point.run, self.series(point))).values())
+
+    def joined(self, points: Sequence[Point]) -> list[Point]:
+        return [p for line in self.lines(points) if self.places(line) >= LEAST_JOINED for p in line]
+
+
+def points_of(runs: Sequence[Run], family: str, counter: str, axis: str) -> list[Point]:
+    scale = unit_of(counter).scale
+    return [
+        Point(run, case, value * scale)
+        for run in runs
+        for case in run.select(family)
+        if case.axes.get(axis) and (value := case.reading(counter))
+    ]
+
+
+def panels_by(points: Sequence[Point], axis: str, y_label: str) -> list[Panel]:
+    groups = grouped(points, lambda point: str(point.case.axes.get(axis, "")))
+    return [Panel(title, y_label, group) for title, group in groups.items()]
+
+
+class Styles:
+    """A series has a colour and a marker; a run has a dash and a filling."""
+
+    def __init__(self, runs: Sequence[Run], names: dict[Setting, str]) -> None:
+        self.runs = runs
+        self.names = names
+        self.places = {setting: place for place, setting in enumerate(names)}
+
+    def of(self, run: Run, series: Setting) -> dict[str, Any]:
+        place, order = self.places[series], self.runs.index(run)
+        hue = place if len(self.names) > 1 else order
+        return {**self.hue(hue), "linestyle": DASHES[order], "fillstyle": FILLS[order]}
+
+    @staticmethod
+    def hue(place: int) -> dict[str, Any]:
+        return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place]}
+
+    def legend(self, drawn: set[Run]) -> Legend:
+        entries: Legend = []
+        several = len(self.names) > 1
+        if several:
+            entries += [(key(**self.hue(self.places[s])), name) for s, name in self.names.items()]
+        for run in self.runs:
+            if run in drawn and len(self.runs) > 1:
+                style = self.of(run, next(iter(self.names)))
+                entries.append((key(**style | ({"color": GREY} if several else {})), run.name))
+        return entries
+
+
+def lay_out_x(axes: Axes, sweep: Sweep, values: set[Value], most: int) -> dict[Value, float]:
+    """Numbers lie on a logarithmic scale, and words follow them."""
+    numbers = sorted(value for value in values if isinstance(value, int)) or [1]
+    low, high = math.log2(numbers[0]), math.log2(numbers[-1])
+    words = sorted(value for value in values if isinstance(value, str))
+    gap = max(1, (high - low) / 4)
+    places: dict[Value, float] = {word: 2 ** (high + gap * n) for n, word in enumerate(words, 1)}
+    labels = {place: str(word) for word, place in places.items()}
+
+    powers = range(math.ceil(low), math.floor(high) + 1)
+    step = max(1, math.ceil(len(powers) / (most - min(len(words), 1))))
+    ticks = [2**power for power in powers[::step]]
+    if len(powers) < 2:
+        ticks = [numbers[0], numbers[-1]]
+    labels |= {tick: axis_value(sweep.axis, tick) for tick in ticks}
+    axes.set_xscale("log")
+    canvas.set_ticks(axes.xaxis, list(labels), lambda place: labels.get(place, ""))
+    axes.set_xlabel(sweep.label)
+    places |= {number: number for number in numbers}
+    pad = 2 ** max(0.1, (high - low) / 20)
+    axes.set_xlim(numbers[0] / pad, max(places.values()) * pad)
+    return places
+
+
+def lay_out_y(axes: Axes, panel: Panel) -> None:
+    low, high = min(p.y for p in panel.points), max(p.y for p in panel.points)
+    if high > 8 * low:
+        pad = (high / low) ** 0.08
+        axes.set_yscale("log")
+        axes.set_ylim(low / pad, high * pad)
+        canvas.log_ticks(axes.yaxis, low / pad, high * pad)
+    else:
+        axes.set_ylim(0, high * 1.12)
+    axes.set_ylabel(panel.y_label)
+
+
+def draw_panel(axes: Axes, panel: Panel, sweep: Sweep, styles: Styles, ticks: int) -> None:
+    places = lay_out_x(axes, sweep, {p.case.axes[sweep.axis] for p in panel.points}, ticks)
+    lay_out_y(axes, panel)
+    axes.set_title(panel.title)
+
+    def draw(points: list[Point], style: dict[str, Any]) -> None:
+        if pairs := sorted((places[p.case.axes[sweep.axis]], p.y) for p in points):
+            axes.plot([x for x, _ in pairs], [y for _, y in pairs], **style)
+
+    for line in sweep.lines(panel.points):
+        style = styles.of(line[0].run, sweep.series(line[0]))
+        numeric = sweep.joined([point for point in line if point.case.number(sweep.axis)])
+        apart = [p for p in line if not numeric or not p.case.number(sweep.axis)]
+        draw(numeric, style | {"markevery": max(1, len(numeric) // 30)})
+        draw(apart, style | {"linestyle": "none", "markersize": 7, "zorder": 3})
+    draw([point for point in panel.points if point.case.flags], RING)
+
+
+def line_plot(
+    name: str,
+    title: str,
+    caption: str,
+    runs: Sequence[Run],
+    sweep: Sweep,
+    panels: Sequence[Panel],
+    decorate: Callable[[Axes], None] | None = None,
+) -> list[Plot]:
+    """Empty unless a panel has two values of the axis."""
+    panels = [panel for panel in panels if sweep.places(panel.points) > 1]
+    caption += canvas.first(len(panels), MOST_PANELS, "panels")
+    series = list(dict.fromkeys(sweep.series(p) for one in panels[:MOST_PANELS] for p in one.points))
+    caption += canvas.first(len(series), MOST_SERIES, "series")
+    names = distinguish(series[:MOST_SERIES], sweep.named)
+    panels = [
+        Panel(canvas.shorten(panel.title), panel.y_label, points)
+        for panel in panels[:MOST_PANELS]
+        if (points := [point for point in panel.points if sweep.series(point) in names])
+    ]
+    if not panels:
+        return []
+
+    points = [point for panel in panels for point in panel.points]
+    drawn = {point.run for point in points}
+    figure, axes = canvas.new_figure(title, list(drawn), len(panels), columns=2)
+    styles = Styles(runs, names)
+    for one, panel in zip(axes, panels, strict=True):
+        if len(names) == 1:
+            panel.title = ", ".join(filter(None, [panel.title, *names.values()]))
+        draw_panel(one, panel, sweep, styles, ticks=10 if len(panels) == 1 else 7)
+        if decorate:
+            decorate(one)
+    cases = [point.case for point in points]
+    canvas.add_legend(canvas.top_right(axes), styles.legend(drawn) + canvas.flag_legend(cases))
+    return [Plot(name, title, caption, figure, set(cases))]

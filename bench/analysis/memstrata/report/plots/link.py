@@ -1,0 +1,29 @@
+"""Copies and buffer allocation by size."""
+
+from collections.abc import Sequence
+
+from ...results import Run
+from .canvas import Plot
+from .lines import Panel, Sweep, line_plot, panels_by, points_of
+
+DIRECTIONS = {
+    "h2d": "host to device",
+    "d2h": "device to host",
+    "both": "both ways at once, summed",
+    "d2d": "within the GPU",
+    "peer": "to another GPU",
+}
+
+
+def plots(runs: Sequence[Run]) -> list[Plot]:
+    sweep = Sweep("size", "size of a copy", ignored=("direction",), named=("engine", "memory"))
+    panels = panels_by(points_of(runs, "Transfer", "bytes_per_second", "size"), "direction", "GB/s")
+    for panel in panels:
+        panel.title = DIRECTIONS.get(panel.title, panel.title)
+    caption = "By engine and kind of memory."
+    found = line_plot("link", "Link bandwidth by size", caption, runs, sweep, panels)
+
+    sweep = Sweep("size", "size of the buffer", named=("api",))
+    points = points_of(runs, "BufferAlloc", "seconds_per_pass", "size")
+    panels = [Panel("", "ms to allocate, touch and free", points)]
+    return found + line_plot("buffers", "Buffer allocation by size", "", runs, sweep, panels)

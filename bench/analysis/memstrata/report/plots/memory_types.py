@@ -1,0 +1,90 @@
+"""The round trip by type of memory: its time by size, and its phases."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from ...results import Run, grouped
+from ...units import byte_size, number
+from . import canvas
+from .bars import label_rows
+from .canvas import COLOURS, Legend, Plot
+from .lines import Panel, Point, Sweep, line_plot, points_of
+
+PHASES = {
+    "host_seconds": ("host fills and reads", ""),
+    "to_device_seconds": ("to the device", "////"),
+    "launch_seconds": ("launch", ""),
+    "to_host_seconds": ("to the host", "\\\\\\\\"),
+    "sync_seconds": ("final wait", "...."),
+}
+PHASES_CAPTION = (
+    "The host's time in each step. Managed and zero-copy memory move their data during the launch "
+    "and the host's accesses; an async type does most of its work during the final wait."
+)
+
+
+def by_size(runs: Sequence[Run], workload: str, points: list[Point]) -> list[Plot]:
+    relative = []
+    for rivals in grouped(points, lambda point: (point.run, point.case.axes["size"])).values():
+        fastest = min(point.y for point in rivals)
+        relative += [point._replace(y=point.y / fastest) for point in rivals]
+    sweep = Sweep("size", "size of each buffer", named=("type",))
+    panels = [Panel("", "ms a round trip", points)]
+    if len(relative) > len({(point.run, point.case.axes["size"]) for point in points}):
+        panels.append(Panel("", "time / that of the run's fastest type", relative))
+    title = f"Memory types by size, {workload}"
+    return line_plot(f"memory-types-{workload}", title, "", runs, sweep, panels)
+
+
+def phase_style(order: int, hatch: str) -> Patch:
+    return Patch(facecolor=COLOURS[order], hatch=hatch, edgecolor="white", linewidth=0)
+
+
+def draw_phases(axes: Axes, rows: dict[int, Point]) -> None:
+    ends = [0.0] * len(rows)
+    for order, (phase, (_, hatch)) in enumerate(PHASES.items()):
+        times = [point.case.counters.get(phase, 0) * 1e3 for point in rows.values()]
+        style = {"color": COLOURS[order], "hatch": hatch, "edgecolor": "white"}
+        axes.barh(list(rows), times, 0.75, ends, linewidth=0, **style)
+        ends = [end + time for end, time in zip(ends, times, strict=True)]
+    for (row, point), end in zip(rows.items(), ends, strict=True):
+        text = number(point.y, 3) + (" [flagged]" if point.case.flags else "")
+        axes.annotate(text, (end, row), (3, 0), textcoords="offset points", va="center", size=8)
+    axes.set_xlim(0, max(*ends, *(point.y for point in rows.values())) * 1.25)
+    axes.locator_params(axis="x", nbins=4)
+    axes.set_xlabel("ms")
+
+
+def phases(runs: Sequence[Run], workload: str, points: list[Point]) -> Plot:
+    def row_of(point: Point) -> tuple[str, Run]:
+        return str(point.case.axes.get("type")), point.run
+
+    types = list(dict.fromkeys(row_of(point)[0] for point in points))
+    rows = sorted(set(map(row_of, points)), key=lambda r: (types.index(r[0]), runs.index(r[1])))
+    sizes = sorted({point.case.number("size") for point in points})
+    sizes = sorted({sizes[0], sizes[len(sizes) // 2], sizes[-1]})
+    title = f"Phases of the round trip, {workload}"
+    height = max(1.8, 0.9 + 0.24 * len(rows))
+    figure, panels = canvas.new_figure(title, [run for _, run in rows], len(sizes), height=height)
+    labels = [f"{kind}, {run.name}" if len(runs) > 1 else kind for kind, run in rows]
+    drawn = [point for point in points if point.case.number("size") in sizes]
+    for axes, size in zip(panels, sizes, strict=True):
+        own = [point for point in drawn if point.case.number("size") == size]
+        draw_phases(axes, {rows.index(row_of(point)): point for point in own})
+        label_rows(axes, labels if axes is panels[0] else [""] * len(rows))
+        axes.set_title(byte_size(size))
+    legend: Legend = [
+        (phase_style(order, hatch), name) for order, (name, hatch) in enumerate(PHASES.values())
+    ]
+    canvas.add_legend(panels[-1], legend)
+    return Plot(f"phases-{workload}", title, PHASES_CAPTION, figure, {p.case for p in drawn})
+
+
+def plots(runs: Sequence[Run]) -> list[Plot]:
+    points = points_of(runs, "MemoryType", "overall_seconds", "size")
+    found = []
+    for workload, group in grouped(points, lambda p: str(p.case.axes.get("workload"))).items():
+        found += [*by_size(runs, workload, group), phases(runs, workload, group)]
+    return found

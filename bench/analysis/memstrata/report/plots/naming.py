@@ -1,0 +1,47 @@
+"""Short names that tell cases apart."""
+
+from collections.abc import Collection, Sequence
+
+from ...results import Case, Value
+from ...units import axis_value
+
+Setting = tuple[tuple[str, Value], ...]
+
+
+def describe(setting: Setting) -> str:
+    """A word explains itself; a number needs its axis."""
+    return ", ".join(
+        f"{axis}={axis_value(axis, value)}" if isinstance(value, int) or value == "auto" else value
+        for axis, value in setting
+    )
+
+
+def distinguish(settings: Collection[Setting], always: Sequence[str] = ()) -> dict[Setting, str]:
+    """Names each setting by the axes that vary, less those that follow from earlier ones."""
+    points = [dict(setting) for setting in settings]
+    kept = list(always)
+
+    def variety(axes: list[str]) -> int:
+        return len({tuple(point.get(axis) for axis in axes) for point in points})
+
+    for axis in dict.fromkeys(axis for point in points for axis in point):
+        if variety([*kept, axis]) > variety(kept):
+            kept.append(axis)
+    return {
+        setting: describe(tuple(item for item in setting if item[0] in kept))
+        for setting in settings
+    }
+
+
+def varying_names(cases: Sequence[Case]) -> dict[str, str]:
+    """Names each case by its label, and by every axis that varies among those with that label."""
+    values: dict[tuple[str, str], set[Value]] = {}
+    for case in cases:
+        for axis, value in case.axes.items():
+            values.setdefault((case.label, axis), set()).add(value)
+    names = {}
+    for case in cases:
+        setting = tuple(item for item in case.without() if len(values[case.label, item[0]]) > 1)
+        name = ", ".join(filter(None, [case.label, describe(setting)]))
+        names[case.name] = name or describe(case.without()) or case.name
+    return names

@@ -1,0 +1,128 @@
+"""The Gather cases under the measured limits of arithmetic and memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from ...results import Case, Run, best, grouped
+from ...units import quantity
+from ..glance import LEVEL_NAMES
+from . import canvas
+from .canvas import COLOURS, DASHES, GREY, MARKERS, RING, Legend, Plot, key
+
+FLOPS = "flops_per_second"
+ASKED = "bytes_per_second"
+CARRIED = "dram_bytes_per_second"
+X_LABELS = {
+    CARRIED: "FLOP per byte that DRAM must carry",
+    ASKED: "FLOP per byte that the kernel asks for",
+}
+CAPTION = (
+    "The roofs are the best that Flops, Bandwidth and Stream measured in the same run. DRAM's "
+    "traffic is known only for cases that exceed the caches, and is the least possible, so random "
+    "indices fall far below its roof. Cases with S=4 are left out: they count a complex operation "
+    "as one."
+)
+
+
+def arithmetic_roofs(run: Run) -> dict[str, float]:
+    found = {name: best(run.credible("Flops", S=s)) for s, name in ((1, "float"), (2, "double"))}
+    return {name: case.counters[case.figure] for name, case in found.items() if case}
+
+
+def memory_roofs(run: Run) -> dict[str, float]:
+    roofs = {}
+    for level in ("l1", "l2", "l3"):
+        if case := best(run.credible("Bandwidth", level=level, op="read")):
+            roofs[LEVEL_NAMES[level]] = case.counters[case.figure]
+    reads = run.credible("Bandwidth", op="read")
+    if not roofs and (case := best(one for one in reads if not one.reading(CARRIED))):
+        roofs["fastest read"] = case.counters[case.figure]
+    streams = run.credible("Bandwidth") + run.credible("Stream")
+    if rates := [rate for case in streams if (rate := case.reading(CARRIED))]:
+        roofs["DRAM"] = max(rates)
+    elif peak := run.number("peak_bytes_per_second"):
+        roofs["DRAM, in theory"] = peak
+    return roofs
+
+
+def gathers(run: Run, traffic: str) -> list[Case]:
+    cases = run.select("Gather")
+    return [c for c in cases if c.number("S") != 4 and c.reading(FLOPS) and c.reading(traffic)]
+
+
+def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[Case]) -> Legend:
+    arithmetic, memory = arithmetic_roofs(run), memory_roofs(run)
+    dashes = dict(zip(reversed(memory), DASHES, strict=False))
+    if traffic == CARRIED:
+        memory = {name: rate for name, rate in memory.items() if name.startswith("DRAM")}
+    intensities = [case.counters[FLOPS] / case.counters[traffic] for case in cases]
+    ridges = [flops / rate for flops in arithmetic.values() for rate in memory.values()]
+    left, right = min(intensities + ridges) / 2, max(intensities + ridges) * 3
+    top = max(arithmetic.values(), default=right * max(memory.values(), default=0))
+
+    entries: Legend = []
+    for name, rate in memory.items():
+        style: dict[str, Any] = {"color": GREY, "linestyle": dashes[name], "linewidth": 1.1}
+        axes.plot([left, top / rate], [left * rate / 1e9, top / 1e9], **style)
+        entries.append((key(**style), f"{name}, {quantity(rate, ASKED)}"))
+    for order, (name, flops) in enumerate(arithmetic.items()):
+        style = {"color": "black", "linestyle": DASHES[order], "linewidth": 1.8}
+        start = flops / max(memory.values()) if memory else left
+        axes.plot([start, right], [flops / 1e9] * 2, **style)
+        entries.append((key(**style), f"{name}, {quantity(flops, FLOPS)}"))
+
+    rates = [case.counters[FLOPS] for case in cases] + [left * rate for rate in memory.values()]
+    axes.set(xscale="log", yscale="log", xlabel=X_LABELS[traffic], ylabel="GFLOP/s")
+    axes.set_xlim(left, right)
+    axes.set_ylim(min(rates) / 2e9, max(top, *rates) * 2e-9)
+    canvas.log_ticks(axes.xaxis, left, right, most=7)
+    canvas.log_ticks(axes.yaxis, *axes.get_ylim())
+    return entries
+
+
+def draw_cases(axes: Axes, traffic: str, cases: list[Case], kinds: dict[str, list[str]]) -> None:
+    def draw(group: list[Case], **style: Any) -> None:
+        xs = [case.counters[FLOPS] / case.counters[traffic] for case in group]
+        axes.plot(xs, [case.counters[FLOPS] / 1e9 for case in group], **style)
+
+    for (variant, label), group in grouped(cases, lambda c: (variant_of(c), c.label)).items():
+        colour = COLOURS[kinds["variants"].index(variant) % len(COLOURS)]
+        if label in kinds["labels"]:
+            marker = MARKERS[1 + kinds["labels"].index(label)]
+            draw(group, color=colour, marker=marker, ms=7, ls="none", mfc="none", mew=1.5, zorder=4)
+        else:
+            draw(group, color=colour, marker="o", ms=3.5, ls="none", zorder=3)
+    draw([case for case in cases if case.flags], **RING)
+
+
+def variant_of(case: Case) -> str:
+    return str(case.axes.get("variant", ""))
+
+
+def plot_run(run: Run, name: str, title: str) -> list[Plot]:
+    cases = gathers(run, ASKED)
+    if not cases or not (arithmetic_roofs(run) or memory_roofs(run)):
+        return []
+    traffics = [traffic for traffic in X_LABELS if gathers(run, traffic)]
+    kinds = {
+        "variants": list(dict.fromkeys(map(variant_of, cases))),
+        "labels": list(dict.fromkeys(case.label for case in cases if case.label))[:6],
+    }
+    figure, panels = canvas.new_figure(title, [run], len(traffics), height=4.2)
+    entries: Legend = []
+    for axes, traffic in zip(panels, traffics, strict=True):
+        entries = draw_roofs(axes, run, traffic, gathers(run, traffic))
+        draw_cases(axes, traffic, gathers(run, traffic), kinds)
+    for colour, variant in zip(COLOURS, kinds["variants"], strict=False):
+        entries.append((key(color=colour, marker="o", ls="none"), variant))
+    for marker, label in zip(MARKERS[1:], kinds["labels"], strict=False):
+        entries.append((key(color=GREY, marker=marker, mfc="none", mew=1.5, ls="none"), label))
+    canvas.add_legend(panels[-1], entries + canvas.flag_legend(cases))
+    return [Plot(name, title, CAPTION, figure)]
+
+
+def plots(runs: Sequence[Run]) -> list[Plot]:
+    """One a run, since each has roofs of its own."""
+    return [plot for run in runs for plot in plot_run(run, *canvas.own("Roofline", run, runs))]

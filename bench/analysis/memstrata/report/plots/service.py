@@ -1,0 +1,96 @@
+"""The allocation service: a map of the multiprocessors' splits, and each mode at its best."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
+
+from ...results import Case, Run, best, grouped
+from ...units import number, unit_of
+from ..findings import ROLES, split_text
+from . import canvas
+from .bars import bar_plot
+from .canvas import RING, Plot
+from .naming import Setting, distinguish
+
+MOST_PANELS = 9
+MOST_LABELLED = 9
+RATE = "requests_per_second"
+CAPTION = (
+    "The collector has the remaining multiprocessors; where its share was swept too, the best is "
+    "shown. Each panel has a scale of its own, and a square frames its best split."
+)
+
+
+def modes(run: Run) -> dict[Setting, list[Case]]:
+    cases = [case for case in run.select("AllocService") if case.figure == RATE]
+    return grouped(cases, lambda case: case.without(*ROLES))
+
+
+def draw_map(axes: Axes, cases: list[Case]) -> None:
+    scale, symbol = unit_of(RATE)
+    ordered = sorted(cases, key=lambda case: case.counters[RATE])
+    cells = {(case.number("app_sms"), case.number("manager_sms")): case for case in ordered}
+    xs, ys = [x for x, _ in cells], [y for _, y in cells]
+    rates = [case.counters[RATE] * scale for case in cells.values()]
+    side = min(12, 150 / max(len(set(xs)), len(set(ys))))
+    marks = axes.scatter(xs, ys, side**2, rates, "s", cmap="cividis", norm=Normalize(0, max(rates)))
+    marks.set(linewidth=0, rasterized=len(cells) > 500)
+    axes.figure.colorbar(marks, ax=axes, label=symbol)
+    top = ordered[-1]
+    frame = RING | {"marker": "s", "ms": side + 5}
+    axes.plot([top.number("app_sms")], [top.number("manager_sms")], **frame)
+    flagged = [cell for cell, case in cells.items() if case.flags]
+    axes.plot([x for x, _ in flagged], [y for _, y in flagged], "x", color="#D55E00", ms=side / 2)
+    if len(cells) <= MOST_LABELLED:
+        for cell, rate in zip(cells, rates, strict=True):
+            text = number(rate, 3)
+            axes.annotate(text, cell, (10, 0), textcoords="offset points", va="center", size=7.5)
+    axes.set_xlim(0, max(xs) * (1.35 if len(cells) <= MOST_LABELLED else 1.05) + 1)
+    axes.set_ylim(0, max(ys) * 1.12 + 1)
+    axes.set(xlabel="application's SMs", ylabel="manager's SMs")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(4, integer=True))
+
+
+def split_map(run: Run, runs: Sequence[Run]) -> list[Plot]:
+    served = {
+        setting: cases
+        for setting, cases in modes(run).items()
+        if len(cases) > 1 and cases[0].number("manager_sms")
+    }
+    if not served:
+        return []
+    caption = CAPTION + canvas.first(len(served), MOST_PANELS, "panels")
+    if any(case.flags for cases in served.values() for case in cases):
+        caption += " A cross marks a flagged case."
+    names = distinguish(list(served)[:MOST_PANELS], ["mode"])
+    name, title = canvas.own("Service splits", run, runs)
+    figure, panels = canvas.new_figure(title, [run], len(names), height=3)
+    figure.set_figwidth(min(11, 5 * len(names)))
+    for axes, (setting, label) in zip(panels, names.items(), strict=True):
+        draw_map(axes, served[setting])
+        top = max(served[setting], key=lambda case: case.counters[RATE])
+        axes.set_title(f"{canvas.shorten(label, 34)}\nbest {split_text(top)}")
+    return [Plot(name, title, caption, figure, {case for one in names for case in served[one]})]
+
+
+def best_modes(runs: Sequence[Run]) -> list[Plot]:
+    rows: dict[Setting, dict[Run, Case]] = {}
+    for run in runs:
+        for setting, cases in modes(run).items():
+            if top := best(cases):
+                rows.setdefault(setting, {})[run] = top
+    if not rows:
+        return []
+    names = distinguish(rows, ["mode"])
+    labelled = [(names[setting], row) for setting, row in rows.items()]
+    caption = "Each mode at the best split that was measured."
+    plot = bar_plot("service-modes", "Service modes", caption, runs, labelled)
+    plot.shown = {case for run in runs for case in run.select("AllocService")}
+    return [plot]
+
+
+def plots(runs: Sequence[Run]) -> list[Plot]:
+    return best_modes(runs) + [plot for run in runs for plot in split_map(run, runs)]

@@ -1,0 +1,159 @@
+"""A run and its cases, with the repetitions of each folded into one."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeVar
+
+Value = int | str
+Status = Literal["passed", "failed", "skipped"]
+FLAGS = ("throttled", "energy_throttled", "unsteady", "meters_disagree", "above_peak")
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def higher_is_better(counter: str) -> bool:
+    return counter.endswith("_per_second") or counter == "utilization"
+
+
+@dataclass(frozen=True)
+class Rank:
+    number: int
+    host: str
+    device: str
+
+    def __str__(self) -> str:
+        return f"rank {self.number} on {self.host}"
+
+
+@dataclass(frozen=True)
+class RankProblem:
+    rank: Rank
+    status: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Cache:
+    level: int
+    size: int
+    instances: int
+
+
+@dataclass(eq=False)
+class Case:
+    name: str
+    figure: str
+    label: str = ""
+    status: Status = "passed"
+    message: str = ""
+    counters: dict[str, float] = field(default_factory=dict)  # means over the repetitions
+    repetitions: int = 1
+    deviation: float | None = None  # of the figure, from one repetition to the next
+    rank_values: list[float | None] = field(default_factory=list)
+    outliers: list[Rank] = field(default_factory=list)
+    rank_problems: list[RankProblem] = field(default_factory=list)
+
+    @cached_property
+    def family(self) -> str:
+        return self.name.partition("/")[0]
+
+    @cached_property
+    def axes(self) -> dict[str, Value]:
+        pairs = (part.partition(":") for part in self.name.split("/")[1:])
+        return {
+            axis: int(text) if text.isdecimal() and len(text) < 20 else text
+            for axis, _, text in pairs
+        }
+
+    @cached_property
+    def flags(self) -> list[str]:
+        return [flag for flag in FLAGS if self.counters.get(flag)]
+
+    @property
+    def value(self) -> float | None:
+        return self.reading(self.figure)
+
+    def reading(self, counter: str) -> float | None:
+        """The counter, if it can stand in a ratio or on a logarithmic axis."""
+        value = self.counters.get(counter, 0)
+        return value if value > 0 else None
+
+    def number(self, axis: str) -> int:
+        """The axis' value; 0 if that is a word or the case has no such axis."""
+        value = self.axes.get(axis)
+        return value if isinstance(value, int) else 0
+
+    def without(self, *axes: str) -> tuple[tuple[str, Value], ...]:
+        """Equal for the cases that differ only in these axes."""
+        return tuple(item for item in self.axes.items() if item[0] not in axes)
+
+    def notes(self) -> list[str]:
+        return [
+            *([f"{self.status}: {self.message}"] if self.status != "passed" else []),
+            *self.flags,
+            *(f"{rank} is an outlier" for rank in self.outliers),
+            *(f"{problem.rank}: {problem.status}" for problem in self.rank_problems),
+        ]
+
+
+@dataclass(eq=False)
+class Run:
+    name: str
+    path: Path
+    context: dict[str, object]
+    caches: list[Cache]
+    ranks: list[Rank]
+    cases: dict[str, Case]
+
+    @property
+    def complete(self) -> bool:
+        return self.context.get("complete") is not False
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.text("backend") in ("cuda", "hip", "sycl")
+
+    def text(self, key: str) -> str:
+        value = self.context.get(key)
+        return value if isinstance(value, str) else ""
+
+    def number(self, key: str) -> float:
+        value = self.context.get(key)
+        return value if isinstance(value, int | float) else 0
+
+    def select(self, family: str, **axes: Value) -> list[Case]:
+        """The family's cases that have a figure and these values."""
+        return [
+            case
+            for case in self.cases.values()
+            if case.family == family and case.value and axes.items() <= case.axes.items()
+        ]
+
+    def credible(self, family: str, **axes: Value) -> list[Case]:
+        """The same without those above the hardware's limit, from which nothing follows."""
+        return [case for case in self.select(family, **axes) if "above_peak" not in case.flags]
+
+    def summary(self) -> str:
+        parts = [self.text("device_name"), f"{self.text('backend')} backend"]
+        if not self.on_gpu and (threads := self.number("threads")):
+            parts.append(f"{threads:g} thread{'' if threads == 1 else 's'}")
+        if self.ranks:
+            parts.append(f"median of {len(self.ranks)} ranks")
+        return ", ".join(parts)
+
+
+def best(cases: Iterable[Case]) -> Case | None:
+    def merit(case: Case) -> float:
+        return case.counters[case.figure] * (1 if higher_is_better(case.figure) else -1)
+
+    return max(cases, key=merit, default=None)
