@@ -64,3 +64,5 @@ target_link_libraries(memstrata_catalogue PUBLIC memstrata_families memstrata_al
 add_executable(bench main.cpp)
 target_link_libraries(bench PRIVATE memstrata_harness memstrata_catalogue)
 set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_subdirectory(analysis)

@@ -53,6 +53,7 @@ memstrata_gtest(
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
 
 add_subdirectory(allocator)
+add_subdirectory(analysis)
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(

@@ -6,6 +6,7 @@ endif()
 
 include(GNUInstallDirs)
 include(${CMAKE_CURRENT_SOURCE_DIR}/Python.cmake)
+memstrata_find_python(MEMSTRATA_PYTHON "The Python that bench-compare and bench-report start")
 set(python python3)
 if(MEMSTRATA_PYTHON)
   set(python ${MEMSTRATA_PYTHON})

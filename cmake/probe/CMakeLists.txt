@@ -1,5 +1,6 @@
 # For ./run: writes the Debian packages of the libraries that CMake cannot find to the file
-# `missing`, and the Kokkos and compiler that it finds to `toolchain`.
+# `missing`, those that only the analysis lacks to `optional`, and the Kokkos and compiler that it
+# finds to `toolchain`.
 cmake_minimum_required(VERSION 3.25)
 project(probe LANGUAGES CXX)
 
@@ -27,6 +28,24 @@ pkg_check_modules(hwloc QUIET hwloc>=2)
 if(NOT hwloc_FOUND)
   list(APPEND missing libhwloc-dev)
 endif()
+
+set(optional "")
+if(MEMSTRATA_ANALYSIS)
+  include(${CMAKE_CURRENT_SOURCE_DIR}/../../bench/analysis/Python.cmake)
+  set(libraries "python3-numpy python3-scipy python3-matplotlib python3-jinja2")
+  if(BUILD_TESTING)
+    memstrata_find_python(python "" pytest)
+    if(NOT python)
+      list(APPEND missing ${libraries} python3-pytest)
+    endif()
+  else()
+    memstrata_find_python(python "")
+    if(NOT python)
+      set(optional ${libraries})
+    endif()
+  endif()
+endif()
+file(WRITE ${PROJECT_BINARY_DIR}/optional "${optional}\n")
 
 list(JOIN missing " " missing)
 file(WRITE ${PROJECT_BINARY_DIR}/missing "${missing}\n")

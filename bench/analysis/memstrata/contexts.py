@@ -16,6 +16,7 @@ INCIDENTAL = {
     "energy_trace",
     "executable",
     "load_avg",
+    "misses",
 }
 ABSENT = "(absent)"
 
@@ -30,7 +31,7 @@ def to_text(key: str, value: object) -> str:
             return f"{number(value / 1e6)} MHz"
         if key.endswith("_bytes_per_second"):
             return quantity(value, key)
-    if isinstance(value, list) and all(isinstance(word, str) for word in value):
+    if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
         return " ".join(value)
     return json.dumps(value, ensure_ascii=False)
 

@@ -22,7 +22,9 @@ class Comparison:
             for name, case in baseline.cases.items()
             if name in run.cases
         ]
-        self.only_baseline = [case for name, case in baseline.cases.items() if name not in run.cases]
+        self.only_baseline = [
+            case for name, case in baseline.cases.items() if name not in run.cases
+        ]
         self.only_run = [case for name, case in run.cases.items() if name not in baseline.cases]
 
     def notes(self, pair: Pair) -> str:

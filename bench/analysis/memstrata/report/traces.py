@@ -36,13 +36,14 @@ def recorded_folder(run: Run) -> Path | None:
 
 
 def find_traces(run: Run, folder: Path) -> list[Trace]:
-    """Of a case that was repeated, those of the first repetition."""
+    """Those of the first rank and the first repetition."""
     files = {path.name for path in folder.glob("*.csv")}
     traces = []
     for case in run.cases.values():
         if "watts" not in case.counters:
             continue
         stem = re.sub(rb"[^A-Za-z0-9]", b"_", case.name.encode()).decode()
+        stem += "_rank0" if run.ranks else ""
         stem += "_run1" if case.counters.get("repetitions", 1) > 1 else ""
         names = {kernel: f"{stem}_{kernel}.csv" for kernel in KERNELS}
         traces += [Trace(run, case, k, folder / name) for k, name in names.items() if name in files]

@@ -29,5 +29,6 @@ def plots(runs: Sequence[Run]) -> list[Plot]:
             Panel(name, unit_of(counter).symbol, points_of(runs, family, counter, "size"))
             for counter, name in counters.items()
         ]
-        found += line_plot(family.lower(), title, "", runs, SWEEP, panels)
+        if SWEEP.joined(panels[0].points):
+            found += line_plot(family.lower(), title, "", runs, SWEEP, panels)
     return found

@@ -8,7 +8,7 @@ from ...results import Case, Run, grouped, higher_is_better
 from ...units import number, unit_of
 from . import canvas
 from .canvas import COLOURS, Plot
-from .naming import varying_names
+from .naming import common, varying_names
 
 MOST_ROWS = 48
 Row = tuple[str, dict[Run, Case]]
@@ -31,7 +31,7 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
     # A bar's length means nothing on a logarithmic axis, so that has dots.
     dots = max(values) > 200 * min(values)
     present = [run for run in runs if any(run in row for _, row in rows)]
-    height = 0.7 + len(rows) * (0.07 + 0.16 * len(present))
+    height = 0.9 + len(rows) * (0.07 + 0.16 * len(present))
     figure, (axes,) = canvas.new_figure(title, present, height=height)
     figure.set_figwidth(9)
 
@@ -42,7 +42,7 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
         ys = [place - 0.4 + thickness * (order + 0.5) for place, _ in own]
         xs = [case.counters[counter] * scale for _, case in own]
         if dots:
-            axes.plot(xs, ys, color=colour, marker=canvas.MARKERS[0], linestyle="none")
+            axes.plot(xs, ys, color=colour, marker="o", linestyle="none")
         else:
             axes.barh(ys, xs, thickness * 0.92, color=colour)
         for x, y, (_, case) in zip(xs, ys, own, strict=True):
@@ -54,6 +54,8 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
         axes.set_xlim(min(values) / 2, max(values) * 3)
         canvas.log_ticks(axes.xaxis, *axes.get_xlim(), most=7)
     label_rows(axes, [label for label, _ in rows])
+    if len(rows) > 1:
+        axes.set_title(canvas.shorten(common(cases), 80))
     axes.set_xlabel(f"{symbol}; {'higher' if higher_is_better(counter) else 'lower'} is better")
     return Plot(name, title, caption, figure, set(cases))
 
@@ -73,6 +75,8 @@ def remaining(runs: Sequence[Run], shown: set[Case]) -> list[Plot]:
     ]
     plots = []
     for (family, counter), cases in grouped(left, lambda c: (c.family, c.figure)).items():
-        rows = [(label, row_of(runs, name, counter)) for name, label in varying_names(cases).items()]
+        rows = [
+            (label, row_of(runs, name, counter)) for name, label in varying_names(cases).items()
+        ]
         plots.append(bar_plot(f"{family}-cases", family, f"{counter} by case.", runs, rows))
     return plots

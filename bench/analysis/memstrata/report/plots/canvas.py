@@ -35,6 +35,8 @@ STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
+    "figure.constrained_layout.hspace": 0.06,
+    "figure.constrained_layout.wspace": 0.04,
     "figure.titlesize": 11,
     "font.size": 9,
     "grid.color": "#e6e6e6",
@@ -75,13 +77,13 @@ def first(count: int, most: int, nouns: str) -> str:
 
 
 def new_figure(
-    title: str, runs: Sequence[Run], panels: int = 1, columns: int = 3, height: float = 3.6
+    title: str, runs: Sequence[Run], panels: int = 1, height: float = 3.6
 ) -> tuple[Figure, list[Axes]]:
-    columns = 2 if panels == 4 and columns > 2 else min(panels, columns)
+    columns = 2 if panels == 4 else min(panels, 3)
     rows = math.ceil(panels / columns)
-    figure = Figure((7.5 if columns == 1 else 9.5, 0.4 + height * rows), layout="constrained")
-    names = dict.fromkeys(run.text("device_name") for run in runs)
-    figure.suptitle(f"{title}: {shorten(*names)}" if len(names) == 1 else title)
+    figure = Figure((5.5 + 2 * columns, 0.4 + height * rows), layout="constrained")
+    names = list({run.text("device_name") for run in runs})
+    figure.suptitle(f"{title}: {shorten(names[0])}" if len(names) == 1 else title)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(panels)]
 
 
@@ -131,7 +133,7 @@ def plain(value: float) -> str:
 def log_ticks(axis: Axis, low: float, high: float, most: int = 9) -> None:
     """Round numbers, written out: Matplotlib's own labels are mathtext."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for steps in ((1, 1.2, 1.5, 2, 3, 4, 5, 7), (1, 2, 5), (1, 3), (1,)):
+    for steps in ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         ticks = [s * 10.0**d for d in decades for s in steps if low <= s * 10.0**d <= high]
         if len(ticks) <= most:
             break

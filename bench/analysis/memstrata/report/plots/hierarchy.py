@@ -34,6 +34,18 @@ def cache_marks(points: Sequence[Point], all_threads: bool) -> Callable[[Axes], 
     return mark
 
 
+def stream(runs: Sequence[Run]) -> list[Plot]:
+    sweep = Sweep("size", "size of each array", named=("op",))
+    points = points_of(runs, "Stream", "bytes_per_second", "size")
+    panels = [Panel("", "GB/s", sweep.joined(points))]
+    found = line_plot("stream", "Stream against size", "", runs, sweep, panels)
+    for plot in found:
+        # At a size that other kernels ran at too, the case belongs among their bars.
+        shared = {point.case.axes["size"] for point in points if point.case not in plot.shown}
+        plot.shown = {case for case in plot.shown if case.axes["size"] not in shared}
+    return found
+
+
 def plots(runs: Sequence[Run]) -> list[Plot]:
     sweep = Sweep("size", "working set", ignored=("op",))
     points = points_of(runs, "Bandwidth", "bytes_per_second", "size")
@@ -46,7 +58,4 @@ def plots(runs: Sequence[Run]) -> list[Plot]:
     panels = [Panel("", "ns a load", points)]
     title = "Latency against working set"
     found += line_plot("latency", title, LEVELS, runs, sweep, panels, cache_marks(points, False))
-
-    sweep = Sweep("size", "size of each array", named=("op",))
-    panels = [Panel("", "GB/s", sweep.joined(points_of(runs, "Stream", "bytes_per_second", "size")))]
-    return found + line_plot("stream", "Stream against size", "", runs, sweep, panels)
+    return found + stream(runs)

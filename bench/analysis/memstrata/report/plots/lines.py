@@ -17,6 +17,7 @@ MOST_PANELS = 6
 MOST_SERIES = len(MARKERS)
 # A line between two points would claim to know what lies between them.
 LEAST_JOINED = 3
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Point(NamedTuple):
@@ -84,16 +85,29 @@ class Styles:
     def hue(place: int) -> dict[str, Any]:
         return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place]}
 
-    def legend(self, drawn: set[Run]) -> Legend:
+    def legend(self, drawn: set[Run], joined: set[Setting]) -> Legend:
         entries: Legend = []
         several = len(self.names) > 1
-        if several:
-            entries += [(key(**self.hue(self.places[s])), name) for s, name in self.names.items()]
+        for series, name in self.names.items() if several else ():
+            dash = "-" if series in joined else "none"
+            entries.append((key(**self.hue(self.places[series]), linestyle=dash), name))
         for run in self.runs:
             if run in drawn and len(self.runs) > 1:
                 style = self.of(run, next(iter(self.names)))
                 entries.append((key(**style | ({"color": GREY} if several else {})), run.name))
         return entries
+
+
+def x_ticks(axis: str, low: int, high: int, most: int) -> dict[float, str]:
+    """Powers of two, or of ten for counts that would be long to write."""
+    base = 10 if axis != "size" and high >= 10_000 else 2
+    powers = [power for power in range(64) if low <= base**power <= high]
+    if len(powers) < 2:
+        return {end: axis_value(axis, end) for end in (low, high)}
+    powers = powers[:: math.ceil(len(powers) / most)]
+    if base == 10:
+        return {10**power: "10" + str(power).translate(SUPERSCRIPTS) for power in powers}
+    return {2**power: axis_value(axis, 2**power) for power in powers}
 
 
 def lay_out_x(axes: Axes, sweep: Sweep, values: set[Value], most: int) -> dict[Value, float]:
@@ -105,12 +119,7 @@ def lay_out_x(axes: Axes, sweep: Sweep, values: set[Value], most: int) -> dict[V
     places: dict[Value, float] = {word: 2 ** (high + gap * n) for n, word in enumerate(words, 1)}
     labels = {place: str(word) for word, place in places.items()}
 
-    powers = range(math.ceil(low), math.floor(high) + 1)
-    step = max(1, math.ceil(len(powers) / (most - min(len(words), 1))))
-    ticks = [2**power for power in powers[::step]]
-    if len(powers) < 2:
-        ticks = [numbers[0], numbers[-1]]
-    labels |= {tick: axis_value(sweep.axis, tick) for tick in ticks}
+    labels |= x_ticks(sweep.axis, numbers[0], numbers[-1], most - min(len(words), 1))
     axes.set_xscale("log")
     canvas.set_ticks(axes.xaxis, list(labels), lambda place: labels.get(place, ""))
     axes.set_xlabel(sweep.label)
@@ -162,7 +171,9 @@ def line_plot(
     """Empty unless a panel has two values of the axis."""
     panels = [panel for panel in panels if sweep.places(panel.points) > 1]
     caption += canvas.first(len(panels), MOST_PANELS, "panels")
-    series = list(dict.fromkeys(sweep.series(p) for one in panels[:MOST_PANELS] for p in one.points))
+    joined = [sweep.series(p) for panel in panels[:MOST_PANELS] for p in sweep.joined(panel.points)]
+    every = [sweep.series(point) for panel in panels[:MOST_PANELS] for point in panel.points]
+    series = list(dict.fromkeys(joined + every))
     caption += canvas.first(len(series), MOST_SERIES, "series")
     names = distinguish(series[:MOST_SERIES], sweep.named)
     panels = [
@@ -175,14 +186,15 @@ def line_plot(
 
     points = [point for panel in panels for point in panel.points]
     drawn = {point.run for point in points}
-    figure, axes = canvas.new_figure(title, list(drawn), len(panels), columns=2)
+    figure, axes = canvas.new_figure(title, list(drawn), len(panels))
     styles = Styles(runs, names)
     for one, panel in zip(axes, panels, strict=True):
         if len(names) == 1:
             panel.title = ", ".join(filter(None, [panel.title, *names.values()]))
-        draw_panel(one, panel, sweep, styles, ticks=10 if len(panels) == 1 else 7)
+        draw_panel(one, panel, sweep, styles, ticks={1: 10, 2: 7, 4: 7}.get(len(panels), 5))
         if decorate:
             decorate(one)
     cases = [point.case for point in points]
-    canvas.add_legend(canvas.top_right(axes), styles.legend(drawn) + canvas.flag_legend(cases))
+    legend = styles.legend(drawn, set(joined)) + canvas.flag_legend(cases)
+    canvas.add_legend(canvas.top_right(axes), legend)
     return [Plot(name, title, caption, figure, set(cases))]

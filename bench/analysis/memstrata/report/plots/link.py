@@ -18,6 +18,7 @@ DIRECTIONS = {
 def plots(runs: Sequence[Run]) -> list[Plot]:
     sweep = Sweep("size", "size of a copy", ignored=("direction",), named=("engine", "memory"))
     panels = panels_by(points_of(runs, "Transfer", "bytes_per_second", "size"), "direction", "GB/s")
+    panels = [panel for panel in panels if sweep.joined(panel.points)]
     for panel in panels:
         panel.title = DIRECTIONS.get(panel.title, panel.title)
     caption = "By engine and kind of memory."

@@ -1,6 +1,7 @@
 """The round trip by type of memory: its time by size, and its phases."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
@@ -38,23 +39,22 @@ def by_size(runs: Sequence[Run], workload: str, points: list[Point]) -> list[Plo
     return line_plot(f"memory-types-{workload}", title, "", runs, sweep, panels)
 
 
-def phase_style(order: int, hatch: str) -> Patch:
-    return Patch(facecolor=COLOURS[order], hatch=hatch, edgecolor="white", linewidth=0)
+def phase_style(order: int, hatch: str) -> dict[str, Any]:
+    return {"facecolor": COLOURS[order], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
 
 
 def draw_phases(axes: Axes, rows: dict[int, Point]) -> None:
     ends = [0.0] * len(rows)
     for order, (phase, (_, hatch)) in enumerate(PHASES.items()):
-        times = [point.case.counters.get(phase, 0) * 1e3 for point in rows.values()]
-        style = {"color": COLOURS[order], "hatch": hatch, "edgecolor": "white"}
-        axes.barh(list(rows), times, 0.75, ends, linewidth=0, **style)
-        ends = [end + time for end, time in zip(ends, times, strict=True)]
+        shares = [100 * p.case.counters.get(phase, 0) / (p.y / 1e3) for p in rows.values()]
+        axes.barh(list(rows), shares, 0.75, ends, **phase_style(order, hatch))
+        ends = [end + share for end, share in zip(ends, shares, strict=True)]
     for (row, point), end in zip(rows.items(), ends, strict=True):
-        text = number(point.y, 3) + (" [flagged]" if point.case.flags else "")
+        text = f"{number(point.y, 3)} ms{' *' if point.case.flags else ''}"
         axes.annotate(text, (end, row), (3, 0), textcoords="offset points", va="center", size=8)
-    axes.set_xlim(0, max(*ends, *(point.y for point in rows.values())) * 1.25)
-    axes.locator_params(axis="x", nbins=4)
-    axes.set_xlabel("ms")
+    axes.set_xlim(0, 135)
+    axes.set_xticks([0, 25, 50, 75, 100])
+    axes.set_xlabel("% of the round trip")
 
 
 def phases(runs: Sequence[Run], workload: str, points: list[Point]) -> Plot:
@@ -76,8 +76,11 @@ def phases(runs: Sequence[Run], workload: str, points: list[Point]) -> Plot:
         label_rows(axes, labels if axes is panels[0] else [""] * len(rows))
         axes.set_title(byte_size(size))
     legend: Legend = [
-        (phase_style(order, hatch), name) for order, (name, hatch) in enumerate(PHASES.values())
+        (Patch(**phase_style(order, hatch)), name)
+        for order, (name, hatch) in enumerate(PHASES.values())
     ]
+    if any(point.case.flags for point in drawn):
+        legend.append((canvas.key(linestyle="none"), "* flagged"))
     canvas.add_legend(panels[-1], legend)
     return Plot(f"phases-{workload}", title, PHASES_CAPTION, figure, {p.case for p in drawn})
 

@@ -28,9 +28,14 @@ def distinguish(settings: Collection[Setting], always: Sequence[str] = ()) -> di
         if variety([*kept, axis]) > variety(kept):
             kept.append(axis)
     return {
-        setting: describe(tuple(item for item in setting if item[0] in kept))
-        for setting in settings
+        setting: describe(tuple((axis, point[axis]) for axis in kept if axis in point))
+        for setting, point in zip(settings, points, strict=True)
     }
+
+
+def common(cases: Sequence[Case]) -> str:
+    """The values that all the cases have."""
+    return describe(tuple(i for i in cases[0].without() if all(i in c.axes.items() for c in cases)))
 
 
 def varying_names(cases: Sequence[Case]) -> dict[str, str]:

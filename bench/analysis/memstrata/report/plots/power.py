@@ -9,7 +9,10 @@ from .canvas import COLOURS, DASHES, GREY, MARKERS, Legend, Plot, key
 from .naming import varying_names
 
 MOST_PANELS = 12
-CAPTION = "The figures come from the part in full colour; the pale start is left out of them."
+CAPTION = (
+    "The power sensor's readings or, without one, the slope of the energy counter. The figures "
+    "come from that counter, over the part in full colour."
+)
 
 
 def plots(runs: Sequence[Run], traces: Sequence[Trace]) -> list[Plot]:

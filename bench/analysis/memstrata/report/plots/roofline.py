@@ -9,7 +9,7 @@ from ...results import Case, Run, best, grouped
 from ...units import quantity
 from ..glance import LEVEL_NAMES
 from . import canvas
-from .canvas import COLOURS, DASHES, GREY, MARKERS, RING, Legend, Plot, key
+from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
 
 FLOPS = "flops_per_second"
 ASKED = "bytes_per_second"
@@ -82,18 +82,23 @@ def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[Case]) -> Legend:
     return entries
 
 
+def variant_style(place: int) -> dict[str, Any]:
+    place %= len(COLOURS)
+    return {"color": COLOURS[place], "fillstyle": FILLS[place], "linestyle": "none"}
+
+
 def draw_cases(axes: Axes, traffic: str, cases: list[Case], kinds: dict[str, list[str]]) -> None:
     def draw(group: list[Case], **style: Any) -> None:
         xs = [case.counters[FLOPS] / case.counters[traffic] for case in group]
         axes.plot(xs, [case.counters[FLOPS] / 1e9 for case in group], **style)
 
     for (variant, label), group in grouped(cases, lambda c: (variant_of(c), c.label)).items():
-        colour = COLOURS[kinds["variants"].index(variant) % len(COLOURS)]
+        style = variant_style(kinds["variants"].index(variant))
         if label in kinds["labels"]:
             marker = MARKERS[1 + kinds["labels"].index(label)]
-            draw(group, color=colour, marker=marker, ms=7, ls="none", mfc="none", mew=1.5, zorder=4)
+            draw(group, **style, marker=marker, ms=7.5, zorder=4)
         else:
-            draw(group, color=colour, marker="o", ms=3.5, ls="none", zorder=3)
+            draw(group, **style, marker="o", ms=4 if kinds["labels"] else 7, zorder=3)
     draw([case for case in cases if case.flags], **RING)
 
 
@@ -115,10 +120,10 @@ def plot_run(run: Run, name: str, title: str) -> list[Plot]:
     for axes, traffic in zip(panels, traffics, strict=True):
         entries = draw_roofs(axes, run, traffic, gathers(run, traffic))
         draw_cases(axes, traffic, gathers(run, traffic), kinds)
-    for colour, variant in zip(COLOURS, kinds["variants"], strict=False):
-        entries.append((key(color=colour, marker="o", ls="none"), variant))
+    for place, variant in enumerate(kinds["variants"]):
+        entries.append((key(**variant_style(place), marker="o", ms=7), variant))
     for marker, label in zip(MARKERS[1:], kinds["labels"], strict=False):
-        entries.append((key(color=GREY, marker=marker, mfc="none", mew=1.5, ls="none"), label))
+        entries.append((key(color=GREY, marker=marker, ls="none"), label))
     canvas.add_legend(panels[-1], entries + canvas.flag_legend(cases))
     return [Plot(name, title, CAPTION, figure)]
 

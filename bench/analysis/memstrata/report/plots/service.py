@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from ...results import Case, Run, best, grouped
@@ -11,7 +10,7 @@ from ...units import number, unit_of
 from ..findings import ROLES, split_text
 from . import canvas
 from .bars import bar_plot
-from .canvas import RING, Plot
+from .canvas import Plot
 from .naming import Setting, distinguish
 
 MOST_PANELS = 9
@@ -35,19 +34,18 @@ def draw_map(axes: Axes, cases: list[Case]) -> None:
     xs, ys = [x for x, _ in cells], [y for _, y in cells]
     rates = [case.counters[RATE] * scale for case in cells.values()]
     side = min(12, 150 / max(len(set(xs)), len(set(ys))))
-    marks = axes.scatter(xs, ys, side**2, rates, "s", cmap="cividis", norm=Normalize(0, max(rates)))
+    marks = axes.scatter(xs, ys, s=side**2, c=rates, marker="s", cmap="cividis", vmin=0)
     marks.set(linewidth=0, rasterized=len(cells) > 500)
     axes.figure.colorbar(marks, ax=axes, label=symbol)
     top = ordered[-1]
-    frame = RING | {"marker": "s", "ms": side + 5}
-    axes.plot([top.number("app_sms")], [top.number("manager_sms")], **frame)
+    axes.plot(top.number("app_sms"), top.number("manager_sms"), "ks", ms=side + 5, mfc="none")
     flagged = [cell for cell, case in cells.items() if case.flags]
     axes.plot([x for x, _ in flagged], [y for _, y in flagged], "x", color="#D55E00", ms=side / 2)
     if len(cells) <= MOST_LABELLED:
         for cell, rate in zip(cells, rates, strict=True):
             text = number(rate, 3)
-            axes.annotate(text, cell, (10, 0), textcoords="offset points", va="center", size=7.5)
-    axes.set_xlim(0, max(xs) * (1.35 if len(cells) <= MOST_LABELLED else 1.05) + 1)
+            axes.annotate(text, cell, (11, 0), textcoords="offset points", va="center", size=7.5)
+    axes.set_xlim(0, max(xs) * (1.3 if len(cells) <= MOST_LABELLED else 1.05) + 1)
     axes.set_ylim(0, max(ys) * 1.12 + 1)
     axes.set(xlabel="application's SMs", ylabel="manager's SMs")
     for axis in (axes.xaxis, axes.yaxis):
@@ -68,7 +66,6 @@ def split_map(run: Run, runs: Sequence[Run]) -> list[Plot]:
     names = distinguish(list(served)[:MOST_PANELS], ["mode"])
     name, title = canvas.own("Service splits", run, runs)
     figure, panels = canvas.new_figure(title, [run], len(names), height=3)
-    figure.set_figwidth(min(11, 5 * len(names)))
     for axes, (setting, label) in zip(panels, names.items(), strict=True):
         draw_map(axes, served[setting])
         top = max(served[setting], key=lambda case: case.counters[RATE])

@@ -1,0 +1,53 @@
+"""Results with figures that a test chooses, in the form that bench writes."""
+
+from pathlib import Path
+from statistics import mean, median, stdev
+
+H100 = Path(__file__).parent / "data" / "format-1.json"
+RATE = "bytes_per_second"
+RANKS = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(4)]
+
+
+def row(name, figure, **fields):
+    return {"name": name, "run_name": name, "run_type": "iteration", "figure": figure} | fields
+
+
+def case(name, *values, figure=RATE, aggregates_only=False, **fields):
+    fields |= {"verified": 1, "repetitions": len(values)}
+    rows = [row(name, figure, **fields, **{figure: value}) for value in values]
+    if len(values) == 1:
+        return rows
+    statistics = {"mean": mean, "median": median, "stddev": stdev}
+    aggregates = [
+        row(name, figure, **fields, **{figure: statistic(values)})
+        | {"name": f"{name}_{word}", "run_type": "aggregate", "aggregate_name": word}
+        for word, statistic in statistics.items()
+    ]
+    return aggregates if aggregates_only else rows + aggregates
+
+
+def failed(name, message="it is wrong", **fields):
+    return [row(name, RATE, error_occurred=True, error_message=message, verified=0, **fields)]
+
+
+def skipped(name, message="no GPU"):
+    return [row(name, RATE, skipped=True, skip_message=message)]
+
+
+def result(*cases, **context):
+    usual = {"memstrata_format": 1, "backend": "cuda", "device_name": "GPU", "complete": True}
+    return {"context": usual | context, "benchmarks": [one for rows in cases for one in rows]}
+
+
+def gather(variant, value, D=256, K=64, R=1, **fields):
+    return case(f"Gather/S:2/N:1000/K:{K}/D:{D}/R:{R}/U:1/F:1/variant:{variant}", value, **fields)
+
+
+def cluster():
+    silent = [{"rank": 1, "status": "silent", "message": "no answer"}]
+    return result(
+        case("Stream/op:triad", 100e9, rank_values=[100e9, 101e9, 100e9, 50e9], outliers=[3]),
+        case("Latency/level:l2", 10, figure="latency_ns", rank_values=[10, 10, 20, 10]),
+        failed("Stream/op:dot", rank_values=[9e9, None, 9e9, 9e9], rank_problems=silent),
+        ranks=RANKS,
+    )

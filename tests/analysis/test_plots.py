@@ -1,0 +1,130 @@
+import itertools
+import json
+from xml.etree import ElementTree
+
+import pytest
+from made_up import H100, case, cluster, gather, result
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+
+from memstrata.errors import InputError
+from memstrata.report.page import draw
+from memstrata.report.plots.canvas import export
+from memstrata.report.traces import find_traces, read_trace
+
+HEAD = "seconds,joules,watts,celsius,clock_hz,throttle_reasons,in_window\n"
+
+
+def plots_of(runs, traces=()):
+    return {plot.name: plot for plot in draw(runs, traces)}
+
+
+def curves(axes):
+    return [
+        list(zip(*line.get_data(), strict=True)) for line in axes.lines if len(line.get_xdata())
+    ]
+
+
+def drawn_texts(figure, monkeypatch):
+    """The box of every text that reaches the image."""
+    boxes, draw_text = {}, Text.draw
+
+    def record(text, renderer):
+        draw_text(text, renderer)
+        if text.get_visible() and text.get_text():
+            boxes[text] = text.get_window_extent(renderer).padded(-1)
+
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    with monkeypatch.context() as patch:
+        patch.setattr(Text, "draw", record)
+        canvas.draw()
+    return boxes
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_real_results_give_plots_with_labelled_axes_and_no_overlap(load, monkeypatch, copies):
+    plots = plots_of(load(*[json.loads(H100.read_text())] * copies, cluster()))
+    wanted = ["bandwidth", "latency", "roofline-a", "gather-d", "gather-k", "memory-types-matmul"]
+    wanted += ["phases-matmul", "link", "alloc", "service-splits-a", "service-modes"]
+    assert set(wanted) <= set(plots)
+    for name, plot in plots.items():
+        assert all(axes.get_xlabel() or axes.get_ylabel() for axes in plot.figure.axes), name
+        boxes = drawn_texts(plot.figure, monkeypatch)
+        clashes = [
+            (a, b) for a, b in itertools.combinations(boxes, 2) if boxes[a].overlaps(boxes[b])
+        ]
+        assert boxes and not clashes, name
+
+
+def test_a_line_joins_only_cases_of_one_shape_and_run(load):
+    def sweep(scale):
+        tuned = [gather("tuned", scale * D * 1e9, D=D, R=D) for D in (1, 2, 4)]
+        return result(*tuned, gather("tuned", 77e9, D=3, K=5))
+
+    plots = plots_of(load(sweep(1), sweep(10)))
+    (axes,) = plots["gather-d"].figure.axes
+    assert curves(axes) == [[(D, pytest.approx(scale * D)) for D in (1, 2, 4)] for scale in (1, 10)]
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["a", "b"]
+    bars = plots["gather-cases"].figure.axes[0].patches
+    assert [bar.get_width() for bar in bars] == pytest.approx([77, 77])
+
+
+def test_the_roofline_has_the_measured_roofs_and_both_intensities(load):
+    runs = load(
+        result(
+            gather("tuned", 40e9, flops_per_second=10e9, dram_bytes_per_second=20e9),
+            case("Flops/S:2", 600e9, figure="flops_per_second"),
+            case("Stream/op:read", 30e9, dram_bytes_per_second=30e9),
+        )
+    )
+    for axes, intensity in zip(plots_of(runs)["roofline"].figure.axes, (0.5, 0.25), strict=True):
+        slope, top, point = curves(axes)
+        assert slope[0][1] / slope[0][0] == pytest.approx(30)
+        assert slope[1] == top[0] == (20, 600)
+        assert point == [(intensity, 10)]
+
+
+def test_ranks_are_drawn_against_their_median_and_named(load):
+    (axes,) = plots_of(load(cluster()))["ranks"].figure.axes
+    assert [(50, 0)] in curves(axes)
+    assert [(100, 2), (100, 2), (50, 2), (100, 2)] in curves(axes)
+    assert {"node3 #3", "node1 #1 silent"} <= {text.get_text() for text in axes.texts}
+
+
+def test_an_unknown_family_is_drawn_and_its_text_stays_text(load):
+    names = [r"$\frac{$ & $x$", "<b>_y"]
+    cases = [case(f"New/file:{name}", 1, figure="widgets", throttled=1) for name in names]
+    svg = export(plots_of(load(result(*cases)))["new-cases"].figure, "svg")
+    texts = set(ElementTree.fromstring(svg).itertext())
+    assert {*names, "widgets; lower is better", "1.000  [throttled]"} <= texts
+
+
+def test_what_is_left_out_of_a_plot_is_admitted(load):
+    plots = plots_of(load(result(*(case(f"New/n:{n}", 1) for n in range(50)))))
+    assert "first 48 of 50 cases" in plots["new-cases"].caption
+
+
+def test_a_trace_is_found_by_its_case_rank_and_repetition(load, tmp_path):
+    energy = case("Energy/level:l1", 9, 9, figure="pj_per_byte", watts=300)
+    (run,) = load(result(energy, ranks=cluster()["context"]["ranks"]))
+    for rank, watts in enumerate([300, 111]):
+        trace = tmp_path / f"Energy_level_l1_rank{rank}_run1_all_loads.csv"
+        trace.write_text(f"{HEAD}0,0,200,,,,0\n1,250,{watts},,,,1\n")
+    (axes,) = plots_of([run], find_traces(run, tmp_path))["power"].figure.axes
+    assert curves(axes) == [[(0, 200), (1, 300)], [(1, 300)]]
+
+
+def test_without_a_sensor_power_is_the_counters_slope(tmp_path):
+    path = tmp_path / "trace.csv"
+    rows = "".join(f"{second},{joules},,,,,1\r\n" for second, joules in enumerate([0, 5, 5, 25]))
+    path.write_text("\ufeff" + HEAD + rows, encoding="utf-8")
+    assert [(sample.seconds, sample.watts) for sample in read_trace(path)] == [(3, 10)]
+
+
+@pytest.mark.parametrize("text", ["", HEAD, HEAD + "0,0,2", HEAD.replace(",", ";")])
+def test_a_broken_trace_is_refused(tmp_path, text):
+    path = tmp_path / "trace.csv"
+    path.write_text(text)
+    with pytest.raises(InputError, match="trace.csv is not a trace"):
+        read_trace(path)

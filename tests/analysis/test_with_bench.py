@@ -1,0 +1,53 @@
+"""The files that today's bench writes."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+GOOGLES = Path(os.environ.get("GOOGLE_BENCHMARK_COMPARE", "/usr/share/benchmark/compare.py"))
+CASES = "Stream copy 1MiB Gather N=1e4 K=4 D=1,4,16 R=1 Latency size=16KiB,64KiB Flops S=1"
+
+
+@pytest.fixture
+def measure(tmp_path):
+    def run(name, line, program="BENCH", code=0):
+        quick = "--benchmark_min_time=1x --benchmark_min_warmup_time=0 --benchmark_repetitions=3"
+        command = [os.environ[program], *f"{line} {quick} --benchmark_out={name}".split()]
+        done = subprocess.run(command, capture_output=True, cwd=tmp_path, timeout=600)
+        assert done.returncode == code, done.stderr
+        return tmp_path / name
+
+    return run
+
+
+def test_both_tools_read_repetitions_and_aggregates(measure, compare, report, tmp_path):
+    files = (
+        measure("a.json", CASES),
+        measure("b.json", f"{CASES} --benchmark_report_aggregates_only"),
+    )
+    rows = list(csv.DictReader(io.StringIO(compare(*files, "--format=csv").stdout)))
+    assert len(rows) == 7
+    assert all(float(row["low"]) <= float(row["ratio"]) <= float(row["high"]) for row in rows)
+    report(*files, "-o", "page.html", "--plots", "plots")
+    names = {path.stem for path in (tmp_path / "plots").iterdir()}
+    assert {"latency", "gather-d", "roofline-a", "roofline-b", "stream-cases"} <= names
+
+
+def test_a_failure_is_a_regression(measure, compare):
+    path = measure("a.json", "Faulty none,wrong", "FAULTY_BENCH", code=1)
+    assert "it is wrong" in compare(path, path, "--fail-on-regression", code=3).stdout
+
+
+@pytest.mark.skipif(not GOOGLES.exists(), reason=f"{GOOGLES} is not installed")
+def test_google_benchmarks_compare_reads_our_files(measure):
+    line = "Faulty none,wrong,unsupported"
+    files = [measure(name, line, "FAULTY_BENCH", code=1) for name in ("a.json", "b.json")]
+    command = [sys.executable, GOOGLES, "--no-color", "benchmarks", *files]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert "Faulty/fault:none_mean" in done.stdout and "OVERALL_GEOMEAN" in done.stdout
