@@ -44,9 +44,11 @@ def test_a_failure_is_a_regression(measure, compare):
 
 
 @pytest.mark.skipif(not GOOGLES.exists(), reason=f"{GOOGLES} is not installed")
-def test_google_benchmarks_compare_reads_our_files(measure):
-    line = "Faulty none,wrong,unsupported"
-    files = [measure(name, line, "FAULTY_BENCH", code=1) for name in ("a.json", "b.json")]
+@pytest.mark.parametrize(
+    ("line", "code"), [("Faulty none,wrong", 1), ("--suite=quick", 0)], ids=["failed", "skipped"]
+)
+def test_google_benchmarks_compare_reads_our_files(measure, line, code):
+    files = [measure(name, line, "FAULTY_BENCH", code) for name in ("a.json", "b.json")]
     command = [sys.executable, GOOGLES, "--no-color", "benchmarks", *files]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
