@@ -89,7 +89,7 @@ def test_ranks_are_drawn_against_their_median_and_named(load):
     (axes,) = plots_of(load(cluster()))["ranks"].figure.axes
     assert [(50, 0)] in curves(axes)
     assert [(100, 2), (100, 2), (50, 2), (100, 2)] in curves(axes)
-    assert {"node3 #3", "node1 #1 silent"} <= {text.get_text() for text in axes.texts}
+    assert {"rank 3 on node3", "rank 1 on node1 silent"} <= {text.get_text() for text in axes.texts}
 
 
 def test_an_unknown_family_is_drawn_and_its_text_stays_text(load):

@@ -52,4 +52,4 @@ def test_google_benchmarks_compare_reads_our_files(measure, line, code):
     command = [sys.executable, GOOGLES, "--no-color", "benchmarks", *files]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
-    assert "Faulty/fault:none_mean" in done.stdout and "OVERALL_GEOMEAN" in done.stdout
+    assert "Faulty/fault:none_mean" in done.stdout

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..results import Case, Run
 
+COLUMNS = ("seconds", "joules", "watts", "in_window")
 KERNELS = ("all_loads", "half_loads", "case", "idle")
 
 
@@ -53,10 +54,11 @@ def find_traces(run: Run, folder: Path) -> list[Trace]:
 def read_trace(path: Path) -> list[Sample]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.DictReader(file, restval="cut short")
-            missing = {"seconds", "joules", "watts", "in_window"} - set(reader.fieldnames or ())
-            if missing:
-                raise ValueError(f"it has no column {min(missing)}")
+            reader = csv.DictReader(file, restval="(the line is cut short)")
+            if not set(COLUMNS) <= set(reader.fieldnames or ()):
+                raise ValueError(
+                    f"line 1 must name {', '.join(COLUMNS)}, with commas alone between"
+                )
             return to_samples(list(reader))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
@@ -80,6 +82,8 @@ def to_samples(rows: list[dict[str, str]]) -> list[Sample]:
                 raise ValueError(f"time stands still at {b['seconds']} s")
             watts = (float(b["joules"]) - float(a["joules"])) / elapsed
             samples.append(Sample(float(b["seconds"]), watts, float(b["in_window"]) == 1))
-    if not samples or not all(math.isfinite(s.seconds + s.watts) for s in samples):
+    if not all(math.isfinite(sample.seconds + sample.watts) for sample in samples):
+        raise ValueError("a reading is NaN or infinite")
+    if not samples:
         raise ValueError("it has no readings of power")
     return samples

@@ -11,9 +11,11 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullFormatter, NullLocator
+from matplotlib.transforms import Bbox
 
 from ...results import Case, Run
 
@@ -35,6 +37,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # the search for a place is slow
     "figure.constrained_layout.hspace": 0.06,
     "figure.constrained_layout.wspace": 0.04,
     "figure.titlesize": 11,
@@ -140,17 +143,23 @@ def log_ticks(axis: Axis, low: float, high: float, most: int = 9) -> None:
     set_ticks(axis, ticks[:: max(1, math.ceil(len(ticks) / most))], plain)
 
 
+def lay_out(figure: Figure) -> Bbox:
+    """Fixes the layout and returns its bounds. savefig would draw everything twice for that."""
+    renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    legends = [legend for axes in figure.axes if (legend := axes.get_legend())]
+    parts = [part.get_tightbbox(renderer) for part in (*figure.axes, *figure.texts, *legends)]
+    pixels = Bbox.union([part for part in parts if part])
+    return pixels.transformed(figure.dpi_scale_trans.inverted()).padded(0.15)
+
+
 def export(figure: Figure, file_format: str) -> bytes:
     content = io.BytesIO()
-    legends = [legend for axes in figure.axes if (legend := axes.get_legend())]
-    figure.savefig(
-        content,
-        format=file_format,
-        dpi=150,
-        bbox_inches="tight",
-        bbox_extra_artists=[*figure.get_default_bbox_extra_artists(), *legends],
-        metadata={"Date": None} if file_format == "svg" else None,
-    )
+    metadata = {"Date": None} if file_format == "svg" else None
+    bounds = lay_out(figure)
+    figure.savefig(content, format=file_format, dpi=150, bbox_inches=bounds, metadata=metadata)
     return content.getvalue()
 
 

@@ -12,7 +12,7 @@ from .canvas import COLOURS, Legend, Plot, key
 MOST_ROWS = 30
 USUAL: dict[str, Any] = {"marker": "|", "ms": 9, "color": COLOURS[0], "ls": "none"}
 OUTLIER: dict[str, Any] = {"marker": "D", "color": COLOURS[1], "ls": "none"}
-CAPTION = "Cases with outliers or problems come first. For times, a rank on the left took longer."
+CAPTION = "Left is worse. Cases with outliers or problems come first, and name those ranks."
 
 
 def merits(case: Case) -> dict[int, float]:
@@ -24,10 +24,10 @@ def merits(case: Case) -> dict[int, float]:
 
 
 def culprits(case: Case) -> str:
-    names = [f"{p.rank.host} #{p.rank.number} {p.status}" for p in case.rank_problems]
-    names += [f"{rank.host} #{rank.number}" for rank in case.outliers]
+    names = [f"{p.rank} {p.status}" for p in case.rank_problems]
+    names += map(str, case.outliers)
     more = f" and {len(names) - 2} more" if len(names) > 2 else ""
-    return ", ".join(canvas.shorten(name, 32) for name in names[:2]) + more
+    return ", ".join(canvas.shorten(name, 36) for name in names[:2]) + more
 
 
 def plot_run(run: Run, name: str, title: str) -> list[Plot]:
