@@ -25,6 +25,15 @@ def curves(axes):
     ]
 
 
+def sweeps():
+    """What the real file lacks."""
+    cases = [gather(v, 1e13 / n, D=8**n) for v in ("plain", "tuned") for n in range(1, 9)]
+    cases += [gather("tuned", 1e11 * K, K=K) for K in (1, 4, 16)]
+    for direction, n in itertools.product(("h2d", "d2h", "both", "d2d"), range(7)):
+        cases.append(case(f"Transfer/direction:{direction}/size:{32**n}/engine:copy", 1e6 * 6**n))
+    return result(*cases)
+
+
 def drawn_texts(figure, monkeypatch):
     """The box of every text that reaches the image."""
     boxes, draw_text = {}, Text.draw
@@ -44,7 +53,7 @@ def drawn_texts(figure, monkeypatch):
 
 @pytest.mark.parametrize("copies", [1, 2])
 def test_real_results_give_plots_with_labelled_axes_and_no_overlap(load, monkeypatch, copies):
-    plots = plots_of(load(*[json.loads(H100.read_text())] * copies, cluster()))
+    plots = plots_of(load(*[json.loads(H100.read_text())] * copies, cluster(), sweeps()))
     wanted = ["bandwidth", "latency", "roofline-a", "gather-d", "gather-k", "memory-types-matmul"]
     wanted += ["phases-matmul", "link", "alloc", "service-splits-a", "service-modes"]
     assert set(wanted) <= set(plots)

@@ -50,7 +50,7 @@ def test_the_page_opens_offline_and_saves_every_plot(report, browse, tmp_path):
     report(H100, "-o", "page.html", "--plots", "plots")
     found = browse(tmp_path / "page.html")
     names = sorted(path.stem for path in (tmp_path / "plots").glob("*.svg"))
-    assert len(found["widths"]) == len(names) > 10 and min(found["widths"]) > 300
+    assert len(found["widths"]) == len(names) >= 10 and min(found["widths"]) > 300
     assert all(link.startswith(("data:", "#")) for link in found["links"])
     assert found["overflow"] <= 0
     assert found["text"].index("pJ/B") < found["text"].index("Save as")

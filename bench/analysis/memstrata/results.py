@@ -147,6 +147,8 @@ class Run:
         parts = [self.text("device_name"), f"{self.text('backend')} backend"]
         if not self.on_gpu and (threads := self.number("threads")):
             parts.append(f"{threads:g} thread{'' if threads == 1 else 's'}")
+        if gpu := self.text("gpu_name"):
+            parts.append(f"native CUDA cases on {gpu}")
         if self.ranks:
             parts.append(f"median of {len(self.ranks)} ranks")
         return ", ".join(parts)
