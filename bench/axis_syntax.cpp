@@ -29,6 +29,10 @@ class Parser {
   Parser(const Axis& axis, std::string_view text) : axis_(axis), text_(text) {}
 
   std::vector<Choice> parse() {
+    if (axis_.takes_text()) {
+      if (text_.empty()) refuse("a value is missing");
+      return {Value(std::string(text_))};
+    }
     for (const std::string& item : split(lower_case(text_), ',')) parse_item(trim(item));
     return choices_;
   }

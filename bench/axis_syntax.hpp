@@ -21,7 +21,8 @@ struct Share {
 using Choice = std::variant<Value, Share>;
 
 // Parses `a,b,c`, where each item is a word, a number, or a range `first..last` with an optional
-// step, `x4` or `+4`. Throws UsageError with the cause and the axis' valid values.
+// step, `x4` or `+4`. Text is one value, commas and all. Throws UsageError with the cause and the
+// axis' valid values.
 std::vector<Choice> parse_choices(const Axis& axis, std::string_view text);
 
 }  // namespace memstrata

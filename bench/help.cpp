@@ -15,6 +15,7 @@ std::string values_help() {
       R"(Values are bare, in the order of the axes, or named: axis=value. Each may be a list (1,2,4) or a
 range (1..4096x4 multiplies, 8..64+8 adds), up to {} cases in all. Numbers may be written 1e7.
 Sizes take KiB, MiB, GiB, kB, MB or GB, or are a share of the device's memory (50%).
+A file or a pattern is one value, taken as typed; repeat the axis for several.
 )",
       max_cases);
 }

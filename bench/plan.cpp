@@ -7,8 +7,10 @@
 #include <regex>
 #include <set>
 
+#include "bench/progress_line.hpp"
 #include "bench/text.hpp"
 #include "core/errors.hpp"
+#include "core/input/progress.hpp"
 #include "core/sizes.hpp"
 
 namespace memstrata {
@@ -99,7 +101,7 @@ Case make_case(const Family& family, const Combination& combination, const Machi
     if (axis.kind == Axis::Kind::label) {
       result.label = point.word(axis.name);
     } else {
-      result.name += "/" + axis.name + ":" + to_text(point.at(axis.name));
+      result.name += "/" + axis.name + ":" + axis.spell(point.at(axis.name));
     }
   }
   result.obstacle = obstacle_of(result, machine, options);
@@ -197,6 +199,7 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
   }
   std::stable_sort(selections.begin(), selections.end(),
                    [](const Selection& a, const Selection& b) { return a.family < b.family; });
+  const input::ProgressListener reading_files(show_progress);
   Planner planner(machine, options);
   for (const Selection& selection : selections) {
     if (options.suite && !selection.choices.empty()) {

@@ -40,12 +40,16 @@ void add_word(Selection& selection, const std::string& word, std::size_t& bare_v
   const Axis* axis =
       bare ? &family.axes[bare_values++] : find_named(family.axes, word.substr(0, mark));
   if (axis == nullptr) refuse_name("axis of " + family.name, word.substr(0, mark), family.axes);
-  auto choices = parse_choices(*axis, bare ? word : word.substr(mark + 1));
-  if (!selection.choices.emplace(axis->name, std::move(choices)).second) {
+  const auto choices = parse_choices(*axis, bare ? word : word.substr(mark + 1));
+  const auto [known, is_first] = selection.choices.emplace(axis->name, choices);
+  if (is_first) return;
+  if (!axis->takes_text()) {
     throw UsageError(
         fmt::format("{} is given twice, the second time by {}; a list is written {}=a,b",
                     axis->name, quoted_input(word), axis->name));
   }
+  // Text may hold commas, so its list is written by repeating the axis.
+  known->second.push_back(choices.front());
 }
 
 }  // namespace

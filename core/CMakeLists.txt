@@ -9,3 +9,5 @@ endif()
 
 add_library(memstrata_backend STATIC backend.cpp cache_flusher.cpp)
 target_link_libraries(memstrata_backend PUBLIC memstrata_core PRIVATE memstrata_kokkos)
+
+add_subdirectory(input)

@@ -15,6 +15,7 @@ bool Axis::allows(std::int64_t number) const {
 }
 
 std::string Axis::range_text() const {
+  if (takes_text()) return text_rule;
   std::vector<std::string> parts;
   parts.reserve(only.size() + words.size() + 1);
   for (const std::int64_t number : only) parts.push_back(display(number));
@@ -24,9 +25,13 @@ std::string Axis::range_text() const {
   return fmt::format("{} or {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
 }
 
+std::string Axis::spell(const Value& value) const {
+  return identify ? identify(to_text(value)) : to_text(value);
+}
+
 std::string Axis::display(const Value& value) const {
   const auto* number = std::get_if<std::int64_t>(&value);
-  return kind == Kind::bytes && number != nullptr ? format_bytes(*number) : to_text(value);
+  return kind == Kind::bytes && number != nullptr ? format_bytes(*number) : spell(value);
 }
 
 }  // namespace memstrata

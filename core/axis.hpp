@@ -16,7 +16,8 @@ struct Axis {
     count,  // a whole number from min to max, or one of `words`
     bytes,  // the same, with units and shares of memory
     word,   // one of `words`
-    label,  // one of `words`; labels the case and is no part of its name
+    text,   // one value as it was typed, such as a path
+    label,  // one of `words`, or text if there are none; labels the case and is no part of its name
   };
 
   std::string name;
@@ -33,11 +34,19 @@ struct Axis {
   // In place of `defaults`, where they depend on the values given and those of earlier axes.
   std::function<std::vector<Value>(const Point&, const Machine&)> sweep = {};
 
+  // For text: what it is, in the help, and how a resolved value appears in names and tables.
+  std::string text_rule = "any text";
+  std::function<std::string(const std::string&)> identify = {};
+
+  bool takes_text() const { return !takes_numbers() && words.empty(); }
   bool takes_numbers() const { return kind == Kind::count || kind == Kind::bytes; }
   bool allows(std::int64_t number) const;
 
   // The valid values in words: "1 to 8", "1, 2 or 4", "1 to 1024 or auto".
   std::string range_text() const;
+
+  // A value as a case's name has it.
+  std::string spell(const Value& value) const;
 
   // A value as a table shows it.
   std::string display(const Value& value) const;

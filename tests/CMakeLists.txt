@@ -81,4 +81,5 @@ memstrata_test(
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
               LABEL_TOOL=$<TARGET_FILE:label_tool> PYTHONDONTWRITEBYTECODE=1)
 
+add_subdirectory(files)
 add_subdirectory(install)

@@ -66,10 +66,11 @@ Arrays<Source> make_arrays(const Shape& shape, std::uint64_t seed) {
   const auto table = allocate_view<Table>("Gather::table", shape.N, shape.K);
   const Source source(shape.N);
   const Inputs<Scalar> inputs(shape, seed);
+  const WindowRows rows(shape, seed);
   Kokkos::parallel_for(
       "Gather::fill", Range(0, shape.N), KOKKOS_LAMBDA(Index i) {
         source.set(i, {inputs.a(i), inputs.b(i)});
-        for (Index k = 0; k < shape.K; ++k) table(i, k) = inputs.index(i, k);
+        for (Index k = 0; k < shape.K; ++k) table(i, k) = rows.index(i, k);
       });
   return {shape, table, source, allocate<Scalar>("Gather::C", shape.N)};
 }

@@ -32,6 +32,16 @@ class Lanes {
     });
   }
 
+  void add_chains(Lanes start, const Lanes& b, int U, int F) {
+    for (int u = 1;; ++u) {
+      Lanes x = start;
+      for (int f = 0; f < F; ++f) x.step(b);
+      *this += x;
+      if (u == U) return;
+      start *= static_cast<Real>(chain_ratio);
+    }
+  }
+
   // x += b x
   void step(const Lanes& b) {
     for_each_index<vectors>([&](int v) {

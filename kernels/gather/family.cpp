@@ -6,6 +6,7 @@
 
 #include "core/errors.hpp"
 #include "kernels/gather/create.hpp"
+#include "kernels/gather/matrix/cases.hpp"
 #include "kernels/gather/presets.hpp"
 
 namespace memstrata::gather {
@@ -13,13 +14,10 @@ namespace {
 
 const std::vector<std::string> variants = {"plain", "tuned", "paired", "spmv"};
 
-// In longer float sums, rounding could hide a wrong index from the check.
-constexpr std::int64_t max_float_indices = 1024;
-
 std::vector<Axis> axes() {
   const std::string from_preset = "the preset's";
   const std::string shrinking = "the preset's, less on a small device";
-  return {
+  std::vector<Axis> all = {
       {.name = "S",
        .meaning = "scalar type: 1 float, 2 double, 4 complex double",
        .only = {1, 2, 4},
@@ -50,6 +48,8 @@ std::vector<Axis> axes() {
        .words = preset_names(),
        .default_rule = "the values of cache_gather"},
   };
+  for (const Axis& axis : matrix::axes()) all.push_back(axis);
+  return all;
 }
 
 Shape shape_of(const Point& point) {
@@ -92,7 +92,8 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
   return points;
 }
 
-void resolve(Point& point, const Machine& machine) {
+void resolve_window(Point& point, const Machine& machine) {
+  if (point.has("copies")) throw UsageError("copies repeats a matrix; give matrix= too");
   const bool spmv = point.is("variant", "spmv");
   Shape shape = preset(point.has("preset") ? point.word("preset") : "cache_gather");
   const bool global = shape.D == shape.N;
@@ -123,26 +124,35 @@ void resolve(Point& point, const Machine& machine) {
         fmt::format("K={} is too long a sum to check in float; with S=1, K takes 1 to {}", shape.K,
                     max_float_indices));
   }
-  if (spmv && (shape.U != 1 || shape.F != 1)) {
-    throw UsageError("variant=spmv has no chains; with it, U and F take only 1");
+}
+
+void resolve(Point& point, const Machine& machine) {
+  for (const char* axis : {"U", "F"}) {
+    if (point.has("matrix")) point.set_default(axis, 1);
+    if (point.is("variant", "spmv") && point.has(axis) && point.number(axis) != 1) {
+      throw UsageError("variant=spmv has no chains; with it, U and F take only 1");
+    }
   }
+  (point.has("matrix") ? matrix::resolve : resolve_window)(point, machine);
 }
 
 Problem obstacle(const Point& point, const Machine& machine) {
   if (!point.is("variant", "spmv")) return {};
   if (!machine.has_kokkos_kernels) return "this build has no Kokkos Kernels";
-  if (point.number("N") >= std::numeric_limits<std::int32_t>::max()) {
+  if (point.has("N") && point.number("N") >= std::numeric_limits<std::int32_t>::max()) {
     return "a sparse matrix has signed 32-bit columns; with variant=spmv, N takes 1 to 2147483646";
   }
   return {};
 }
 
 Footprint footprint(const Point& point) {
+  if (point.has("matrix")) return matrix::footprint(point);
   const Shape shape = shape_of(point);
   return {.device = point.is("variant", "spmv") ? shape.matrix_bytes() : shape.array_bytes()};
 }
 
 std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std::uint64_t seed) {
+  if (point.has("matrix")) return matrix::create(point, machine, seed);
   const Shape shape = shape_of(point);
   if (point.is("variant", "plain")) return create_plain(shape, seed);
   if (point.is("variant", "paired")) return create_paired(shape, machine.device, seed);
@@ -155,15 +165,18 @@ std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std
 }  // namespace
 
 Family family() {
-  return {.name = "Gather",
-          .summary = "Indexed loads from a window around each entity, with arithmetic on them.",
-          .axes = axes(),
-          .columns = {{"items_per_second", "Ggather/s", 1e-9}},
-          .suite = suite,
-          .resolve = resolve,
-          .obstacle = obstacle,
-          .footprint = footprint,
-          .create = create};
+  std::vector<Column> columns = matrix::columns();
+  columns.insert(columns.begin(), {"items_per_second", "Ggather/s", 1e-9});
+  return {
+      .name = "Gather",
+      .summary = "Indexed loads from a window around each entity or by a matrix, with arithmetic.",
+      .axes = axes(),
+      .columns = columns,
+      .suite = suite,
+      .resolve = resolve,
+      .obstacle = obstacle,
+      .footprint = footprint,
+      .create = create};
 }
 
 }  // namespace memstrata::gather

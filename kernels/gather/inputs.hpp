@@ -24,18 +24,31 @@ auto with_scalar(int S, const Function& function) {
   return function(Complex{});
 }
 
-// Every input of a case, computed from the seed.
-template <class T>
-class Inputs {
+// The indices of a window, computed from the seed. Like MatrixRows, it numbers its entries row by
+// row, and `first` takes 0 to N.
+class WindowRows {
  public:
-  Inputs(const Shape& shape, std::uint64_t seed)
-      : shape_(shape), table_(seed, 0), a_(seed, 1), b_(seed, 2) {}
+  WindowRows(const Shape& shape, std::uint64_t seed) : shape_(shape), table_(seed, 0) {}
+
+  KOKKOS_INLINE_FUNCTION Index first(Index i) const { return i * shape_.K; }
 
   // Entity i's window starts D/2 before it and wraps around.
   KOKKOS_INLINE_FUNCTION std::uint32_t index(Index i, Index k) const {
     const Index j = i - shape_.D / 2 + table_.below(i * shape_.K + k, shape_.D);
     return static_cast<std::uint32_t>(j < 0 ? j + shape_.N : j >= shape_.N ? j - shape_.N : j);
   }
+
+ private:
+  Shape shape_;
+  Random table_;
+};
+
+// The values of A and B, computed from the seed.
+template <class T>
+class Inputs {
+ public:
+  Inputs(const Shape& shape, std::uint64_t seed)
+      : b_scale_(0.25 / shape.F), a_(seed, 1), b_(seed, 2) {}
 
   KOKKOS_INLINE_FUNCTION T a(Index j) const { return scalar(a_, j, 1); }
 
@@ -51,9 +64,7 @@ class Inputs {
     }
   }
 
-  Shape shape_;
-  double b_scale_ = 0.25 / shape_.F;
-  Random table_;
+  double b_scale_;
   Random a_;
   Random b_;
 };

@@ -1,3 +1,4 @@
+#include "kernels/gather/plain.hpp"
 #include "kernels/gather/create.hpp"
 #include "kernels/gather/workload.hpp"
 
@@ -18,24 +19,15 @@ void plain_pass(const Arrays<Split<T>>& arrays) {
         for (int k = 0; k < K; ++k) {
           const std::uint32_t j = table(i, k);
           const T b = B(j);
-          T x[U] = {A(j)};
-          for (int u = 1; u < U; ++u) x[u] = x[u - 1] * static_cast<RealOf<T>>(chain_ratio);
-          for (int f = 0; f < F; ++f) {
-            for (int u = 0; u < U; ++u) x[u] += b * x[u];
-          }
-          for (int u = 1; u < U; ++u) x[0] += x[u];
-          sum += x[0];
+          sum += plain_term<U>(A(j), b, F);
         }
         C(i) = sum;
       });
 }
 
-template <class T, int U = max_chains>
-auto plain_kernel(int chains) -> void (*)(const Arrays<Split<T>>&) {
-  if constexpr (U > 1) {
-    if (chains < U) return plain_kernel<T, U - 1>(chains);
-  }
-  return plain_pass<T, U>;
+template <class T>
+auto plain_kernel(int chains) {
+  return with_chains(chains, [](auto U) { return &plain_pass<T, decltype(U)::value>; });
 }
 
 }  // namespace

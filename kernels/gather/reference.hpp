@@ -15,13 +15,16 @@ KOKKOS_INLINE_FUNCTION double magnitude(const Complex& x) {
   return magnitude(x.real()) + magnitude(x.imag());
 }
 
-// Checks output(i) against the sum of term(i, k) over k. In any order of summation, the error is
-// at most epsilon times the roundings that a term passes through times the terms' magnitudes.
-template <class T, class Term>
-Problem check_sums(const Array<T>& output, Index K, double roundings, const Term& term) {
-  const double tolerance = roundings * epsilon<RealOf<T>>;
+// Checks output(i) against the sum of term(i, k) over row i. In any order of summation, the error
+// is at most epsilon times the roundings that a term passes through times the terms' magnitudes.
+// `roundings` are those besides the sum's.
+template <class T, class Rows, class Term>
+Problem check_sums(const Array<T>& output, const Rows& rows, double roundings, const Term& term) {
+  const double unit = epsilon<RealOf<T>>;
   return check_each(
       "Gather::verify", static_cast<Index>(output.size()), KOKKOS_LAMBDA(Index i) {
+        const Index K = rows.first(i + 1) - rows.first(i);
+        const double tolerance = (static_cast<double>(K) + roundings) * unit;
         WideOf<T> expected(0);
         double scale = 0;
         for (Index k = 0; k < K; ++k) {
@@ -34,18 +37,18 @@ Problem check_sums(const Array<T>& output, Index K, double roundings, const Term
 }
 
 // Uses the closed form a (1 + b)^F (1 + c + ... + c^(U-1)), in double, and reads no input array.
-template <class T>
-Problem check_output(const Array<T>& output, const Shape& shape, std::uint64_t seed) {
+template <class T, class Rows>
+Problem check_output(const Array<T>& output, const Rows& rows, const Shape& shape,
+                     std::uint64_t seed) {
   using Wide = WideOf<T>;
   const Inputs<T> inputs(shape, seed);
   const double ratio = static_cast<RealOf<T>>(chain_ratio);
   const double chains = (std::pow(ratio, shape.U) - 1) / (ratio - 1);
-  // The sum, the chains, and the same again for a reference of no higher precision.
-  const auto additions = static_cast<double>(shape.K + shape.U);
+  // The chains, and the same again for a reference of no higher precision.
   const double steps = (is_complex<T> ? 8 : 2) * (shape.F + shape.U) + 16;
   return check_sums(
-      output, shape.K, additions + steps, KOKKOS_LAMBDA(Index i, Index k) {
-        const Index j = inputs.index(i, k);
+      output, rows, shape.U + steps, KOKKOS_LAMBDA(Index i, Index k) {
+        const Index j = rows.index(i, k);
         Wide value = Wide(inputs.a(j)) * chains;
         Wide power = Wide(inputs.b(j)) + 1.0;
         for (int exponent = shape.F; exponent > 0; exponent /= 2, power *= Wide(power)) {

@@ -41,6 +41,9 @@ inline constexpr std::int64_t max_entities = std::numeric_limits<std::uint32_t>:
 inline constexpr std::int64_t max_indices = 65536;
 inline constexpr int max_chains = 8;
 
+// In longer float sums, rounding could hide a wrong index from the check.
+inline constexpr std::int64_t max_float_indices = 1024;
+
 // Each chain starts from the previous start times this.
 inline constexpr double chain_ratio = 1.1;
 

@@ -70,13 +70,7 @@ struct CpuKernel {
         if constexpr (Far) source.prefetch(ahead[offset]);
         return source(column[offset]);
       });
-      for (int u = 1;; ++u) {
-        Lanes<T> x = start;
-        for (int f = 0; f < shape.F; ++f) x.step(b);
-        sums += x;
-        if (u == shape.U) break;
-        start *= static_cast<RealOf<T>>(chain_ratio);
-      }
+      sums.add_chains(start, b, shape.U, shape.F);
     }
     sums.store(output + first);
   }

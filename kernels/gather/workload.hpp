@@ -6,6 +6,7 @@
 #include "core/workload.hpp"
 #include "kernels/gather/arrays.hpp"
 #include "kernels/gather/reference.hpp"
+#include "kernels/gather/work.hpp"
 
 namespace memstrata::gather {
 
@@ -22,18 +23,11 @@ class GatherWorkload final : public Workload {
 
   void reset() override { poison_array("Gather::poison", arrays_.output); }
   void run() override { kernel_(arrays_); }
-  Problem verify() override { return check_output(arrays_.output, arrays_.shape, seed_); }
+  Work work() const override { return gather_work(window_totals(arrays_.shape), arrays_.shape, 0); }
 
-  Work work() const override {
+  Problem verify() override {
     const Shape& shape = arrays_.shape;
-    const auto N = static_cast<double>(shape.N);
-    const auto K = static_cast<double>(shape.K);
-    const auto s = static_cast<double>(shape.scalar_bytes());
-    return {.bytes = N * (K * (2 * s + 4) + s),
-            .flops = N * K * (2 * shape.F * shape.U + 2 * (shape.U - 1)),
-            .items = 2 * N * K,
-            .dram_bytes = N * (4 * K + s + 2 * s * shape.touched_share()),
-            .passes = shape.R};
+    return check_output(arrays_.output, WindowRows(shape, seed_), shape, seed_);
   }
 
  private:

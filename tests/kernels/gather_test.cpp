@@ -75,9 +75,9 @@ TEST(Gather, ResetPoisonsTheOutputOfEveryVariant) {
 }
 
 TEST(Gather, IndicesFillTheWindowAndWrap) {
-  const Inputs<double> inputs({2, 100, 1000, 6}, 1);
+  const WindowRows rows({2, 100, 1000, 6}, 1);
   std::set<std::uint32_t> seen;
-  for (Index k = 0; k < 1000; ++k) seen.insert(inputs.index(1, k));
+  for (Index k = 0; k < 1000; ++k) seen.insert(rows.index(1, k));
   EXPECT_EQ(seen, (std::set<std::uint32_t>{98, 99, 0, 1, 2, 3}));
 }
 

@@ -1,0 +1,1 @@
+target_sources(memstrata_core PRIVATE file.cpp progress.cpp words.cpp)

@@ -1,0 +1,61 @@
+#include "kernels/gather/matrix/blocks.hpp"
+
+#include <algorithm>
+
+namespace memstrata::gather {
+namespace {
+
+void add_long_row(Partition& result, const Block& row, std::uint32_t most_entries) {
+  if (row.entries <= most_entries) return result.blocks.push_back(row);
+  SplitRow split{row.first_row, result.pieces};
+  for (std::uint32_t done = 0; done < row.entries; done += most_entries, ++split.pieces) {
+    result.blocks.push_back(
+        {row.first_entry + done, std::min(most_entries, row.entries - done), result.pieces++, 0});
+  }
+  result.split_rows.push_back(split);
+}
+
+}  // namespace
+
+BlockLimits block_limits(const Matrix& matrix, bool for_gpu) {
+  if (!for_gpu) return {core_block_entries, core_block_entries};
+  // A lane gets 6 to 12 entries of a typical row, and at most 64 of any.
+  int lanes = 1;
+  while (lanes < warp_lanes && 12 * lanes <= matrix.median_row) lanes *= 2;
+  const auto row_length = static_cast<std::uint32_t>(64 * lanes);
+  return {std::max(row_length, 1024U), row_length, lanes};
+}
+
+Partition partition(const MatrixCase& one, const BlockLimits& limits) {
+  const std::vector<std::uint32_t>& offsets = one.matrix->offsets;
+  Partition result;
+  bool is_open = false;  // the last block may take more rows
+  Block row{.rows = 1};
+  for (std::int64_t copy = 0; copy < one.copies; ++copy) {
+    for (std::size_t i = 1; i < offsets.size(); ++i, ++row.first_row) {
+      row.first_entry += row.entries;
+      row.entries = offsets[i] - offsets[i - 1];
+      if (row.entries > limits.row_length) {
+        add_long_row(result, row, limits.entries);
+        is_open = false;
+      } else if (limits.lanes > 0) {
+        continue;
+      } else if (is_open && result.blocks.back().rows < limits.entries &&
+                 result.blocks.back().entries + row.entries <= limits.entries) {
+        result.blocks.back().entries += row.entries;
+        ++result.blocks.back().rows;
+      } else {
+        result.blocks.push_back(row);
+        is_open = true;
+      }
+    }
+  }
+  return result;
+}
+
+// A row just too long for its lanes makes the most blocks for its entries.
+std::int64_t partition_bytes(const Totals& totals) {
+  return (totals.entries / 32 + totals.rows / 128 + 2) * std::int64_t{sizeof(Block)};
+}
+
+}  // namespace memstrata::gather

@@ -1,0 +1,80 @@
+#include "core/cuda_device.hpp"
+#include "kernels/gather/matrix/core_kernel.hpp"
+#include "kernels/gather/matrix/create.hpp"
+#include "kernels/gather/matrix/lane_kernels.hpp"
+#include "kernels/gather/matrix/workload.hpp"
+
+namespace memstrata::gather {
+namespace {
+
+template <class T>
+std::uint32_t count_of(const Array<T>& array) {
+  return static_cast<std::uint32_t>(array.size());
+}
+
+template <class Source>
+void run_blocks(const BlockPass<Source>& pass, std::uint32_t rows, std::uint32_t blocks,
+                [[maybe_unused]] std::uint32_t last_entry, [[maybe_unused]] bool far) {
+  if (pass.limits.lanes > 0) {
+    if (pass.U == 1 && pass.F == 1) return run_lanes<true>(pass, rows, blocks);
+    run_lanes<false>(pass, rows, blocks);
+  } else if constexpr (!on_gpu) {
+    if (far) {
+      Kokkos::parallel_for("Gather::tuned", Range(0, blocks),
+                           CoreKernel<Source, true>{pass, last_entry});
+    } else {
+      Kokkos::parallel_for("Gather::tuned", Range(0, blocks),
+                           CoreKernel<Source, false>{pass, last_entry});
+    }
+  }
+}
+
+template <class Source>
+std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimits& limits,
+                                         const Device& device, std::uint64_t seed) {
+  using T = typename Source::Scalar;
+  const Partition parts = partition(one, limits);
+  const auto blocks = upload("Gather::blocks", parts.blocks);
+  const auto split_rows = upload("Gather::split_rows", parts.split_rows);
+  const auto partial_sums = allocate<T>("Gather::partial_sums", parts.pieces);
+  const auto last_entry = static_cast<std::uint32_t>(one.totals().entries - 1);
+
+  // A window of D has a mean distance of D / 4. The second cache is a core's own, and a GPU's last.
+  const double window_bytes = 4 * one.matrix->mean_distance * sizeof(Pair<T>);
+  const bool far =
+      window_bytes > static_cast<double>(device.caches.size() > 1 ? device.caches[1].bytes : mib);
+  std::shared_ptr<void> granularity;
+#ifdef MEMSTRATA_BACKEND_CUDA
+  if (far) granularity = std::make_shared<cuda::FetchGranularity>(32);
+#endif
+
+  const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far,
+                       granularity](const MatrixArrays<Source>& arrays) {
+    run_blocks<Source>(
+        {blocks.data(), arrays.rows.offsets.data(), arrays.rows.indices.data(), arrays.source,
+         arrays.output.data(), partial_sums.data(), arrays.shape.U, arrays.shape.F, limits},
+        count_of(arrays.output), count_of(blocks), last_entry, far);
+    launch_lanes<false>("Gather::join", warp_lanes,
+                        JoinKernel<T>{split_rows.data(), partial_sums.data(), arrays.output.data(),
+                                      count_of(split_rows)});
+  };
+  return std::make_unique<MatrixWorkload<Source>>(one, seed, kernel, partial_sums);
+}
+
+}  // namespace
+
+std::unique_ptr<Workload> create_tuned(const MatrixCase& one, const BlockLimits& limits,
+                                       const Device& device, std::uint64_t seed) {
+  return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
+    return create_blocked<Split<T>>(one, limits, device, seed);
+  });
+}
+
+std::unique_ptr<Workload> create_paired(const MatrixCase& one, const BlockLimits& limits,
+                                        const Device& device, std::uint64_t seed) {
+  return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
+    return create_blocked<Interleaved<T>>(one, limits, device, seed);
+  });
+}
+
+}  // namespace memstrata::gather

@@ -1,0 +1,156 @@
+#include "kernels/pattern/config.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "core/input/words.hpp"
+#include "core/sizes.hpp"
+
+namespace memstrata::pattern {
+namespace {
+
+// Spatter shares 65 GB among two arrays of every entry.
+std::int64_t default_boundary(std::int64_t entries) {
+  return (65'000'000'000 - 1) / word_bytes / entries / 2;
+}
+
+class Builder {
+ public:
+  Builder(const Entry& entry, std::int64_t entries) : entry_(entry), entries_(entries) {}
+
+  Config build() {
+    kernel_ = std::get<std::string>(use("kernel"));
+    if (kernel_ == "gs") {
+      config_.loads = access("-gather");
+      config_.stores = access("-scatter");
+      if (config_.loads->length() != config_.stores->length()) {
+        throw UsageError(
+            fmt::format("gs needs patterns of one length, but pattern-gather has {} indices and "
+                        "pattern-scatter {}",
+                        config_.loads->length(), config_.stores->length()));
+      }
+    } else {
+      const bool gathers = kernel_.ends_with("gather");
+      Access sparse = access("");
+      if (kernel_.starts_with("multi"))
+        nest(sparse, gathers ? "pattern-gather" : "pattern-scatter");
+      (gathers ? config_.loads : config_.stores) = sparse;
+      config_.wrap = number("wrap");
+    }
+    config_.length = (config_.loads ? config_.loads : config_.stores)->length();
+    config_.count = number("count");
+    config_.wrap = std::min(config_.wrap, config_.count);
+    config_.passes = number("nruns");
+    config_.team_limit = number("local-work-size");
+    if (saturating_product({config_.length, config_.count}) > input::max_whole_number) {
+      throw UsageError("count times the pattern's length exceeds 2^53");
+    }
+    return std::move(config_);
+  }
+
+ private:
+  const Value& use(const std::string& key) {
+    config_.keys.set(key, (entry_.values.has(key) ? entry_.values : default_values()).at(key));
+    return config_.keys.at(key);
+  }
+
+  std::int64_t number(const std::string& key) { return std::get<std::int64_t>(use(key)); }
+
+  Trimmed pattern(const std::string& key) {
+    const auto found = entry_.patterns.find(key);
+    if (found == entry_.patterns.end()) {
+      throw UsageError(fmt::format("the kernel {} needs the key {}", kernel_, key));
+    }
+    const Indices& given = *found->second;
+    config_.keys.set(key, given.text);
+    const auto length = static_cast<std::int64_t>(given.values.size());
+    const std::int64_t size = number("pattern-size");
+    const std::int64_t boundary = number("boundary");
+    if (size > length) {
+      throw UsageError(
+          fmt::format("pattern-size is {}, but {} has only {} indices", size, key, length));
+    }
+    Trimmed result{found->second, size > 0 ? size : length,
+                   boundary > 0 ? boundary : default_boundary(entries_)};
+    if (result.length == length && given.largest < result.boundary) {
+      result.largest = given.largest;
+    } else {
+      for (std::int64_t j = 0; j < result.length; ++j) {
+        result.largest = std::max(result.largest, result[j]);
+      }
+    }
+    return result;
+  }
+
+  Access access(const std::string& suffix) {
+    Access result{.outer = pattern("pattern" + suffix)};
+    result.delta = result.outer.given->delta.value_or(number("delta" + suffix));
+    config_.keys.set("delta" + suffix, result.delta);
+    return result;
+  }
+
+  void nest(Access& sparse, const std::string& key) {
+    sparse.inner = pattern(key);
+    if (sparse.inner.largest >= sparse.outer.length) {
+      throw UsageError(fmt::format("the index {} of {} is out of range: pattern has {} indices",
+                                   sparse.inner.largest, key, sparse.outer.length));
+    }
+  }
+
+  const Entry& entry_;
+  std::int64_t entries_;
+  std::string kernel_;
+  Config config_;
+};
+
+}  // namespace
+
+std::int64_t Access::array_words(std::int64_t count) const {
+  return saturating_sum({outer.largest, saturating_product({delta, count - 1}), 1});
+}
+
+// An index q delta + r covers the quotients q to q + count - 1 of its remainder r. With delta 0 it
+// covers itself.
+std::int64_t Access::distinct_words(std::int64_t count) const {
+  std::vector<std::pair<std::int64_t, std::int64_t>> starts(length());
+  for (std::int64_t j = 0; j < length(); ++j) {
+    const std::int64_t index = (*this)[j];
+    starts[j] = {delta > 0 ? index % delta : index, delta > 0 ? index / delta : 0};
+  }
+  std::sort(starts.begin(), starts.end());
+  const std::int64_t reach = delta > 0 ? count : 1;
+  std::int64_t words = reach;
+  for (std::size_t s = 1; s < starts.size(); ++s) {
+    const bool same_remainder = starts[s].first == starts[s - 1].first;
+    words += same_remainder ? std::min(reach, starts[s].second - starts[s - 1].second) : reach;
+  }
+  return words;
+}
+
+Work Config::work() const {
+  const auto accesses = static_cast<double>(length * count * (loads && stores ? 2 : 1));
+  return {.bytes = word_bytes * accesses,
+          .items = accesses,
+          .dram_bytes = word_bytes * (accesses / reuse() + static_cast<double>(dense_words())),
+          .passes = passes};
+}
+
+double Config::reuse() const {
+  std::int64_t accesses = 0;
+  std::int64_t words = 0;
+  for (const auto& side : {loads, stores}) {
+    if (!side) continue;
+    accesses += length * count;
+    words += side->distinct_words(count);
+  }
+  return static_cast<double>(accesses) / static_cast<double>(words);
+}
+
+Config configure(const Entry& entry, std::int64_t entries) {
+  return Builder(entry, entries).build();
+}
+
+}  // namespace memstrata::pattern

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/family.hpp"
+
+namespace memstrata::pattern {
+
+Family family();
+
+}  // namespace memstrata::pattern

@@ -1,0 +1,217 @@
+#include <algorithm>
+
+#include "core/occupancy.hpp"
+#include "core/sizes.hpp"
+#include "kernels/pattern/arrays.hpp"
+
+namespace memstrata::pattern {
+namespace {
+
+enum class Kind { gather, scatter, both };
+
+struct Side {
+  const Index* outer;
+  const Index* inner;
+  Index delta;
+  Index step;        // from one round to the next
+  Index step_bytes;  // Derived on the device, it would take the registers of two loads in flight.
+
+  // In the first round.
+  KOKKOS_FORCEINLINE_FUNCTION Index word(Index repetition, Index j) const {
+    return outer[inner != nullptr ? inner[j] : j] + delta * repetition;
+  }
+};
+
+// The steps are known only at run time, so the compiler can merge no two accesses.
+struct Pass {
+  const Word* source;
+  Word* target;
+  Side loads;
+  Side stores;
+  Index length;
+  Index dense_words;
+  Index whole_rounds;
+  Index last_slots;  // of the round after those
+  Layout layout;
+};
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T* advance(T* word, Index bytes) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+  return reinterpret_cast<T*>(reinterpret_cast<Byte*>(word) + bytes);
+}
+
+// A sum that CUDA's compiler may not regroup.
+KOKKOS_FORCEINLINE_FUNCTION Word add_in_order(Word sum, Word word) {
+  sum += word;
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(sum));
+#endif
+  return sum;
+}
+
+// A thread is one worker. Neighbouring threads take neighbouring slots.
+template <Kind kind>
+struct TeamKernel : Pass {
+  template <int Batch>
+  KOKKOS_FORCEINLINE_FUNCTION void move(const Word*& in, Word*& out, Word& own) const {
+    Word words[Batch];
+    MEMSTRATA_UNROLL
+    for (int b = 0; b < Batch; ++b) {
+      words[b] = kind == Kind::scatter ? own : *in;
+      in = advance(in, loads.step_bytes);
+    }
+    MEMSTRATA_UNROLL
+    for (int b = 0; b < Batch; ++b) {
+      if constexpr (kind == Kind::gather) {
+        own =
+            add_in_order(own, words[Batch - 1 - b]);  // The last first, so that all are in flight.
+      } else {
+        *out = words[b];
+        out = advance(out, stores.step_bytes);
+      }
+    }
+  }
+
+  // Returns a gather's weighted sum. `rank` is the worker's place in its team.
+  template <bool Folds = false>
+  KOKKOS_FORCEINLINE_FUNCTION Word work(int team, int rank) const {
+    // Most patterns give this many slots, and a constant spares a long division.
+    const Index worker = Index{team} * layout.team_size + rank;
+    const Index crew = layout.slots == gather_team ? worker / gather_team : worker / layout.slots;
+    if (crew >= layout.crews) return 0;
+    const Index slot = worker - crew * layout.slots;
+    const Index repetition = slot < length ? 0 : slot / length;
+    const Index j = slot - repetition * length;
+    const Index round = crew * layout.run;
+    const Index rounds = whole_rounds + (slot < last_slots ? 1 : 0) - round;
+    auto left = static_cast<int>(rounds < layout.run ? rounds : layout.run);
+
+    const Word* in = source;
+    Word* out = target;
+    Word own = 0;
+    if constexpr (kind == Kind::scatter) {
+      own = source[slot < dense_words ? slot : slot % dense_words];
+    } else {
+      in += loads.word(repetition, j) + round * loads.step;
+    }
+    if constexpr (kind != Kind::gather) out += stores.word(repetition, j) + round * stores.step;
+    MEMSTRATA_NO_UNROLL
+    for (; left >= 8; left -= 8) move<8>(in, out, own);
+    if ((left & 4) != 0) move<4>(in, out, own);
+    if ((left & 2) != 0) move<2>(in, out, own);
+    if ((left & 1) != 0) move<1>(in, out, own);
+    if constexpr (kind == Kind::gather && !Folds) target[worker] = own;
+    return own * static_cast<std::uint32_t>(2 * j + 1);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    work(team.league_rank(), team.team_rank());
+  }
+};
+
+// The same gather, with a vector lane as the worker.
+struct FoldingKernel : TeamKernel<Kind::gather> {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    Word sum = 0;
+    Kokkos::parallel_reduce(
+        Kokkos::ThreadVectorRange(team, warp),
+        [&](int lane, Word& own) {
+          own += work<true>(team.league_rank(), team.team_rank() * warp + lane);
+        },
+        sum);
+    Kokkos::single(Kokkos::PerThread(team), [&] {
+      target[Index{team.league_rank()} * team.team_size() + team.team_rank()] = sum;
+    });
+  }
+};
+
+// A core does a tile of one crew's slots, round by round.
+template <Kind kind>
+struct CoreKernel : Pass {
+  static constexpr Index tile = 512;
+
+  void operator()(Index number) const {
+    const Index tiles = divide_up(layout.slots, tile);
+    const Index crew = number / tiles;
+    const Index first = number % tiles * tile;
+    const Index count = std::min(tile, layout.slots - first);
+    Index from[tile];
+    Index to[tile];
+    Word own[tile];
+    Index repetition = first / length;
+    Index j = first % length;
+    Index dense = kind == Kind::scatter ? first % dense_words : 0;
+    for (Index s = 0; s < count; ++s) {
+      if constexpr (kind != Kind::scatter) from[s] = loads.word(repetition, j);
+      if constexpr (kind != Kind::gather) to[s] = stores.word(repetition, j);
+      own[s] = kind == Kind::scatter ? source[dense] : 0;
+      if (++dense == dense_words) dense = 0;
+      if (++j == length) j = 0, ++repetition;
+    }
+    const Index end =
+        std::min((crew + 1) * layout.run, whole_rounds + (first < last_slots ? 1 : 0));
+    for (Index round = crew * layout.run; round < end; ++round) {
+      const Index live = round < whole_rounds ? count : std::min(count, last_slots - first);
+      const Word* in = source + round * loads.step;
+      Word* out = target + round * stores.step;
+      for (Index s = 0; s < live; ++s) {
+        if constexpr (kind == Kind::gather) own[s] += in[from[s]];
+        if constexpr (kind == Kind::scatter) out[to[s]] = own[s];
+        if constexpr (kind == Kind::both) out[to[s]] = in[from[s]];
+      }
+    }
+    if constexpr (kind == Kind::gather)
+      std::copy_n(own, count, target + crew * layout.slots + first);
+  }
+};
+
+// The fewest registers cost each thread a store to its stack, which only a long run makes up for.
+void launch_folding(const std::string& label, int teams, const Pass& pass) {
+  using RoomyTeams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<gather_team>>;
+  const int warps = pass.layout.team_size / warp;
+  const FoldingKernel kernel{{pass}};
+  if (pass.layout.run < 64)
+    return Kokkos::parallel_for(label, RoomyTeams(teams, warps, warp), kernel);
+  Kokkos::parallel_for(label, LeanTeams<gather_team>(teams, warps, warp), kernel);
+}
+
+template <Kind kind>
+void launch(const std::string& label, const Pass& pass) {
+  const Layout& layout = pass.layout;
+  if (layout.team_size > 0) {
+    const auto teams = static_cast<int>(divide_up(layout.workers(), layout.team_size));
+    if (layout.folds) return launch_folding(label, teams, pass);
+    using Policy = std::conditional_t<kind == Kind::gather, LeanTeams<gather_team>, Teams>;
+    Kokkos::parallel_for(label, Policy(teams, layout.team_size), TeamKernel<kind>{pass});
+  } else if constexpr (!on_gpu) {
+    const Index tiles = divide_up(layout.slots, CoreKernel<kind>::tile);
+    Kokkos::parallel_for(label, Range(0, layout.crews * tiles), CoreKernel<kind>{pass});
+  }
+}
+
+}  // namespace
+
+void run_pass(const Arrays& arrays) {
+  const Config& config = arrays.config;
+  const Index repetitions = arrays.layout.repetitions;
+  const auto side = [repetitions](const std::optional<Access>& access, const Patterns& patterns) {
+    const Index delta = access ? access->delta : 0;
+    return Side{patterns.outer.data(), patterns.inner.data(), delta, delta * repetitions,
+                word_bytes * delta * repetitions};
+  };
+  const Pass pass{arrays.source.data(),
+                  arrays.target.data(),
+                  side(config.loads, arrays.load_patterns),
+                  side(config.stores, arrays.store_patterns),
+                  config.length,
+                  config.dense_words(),
+                  config.count / repetitions,
+                  config.count % repetitions * config.length,
+                  arrays.layout};
+  if (!config.stores) return launch<Kind::gather>("Pattern::gather", pass);
+  if (!config.loads) return launch<Kind::scatter>("Pattern::scatter", pass);
+  launch<Kind::both>("Pattern::gs", pass);
+}
+
+}  // namespace memstrata::pattern

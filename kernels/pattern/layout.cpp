@@ -1,0 +1,79 @@
+#include "kernels/pattern/layout.hpp"
+
+#include <algorithm>
+
+#include "core/sizes.hpp"
+
+namespace memstrata::pattern {
+namespace {
+
+constexpr std::int64_t least_slots = 256;
+
+constexpr std::int64_t most_sums = std::int64_t{1} << 22;
+constexpr std::int64_t most_workers = std::int64_t{1} << 35;  // Teams are counted in 31 bits.
+
+std::int64_t round_repetitions(const Config& config) {
+  const std::int64_t wanted = std::min(divide_up(least_slots, config.length), config.count);
+  return round_up(wanted, config.wrap);
+}
+
+// DRAM is fastest when the whole GPU sweeps it in order, which takes short runs. L1 serves the
+// words that come again within a run, which takes long ones.
+std::int64_t gpu_run(const Config& config, double reuse) {
+  if (config.stores) {
+    // Stores with gaps between them make DRAM read and write, and are the most sensitive to order.
+    const Access& stores = *config.stores;
+    const bool has_gaps =
+        stores.array_words(config.count) / 3 * 2 > stores.distinct_words(config.count);
+    return has_gaps && stores.delta > 0 ? 1 : 4;
+  }
+  if (reuse >= 2) return reuse >= 8 ? 256 : 64;
+  const bool line_for_each_word = config.loads->delta >= 16 * config.length;
+  return line_for_each_word ? 1 : 32;
+}
+
+}  // namespace
+
+Layout choose_layout(const Config& config, const Machine& machine) {
+  Layout layout{.repetitions = round_repetitions(config)};
+  layout.slots = layout.repetitions * config.length;
+  const std::int64_t rounds = divide_up(config.count, layout.repetitions);
+  if (machine.device.is_gpu) {
+    const std::int64_t largest = config.stores ? 1024 : gather_team;
+    const std::int64_t limit = config.team_limit > 0 ? config.team_limit : largest;
+    layout.team_size =
+        static_cast<int>(std::clamp<std::int64_t>(limit / warp * warp, warp, largest));
+    const double reuse = config.reuse();
+    layout.run = std::clamp<std::int64_t>(rounds * layout.slots / machine.threads, 1,
+                                          gpu_run(config, reuse));
+    layout.fetches_sectors = !config.stores && reuse < 2;
+    layout.folds = !config.stores && config.wrap == 1;
+  } else {
+    layout.run = divide_up(rounds, machine.threads);
+  }
+  const std::int64_t workers = config.stores  ? most_workers
+                               : layout.folds ? most_sums * warp
+                                              : most_sums;
+  layout.run =
+      std::max(layout.run, divide_up(rounds, std::max<std::int64_t>(workers / layout.slots, 1)));
+  layout.crews = divide_up(rounds, layout.run);
+  return layout;
+}
+
+Footprint footprint_of(const Config& config) {
+  // The dense buffer, or for a gather what its check adds up.
+  std::int64_t words = config.dense_words();
+  for (const auto& side : {config.loads, config.stores}) {
+    if (!side) continue;
+    words = saturating_sum({words, side->array_words(config.count), side->outer.length,
+                            side->inner.length, config.length});
+  }
+  const std::int64_t slots = round_repetitions(config) * config.length;
+  const std::int64_t sums = gather_team + slots + std::min(most_sums, config.length * config.count);
+  const std::int64_t marks = config.stores ? config.stores->array_words(config.count) : 0;
+  words = saturating_sum({words, config.stores ? 0 : sums});
+  return {.device = saturating_sum({saturating_product({word_bytes, words}), marks}),
+          .pageable = 2 * word_bytes * config.length};
+}
+
+}  // namespace memstrata::pattern

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/footprint.hpp"
+#include "core/machine.hpp"
+#include "core/sizes.hpp"
+#include "kernels/pattern/config.hpp"
+
+namespace memstrata::pattern {
+
+inline constexpr int warp = 32;
+inline constexpr int gather_team = 256;
+
+// How the accesses are shared out. A round is some consecutive repetitions, whose accesses in their
+// order are its slots. From round to round a slot keeps its place in the pattern and in the dense
+// buffer, and its address moves by a fixed step. A crew has a worker for every slot, and does
+// one run of consecutive rounds.
+struct Layout {
+  std::int64_t repetitions = 1;  // of a round; a multiple of wrap
+  std::int64_t slots = 1;
+  std::int64_t run = 1;
+  std::int64_t crews = 1;
+  int team_size = 0;  // if a worker is a thread of a team; 0 if a core does many slots at once
+  bool fetches_sectors = false;  // a miss should load 32 bytes, not their neighbours too
+  // A gather stores a sum for each worker. Or it folds those of a warp into one, where the sum of
+  // place j counts 2j + 1 times, since even a few stores among the loads slow DRAM down.
+  bool folds = false;
+
+  std::int64_t workers() const { return crews * slots; }
+  std::int64_t sums() const {
+    return folds ? divide_up(workers(), team_size) * team_size / warp : workers();
+  }
+};
+
+Layout choose_layout(const Config& config, const Machine& machine);
+
+// For any layout that is chosen.
+Footprint footprint_of(const Config& config);
+
+}  // namespace memstrata::pattern

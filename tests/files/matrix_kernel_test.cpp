@@ -1,0 +1,119 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "kernels/gather/matrix/create.hpp"
+#include "kernels/gather/matrix/workload.hpp"
+#include "tests/kernels/harness.hpp"
+
+namespace memstrata::gather {
+namespace {
+
+Matrix with_rows(const std::vector<std::uint32_t>& lengths) {
+  constexpr std::uint32_t columns = 777;
+  std::mt19937 random(1);
+  std::vector<std::uint32_t> offsets = {0};
+  std::vector<std::uint32_t> indices;
+  for (const std::uint32_t length : lengths) {
+    for (std::uint32_t k = 0; k < length; ++k) indices.push_back(random() % columns);
+    offsets.push_back(offsets.back() + length);
+  }
+  return {columns, offsets, indices};
+}
+
+// Rows on both sides of every limit of a block, and a stretch of empty ones.
+Matrix uneven() {
+  std::vector<std::uint32_t> lengths = {0, 1, 255, 256, 257, 3, 1024, 1025, 2048, 2049, 0, 9000};
+  for (std::uint32_t length = 0; length < 70; ++length) lengths.push_back(length);
+  lengths.resize(2500, 0);
+  lengths.resize(3200, 1);
+  return with_rows(lengths);
+}
+
+enum class Fault {
+  none,
+  idle,
+  one_wrong_index,
+  a_row_short,
+  columns_of_the_first_copy,
+  empty_row_skipped
+};
+
+void faulty_pass(const MatrixArrays<Split<double>>& arrays, Fault fault) {
+  if (fault == Fault::idle) return;
+  const CompressedRows rows = arrays.rows;
+  const Split<double> source = arrays.source;
+  const Array<double> output = arrays.output;
+  Kokkos::parallel_for(
+      "faulty", Range(0, static_cast<Index>(output.size())), KOKKOS_LAMBDA(Index i) {
+        if (fault == Fault::empty_row_skipped && i == 0) return;
+        const Index end = rows.offsets(i + 1) - (fault == Fault::a_row_short && i == 11 ? 1 : 0);
+        double sum = 0;
+        for (Index entry = rows.offsets(i); entry < end; ++entry) {
+          Index j = rows.indices(entry);
+          if (fault == Fault::one_wrong_index && entry == 10'000) ++j;
+          if (fault == Fault::columns_of_the_first_copy) j %= 777;
+          sum += source.a(j) * (1 + source.b(j));
+        }
+        output(i) = sum;
+      });
+}
+
+TEST(GatherMatrix, TheCheckCatchesEveryFault) {
+  const Matrix matrix = uneven();
+  for (const Fault fault : {Fault::none, Fault::idle, Fault::one_wrong_index, Fault::a_row_short,
+                            Fault::columns_of_the_first_copy, Fault::empty_row_skipped}) {
+    const bool passed = testing::passes(std::make_unique<MatrixWorkload<Split<double>>>(
+        MatrixCase{&matrix, 2}, 1, [fault](const auto& arrays) { faulty_pass(arrays, fault); }));
+    EXPECT_EQ(passed, fault == Fault::none) << static_cast<int>(fault);
+  }
+}
+
+TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
+  const Matrix matrix = uneven();
+  const Machine machine = testing::this_machine();
+  for (const int S : {1, 2, 4}) {
+    for (const int chains : {1, 3}) {
+      const MatrixCase one{&matrix, 3, {.S = S, .U = chains, .F = 2 * chains - 1}};
+      std::vector<std::unique_ptr<Workload>> variants;
+      variants.push_back(create_plain(one, 1));
+      // The GPU's kernels run on a CPU too.
+      for (const BlockLimits& limits : {block_limits(matrix, on_gpu), BlockLimits{1024, 64, 1},
+                                        BlockLimits{1024, 256, 4}, BlockLimits{2048, 2048, 32}}) {
+        variants.push_back(create_tuned(one, limits, machine.device, 1));
+        variants.push_back(create_paired(one, limits, machine.device, 1));
+      }
+#if MEMSTRATA_HAS_KOKKOS_KERNELS
+      variants.push_back(create_spmv(one, 1));
+#endif
+      for (std::size_t v = 0; v < variants.size(); ++v) {
+        EXPECT_TRUE(testing::passes(variants[v])) << "S=" << S << " U=" << chains << " #" << v;
+        variants[v]->reset();
+        EXPECT_TRUE(variants[v]->verify());
+      }
+    }
+  }
+}
+
+TEST(GatherMatrix, BlocksStayWithinTheirLimitsAndTheFootprint) {
+  for (const Matrix& matrix :
+       {uneven(), with_rows({65, 0, 0}), with_rows({1025, 1, 1}), with_rows({0, 0, 1})}) {
+    const MatrixCase one{&matrix, 1000};
+    for (const bool for_gpu : {false, true}) {
+      const BlockLimits limits = block_limits(matrix, for_gpu);
+      const Partition parts = partition(one, limits);
+      for (const Block& block : parts.blocks) ASSERT_LE(block.entries, limits.entries);
+      EXPECT_LE(16 * (parts.blocks.size() + parts.split_rows.size() + parts.pieces),
+                partition_bytes(one.totals()));
+    }
+  }
+}
+
+TEST(GatherMatrix, LanesFollowTheTypicalRow) {
+  EXPECT_EQ(block_limits(with_rows({5, 9000, 7}), true).lanes, 1);
+  EXPECT_EQ(block_limits(with_rows({0, 40, 45}), true).lanes, 4);
+  EXPECT_EQ(block_limits(with_rows({9000}), true).lanes, 32);
+}
+
+}  // namespace
+}  // namespace memstrata::gather

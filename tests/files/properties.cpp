@@ -1,0 +1,135 @@
+#include "tests/files/properties.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "bench/selection.hpp"
+#include "bench/text.hpp"
+#include "core/errors.hpp"
+#include "tests/files/reading.hpp"
+
+namespace memstrata::testing {
+namespace {
+
+void require(bool holds, const char* property) {
+  if (!holds) throw std::logic_error(property);
+}
+
+template <class Parse, class Check>
+bool refused_or_sound(const Parse& parse, const Check& check) {
+  std::optional<decltype(parse())> result;
+  try {
+    result.emplace(parse());
+  } catch (const UsageError& error) {
+    require(std::string_view(error.what()).size() < 1000, "a refusal is short");
+    return false;
+  }
+  check(*result);
+  return true;
+}
+
+void check_matrix(const gather::Matrix& matrix) {
+  const gather::Totals& totals = matrix.totals;
+  require(matrix.offsets.front() == 0 && matrix.offsets.back() == totals.entries,
+          "rows hold all entries");
+  require(std::is_sorted(matrix.offsets.begin(), matrix.offsets.end()), "offsets ascend");
+  for (const auto& fact : matrix.facts) require(std::isfinite(fact.second), "facts are finite");
+  std::string clean = "%%MatrixMarket matrix coordinate pattern general\n" +
+                      std::to_string(totals.rows) + ' ' + std::to_string(totals.columns) + ' ' +
+                      std::to_string(totals.entries) + '\n';
+  for (std::int64_t i = 0; i < totals.rows; ++i) {
+    for (std::uint32_t entry = matrix.offsets[i]; entry < matrix.offsets[i + 1]; ++entry) {
+      clean += std::to_string(i + 1) + ' ' + std::to_string(matrix.indices[entry] + 1) + '\n';
+    }
+  }
+  input::File file = file_with(clean);
+  const auto again =
+      gather::read_matrix_market(file, [](const auto& /*header*/) { return Problem(); });
+  require(again.digest == matrix.digest, "a clean copy is the same matrix");
+}
+
+void check_config(const pattern::Config& config) {
+  require(config.length > 0 && config.wrap > 0 && config.wrap <= config.count,
+          "sizes are positive");
+  for (const auto& side : {config.loads, config.stores}) {
+    if (!side) continue;
+    require(side->length() == config.length, "both sides have one length");
+    for (std::int64_t j = 0; j < config.length; ++j) {
+      require((*side)[j] >= 0 && (*side)[j] <= side->outer.largest, "accesses stay in the array");
+    }
+    require(side->array_words(config.count) > side->outer.largest,
+            "the array's size does not wrap");
+  }
+}
+
+void check_selection(const Selection& selection) {
+  for (const Axis& axis : selection.family->axes) {
+    if (!selection.choices.contains(axis.name)) continue;
+    for (const Choice& choice : selection.choices.at(axis.name)) {
+      if (const auto* share = std::get_if<Share>(&choice)) {
+        require(share->fraction > 0 && share->fraction <= 1, "a share is a share");
+      } else if (const auto* number = std::get_if<std::int64_t>(&std::get<Value>(choice))) {
+        require(axis.takes_numbers() && axis.allows(*number), "numbers are allowed");
+      } else {
+        const std::string word = to_text(std::get<Value>(choice));
+        require(axis.takes_text() ? !word.empty()
+                                  : std::count(axis.words.begin(), axis.words.end(), word) == 1,
+                "words are allowed");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool holds_for_matrix(const std::string& text) {
+  return refused_or_sound([&] { return matrix_from(text); }, check_matrix);
+}
+
+bool holds_for_spatter_file(const std::string& text) {
+  return refused_or_sound([&] { return patterns_from(text); },
+                          [](const pattern::SpatterFile& file) {
+                            for (const pattern::Entry& entry : file.entries) {
+                              check_config(pattern::configure(entry, std::ssize(file.entries)));
+                            }
+                          });
+}
+
+bool holds_for_pattern(const std::string& text) {
+  return refused_or_sound([&] { return pattern::parse_indices(text); },
+                          [](const pattern::Indices& indices) {
+                            if (indices.text.empty()) return;
+                            const pattern::Indices again = pattern::parse_indices(indices.text);
+                            require(again.values == indices.values &&
+                                        again.delta == indices.delta && again.text == indices.text,
+                                    "a pattern's name is that pattern");
+                          });
+}
+
+bool holds_for_selection(const std::string& text) {
+  static const std::vector<Family> families = {
+      {.name = "F",
+       .axes = {{.name = "n", .max = 1'000'000'000, .words = {"auto"}},
+                {.name = "size", .kind = Axis::Kind::bytes, .max = tib},
+                {.name = "op", .kind = Axis::Kind::word, .words = {"add", "copy"}},
+                {.name = "file", .kind = Axis::Kind::text},
+                {.name = "any", .min = 0, .max = std::int64_t{1} << 53}}}};
+  return refused_or_sound([&] { return parse_selections(split(text, ' '), families); },
+                          [](const std::vector<Selection>& selections) {
+                            std::for_each(selections.begin(), selections.end(), check_selection);
+                          });
+}
+
+}  // namespace memstrata::testing
+
+// For libFuzzer. Every parser gets every input, so that the examples serve as a corpus.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace memstrata::testing;
+  const std::string text(data, size);
+  for (const auto holds :
+       {holds_for_matrix, holds_for_spatter_file, holds_for_pattern, holds_for_selection}) {
+    holds(text);
+  }
+  return 0;
+}
