@@ -34,7 +34,7 @@ struct Arrays {
 template <class Table>
 Array<Index> upload(const std::string& label, const Table& value, Index count) {
   if (count == 0) return {};
-  const auto array = allocate<Index>(label, count);
+  auto array = allocate<Index>(label, count);
   const auto mirror = Kokkos::create_mirror_view(array);
   for (Index j = 0; j < count; ++j) mirror(j) = value[j];
   Kokkos::deep_copy(array, mirror);

@@ -11,7 +11,7 @@ namespace memstrata::gather {
 
 template <class T>
 Array<T> upload(const std::string& label, const std::vector<T>& values) {
-  const auto array = allocate<T>(label, std::ssize(values));
+  auto array = allocate<T>(label, std::ssize(values));
   using Unmanaged =
       Kokkos::View<const T*, Kokkos::HostSpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
   if (!values.empty()) Kokkos::deep_copy(array, Unmanaged(values.data(), values.size()));

@@ -19,7 +19,7 @@ struct MatrixArrays {
 
 template <class Source>
 Source make_source(Index count, const Shape& shape, std::uint64_t seed) {
-  const Source source(count);
+  Source source(count);
   const Inputs<typename Source::Scalar> inputs(shape, seed);
   Kokkos::parallel_for(
       "Gather::fill", Range(0, count), KOKKOS_LAMBDA(Index j) {
