@@ -48,13 +48,14 @@ struct CoreKernel {
   // One entry a vector lane, whichever rows they are of.
   void write_terms(const Block& block, T* terms) const {
     const std::uint32_t end = block.first_entry + block.entries;
-    for (std::uint32_t entry = block.first_entry; entry < end; terms += Lanes<T>::count) {
+    std::uint32_t entry = block.first_entry;
+    for (std::uint32_t done = 0; done < block.entries; done += Lanes<T>::count) {
       Lanes<T> start;
       Lanes<T> b;
       Lanes<T>::load(start, b, [&] { return entry < end ? load(entry++) : Pair<T>{T(0), T(0)}; });
       Lanes<T> sums;
       sums.add_chains(start, b, pass.U, pass.F);
-      sums.store(terms);
+      sums.store(terms + done);
     }
   }
 
