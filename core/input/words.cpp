@@ -25,9 +25,15 @@ std::optional<double> real_number(std::string_view word) {
   const char* last = word.data() + word.size();
   const char* end = std::from_chars(word.data(), last, number).ptr;
   if (end == last) return number;
-  if (*end != 'd' && *end != 'D') return {};
+  const std::size_t mantissa = end - word.data();
   std::string with_e(word);
-  with_e[end - word.data()] = 'e';
+  if (std::string_view("dDqQ").find(*end) != std::string_view::npos) {
+    with_e[mantissa] = 'e';
+  } else if ((*end == '+' || *end == '-') && last - end == 4 && word.find('.') < mantissa) {
+    with_e.insert(mantissa, "e");  // Fortran drops the letter before an exponent of three digits.
+  } else {
+    return {};
+  }
   last = with_e.data() + with_e.size();
   number = std::numeric_limits<double>::quiet_NaN();
   if (std::from_chars(with_e.data(), last, number).ptr != last) return {};

@@ -12,8 +12,8 @@ namespace memstrata::input {
 // Up to here a double holds every whole number.
 inline constexpr std::int64_t max_whole_number = std::int64_t{1} << 53;
 
-// Any spelling of C or Fortran: 1.5, +1.5E0, .15D+01, inf, nan. A magnitude that no double holds
-// gives NaN.
+// Any decimal spelling of C or Fortran: 1.5, +1.5E0, .15D+01, 0.15-100, inf, nan. A magnitude that
+// no double holds gives NaN.
 std::optional<double> real_number(std::string_view word);
 
 // The same, if it is whole and within max_whole_number: 12, +012, 12.0, 1.2e1.

@@ -101,11 +101,21 @@ void require_entry(const Point& point, const Machine& machine) {
   }
 }
 
+void refuse_overruled_deltas(const Point& typed, const Point& applied) {
+  for (const std::string key : {"delta", "delta-gather", "delta-scatter"}) {
+    if (!typed.has(key) || !applied.has(key) || typed.at(key) == applied.at(key)) continue;
+    throw UsageError(
+        fmt::format("{}={} would have no effect: the pattern's generator sets it to {}", key,
+                    typed.number(key), applied.number(key)));
+  }
+}
+
 // Leaves the keys that apply, so that equal work has one name.
 void resolve(Point& point, const Machine& machine) {
   require_entry(point, machine);
   const Entry entry = entry_of(point);
   Point applied = config_of(point).keys;
+  refuse_overruled_deltas(point, applied);
   if (entry.values.has("seed")) applied.set("seed", entry.values.at("seed"));
   if (entry.values.has("name")) {
     std::string label = entry.values.word("name");

@@ -56,6 +56,32 @@ def test_flags_failures_and_outliers_are_noted(compare, save):
     assert "b: failed: it is wrong; b: rank 1 on node1: silent" in text
 
 
+def test_a_file_is_matched_by_its_digest(compare, save):
+    def run(*files):
+        return result(*(case(f"Gather/matrix:{file}/R:1", 1, 1) for file in files))
+
+    files = (
+        save("a.json", run("m.mtx@0a1b2c3d", "n.mtx@11111111")),
+        save("b.json", run("63@0a1b2c3d", "n.mtx@22222222")),
+    )
+    same, alone = compare(*files).stdout.split("Only in a")
+    assert re.search(r"m.mtx@0a1b2c3d.* same", same)
+    assert re.findall(r"@(\w+)", alone) == ["11111111", "22222222"]
+
+
+@pytest.mark.parametrize(("uncertainty", "verdict"), [(1, "worse"), (11, "not comparable")])
+def test_energy_within_its_noise_gets_no_verdict(compare, save, uncertainty, verdict):
+    fields = {"figure": "pj_per_byte", "below_noise": 1, "pj_per_byte_uncertainty": uncertainty}
+    files = [save(f"{n}.json", result(case("Energy/level:l1", n, n, **fields))) for n in (10, 20)]
+    assert re.search(rf"{verdict} +both: below_noise", compare(*files).stdout)
+
+
+def test_a_cluster_does_not_widen_the_contexts(compare, save):
+    ranks = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(1000)]
+    files = save("a.json", result(STEADY, ranks=ranks)), save("b.json", result(STEADY))
+    assert "1000 ranks on node0, node1, node2, node3 and 996 more" in compare(*files).stdout
+
+
 def test_users_text_stays_text(compare, save):
     name, label = 'P/file:a|b,"c" <i>*_x_*', "=SUM(A1)"
     files = [save(f"{n}.json", result(case(name, 1, label=label), host_name=n)) for n in "ab"]

@@ -61,10 +61,13 @@ def backends(tmp_path, save):
 
 
 def test_backends_are_built_then_run_then_compared(backends, tmp_path):
-    done = start(backends, "serial", f"openmp={tmp_path}", "serial", "--seed=7")
+    done = start(
+        backends, "serial", f"openmp={tmp_path}", "serial", "--seed=7", "--energy-trace=t/"
+    )
     calls = (tmp_path / "calls").read_text().splitlines()
     assert ["--list" in call for call in calls] == [True] * 3 + [False] * 3
     assert calls[4].startswith(f"openmp {tmp_path} --seed=7 --suite=quick")
+    assert " --energy-trace=t-openmp " in calls[4]
     assert "1 faster" in done.stdout and "serial-3 (" in done.stdout
     assert "openmp backend" in (tmp_path / "build-backends/report.html").read_text(encoding="utf-8")
 

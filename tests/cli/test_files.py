@@ -46,7 +46,7 @@ def test_every_key_works_inline(bench):
 
 
 def test_equal_work_has_one_name(bench):
-    spellings = ["pattern=UNIFORM:8:1:NR", "pattern=uniform:8.0:+1:nr delta=3 delta-gather=4"]
+    spellings = ["pattern=UNIFORM:8:1:NR", "pattern=uniform:8.0:+1:nr delta=8 delta-gather=4"]
     assert len({tuple(names(bench, "Pattern", *words.split())) for words in spellings}) == 1
     long = ",".join(map(str, range(100)))
     assert len(names(bench, "Pattern", f"pattern={long},1", f"pattern={long},2")) == 2
@@ -115,6 +115,7 @@ def test_a_bad_file_exits_2_with_its_name_and_the_cause(bench, tmp_path, words, 
         ("Pattern entry=1", "give file="),
         ("Pattern count=5", "needs the key pattern"),
         ("Pattern pattern=UNIFORM:8", "UNIFORM:length:stride"),
+        ("Pattern pattern=UNIFORM:8:1:NR delta=8,64", "generator sets it to 8"),
         ("Pattern pattern=0 count=1e12 delta=1e15", "overflows"),
         ("Pattern pattern=0 count=1e12", "memory"),
     ],

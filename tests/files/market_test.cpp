@@ -45,6 +45,7 @@ TEST(MatrixMarket, SpellingDoesNotMatter) {
         "\n% first\n" + general + "%\n\n 2\t10  2 \n% between\n1 10 1.5 % after\n\n2 1 2\n% last",
         std::string("%%MATRIXMARKET  Matrix\tCOORDINATE Real General \n2 10 2\n1 10 1.5\n2 1 2\n"),
         general + "2.0 1e1 +2\n+1 010 .15D+01\n2. 1.0E0 -1e999\n",
+        general + "2 10 2\n1 10 0.1234567-100\n2 1 1.0Q+00\n",
         general + "2 10 2\n1 10 NaN\n2 1 -Inf\n"}) {
     EXPECT_EQ(matrix_from(text).digest, clean) << text;
   }
@@ -80,6 +81,7 @@ TEST(MatrixMarket, RefusalsNameTheFileTheLineAndTheCause) {
       {general + "2 2 1\n1 4294967297 1\n",
        "line 3: the column index '4294967297' is out of range"},
       {general + "2 2 1\n1.5 1 1\n", "line 3: the row index '1.5' is not a whole number"},
+      {general + "2 2 1\n1 1 1-100\n", "line 3: the value '1-100' is not a number"},
       {general + "2 2 1\n1 1 1e\n", "line 3: the value '1e' is not a number"},
       {banner + "pattern symmetric\n2 2 2\n2 1\n1 2\n", "line 4: from here on both triangles"},
       {general + std::string(2 * mib, '%'), "line 2: the line is longer than 1 MiB"}};

@@ -1,7 +1,7 @@
 """What the contexts of runs say, and where they differ."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .reading import printable
 from .results import Run
@@ -19,6 +19,7 @@ INCIDENTAL = {
     "misses",
 }
 ABSENT = "(absent)"
+MOST_NAMES = 4
 
 
 def to_text(key: str, value: object) -> str:
@@ -36,6 +37,12 @@ def to_text(key: str, value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def first_few(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - MOST_NAMES
+    return ", ".join(distinct[:MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+
+
 def facts(run: Run) -> dict[str, str]:
     found = {}
     for key, value in run.context.items():
@@ -48,8 +55,8 @@ def facts(run: Run) -> dict[str, str]:
             f"L{cache.level} {cache.instances} x {byte_size(cache.size)}" for cache in run.caches
         )
     if run.ranks:
-        hosts = ", ".join(dict.fromkeys(rank.host for rank in run.ranks))
-        devices = ", ".join(dict.fromkeys(rank.device for rank in run.ranks))
+        hosts = first_few(rank.host for rank in run.ranks)
+        devices = first_few(rank.device for rank in run.ranks)
         found["ranks"] = f"{counted(len(run.ranks), 'rank')} on {hosts} ({devices})"
     return {printable(key): printable(text) for key, text in found.items()}
 

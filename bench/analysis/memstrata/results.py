@@ -8,7 +8,14 @@ from typing import Literal, TypeVar
 
 Value = int | str
 Status = Literal["passed", "failed", "skipped"]
-FLAGS = ("throttled", "energy_throttled", "unsteady", "meters_disagree", "above_peak")
+FLAGS = (
+    "throttled",
+    "energy_throttled",
+    "unsteady",
+    "meters_disagree",
+    "below_noise",
+    "above_peak",
+)
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -80,6 +87,12 @@ class Case:
         return [flag for flag in FLAGS if self.counters.get(flag)]
 
     @property
+    def credible(self) -> bool:
+        """Nothing follows from a figure above the hardware's limit, or within its uncertainty."""
+        uncertainty = self.counters.get(f"{self.figure}_uncertainty", 0)
+        return "above_peak" not in self.flags and (self.value or 0) > uncertainty
+
+    @property
     def value(self) -> float | None:
         return self.reading(self.figure)
 
@@ -140,8 +153,7 @@ class Run:
         ]
 
     def credible(self, family: str, **axes: Value) -> list[Case]:
-        """The same without those above the hardware's limit, from which nothing follows."""
-        return [case for case in self.select(family, **axes) if "above_peak" not in case.flags]
+        return [case for case in self.select(family, **axes) if case.credible]
 
     def summary(self) -> str:
         parts = [self.text("device_name"), f"{self.text('backend')} backend"]

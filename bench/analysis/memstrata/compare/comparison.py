@@ -1,5 +1,6 @@
 """One run against the baseline, case by case."""
 
+import re
 from dataclasses import dataclass
 
 from ..results import Case, Run
@@ -13,19 +14,25 @@ class Pair:
     judgement: Judgement
 
 
+def without_file_name(case: Case) -> str:
+    """Of a user's file, `name@digest`, only the digest says what was measured."""
+    return re.sub(r"(?<=:)[^/:@]*(?=@[0-9a-f]+(/|$))", "", case.name)
+
+
 class Comparison:
     def __init__(self, baseline: Run, run: Run, rules: Rules) -> None:
         self.baseline = baseline
         self.run = run
-        self.pairs = [
-            Pair(case, run.cases[name], judge(case, run.cases[name], rules))
-            for name, case in baseline.cases.items()
-            if name in run.cases
-        ]
-        self.only_baseline = [
-            case for name, case in baseline.cases.items() if name not in run.cases
-        ]
-        self.only_run = [case for name, case in run.cases.items() if name not in baseline.cases]
+        self.pairs: list[Pair] = []
+        self.only_baseline: list[Case] = []
+        by_contents = {without_file_name(case): case for case in run.cases.values()}
+        for name, case in baseline.cases.items():
+            if match := run.cases.get(name) or by_contents.get(without_file_name(case)):
+                self.pairs.append(Pair(case, match, judge(case, match, rules)))
+            else:
+                self.only_baseline.append(case)
+        matched = {pair.after for pair in self.pairs}
+        self.only_run = [case for case in run.cases.values() if case not in matched]
 
     def notes(self, pair: Pair) -> str:
         before, after = pair.before.notes(), pair.after.notes()

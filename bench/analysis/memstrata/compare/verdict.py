@@ -66,7 +66,7 @@ def judge(before: Case, after: Case, rules: Rules) -> Judgement:
     if not before.value or not after.value or before.figure != after.figure:
         return Judgement(Verdict.NO_RATIO)
     ratio = after.value / before.value
-    if "above_peak" in before.flags + after.flags:
+    if not (before.credible and after.credible):
         return Judgement(Verdict.NO_RATIO, ratio)
     factor = margin(before, after, rules.noise)
     if factor is None:

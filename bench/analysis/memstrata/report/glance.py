@@ -28,12 +28,10 @@ def sizes(run: Run) -> dict[str, str]:
         f"l{c.level}": (f"{c.instances} × " if c.instances > 1 else "") + byte_size(c.size)
         for c in run.caches
     }
-    # Ranks divide the memory that they share.
-    share = " a rank" if run.ranks else ""
     if size := run.number("device_memory_bytes"):
-        found["dram"] = byte_size(size) + share
+        found["dram"] = byte_size(size)
     if run.on_gpu and (size := run.number("host_memory_bytes")):
-        found["host"] = byte_size(size) + share
+        found["host"] = byte_size(size)
     return found
 
 

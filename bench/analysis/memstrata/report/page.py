@@ -33,6 +33,7 @@ FLAG_MEANINGS = {
     "energy_throttled": "power or heat held the clock down while energy was measured",
     "unsteady": "power or temperature had not settled",
     "meters_disagree": "the energy counter and the power sensor disagree",
+    "below_noise": "the energy, or the marginal energy, is no larger than its uncertainty",
     "above_peak": "the figure exceeds the hardware's limit, so it is wrong",
 }
 
