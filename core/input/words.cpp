@@ -30,7 +30,7 @@ std::optional<double> real_number(std::string_view word) {
   if (std::string_view("dDqQ").find(*end) != std::string_view::npos) {
     with_e[mantissa] = 'e';
   } else if ((*end == '+' || *end == '-') && last - end == 4 && word.find('.') < mantissa) {
-    with_e.insert(mantissa, "e");  // Fortran drops the letter before an exponent of three digits.
+    with_e.insert(mantissa, 1, 'e');  // Fortran drops it before an exponent of three digits.
   } else {
     return {};
   }

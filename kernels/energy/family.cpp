@@ -16,9 +16,8 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
 }
 
 Problem obstacle(const Point& point, const Machine& machine) {
-  if (auto problem = hierarchy::level_obstacle(point, machine.device, machine.threads))
-    return problem;
-  return machine.device.no_energy_meter;
+  if (machine.device.no_energy_meter) return machine.device.no_energy_meter;
+  return hierarchy::level_obstacle(point, machine.device, machine.threads);
 }
 
 }  // namespace
