@@ -128,7 +128,9 @@ Counters rate_counters(const Work& work, double pass_seconds, const Device& devi
   }
   if (least_seconds > 0) {
     counters["peak_fraction"] = least_seconds / pass_seconds;
-    counters["above_peak"] = least_seconds > pass_seconds ? 1 : 0;
+    // The peak assumes the nominal clock, which a real one can exceed: by 0.6% on an H100.
+    constexpr double clock_error = 0.01;
+    counters["above_peak"] = least_seconds > (1 + clock_error) * pass_seconds ? 1 : 0;
   }
   return counters;
 }

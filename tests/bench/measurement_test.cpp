@@ -70,6 +70,13 @@ TEST(Rates, DramFiguresNeedDataBeyondTheCaches) {
 TEST(Rates, ARateAboveThePeakIsFlagged) {
   const Device gpu = testing::gpu_machine().device;
   EXPECT_EQ(rate_counters({.dram_bytes = 4e9}, 1e-3, gpu).at("above_peak"), 1);
+  EXPECT_EQ(rate_counters({.least_seconds = 1.02}, 1, gpu).at("above_peak"), 1);
+}
+
+TEST(Rates, AClockSlightlyAboveItsNominalRateIsNoWrongFigure) {
+  const Counters rates = rate_counters({.least_seconds = 1.005}, 1, testing::gpu_machine().device);
+  EXPECT_DOUBLE_EQ(rates.at("peak_fraction"), 1.005);
+  EXPECT_EQ(rates.at("above_peak"), 0);
 }
 
 }  // namespace
