@@ -35,9 +35,12 @@ class PoolSite {
   void renew() {
     const std::size_t largest = std::bit_ceil<std::size_t>(std::max(case_.size, most_mixed));
     pool_ = {};
-    // A malloc may look at every superblock, so there must be few.
-    const std::size_t superblock = std::clamp<std::size_t>(
-        std::bit_floor<std::size_t>(case_.heap_size / 512), largest, 1 << 24);
+    // A malloc may look at every superblock and at every block of one, so both must be few.
+    const std::int64_t size = case_.size > 0 ? case_.size : most_mixed;
+    const std::int64_t wanted =
+        std::min(case_.heap_size / 512, std::max(size * 4096, case_.heap_size / 8192));
+    const std::size_t superblock =
+        std::clamp<std::size_t>(std::bit_floor<std::size_t>(wanted), largest, 1 << 24);
     // Kokkos would round the size up.
     pool_ = Pool(Memory(), case_.heap_size / superblock * superblock, 16, largest, superblock);
   }
