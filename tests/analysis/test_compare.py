@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import pytest
 from made_up import case, cluster, failed, result, skipped
@@ -19,6 +20,12 @@ def test_the_text_has_ratios_contexts_and_unmatched_cases(compare, save):
     assert "date" not in text and "seed" not in text
     assert re.search(r"Only in a\n.*\n +Old/n:1", text)
     assert re.search(r"Only in b\n.*\n +New/n:1", text)
+
+
+def test_the_reference_result_opens_and_holds_no_failure(compare):
+    path = Path(__file__).parents[2] / "examples/results/h100.json"
+    text = compare(path, path, "--noise=0", "--fail-on-regression").stdout
+    assert re.search(r"variant:tuned .* same\n", text)
 
 
 def test_each_file_is_compared_with_the_first(compare, save):
