@@ -1,11 +1,11 @@
 """What the contexts of runs say, and where they differ."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .reading import printable
 from .results import Run
-from .units import byte_size, counted, number, quantity
+from .units import byte_size, counted, first_few, number, quantity
 
 # These change from run to run on one machine, or repeat another key.
 INCIDENTAL = {
@@ -37,12 +37,6 @@ def to_text(key: str, value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def first_few(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - MOST_NAMES
-    return ", ".join(distinct[:MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
-
-
 def facts(run: Run) -> dict[str, str]:
     found = {}
     for key, value in run.context.items():
@@ -55,8 +49,8 @@ def facts(run: Run) -> dict[str, str]:
             f"L{cache.level} {cache.instances} x {byte_size(cache.size)}" for cache in run.caches
         )
     if run.ranks:
-        hosts = first_few(rank.host for rank in run.ranks)
-        devices = first_few(rank.device for rank in run.ranks)
+        hosts = first_few(dict.fromkeys(rank.host for rank in run.ranks), MOST_NAMES)
+        devices = first_few(dict.fromkeys(rank.device for rank in run.ranks), MOST_NAMES)
         found["ranks"] = f"{counted(len(run.ranks), 'rank')} on {hosts} ({devices})"
     return {printable(key): printable(text) for key, text in found.items()}
 

@@ -1,6 +1,7 @@
 """Numbers as people read them, in the units of bench's own tables."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .results import Value
@@ -63,3 +64,9 @@ def axis_value(axis: str, value: Value) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Iterable[str], most: int) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more

@@ -5,6 +5,7 @@ from statistics import median
 from typing import Any
 
 from ...results import Case, Run, higher_is_better
+from ...units import first_few
 from . import canvas
 from .bars import label_rows
 from .canvas import COLOURS, Legend, Plot, key
@@ -26,8 +27,7 @@ def merits(case: Case) -> dict[int, float]:
 def culprits(case: Case) -> str:
     names = [f"{p.rank} {p.status}" for p in case.rank_problems]
     names += map(str, case.outliers)
-    more = f" and {len(names) - 2} more" if len(names) > 2 else ""
-    return ", ".join(canvas.shorten(name, 36) for name in names[:2]) + more
+    return first_few((canvas.shorten(name, 36) for name in names), 2)
 
 
 def plot_run(run: Run, name: str, title: str) -> list[Plot]:
