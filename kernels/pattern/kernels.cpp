@@ -183,7 +183,9 @@ void launch(const std::string& label, const Pass& pass) {
     const auto teams = static_cast<int>(divide_up(layout.workers(), layout.team_size));
     if (layout.folds) return launch_folding(label, teams, pass);
     using Policy = std::conditional_t<kind == Kind::gather, LeanTeams<gather_team>, Teams>;
-    Kokkos::parallel_for(label, Policy(teams, layout.team_size), TeamKernel<kind>{pass});
+    Policy policy(teams, layout.team_size);
+    policy.set_scratch_size(0, Kokkos::PerTeam(layout.ballast));
+    Kokkos::parallel_for(label, policy, TeamKernel<kind>{pass});
   } else if constexpr (!on_gpu) {
     const Index tiles = divide_up(layout.slots, CoreKernel<kind>::tile);
     Kokkos::parallel_for(label, Range(0, layout.crews * tiles), CoreKernel<kind>{pass});

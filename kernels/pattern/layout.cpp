@@ -32,6 +32,22 @@ std::int64_t gpu_run(const Config& config, double reuse) {
   return line_for_each_word ? 1 : 32;
 }
 
+// A scatter that skips whole sectors of DRAM is up to a tenth faster with few stores in flight.
+constexpr int thin_team = 128;
+constexpr int thin_teams = 4;                    // on a multiprocessor
+constexpr std::int64_t most_scratch = 46 * kib;  // that Kokkos gives a team
+
+bool scatters_thinly(const Config& config, const Device& device) {
+  constexpr std::int64_t gap = 8;  // words
+  if (config.loads || device.caches.size() < 2) return false;
+  const Access& stores = *config.stores;
+  for (std::int64_t j = 1; j < std::min<std::int64_t>(config.length, warp); ++j) {
+    if (stores[j] - stores[j - 1] < gap) return false;
+  }
+  return stores.delta >= gap * config.length &&
+         config.length * config.count >= device.last_cache_bytes() / word_bytes;
+}
+
 }  // namespace
 
 Layout choose_layout(const Config& config, const Machine& machine) {
@@ -39,7 +55,10 @@ Layout choose_layout(const Config& config, const Machine& machine) {
   layout.slots = layout.repetitions * config.length;
   const std::int64_t rounds = divide_up(config.count, layout.repetitions);
   if (machine.device.is_gpu) {
-    const std::int64_t largest = config.stores ? 1024 : gather_team;
+    const bool thin = scatters_thinly(config, machine.device);
+    if (thin)
+      layout.ballast = std::min(machine.device.caches[0].bytes / (thin_teams + 1), most_scratch);
+    const std::int64_t largest = thin ? thin_team : config.stores ? 1024 : gather_team;
     const std::int64_t limit = config.team_limit > 0 ? config.team_limit : largest;
     layout.team_size =
         static_cast<int>(std::clamp<std::int64_t>(limit / warp * warp, warp, largest));

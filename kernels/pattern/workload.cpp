@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/aligned.hpp"
 #include "core/check.hpp"
 #include "core/cuda_device.hpp"
 #include "kernels/pattern/create.hpp"
@@ -20,7 +21,7 @@ Arrays make_arrays(const Config& config, const Layout& layout, Random random) {
       config.loads ? config.loads->array_words(config.count) : config.dense_words();
   const Index target_words =
       config.stores ? config.stores->array_words(config.count) : layout.sums();
-  const auto source = allocate<Word>("Pattern::source", source_words);
+  const auto source = allocate_aligned<Word>("Pattern::source", source_words);
   Kokkos::parallel_for(
       "Pattern::fill", Range(0, source_words),
       KOKKOS_LAMBDA(Index w) { source(w) = random.bits(w); });
@@ -29,7 +30,7 @@ Arrays make_arrays(const Config& config, const Layout& layout, Random random) {
           upload_patterns(config.loads),
           upload_patterns(config.stores),
           source,
-          allocate<Word>("Pattern::target", target_words)};
+          allocate_aligned<Word>("Pattern::target", target_words)};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/aligned.hpp"
 #include "core/check.hpp"
 #include "core/random.hpp"
 
@@ -18,7 +19,7 @@ class StreamWorkload final : public Workload {
     arrays_.stream = stream;
     if (stream.operation.inputs > 0) arrays_.a = make_input("Stream::a", a_);
     if (stream.operation.inputs > 1) arrays_.b = make_input("Stream::b", b_);
-    if (stream.operation.outputs > 0) arrays_.c = allocate<T>("Stream::c", stream.count);
+    if (stream.operation.outputs > 0) arrays_.c = allocate_aligned<T>("Stream::c", stream.count);
     arrays_.sum = Kokkos::View<double, PinnedMemory>("Stream::sum");
     StreamWorkload::reset();
   }
@@ -44,7 +45,7 @@ class StreamWorkload final : public Workload {
 
   // The rest is public only because nvcc requires it of a function that holds a device lambda.
   Array<T> make_input(const char* label, Random random) const {
-    auto array = allocate<T>(label, arrays_.stream.count);
+    auto array = allocate_aligned<T>(label, arrays_.stream.count);
     fill_random("Stream::fill", array, random);
     return array;
   }

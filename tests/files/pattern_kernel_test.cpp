@@ -124,6 +124,23 @@ TEST(Pattern, FoldedSumsShowAWrongOrAMisplacedIndex) {
   EXPECT_FALSE(passes_with("[3, 0, 5]"));
 }
 
+TEST(Pattern, OnlyAScatterThatSkipsSectorsOfDramKeepsOtherTeamsOut) {
+  const auto config = [](const std::string& keys) {
+    return config_from(R"("kernel": "scatter", )" + keys);
+  };
+  const auto ballast = [&config](const std::string& keys) {
+    return choose_layout(config(keys), testing::gpu_machine()).ballast;
+  };
+  EXPECT_GT(ballast(R"("pattern": "UNIFORM:256:8:NR", "count": 1e5)"), 0);
+  EXPECT_EQ(ballast(R"("pattern": "UNIFORM:256:8:NR", "count": 100)"), 0);
+  EXPECT_EQ(ballast(R"("pattern": "UNIFORM:256:1:4096", "count": 1e5)"), 0);
+
+  const Config thin = config(R"("pattern": "UNIFORM:256:8:NR", "count": 100)");
+  Machine small_cache = testing::this_machine();
+  if (on_gpu) small_cache.device.caches.back().bytes = kib;
+  EXPECT_TRUE(testing::passes(create_workload(thin, choose_layout(thin, small_cache), 1)));
+}
+
 TEST(Pattern, TheFootprintHoldsTheSumsOfAnyMachine) {
   for (const char* keys : {R"("pattern": [0], "delta": 0, "count": 1e12)",
                            R"("pattern": [0, 1, 2], "count": 1e6, "wrap": 1e5)",
