@@ -21,7 +21,8 @@ std::vector<Axis> axes() {
                   .defaults = {"read"}});
   axes.push_back(
       {.name = "block",
-       .meaning = "threads in a GPU's team; a multiprocessor has two, except for stores to DRAM",
+       .meaning =
+           "threads in a GPU's team; within a cache, a multiprocessor gets two of a given size",
        .max = 1024,
        .words = {"auto"},
        .defaults = {"auto"}});

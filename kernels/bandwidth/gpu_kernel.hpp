@@ -13,6 +13,7 @@ struct GpuKernel {
   using Step = Pack<Word>;
   static constexpr bool in_scratch = access == Plan::Access::scratch;
   static constexpr bool bypassing = access == Plan::Access::bypassing;
+  static constexpr bool sliced = access == Plan::Access::sliced;
 
   const Step* input;
   Word* output;
@@ -42,7 +43,8 @@ struct GpuKernel {
     for (int s = 0; s < depth; ++s) {
       at[s] = position;
       if (op != Op::write && s < issued) {
-        values[s] = in_scratch ? from[position] : load_global<bypassing>(from + position);
+        values[s] =
+            in_scratch ? from[position] : load_global < bypassing || sliced > (from + position);
       }
       // Unsigned, so the smaller is the one within the set.
       const Word next = position + stride;
@@ -100,22 +102,57 @@ struct GpuKernel {
   }
 };
 
+// The walk of `length` positions from `first` on.
+template <class Kernel>
+Kernel make_walk(const Plan& plan, const Buffers& buffers, Index first, Index length) {
+  const auto narrow = [](Index value) { return static_cast<Word>(value); };
+  const Index total = plan.laps * length;
+  return {reinterpret_cast<const typename Kernel::Step*>(buffers.input) + first,
+          buffers.output,
+          narrow(length),
+          narrow(plan.walkers() % length),
+          narrow(total / plan.walkers()),
+          narrow(total % plan.walkers()),
+          static_cast<Word>(plan.seed),
+          plan.loads};
+}
+
+// The first `larger` slices have a row more than the others.
+struct SlicedKernel {
+  using Walk = GpuKernel<Op::read, Plan::Access::sliced>;
+  Walk large, small;
+  Word slices;
+  Word larger;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    const Word slice = static_cast<Word>(team.league_rank()) % slices;
+    Walk walk = slice < larger ? large : small;
+    walk.input += (slice < larger ? slice : slice - larger) * walk.positions;
+    walk(team);
+  }
+};
+
+inline void sliced_pass(const Plan& plan, const Buffers& buffers) {
+  using Walk = SlicedKernel::Walk;
+  const Index rows = plan.positions / row_positions;
+  const Index larger = rows % plan.slices;
+  const Index small = rows / plan.slices * row_positions;
+  const Index large = small + row_positions;
+  Kokkos::parallel_for("Bandwidth", Teams(plan.teams, plan.team_size),
+                       SlicedKernel{make_walk<Walk>(plan, buffers, 0, large),
+                                    make_walk<Walk>(plan, buffers, larger * large, small),
+                                    static_cast<Word>(plan.slices), static_cast<Word>(larger)});
+}
+
 template <Op op, Plan::Access access>
 void gpu_pass(const Plan& plan, const Buffers& buffers) {
   using Kernel = GpuKernel<op, access>;
-  const auto narrow = [](Index value) { return static_cast<Word>(value); };
   Teams policy(plan.teams, plan.team_size);
   if (Kernel::in_scratch) {
     const Index steps = (op == Op::copy ? 2 : 1) * plan.positions;
     policy.set_scratch_size(0, Kokkos::PerTeam(team_scratch_bytes<typename Kernel::Step>(steps)));
   }
-  const Index total = plan.laps * plan.positions;
-  Kokkos::parallel_for(
-      "Bandwidth", policy,
-      Kernel{reinterpret_cast<const typename Kernel::Step*>(buffers.input), buffers.output,
-             narrow(plan.positions), narrow(plan.walkers() % plan.positions),
-             narrow(total / plan.walkers()), narrow(total % plan.walkers()),
-             static_cast<Word>(plan.seed), plan.loads});
+  Kokkos::parallel_for("Bandwidth", policy, make_walk<Kernel>(plan, buffers, 0, plan.positions));
 }
 
 }  // namespace memstrata::bandwidth

@@ -11,6 +11,7 @@ Kernel kernel_for(Plan::Access access) {
     if (access == Access::scratch) return gpu_pass<op, Access::scratch>;
     // L1 passes every store on, so only a read can stay there.
     if (access == Access::cached) return gpu_pass<Op::read, Access::cached>;
+    if (access == Access::sliced) return sliced_pass;
     return gpu_pass<op, Access::bypassing>;
   } else {
     return access == Access::bypassing ? cpu_pass<op, op != Op::read> : cpu_pass<op, false>;

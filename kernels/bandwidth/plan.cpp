@@ -3,20 +3,86 @@
 #include <algorithm>
 
 #include "core/sizes.hpp"
+#include "kernels/hierarchy/levels.hpp"
 
 namespace memstrata::bandwidth {
 namespace {
 
 using Access = Plan::Access;
 
-Access gpu_access(const Point& point, Op op, const Device& device) {
+// A GPU thread's steps in a pass of about a millisecond, which hides its launch.
+constexpr std::int64_t steps_within_l1 = 8192;
+constexpr std::int64_t steps_past_l1 = 2048;
+
+// Multiprocessors differ in their share of L2's rate. Waves of small teams keep all of them busy.
+constexpr int passing_team = 256;
+constexpr std::int64_t waves = 16;
+
+Access gpu_access(const Plan& plan, const Point& point, const Device& device) {
   if (point.is("level", "shared")) return Access::scratch;
   if (point.is("level", "l1")) return Access::cached;
-  // Well past L1 its hits no longer matter, and teams that each walk everything would feed each
-  // other through L2.
-  const bool near_l1 =
-      device.caches.size() > 1 && point.number("size") <= 4 * device.caches[0].bytes;
-  return point.is("level", "any") && op == Op::read && near_l1 ? Access::cached : Access::bypassing;
+  if (plan.in_memory || plan.op != Op::read) return Access::bypassing;
+  const bool fits_l1 = device.caches.size() > 1 && point.number("size") <= device.caches[0].bytes;
+  return point.is("level", "any") && fits_l1 ? Access::cached : Access::sliced;
+}
+
+// Two things would make a set look smaller than it is. A GPU merges the loads that multiprocessors
+// make from one line at one time, so teams that run together get slices of their own. And teams
+// that lap a set too large for L2 drift apart, until the leaders' part of it stays cached. So there
+// a team leaves after one lap, and the order of launch keeps the rest in step.
+void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool overflows_l2) {
+  const std::int64_t steps = plan.threads() * steps_past_l1;
+  const bool stays = block_given && !overflows_l2;
+  if (!block_given) plan.team_size = passing_team;
+  const std::int64_t resident = stays ? plan.teams : machine.threads / plan.team_size;
+  // A team should not meet its own loads either, so two may share a slice that lasts a turn.
+  const std::int64_t turns = plan.positions / depth / plan.team_size;
+  const std::int64_t wanted =
+      overflows_l2 ? resident : std::clamp(turns, divide_up(resident, 2), resident);
+  plan.slices = static_cast<int>(std::min(wanted, plan.positions / row_positions));
+  if (overflows_l2) {
+    // Fewer steps, since every thread leaves a sum.
+    plan.teams = static_cast<int>(plan.slices * divide_up(steps / 2, plan.positions));
+    return;
+  }
+  plan.teams = static_cast<int>(round_up(stays ? resident : waves * resident, plan.slices));
+  constexpr int laps_of_whole_turns = depth * passing_team / row_positions;
+  plan.laps =
+      round_up(divide_up(steps, plan.teams / plan.slices * plan.positions), laps_of_whole_turns);
+}
+
+void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
+  const Device& device = machine.device;
+  const bool given = point.has("block") && !point.is("block", "auto");
+  const auto l2 = hierarchy::extent_of("l2", device, machine.threads);
+  const bool overflows_l2 = !l2 || point.number("size") > l2->most;
+  plan.access = gpu_access(plan, point, device);
+  plan.teams = 2 * device.units;
+  plan.team_size = given ? static_cast<int>(point.number("block"))
+                         : std::min(machine.threads / plan.teams, machine.max_team_size);
+  if (plan.access == Access::sliced) {
+    plan_slices(plan, machine, given, overflows_l2);
+  } else if (plan.access == Access::bypassing) {
+    plan.laps = plan.in_memory ? 1 : divide_up(plan.threads() * steps_past_l1, plan.positions);
+    if (overflows_l2 && plan.op != Op::read) {
+      // One step a thread, since DRAM takes scattered stores slowly.
+      if (!given) plan.team_size = passing_team;
+      plan.teams = static_cast<int>(
+          std::min(divide_up(plan.laps * plan.positions, plan.team_size), 16 * mib));
+    }
+  } else {
+    plan.laps = divide_up(plan.team_size * steps_within_l1, plan.positions);
+    if (device.clock_hz) {
+      plan.peak_bytes_per_second = device.l1_bytes_per_clock * *device.clock_hz * device.units;
+    }
+  }
+}
+
+void plan_cpu(Plan& plan, const Machine& machine) {
+  plan.access = plan.in_memory ? Access::bypassing : Access::cached;
+  plan.teams = machine.threads;
+  const std::int64_t busy = std::min<std::int64_t>(plan.teams, plan.positions);
+  plan.laps = plan.in_memory ? 1 : divide_up(busy * 128 * mib / step_bytes(false), plan.positions);
 }
 
 }  // namespace
@@ -26,47 +92,31 @@ std::int64_t Plan::issued_steps() const {
     return steps / depth * loads + std::min<std::int64_t>(steps % depth, loads);
   };
   if (!gpu) return teams * issued(cpu_steps());
-  const std::int64_t each = laps * positions / walkers();
-  const std::int64_t longer = laps * positions % walkers();
-  return threads() / walkers() * (longer * issued(each + 1) + (walkers() - longer) * issued(each));
+  const auto walking = [&](std::int64_t length) {
+    const std::int64_t each = laps * length / walkers();
+    const std::int64_t longer = laps * length % walkers();
+    return longer * issued(each + 1) + (walkers() - longer) * issued(each);
+  };
+  if (access != Access::sliced) return threads() / walkers() * walking(positions);
+  const std::int64_t rows = positions / row_positions;
+  const std::int64_t length = rows / slices * row_positions;
+  const std::int64_t larger = rows % slices;
+  return teams / slices *
+         (larger * walking(length + row_positions) + (slices - larger) * walking(length));
 }
 
 Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {
   const Device& device = machine.device;
   const std::int64_t size = point.number("size");
-  const bool in_memory = size >= beyond_cache * device.last_cache_bytes();
   Plan plan{.op = point.is("op", "write")  ? Op::write
                   : point.is("op", "copy") ? Op::copy
                                            : Op::read,
             .gpu = device.is_gpu,
             .zeros = point.is("data", "zeros"),
+            .in_memory = size >= beyond_cache * device.last_cache_bytes(),
             .seed = seed};
   plan.positions = size / step_bytes(plan.gpu) / (plan.op == Op::copy ? 2 : 1);
-
-  // A pass of about a millisecond hides its launch.
-  std::int64_t steps = 0;
-  if (plan.gpu) {
-    plan.access = gpu_access(point, plan.op, device);
-    plan.teams = 2 * device.units;
-    const bool given = point.has("block") && !point.is("block", "auto");
-    plan.team_size = given ? static_cast<int>(point.number("block"))
-                           : std::min(machine.threads / plan.teams, machine.max_team_size);
-    if (in_memory && plan.op != Op::read) {
-      // Teams that stay for the whole set drift apart, and DRAM takes scattered stores slowly.
-      if (!given) plan.team_size = 256;
-      plan.teams = static_cast<int>(std::min(divide_up(plan.positions, plan.team_size), 16 * mib));
-    }
-    steps = plan.walkers() * (plan.access == Access::bypassing ? 2048 : 8192);
-    if (plan.access != Access::bypassing && device.clock_hz) {
-      plan.peak_bytes_per_second = device.l1_bytes_per_clock * *device.clock_hz * device.units;
-    }
-  } else {
-    plan.access = in_memory ? Access::bypassing : Access::cached;
-    plan.teams = machine.threads;
-    steps = std::min<std::int64_t>(plan.teams, plan.positions) * 128 * mib / step_bytes(false);
-  }
-  // Over several laps threads drift apart, and one would find in the cache what another has loaded.
-  plan.laps = in_memory ? 1 : divide_up(steps, plan.positions);
+  plan.gpu ? plan_gpu(plan, point, machine) : plan_cpu(plan, machine);
   return plan;
 }
 

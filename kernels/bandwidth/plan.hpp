@@ -17,11 +17,15 @@ constexpr std::int64_t step_bytes(bool gpu) { return gpu ? 16 : 512; }
 // Steps in one turn of a kernel's loop.
 inline constexpr int depth = 4;
 
+// Slices are made of whole rows, so that no two lanes of a warp load the same bytes at once.
+inline constexpr int row_positions = 32;
+
 // How the threads walk the working set, round and round. Positions count steps' worth of bytes.
 struct Plan {
   enum class Access {
     scratch,    // GPU: each team walks its own copy in team scratch
     cached,     // GPU: each team walks the whole set. CPU: each thread walks its own slice
+    sliced,     // GPU, reads: team t walks slice t modulo `slices`, past L1
     bypassing,  // GPU: all teams together walk the set, past L1. CPU: stores go past the caches
   };
 
@@ -31,9 +35,11 @@ struct Plan {
   std::int64_t positions = 0;  // in the input, and in the output
   int teams = 1;
   int team_size = 1;
+  int slices = 1;  // of equal rows, and the first few have one more; divides `teams`
   std::int64_t laps = 1;
   int loads = depth;  // or half: a read issues only the first `loads` of each turn's steps
   bool zeros = false;
+  bool in_memory = false;  // every byte passes through DRAM
   std::uint64_t seed = 0;
   double peak_bytes_per_second = 0;  // of the level, if it is known and is not DRAM
 

@@ -2,13 +2,19 @@
 
 #include <utility>
 
+#include "core/aligned.hpp"
 #include "core/check.hpp"
 #include "core/random.hpp"
+#include "core/sizes.hpp"
 
 namespace memstrata::bandwidth {
 namespace {
 
 constexpr Index words_per_step = step_bytes(on_gpu) / sizeof(Word);
+
+// An H100 that reads L1 draws up to 2% more power at some addresses than at others, so runs compare
+// best when the low bits are the same.
+constexpr Index alignment = 32 * mib;
 
 struct Data {
   Random random;
@@ -21,7 +27,7 @@ struct Data {
 // What a thread of a reading kernel must have summed, from the plan alone.
 struct ExpectedSum {
   Data data;
-  Index positions, laps, walkers, threads, cpu_steps;
+  Index positions, laps, walkers, slices, threads, cpu_steps;
   int loads;
 
   KOKKOS_INLINE_FUNCTION Word at(Index position) const {
@@ -33,8 +39,15 @@ struct ExpectedSum {
   KOKKOS_INLINE_FUNCTION Word operator()(Index thread) const {
     Word sum = 0;
     if constexpr (on_gpu) {
-      for (Index n = thread % walkers, step = 0; n < laps * positions; n += walkers, ++step) {
-        if (step % depth < loads) sum += at(n % positions);
+      const auto start = [this](Index slice) {
+        const Index rows = positions / row_positions;
+        return (rows / slices * slice + (slice < rows % slices ? slice : rows % slices)) *
+               row_positions;
+      };
+      const Index first = start(thread / walkers % slices);
+      const Index count = start(thread / walkers % slices + 1) - first;
+      for (Index n = thread % walkers, step = 0; n < laps * count; n += walkers, ++step) {
+        if (step % depth < loads) sum += at(first + n % count);
       }
     } else {
       const Index first = thread * positions / threads;
@@ -58,7 +71,7 @@ class BandwidthWorkload final : public Workload {
         with_twin_(with_twin),
         kernel_(std::move(kernel)),
         input_(std::move(input)),
-        output_(allocate<Word>("Bandwidth::output", output_words())) {
+        output_(allocate_aligned<Word>("Bandwidth::output", output_words())) {
     BandwidthWorkload::reset();
   }
 
@@ -67,13 +80,8 @@ class BandwidthWorkload final : public Workload {
 
   Problem verify() override {
     const Data data{{plan_.seed, 0}, plan_.zeros};
-    const ExpectedSum sum{data,
-                          plan_.positions,
-                          plan_.laps,
-                          plan_.walkers(),
-                          plan_.threads(),
-                          plan_.cpu_steps(),
-                          plan_.loads};
+    const ExpectedSum sum{data,         plan_.positions, plan_.laps,        plan_.walkers(),
+                          plan_.slices, plan_.threads(), plan_.cpu_steps(), plan_.loads};
     const Array<Word> output = output_;
     const Op op = plan_.op;
     const Index words = plan_.words();
@@ -92,7 +100,7 @@ class BandwidthWorkload final : public Workload {
     const double bytes = streams * static_cast<double>(plan_.issued_steps() * step_bytes(on_gpu));
     const double peak = plan_.peak_bytes_per_second;
     return {.bytes = bytes,
-            .dram_bytes = plan_.laps == 1 ? bytes : 0,
+            .dram_bytes = plan_.in_memory ? bytes : 0,
             .least_seconds = peak > 0 ? bytes / peak : 0,
             .passes = on_gpu ? 8 : 1};
   }
@@ -129,7 +137,7 @@ class BandwidthWorkload final : public Workload {
 
 std::unique_ptr<Workload> make_workload(const Plan& plan, bool with_twin, Kernel kernel) {
   const Index words = plan.op == Op::write ? 0 : plan.words();
-  const auto input = allocate<Word>("Bandwidth::input", words);
+  const auto input = allocate_aligned<Word>("Bandwidth::input", words, alignment);
   const Data data{{plan.seed, 0}, plan.zeros};
   Kokkos::parallel_for(
       "Bandwidth::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { input(i) = data(i); });

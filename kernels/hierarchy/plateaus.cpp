@@ -4,14 +4,37 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/units.hpp"
 #include "kernels/hierarchy/levels.hpp"
 
 namespace memstrata::hierarchy {
 
+namespace {
+
+constexpr double spread = 1.15;
+
+// A gentle rise within one level is cut into several runs. The widest speaks for them all.
+std::vector<Plateau> join_within_levels(
+    const std::vector<Plateau>& runs, const std::function<std::string(const Plateau&)>& level_of) {
+  const auto width = [](const Plateau& run) { return run.last_size / run.first_size; };
+  std::vector<Plateau> joined;
+  for (const Plateau& run : runs) {
+    if (joined.empty() || level_of(joined.back()) != level_of(run) ||
+        std::abs(std::log(run.value / joined.back().value)) > 2 * std::log(spread)) {
+      joined.push_back(run);
+      continue;
+    }
+    if (width(run) > width(joined.back())) joined.back().value = run.value;
+    joined.back().last_size = run.last_size;
+  }
+  return joined;
+}
+
+}  // namespace
+
 std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_by_size) {
-  constexpr double spread = 1.15;
   std::vector<Plateau> plateaus;
   for (auto first = value_by_size.begin(); first != value_by_size.end();) {
     std::vector<double> sorted = {first->second};
@@ -40,17 +63,21 @@ std::string describe_plateaus(const std::vector<Sample>& samples, const Column& 
     }
     sweeps[title][point.number("size")] = counters.at(figure.counter) * figure.scale;
   }
+  const auto level_of = [&](const Plateau& run) {
+    const auto middle = std::llround(std::sqrt(run.first_size) * std::sqrt(run.last_size));
+    return level_holding(middle, device, threads);
+  };
   std::string text;
   for (const auto& [title, sweep] : sweeps) {
-    const std::vector<Plateau> plateaus = find_plateaus(sweep);
+    const std::vector<Plateau> plateaus = join_within_levels(find_plateaus(sweep), level_of);
     if (sweep.size() < 4 || plateaus.empty()) continue;
     text += fmt::format("  Plateaus{}{}:\n", title.empty() ? "" : " at", title);
-    for (const auto& [first, last, value] : plateaus) {
-      const auto middle = std::llround(std::sqrt(first) * std::sqrt(last));
-      text += fmt::format("    {:<4} {:>6} {}  from {} to {}{}\n",
-                          level_holding(middle, device, threads), format_number(value),
-                          figure.heading, format_bytes(first), format_bytes(last),
-                          last == sweep.rbegin()->first ? ", where the sweep ends" : "");
+    for (const Plateau& plateau : plateaus) {
+      const auto& [first, last, value] = plateau;
+      text +=
+          fmt::format("    {:<4} {:>6} {}  from {} to {}{}\n", level_of(plateau),
+                      format_number(value), figure.heading, format_bytes(first), format_bytes(last),
+                      last == sweep.rbegin()->first ? ", where the sweep ends" : "");
     }
   }
   return text;

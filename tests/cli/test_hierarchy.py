@@ -40,7 +40,7 @@ def test_every_level_and_operation(bench):
 def test_awkward_sizes_and_blocks(bench, on_gpu):
     bench.verified("Bandwidth size=1KiB,3KiB")
     blocks = "block=33,auto" if on_gpu else ""
-    bench.verified(f"Bandwidth size=257KiB,5MB op=read,write,copy {blocks}")
+    bench.verified(f"Bandwidth size=257KiB,5MB,41MB op=read,write,copy {blocks}")
 
 
 def test_a_level_that_the_device_lacks_is_refused(bench, on_gpu):

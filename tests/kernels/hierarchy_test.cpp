@@ -52,6 +52,21 @@ TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {
             "    dram  3.000 TB/s  from 128 MiB to 512 MiB, where the sweep ends\n");
 }
 
+TEST(Plateaus, AGentleRiseIsOneAndAStepWithinALevelIsTwo) {
+  const auto described = [](const std::vector<double>& values) {
+    std::vector<Sample> samples;
+    std::int64_t size = 256 * kib;
+    for (const double value : values) {
+      samples.push_back({{{"level", "any"}, {"size", size}}, {{"rate", value}}});
+      size *= 2;
+    }
+    return describe_plateaus(samples, {"rate", "TB/s"}, gpu, 1);
+  };
+  EXPECT_EQ(described({6, 6.6, 7, 7.2, 7.4, 7.8, 8, 7.9, 3}),
+            "  Plateaus:\n    l2    7.800 TB/s  from 256 KiB to 32 MiB\n");
+  EXPECT_THAT(described({8, 8, 8, 8, 8, 8, 4, 4, 2}), HasSubstr("4.000 TB/s  from 16 MiB"));
+}
+
 TEST(BandwidthPlan, CountsTheStepsThatAreIssued) {
   for (const int loads : {2, 4}) {
     const bandwidth::Plan plan{.access = bandwidth::Plan::Access::bypassing,
@@ -64,6 +79,35 @@ TEST(BandwidthPlan, CountsTheStepsThatAreIssued) {
     std::int64_t issued = 0;
     for (int n = 0; n < 3 * 64; ++n) issued += n / 15 % 4 < loads ? 1 : 0;
     EXPECT_EQ(plan.issued_steps(), issued);
+  }
+}
+
+TEST(BandwidthPlan, CountsTheStepsOfUnequalSlices) {
+  const bandwidth::Plan plan{.access = bandwidth::Plan::Access::sliced,
+                             .gpu = true,
+                             .positions = 160,
+                             .teams = 6,
+                             .team_size = 7,
+                             .slices = 3,
+                             .laps = 3,
+                             .loads = 2};
+  std::int64_t issued = 0;
+  for (const int length : {64, 64, 32, 64, 64, 32}) {
+    for (int n = 0; n < 3 * length; ++n) issued += n / 7 % 4 < 2 ? 1 : 0;
+  }
+  EXPECT_EQ(plan.issued_steps(), issued);
+}
+
+TEST(BandwidthPlan, NoTeamLapsASetThatOverflowsAGpusL2) {
+  const auto plan = [](std::int64_t size, const char* op) {
+    return bandwidth::make_plan({{"level", "any"}, {"size", size}, {"op", op}},
+                                testing::gpu_machine(), 1);
+  };
+  EXPECT_GT(plan(16 * mib, "read").laps, 1);
+  for (const std::int64_t size : {32 * mib, 128 * mib, gib}) {
+    EXPECT_EQ(plan(size, "read").laps, 1);
+    const bandwidth::Plan write = plan(size, "write");
+    EXPECT_GE(write.threads(), write.laps * write.positions);
   }
 }
 
