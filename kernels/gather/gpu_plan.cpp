@@ -28,7 +28,8 @@ GpuPlan plan_for_gpu(const Shape& shape, const Device& device, std::int64_t scra
     while (!fits_scratch(team)) team -= 32;
   }
   plan.team_size = static_cast<int>(team);
-  plan.misses_cache = window_bytes > device.last_cache_bytes();
+  // While L2 holds much of the window, the neighbour of a sector is worth fetching too.
+  plan.misses_cache = window_bytes >= beyond_cache * device.last_cache_bytes();
 
   // Where L1 holds one window but not two, one team a multiprocessor slides it along.
   const std::int64_t l1 = device.caches.size() > 1 ? device.caches.front().bytes : 0;

@@ -18,7 +18,7 @@ struct GpuPlan {
   Method method = Method::long_rows;
   int team_size = 0;
   std::int64_t tiles_per_team = 1;
-  bool misses_cache = false;  // the window exceeds the last cache
+  bool misses_cache = false;  // the window is several times the last cache
 
   std::int64_t tile() const {
     return std::int64_t{team_size} * (method == Method::short_rows ? 2 : 1);

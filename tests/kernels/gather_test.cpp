@@ -90,6 +90,7 @@ TEST(GatherPlan, FollowsTheShape) {
   EXPECT_EQ(plan(64, 256).method, GpuPlan::Method::staged);
   EXPECT_EQ(plan(64, 4096).method, GpuPlan::Method::long_rows);
   EXPECT_FALSE(plan(64, 4096).misses_cache);
+  EXPECT_FALSE(plan(64, 1 << 23).misses_cache);
   EXPECT_TRUE(plan(16, 100'000'000).misses_cache);
 }
 

@@ -45,7 +45,9 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
       window_bytes > static_cast<double>(device.caches.size() > 1 ? device.caches[1].bytes : mib);
   std::shared_ptr<void> granularity;
 #ifdef MEMSTRATA_BACKEND_CUDA
-  if (far) granularity = std::make_shared<cuda::FetchGranularity>(32);
+  if (window_bytes >= static_cast<double>(beyond_cache * device.last_cache_bytes())) {
+    granularity = std::make_shared<cuda::FetchGranularity>(32);
+  }
 #endif
 
   const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far,
