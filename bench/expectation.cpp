@@ -6,6 +6,7 @@
 #include <cstring>
 #include <fstream>
 #include <set>
+#include <string_view>
 
 #include "core/errors.hpp"
 
@@ -18,6 +19,18 @@ constexpr int deepest = 32;
 // The row that stands for its case: the only one, or the median of several.
 bool stands_for_case(const Row& row) {
   return row.statistic == "median" || (row.statistic.empty() && row.repetitions == 1);
+}
+
+// Of a user's file, `name@digest`, only the digest says what was measured.
+std::string without_file_names(std::string_view name) {
+  std::string kept;
+  std::size_t value = 0;  // where the axis' value starts in `kept`
+  for (const char letter : name) {
+    if (letter == '@') kept.resize(value);
+    kept += letter;
+    if (letter == ':') value = kept.size();
+  }
+  return kept;
 }
 
 std::optional<double> figure_of(const Row& row, const std::string& figure, std::size_t rank) {
@@ -97,11 +110,13 @@ std::string Expectation::warnings(const std::vector<Rank>& roster,
 Json Expectation::misses(const std::vector<Row>& rows, const std::vector<Rank>& roster) const {
   std::map<std::string, const Row*> results;
   for (const Row& row : rows) {
-    if (stands_for_case(row)) results[row.source->name] = &row;
+    if (!stands_for_case(row)) continue;
+    results[row.source->name] = &row;
+    results.emplace(without_file_names(row.source->name), &row);
   }
   Json misses = Json::array();
   for (const auto& [name, expected] : cases_) {
-    const auto found = results.find(name);
+    const auto found = results.find(results.contains(name) ? name : without_file_names(name));
     // A case that no rank was given is one miss.
     for (std::size_t rank = 0; rank < (found == results.end() ? 1 : roster.size()); ++rank) {
       Json miss = {{"case", name},

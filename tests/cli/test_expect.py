@@ -46,6 +46,16 @@ def test_a_case_that_did_not_run_is_a_miss(bench, baseline):
     assert "not among the cases" in check(bench, baseline(), 3, "Stream copy 64KiB")
 
 
+def test_a_file_is_known_by_its_contents(bench, tmp_path):
+    for name, last in [("old", 1), ("renamed", 1), ("changed", 2)]:
+        (tmp_path / name).write_text(json.dumps([{"pattern": [0, last], "count": 64}]))
+    path = tmp_path / "base.json"
+    path.write_text(json.dumps(bench.document(f"Pattern file={tmp_path}/old")))
+    check(bench, path, 0, f"Pattern file={tmp_path}/renamed --tolerance=100%")
+    changed = f"Pattern file={tmp_path}/changed --tolerance=100%"
+    assert "not among the cases" in check(bench, path, 3, changed)
+
+
 def test_another_kind_of_device_is_called_out(bench, baseline):
     other = baseline(device_name="Abacus", gpu_name="Abacus")
     assert "another kind of device, Abacus" in check(bench, other, 0)
