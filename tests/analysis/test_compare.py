@@ -89,6 +89,16 @@ def test_a_cluster_does_not_widen_the_contexts(compare, save):
     assert "1000 ranks on node0, node1, node2, node3 and 996 more" in compare(*files).stdout
 
 
+def test_a_replaced_host_is_named_wherever_it_stands(compare, save):
+    ranks = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(1000)]
+    save("a.json", result(STEADY, ranks=ranks))
+    ranks[700]["host"] = "spare"
+    save("b.json", result(STEADY, ranks=ranks))
+    text = compare("a.json", "b.json").stdout
+    assert re.search(r"hosts not in all +node700 +spare\n", text)
+    assert "devices not in all" not in text
+
+
 def test_users_text_stays_text(compare, save):
     name, label = 'P/file:a|b,"c" <i>*_x_*', "=SUM(A1)"
     files = [save(f"{n}.json", result(case(name, 1, label=label), host_name=n)) for n in "ab"]

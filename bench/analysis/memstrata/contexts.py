@@ -62,5 +62,20 @@ def side_by_side(runs: Sequence[Run]) -> list[list[str]]:
     return [[key, *(column.get(key, ABSENT) for column in columns)] for key in keys]
 
 
+def not_in_all(lists: Sequence[Sequence[str]]) -> list[str]:
+    common = set(lists[0]).intersection(*lists[1:])
+    rest = [dict.fromkeys(name for name in names if name not in common) for names in lists]
+    return [printable(first_few(names, MOST_NAMES)) or "(none)" for names in rest]
+
+
 def differences(runs: Sequence[Run]) -> list[list[str]]:
-    return [row for row in side_by_side(runs) if row[0] not in INCIDENTAL and len(set(row[1:])) > 1]
+    rows = side_by_side(runs)
+    if all(run.ranks for run in runs):
+        rows += [
+            ["hosts not in all", *not_in_all([[one.host for one in run.ranks] for run in runs])],
+            [
+                "devices not in all",
+                *not_in_all([[one.device for one in run.ranks] for run in runs]),
+            ],
+        ]
+    return [row for row in rows if row[0] not in INCIDENTAL and len(set(row[1:])) > 1]
