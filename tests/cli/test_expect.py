@@ -36,7 +36,9 @@ def test_a_better_figure_is_no_miss(bench, baseline):
 
 
 def test_a_lower_rate_or_a_higher_latency_is_a_miss(bench, baseline, context):
-    (line,) = check(bench, baseline(rate=1e6), 3).splitlines()
+    lines = check(bench, baseline(rate=1e6), 3).splitlines()
+    # A Kokkos with OpenMP adds its own advice on binding.
+    (line,) = [line for line in lines if line.startswith("bench:")]
     assert line.startswith("bench: miss: Stream/op:copy") and context["host_name"] in line
     assert "miss: Latency/" in check(bench, baseline(latency=1e-6), 3)
     check(bench, baseline(rate=1e6), 0, f"{CASES} --tolerance=100%")
