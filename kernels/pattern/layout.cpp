@@ -63,8 +63,11 @@ Layout choose_layout(const Config& config, const Machine& machine) {
     layout.team_size =
         static_cast<int>(std::clamp<std::int64_t>(limit / warp * warp, warp, largest));
     const double reuse = config.reuse();
-    layout.run = std::clamp<std::int64_t>(rounds * layout.slots / machine.threads, 1,
-                                          gpu_run(config, reuse));
+    // Too small to fill the GPU, a gather is still fastest with few teams and a batch of loads
+    // each.
+    const std::int64_t least = config.stores ? 1 : std::min<std::int64_t>(rounds, 8);
+    layout.run =
+        std::min(std::max(rounds * layout.slots / machine.threads, least), gpu_run(config, reuse));
     layout.fetches_sectors = !config.stores && reuse < 2;
     layout.folds = !config.stores && config.wrap == 1;
   } else {
