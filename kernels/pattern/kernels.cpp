@@ -184,7 +184,7 @@ void launch(const std::string& label, const Pass& pass) {
     if (layout.folds) return launch_folding(label, teams, pass);
     using Policy = std::conditional_t<kind == Kind::gather, LeanTeams<gather_team>, Teams>;
     Policy policy(teams, layout.team_size);
-    policy.set_scratch_size(0, Kokkos::PerTeam(layout.ballast));
+    policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.ballast)));
     Kokkos::parallel_for(label, policy, TeamKernel<kind>{pass});
   } else if constexpr (!on_gpu) {
     const Index tiles = divide_up(layout.slots, CoreKernel<kind>::tile);

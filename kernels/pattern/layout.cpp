@@ -63,8 +63,7 @@ Layout choose_layout(const Config& config, const Machine& machine) {
     layout.team_size =
         static_cast<int>(std::clamp<std::int64_t>(limit / warp * warp, warp, largest));
     const double reuse = config.reuse();
-    // Too small to fill the GPU, a gather is still fastest with few teams and a batch of loads
-    // each.
+    // Even a gather too small to fill the GPU is fastest with a batch of loads for each thread.
     const std::int64_t least = config.stores ? 1 : std::min<std::int64_t>(rounds, 8);
     layout.run =
         std::min(std::max(rounds * layout.slots / machine.threads, least), gpu_run(config, reuse));
