@@ -18,12 +18,15 @@ constexpr std::int64_t steps_past_l1 = 2048;
 constexpr int passing_team = 256;
 constexpr std::int64_t waves = 16;
 
-Access gpu_access(const Plan& plan, const Point& point, const Device& device) {
+Access gpu_access(const Plan& plan, const Point& point, const Machine& machine) {
+  const Device& device = machine.device;
   if (point.is("level", "shared")) return Access::scratch;
   if (point.is("level", "l1")) return Access::cached;
   if (plan.in_memory || plan.op != Op::read) return Access::bypassing;
   const bool fits_l1 = device.caches.size() > 1 && point.number("size") <= device.caches[0].bytes;
-  return point.is("level", "any") && fits_l1 ? Access::cached : Access::sliced;
+  if (point.is("level", "any") && fits_l1) return Access::cached;
+  // Only on CUDA do loads really bypass L1, which would hold a team's slice.
+  return machine.backend == "cuda" ? Access::sliced : Access::bypassing;
 }
 
 // Two things would make a set look smaller than it is. A GPU merges the loads that multiprocessors
@@ -35,11 +38,12 @@ void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool over
   const bool stays = block_given && !overflows_l2;
   if (!block_given) plan.team_size = passing_team;
   const std::int64_t resident = stays ? plan.teams : machine.threads / plan.team_size;
-  // A team should not meet its own loads either, so two may share a slice that lasts a turn.
+  // A team should not meet its own loads either, so teams may share a slice that lasts a turn.
   const std::int64_t turns = plan.positions / depth / plan.team_size;
-  const std::int64_t wanted =
-      overflows_l2 ? resident : std::clamp(turns, divide_up(resident, 2), resident);
-  plan.slices = static_cast<int>(std::min(wanted, plan.positions / row_positions));
+  const std::int64_t least = overflows_l2 ? 1 : divide_up(resident, 2);
+  plan.slices = static_cast<int>(
+      std::min(std::clamp(turns, least, resident), plan.positions / row_positions));
+  while (stays && resident % plan.slices != 0) --plan.slices;
   if (overflows_l2) {
     // Fewer steps, since every thread leaves a sum.
     plan.teams = static_cast<int>(plan.slices * divide_up(steps / 2, plan.positions));
@@ -56,7 +60,7 @@ void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
   const bool given = point.has("block") && !point.is("block", "auto");
   const auto l2 = hierarchy::extent_of("l2", device, machine.threads);
   const bool overflows_l2 = !l2 || point.number("size") > l2->most;
-  plan.access = gpu_access(plan, point, device);
+  plan.access = gpu_access(plan, point, machine);
   plan.teams = 2 * device.units;
   plan.team_size = given ? static_cast<int>(point.number("block"))
                          : std::min(machine.threads / plan.teams, machine.max_team_size);

@@ -18,15 +18,17 @@ constexpr double spread = 1.15;
 // A gentle rise within one level is cut into several runs. The widest speaks for them all.
 std::vector<Plateau> join_within_levels(
     const std::vector<Plateau>& runs, const std::function<std::string(const Plateau&)>& level_of) {
-  const auto width = [](const Plateau& run) { return run.last_size / run.first_size; };
   std::vector<Plateau> joined;
+  double widest = 0;
   for (const Plateau& run : runs) {
     if (joined.empty() || level_of(joined.back()) != level_of(run) ||
         std::abs(std::log(run.value / joined.back().value)) > 2 * std::log(spread)) {
       joined.push_back(run);
-      continue;
+      widest = 0;
     }
-    if (width(run) > width(joined.back())) joined.back().value = run.value;
+    const double width = static_cast<double>(run.last_size) / static_cast<double>(run.first_size);
+    if (width > widest) joined.back().value = run.value;
+    widest = std::max(widest, width);
     joined.back().last_size = run.last_size;
   }
   return joined;

@@ -64,6 +64,7 @@ TEST(Plateaus, AGentleRiseIsOneAndAStepWithinALevelIsTwo) {
   };
   EXPECT_EQ(described({6, 6.6, 7, 7.2, 7.4, 7.8, 8, 7.9, 3}),
             "  Plateaus:\n    l2    7.800 TB/s  from 256 KiB to 32 MiB\n");
+  EXPECT_THAT(described({5, 5, 5.8, 5.8, 4.9, 4.9, 4.9}), HasSubstr("4.900 TB/s"));
   EXPECT_THAT(described({8, 8, 8, 8, 8, 8, 4, 4, 2}), HasSubstr("4.000 TB/s  from 16 MiB"));
 }
 
@@ -96,6 +97,25 @@ TEST(BandwidthPlan, CountsTheStepsOfUnequalSlices) {
     for (int n = 0; n < 3 * length; ++n) issued += n / 7 % 4 < 2 ? 1 : 0;
   }
   EXPECT_EQ(plan.issued_steps(), issued);
+}
+
+TEST(BandwidthPlan, AGivenBlockKeepsTwoTeamsOnAMultiprocessor) {
+  for (const std::int64_t block : {1, 64, 1024}) {
+    for (const std::int64_t size : {kib, 64 * kib, mib, 9 * mib, 16 * mib}) {
+      const bandwidth::Plan plan = bandwidth::make_plan(
+          {{"level", "l2"}, {"size", size}, {"block", block}}, testing::gpu_machine(), 1);
+      EXPECT_EQ(plan.teams, 2 * gpu.units) << block << " " << size;
+      EXPECT_EQ(plan.teams % plan.slices, 0);
+    }
+  }
+}
+
+TEST(BandwidthPlan, EveryThreadHasATurnBeyondASmallL2) {
+  Machine machine = testing::gpu_machine();
+  machine.device.caches.back().bytes = 6 * mib;
+  const bandwidth::Plan plan =
+      bandwidth::make_plan({{"level", "any"}, {"size", 4 * mib}}, machine, 1);
+  EXPECT_GE(plan.issued_steps(), bandwidth::depth * plan.threads());
 }
 
 TEST(BandwidthPlan, NoTeamLapsASetThatOverflowsAGpusL2) {
