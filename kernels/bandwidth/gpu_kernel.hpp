@@ -13,7 +13,7 @@ struct GpuKernel {
   using Step = Pack<Word>;
   static constexpr bool in_scratch = access == Plan::Access::scratch;
   static constexpr bool bypassing = access == Plan::Access::bypassing;
-  static constexpr bool sliced = access == Plan::Access::sliced;
+  static constexpr bool past_l1 = bypassing || access == Plan::Access::sliced;
 
   const Step* input;
   Word* output;
@@ -43,8 +43,7 @@ struct GpuKernel {
     for (int s = 0; s < depth; ++s) {
       at[s] = position;
       if (op != Op::write && s < issued) {
-        values[s] =
-            in_scratch ? from[position] : load_global < bypassing || sliced > (from + position);
+        values[s] = in_scratch ? from[position] : load_global<past_l1>(from + position);
       }
       // Unsigned, so the smaller is the one within the set.
       const Word next = position + stride;

@@ -38,14 +38,18 @@ TEST(Levels, ASizeOutsideTheLevelIsRefused) {
   EXPECT_TRUE(level_obstacle({{"level", "dram"}, {"size", 64 * mib}}, gpu, 1));
 }
 
-TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {
+// Of a sweep that doubles the size at each value.
+std::string described(const std::vector<double>& values, std::int64_t size = 256 * kib) {
   std::vector<Sample> samples;
-  std::int64_t size = 32 * kib;
-  for (const double value : {32, 33, 31, 20, 8, 8, 8, 8, 8, 8, 6, 4, 3, 3, 3}) {
+  for (const double value : values) {
     samples.push_back({{{"level", "any"}, {"size", size}}, {{"rate", value}}});
     size *= 2;
   }
-  EXPECT_EQ(describe_plateaus(samples, {"rate", "TB/s"}, gpu, 1),
+  return describe_plateaus(samples, {"rate", "TB/s"}, gpu, 1);
+}
+
+TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {
+  EXPECT_EQ(described({32, 33, 31, 20, 8, 8, 8, 8, 8, 8, 6, 4, 3, 3, 3}, 32 * kib),
             "  Plateaus:\n"
             "    l1    32.00 TB/s  from 32 KiB to 128 KiB\n"
             "    l2    8.000 TB/s  from 512 KiB to 16 MiB\n"
@@ -53,15 +57,6 @@ TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {
 }
 
 TEST(Plateaus, AGentleRiseIsOneAndAStepWithinALevelIsTwo) {
-  const auto described = [](const std::vector<double>& values) {
-    std::vector<Sample> samples;
-    std::int64_t size = 256 * kib;
-    for (const double value : values) {
-      samples.push_back({{{"level", "any"}, {"size", size}}, {{"rate", value}}});
-      size *= 2;
-    }
-    return describe_plateaus(samples, {"rate", "TB/s"}, gpu, 1);
-  };
   EXPECT_EQ(described({6, 6.6, 7, 7.2, 7.4, 7.8, 8, 7.9, 3}),
             "  Plateaus:\n    l2    7.800 TB/s  from 256 KiB to 32 MiB\n");
   EXPECT_THAT(described({5, 5, 5.8, 5.8, 4.9, 4.9, 4.9}), HasSubstr("4.900 TB/s"));

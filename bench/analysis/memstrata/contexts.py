@@ -71,11 +71,7 @@ def not_in_all(lists: Sequence[Sequence[str]]) -> list[str]:
 def differences(runs: Sequence[Run]) -> list[list[str]]:
     rows = side_by_side(runs)
     if all(run.ranks for run in runs):
-        rows += [
-            ["hosts not in all", *not_in_all([[one.host for one in run.ranks] for run in runs])],
-            [
-                "devices not in all",
-                *not_in_all([[one.device for one in run.ranks] for run in runs]),
-            ],
-        ]
+        hosts = not_in_all([[rank.host for rank in run.ranks] for run in runs])
+        devices = not_in_all([[rank.device for rank in run.ranks] for run in runs])
+        rows += [["hosts not in all", *hosts], ["devices not in all", *devices]]
     return [row for row in rows if row[0] not in INCIDENTAL and len(set(row[1:])) > 1]
