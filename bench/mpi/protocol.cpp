@@ -48,7 +48,7 @@ Case adopt(const Json& order, const std::vector<Family>& families, Options optio
            const Machine& machine) {
   Selection selection;
   for (const Family& family : families) {
-    if (family.name == order.at("family")) selection.family = &family;
+    if (family.name == order.at("family").get<std::string>()) selection.family = &family;
   }
   for (const auto& [axis, value] : order.at("point").items()) {
     selection.choices[axis] = {value.is_string() ? Value(value.get<std::string>())
