@@ -2,20 +2,27 @@
 
 include(CheckCXXCompilerFlag)
 
-# Without its vector instructions a CPU looks slower than it is. A Kokkos that was built for an
-# architecture brings its own flags, and so may the user.
+set(sve_bytes 0)
+if(EXISTS /proc/sys/abi/sve_default_vector_length)
+  file(STRINGS /proc/sys/abi/sve_default_vector_length sve_bytes)
+endif()
+memstrata_native_flags(native_flags "${CMAKE_SYSTEM_PROCESSOR}" ${sve_bytes})
+
+# Without its vector instructions a CPU looks slower than it is. A Kokkos that was built for a CPU
+# brings its own flags, and so may the user.
+memstrata_names_cpu(kokkos_names_cpu "${Kokkos_ARCH}")
 set(native OFF)
-if(memstrata_backend MATCHES "openmp|threads|serial" AND NOT Kokkos_ARCH
+if(memstrata_backend MATCHES "openmp|threads|serial" AND NOT kokkos_names_cpu
    AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu)=")
-  check_cxx_compiler_flag(-march=native compiler_has_march_native)
-  set(native ${compiler_has_march_native})
+  check_cxx_compiler_flag("${native_flags}" compiler_has_native_flags)
+  set(native ${compiler_has_native_flags})
 endif()
 option(MEMSTRATA_NATIVE "Compile the kernels for the CPU of the build machine" ${native})
 option(MEMSTRATA_WERROR "Treat warnings as errors" $ENV{MEMSTRATA_WERROR})
 
 set(memstrata_arch_flags "")
 if(MEMSTRATA_NATIVE)
-  set(memstrata_arch_flags -march=native)
+  set(memstrata_arch_flags ${native_flags})
 endif()
 target_compile_options(memstrata_kokkos INTERFACE ${memstrata_arch_flags})
 
