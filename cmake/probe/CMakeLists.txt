@@ -1,6 +1,7 @@
 # For ./run: writes the Debian packages of the libraries that CMake cannot find to the file
 # `missing`, those that only the analysis lacks to `optional`, and the Kokkos and compiler that it
-# finds to `toolchain`.
+# finds to `toolchain`. It leaves `lacks_openmp` if that backend is wanted, and the only Kokkos is
+# Debian's Serial one, or there is none.
 cmake_minimum_required(VERSION 3.25)
 project(probe LANGUAGES CXX)
 
@@ -12,7 +13,13 @@ macro(probe name version)
   endif()
 endmacro()
 
-probe(Kokkos "" libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev)
+find_package(Kokkos QUIET)
+if(MEMSTRATA_BACKEND STREQUAL "openmp" AND (NOT Kokkos_FOUND OR TARGET trilinos_kokkoscore)
+   AND NOT "OPENMP" IN_LIST Kokkos_DEVICES AND "$ENV{Kokkos_ROOT}" STREQUAL "")
+  file(TOUCH ${PROJECT_BINARY_DIR}/lacks_openmp)
+elseif(NOT Kokkos_FOUND)
+  list(APPEND missing libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev)
+endif()
 probe(benchmark 1.7 libbenchmark-dev)
 probe(CLI11 2.1 libcli11-dev)
 probe(fmt 9 libfmt-dev)
