@@ -46,7 +46,7 @@ void add_known(Json& context, const char* key, const std::optional<T>& value) {
   if (value) context[key] = *value;
 }
 
-void add_machine(Json& context, const Machine& machine, const Nvml& nvml) {
+void add_machine(Json& context, const Machine& machine, const Sensors& sensors) {
   const Device& device = machine.device;
   context["backend"] = machine.backend;
   context["device_name"] = device.name;
@@ -58,15 +58,23 @@ void add_machine(Json& context, const Machine& machine, const Nvml& nvml) {
     context["device_caches"].push_back(
         {{"level", cache.level}, {"bytes", cache.bytes}, {"instances", cache.instances}});
   }
+  context["device_line_bytes"] = device.line_bytes;
+  if (device.is_gpu) context["device_warp_width"] = device.warp_width;
+  if (!device.is_gpu) context["device_vector_bytes"] = machine.vector_bytes;
+  const auto add_meter = [&](const char* key, const Device& metered) {
+    if (!metered.no_energy_meter) context[key] = sensors.meter(metered).coverage.text();
+  };
+  add_meter("energy_meter", device);
   add_known(context, "device_clock_hz", device.clock_hz);
   add_known(context, "device_memory_clock_hz", device.memory_clock_hz);
   add_known(context, "peak_bytes_per_second", device.peak_bytes_per_second);
   if (machine.gpu && !device.is_gpu) {
     context["gpu_name"] = machine.gpu->name;
     context["gpu_uuid"] = machine.gpu->uuid;
+    add_meter("gpu_energy_meter", *machine.gpu);
   }
   add_known(context, "gpu_numa_node", machine.native().device.numa_node);
-  add_known(context, "driver_version", nvml.driver_version());
+  add_known(context, "driver_version", sensors.nvml().driver_version());
 #if MEMSTRATA_HAS_CUDA
   if (cuda::device_count() > 0) {
     context["cuda_version"] = cuda::runtime_version();
@@ -86,12 +94,12 @@ void add_machine(Json& context, const Machine& machine, const Nvml& nvml) {
 
 }  // namespace
 
-Json describe_context(const Options& options, const Machine& machine, const Nvml& nvml) {
+Json describe_context(const Options& options, const Machine& machine, const Sensors& sensors) {
   Json context = google_benchmark_context(options);
   context["memstrata_format"] = format_version;
   context["memstrata_version"] = build_info::version;
   context["memstrata_commit"] = build_info::commit;
-  add_machine(context, machine, nvml);
+  add_machine(context, machine, sensors);
   context["kokkos_version"] = kokkos_version();
   context["kokkos_kernels"] = machine.has_kokkos_kernels;
   context["google_benchmark_version"] = build_info::google_benchmark;
@@ -137,6 +145,9 @@ std::string context_summary(const Json& context) {
   summary += fmt::format("\nmemstrata {} ({}), Kokkos {}, {} backend, {} thread{}\n",
                          text("memstrata_version"), text("memstrata_commit"),
                          text("kokkos_version"), text("backend"), threads, threads == 1 ? "" : "s");
+  if (text("backend") == "serial" && context.at("num_cpus").get<int>() > 1) {
+    summary += "Serial uses one core. To measure all: MEMSTRATA_BACKEND=openmp ./run\n";
+  }
   if (context.contains("gpu_name"))
     summary += "Native CUDA cases run on " + text("gpu_name") + ".\n";
   if (context.contains("ranks")) {

@@ -5,8 +5,8 @@
 
 #include "bench/options.hpp"
 #include "bench/outcome.hpp"
+#include "bench/sensors.hpp"
 #include "core/machine.hpp"
-#include "core/nvml.hpp"
 
 namespace memstrata {
 
@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 inline constexpr int format_version = 1;
 
 // What explains a result: the machine, the build and the command. Unknown facts are left out.
-Json describe_context(const Options& options, const Machine& machine, const Nvml& nvml);
+Json describe_context(const Options& options, const Machine& machine, const Sensors& sensors);
 
 // The lines above the console's tables.
 std::string context_summary(const Json& context);

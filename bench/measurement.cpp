@@ -55,9 +55,11 @@ double Measurement::time(std::int64_t iterations) {
   constexpr double sensor_period = 0.05;
   double seconds = 0;
   Stopwatch since_reading;
-  for (std::int64_t left = iterations; left > 0; --left) {
-    seconds += time_passes(work_.passes);
-    if (left > 1 && since_reading.seconds() < sensor_period) continue;
+  for (std::int64_t left = iterations; left > 0;) {
+    const std::int64_t together = std::min(left, work_.iterations_per_fence);
+    left -= together;
+    seconds += time_passes(together * work_.passes);
+    if (left > 0 && since_reading.seconds() < sensor_period) continue;
     if (const auto reasons = instruments_.throttle_reasons()) {
       throttle_reasons_ = throttle_reasons_.value_or(0) | *reasons;
     }

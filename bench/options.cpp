@@ -50,9 +50,9 @@ double parse_fraction(const std::string& option, std::string_view text) {
   return percent || number >= 1 ? number / 100 : number;
 }
 
-class Parser {
+class OptionParser {
  public:
-  explicit Parser(Options& options) {
+  explicit OptionParser(Options& options) {
     app_.set_help_flag();
     app_.allow_extras();
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
@@ -203,7 +203,7 @@ class Parser {
 
 Options parse_options(const std::vector<std::string>& command_line) {
   Options options{.command_line = command_line};
-  Parser parser(options);
+  OptionParser parser(options);
   std::vector<std::string> reversed(command_line.rbegin(), command_line.rend() - 1);
   // CLI11 would take the next argument for the value that `--option=` leaves empty.
   std::erase_if(reversed, [](const std::string& argument) {
@@ -242,7 +242,7 @@ Options parse_options(const std::vector<std::string>& command_line) {
 
 std::string options_help() {
   Options unused;
-  Parser parser(unused);
+  OptionParser parser(unused);
   std::vector<std::vector<std::string>> rows;
   for (const CLI::Option* option : parser.app().get_options()) {
     std::string value = option->get_expected_max() > 0 ? "=" + option->get_type_name() : "";

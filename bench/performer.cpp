@@ -5,6 +5,7 @@
 
 #include "bench/energy/setup.hpp"
 #include "core/cache_flusher.hpp"
+#include "core/errors.hpp"
 #include "core/host.hpp"
 
 namespace memstrata {
@@ -33,6 +34,8 @@ void Performer::attempt(const Step& step) {
   if (verdict) return;
   try {
     step();
+  } catch (const Unavailable& error) {
+    verdict = {Status::skipped, error.what()};
   } catch (const std::exception& error) {
     verdict = {Status::failed, error.what()};
   }

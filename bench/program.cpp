@@ -123,7 +123,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   const Station station(options, world, signals);
   if (options.kokkos_help) return exit_code::passed;
   const Machine machine = leader.call_roll(station.machine);
-  Json context = describe_context(options, machine, station.sensors.nvml());
+  Json context = describe_context(options, machine, station.sensors);
   if (world.size() > 1) context["ranks"] = describe_ranks(*leader.roster());
   if (options.info) {
     std::cout << (options.format == "json" ? to_json(context, {}, "") : info_text(context));

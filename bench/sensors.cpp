@@ -15,8 +15,8 @@ Sensors::Sensors(Machine& machine, const EnergyOptions& options)
 void Sensors::open_meter(Device& device, const EnergyOptions& options) {
   try {
     if (device.is_gpu) {
-      gpu_ = [this] { return nvml_.reading(); };
-      gpu_();
+      gpu_ = {[this] { return nvml_.reading(); }, nvml_.coverage()};
+      gpu_.read();
     } else {
       cpus_ = open_powercap(options.powercap_folder);
     }

@@ -139,6 +139,20 @@ std::string family_body(Rows rows, const Style& style) {
   return family_table(rows, style.time_unit, style.color);
 }
 
+// What the energy figures of a table include.
+std::string meters(Rows rows) {
+  std::set<std::string> lines;
+  for (const Row& row : rows) {
+    const bool is_value = row.statistic.empty() || row.statistic == "mean";
+    if (!is_value || !row.counters.contains("meter_covers_gpu")) continue;
+    const auto covers = [&row](const char* counter) { return row.counters.at(counter) > 0; };
+    const MeterCoverage coverage{covers("meter_covers_gpu"), covers("meter_covers_cpu"),
+                                 covers("meter_covers_dram")};
+    lines.insert(fmt::format("  The meter covers {}.\n", coverage.text()));
+  }
+  return fmt::format("{}", fmt::join(lines, ""));
+}
+
 std::string remarks(Rows rows, const Machine& machine) {
   const Family& family = *rows.front().source->family;
   if (!family.remarks) return "";
@@ -183,8 +197,9 @@ std::string to_tables(const std::vector<Row>& rows, const Machine& machine, cons
     const auto last = std::find_if(first, rows.end(), [first](const Row& row) {
       return row.source->family != first->source->family;
     });
-    text += fmt::format("\n{}\n{}{}", first->source->family->name,
-                        family_body({first, last}, style), remarks({first, last}, machine));
+    text +=
+        fmt::format("\n{}\n{}{}{}", first->source->family->name, family_body({first, last}, style),
+                    meters({first, last}), remarks({first, last}, machine));
     first = last;
   }
   return text;

@@ -1,5 +1,5 @@
-add_library(memstrata_core STATIC axis.cpp footprint.cpp host.cpp host_memory.cpp interrupt.cpp
-                                  nvml.cpp powercap.cpp units.cpp)
+add_library(memstrata_core STATIC axis.cpp footprint.cpp gpu_facts.cpp host.cpp host_memory.cpp
+                                  interrupt.cpp nvml.cpp powercap.cpp units.cpp)
 target_link_libraries(memstrata_core PUBLIC memstrata_options
                                      PRIVATE fmt::fmt PkgConfig::hwloc ${CMAKE_DL_LIBS})
 if(MEMSTRATA_HAS_CUDA)

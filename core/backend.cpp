@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "core/cpu_vector.hpp"
 #include "core/cuda_device.hpp"
 #include "core/errors.hpp"
+#include "core/gpu_facts.hpp"
 #include "core/host.hpp"
 #include "core/host_memory.hpp"
 #include "core/kokkos.hpp"
@@ -15,7 +17,7 @@ constexpr bool kokkos_has_gpu =
     !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
 
 // The backend's GPU with its free memory, or nothing on a CPU backend.
-std::optional<Device> describe_gpu() {
+std::optional<Device> describe_gpu([[maybe_unused]] const Device& host) {
 #if defined(MEMSTRATA_BACKEND_CUDA)
   return cuda::describe_device();
 #elif defined(MEMSTRATA_BACKEND_HIP)
@@ -32,7 +34,10 @@ std::optional<Device> describe_gpu() {
   device.units = properties.multiProcessorCount;
   device.memory_bytes = static_cast<std::int64_t>(total);
   device.free_bytes = static_cast<std::int64_t>(free);
-  device.caches = {{2, properties.l2CacheSize, 1}};
+  device.caches = amd_caches(properties.gcnArchName, device.units, properties.l2CacheSize);
+  device.line_bytes = 128;
+  device.warp_width = properties.warpSize;
+  device.shares_host_memory = properties.integrated != 0;
   return device;
 #elif defined(MEMSTRATA_BACKEND_SYCL)
   namespace info = sycl::info::device;
@@ -44,9 +49,24 @@ std::optional<Device> describe_gpu() {
   device.memory_bytes = static_cast<std::int64_t>(card.get_info<info::global_mem_size>());
   device.free_bytes = device.memory_bytes;  // Standard SYCL cannot tell.
   device.caches = {{2, static_cast<std::int64_t>(card.get_info<info::global_mem_cache_size>()), 1}};
+  device.line_bytes = std::max<int>(card.get_info<info::global_mem_cache_line_size>(), 64);
+  device.warp_width = Teams::vector_length_max();
+  device.shares_host_memory = card.is_cpu();
+  if (card.is_cpu()) device.caches = host.caches;  // The runtime names only a core's own.
   return device;
 #else
   return {};
+#endif
+}
+
+int max_team_size() {
+#ifdef MEMSTRATA_BACKEND_SYCL
+  const auto most =
+      Exec().sycl_queue().get_device().get_info<sycl::info::device::max_work_group_size>();
+  return static_cast<int>(std::min<std::size_t>(most, max_gpu_team));
+#else
+  // Kokkos' host teams hold at most 64 threads.
+  return on_gpu ? max_gpu_team : std::min(Exec().concurrency(), 64);
 #endif
 }
 
@@ -92,8 +112,8 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   machine_.binding = describe_binding();
   machine_.backend = backend_name();
   machine_.threads = Exec().concurrency();
-  // Kokkos' host teams hold at most 64 threads.
-  machine_.max_team_size = on_gpu ? max_gpu_team : std::min(machine_.threads, 64);
+  machine_.max_team_size = max_team_size();
+  machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;
   machine_.has_kokkos_kernels = MEMSTRATA_HAS_KOKKOS_KERNELS != 0;
 }
 
@@ -102,7 +122,7 @@ Backend::~Backend() { Kokkos::finalize(); }
 Machine Backend::machine() const {
   Machine machine = machine_;
   machine.host.free_bytes = read_host_memory().available;
-  machine.device = describe_gpu().value_or(machine.host);
+  machine.device = describe_gpu(machine.host).value_or(machine.host);
   if constexpr (has_native_cuda) {
     if (cuda_gpus() > 0) {
       machine.gpu = machine.backend == "cuda" ? machine.device : cuda::describe_device();

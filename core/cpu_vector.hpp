@@ -13,6 +13,9 @@ namespace memstrata {
 inline constexpr int cpu_vector_bytes = 64;
 #elif defined(__AVX__)
 inline constexpr int cpu_vector_bytes = 32;
+#elif defined(__ARM_FEATURE_SVE_BITS) && __ARM_FEATURE_SVE_BITS >= 128
+inline constexpr int cpu_vector_bytes =
+    __ARM_FEATURE_SVE_BITS < 512 ? __ARM_FEATURE_SVE_BITS / 8 : 64;
 #else
 inline constexpr int cpu_vector_bytes = 16;
 #endif

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/cuda_check.cuh"
+#include "core/gpu_facts.hpp"
 
 namespace memstrata::cuda {
 namespace {
@@ -27,14 +28,18 @@ std::string version_text(cudaError_t (*query)(int*)) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
 
-std::optional<int> first_peer(int ordinal) {
-  const int count = device_count();
-  for (int step = 1; step < count; ++step) {
+std::optional<int> find_peer(int own) {
+  std::vector<PeerAccess> gpus(device_count(), PeerAccess::none);
+  for (int other = 0; other < std::ssize(gpus); ++other) {
     int reachable = 0;
-    check(cudaDeviceCanAccessPeer(&reachable, ordinal, (ordinal + step) % count), "to find a peer");
-    if (reachable != 0) return (ordinal + step) % count;
+    int mode = 0;
+    if (other == own) continue;
+    check(cudaDeviceCanAccessPeer(&reachable, own, other), "to find a peer");
+    check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, other), "to find a peer");
+    if (reachable == 0 || mode == cudaComputeModeProhibited) continue;
+    gpus[other] = mode == cudaComputeModeDefault ? PeerAccess::shared : PeerAccess::exclusive;
   }
-  return {};
+  return choose_peer(own, gpus);
 }
 
 std::optional<int> numa_node(const cudaDeviceProp& card) {
@@ -81,10 +86,14 @@ Device describe_device() {
   device.caches = {
       {1, static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor), device.units},
       {2, properties.l2CacheSize, 1}};
+  device.line_bytes = 128;
+  device.warp_width = properties.warpSize;
+  device.bypasses_l1 = true;
+  device.shares_host_memory = properties.integrated != 0;
   device.concurrent_managed_access = properties.concurrentManagedAccess != 0;
   device.pageable_access = properties.pageableMemoryAccess != 0;
   device.has_memory_pools = properties.memoryPoolsSupported != 0;
-  device.peer = first_peer(ordinal);
+  device.peer = find_peer(ordinal);
   device.numa_node = numa_node(properties);
   device.clock_hz = hertz(cudaDevAttrClockRate);
   device.memory_clock_hz = hertz(cudaDevAttrMemoryClockRate);
@@ -92,16 +101,10 @@ Device describe_device() {
     // Two transfers a clock.
     device.peak_bytes_per_second = 2 * *device.memory_clock_hz * properties.memoryBusWidth / 8;
   }
-  // From the throughput table of the CUDA Programming Guide.
-  const int capability = 10 * properties.major + properties.minor;
-  if (capability >= 70 && capability < 130) {
-    int ratio = 0;
-    check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
-          "to describe the device");
-    device.l1_bytes_per_clock = capability == 75 ? 64 : 128;
-    device.float_lanes = capability <= 80 ? 64 : 128;
-    device.double_lanes = device.float_lanes / ratio;
-  }
+  int ratio = 0;
+  check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
+        "to describe the device");
+  add_nvidia_throughput(device, 10 * properties.major + properties.minor, ratio);
   return device;
 }
 

@@ -12,11 +12,18 @@ int ordinal_of(Side side) {
 }
 
 #if CUDART_VERSION >= 13000
-cudaMemLocation location_of(Side side) {
-  if (side == Side::host) return {cudaMemLocationTypeHost, 0};
-  return {cudaMemLocationTypeDevice, ordinal_of(side)};
+cudaMemLocation location_of(int ordinal) {
+  if (ordinal == cudaCpuDeviceId) return {cudaMemLocationTypeHost, 0};
+  return {cudaMemLocationTypeDevice, ordinal};
 }
+#else
+int location_of(int ordinal) { return ordinal; }
 #endif
+
+cudaError_t try_advice(const void* memory, std::int64_t bytes, cudaMemoryAdvise advice,
+                       int ordinal) {
+  return cudaMemAdvise(memory, bytes, advice, location_of(ordinal));
+}
 
 }  // namespace
 
@@ -74,23 +81,27 @@ double Event::seconds_since(const Event& start) const {
 
 void prefetch(const void* memory, std::int64_t bytes, Side to, const Stream& stream) {
 #if CUDART_VERSION >= 13000
-  check(cudaMemPrefetchAsync(memory, bytes, location_of(to), 0, stream.get()), "to prefetch");
+  check(cudaMemPrefetchAsync(memory, bytes, location_of(ordinal_of(to)), 0, stream.get()),
+        "to prefetch");
 #else
   check(cudaMemPrefetchAsync(memory, bytes, ordinal_of(to), stream.get()), "to prefetch");
 #endif
 }
 
 void advise(const void* memory, std::int64_t bytes, cudaMemoryAdvise advice, Side side) {
-#if CUDART_VERSION >= 13000
-  check(cudaMemAdvise(memory, bytes, advice, location_of(side)), "to take advice");
-#else
-  check(cudaMemAdvise(memory, bytes, advice, ordinal_of(side)), "to take advice");
-#endif
+  check(try_advice(memory, bytes, advice, ordinal_of(side)), "to take advice");
 }
 
-void keep_on_host(const void* memory, std::int64_t bytes) {
-  advise(memory, bytes, cudaMemAdviseSetPreferredLocation, Side::host);
-  advise(memory, bytes, cudaMemAdviseSetAccessedBy, Side::device);
+Buffer keep_on_host(const Buffer& memory, std::int64_t bytes) {
+  advise(memory.get(), bytes, cudaMemAdviseSetPreferredLocation, Side::host);
+  advise(memory.get(), bytes, cudaMemAdviseSetAccessedBy, Side::device);
+  // Advice on pageable memory would outlive the buffer, and hold for whatever lies there next.
+  return {memory.get(), [memory, bytes](void* first) {
+            try_advice(first, bytes, cudaMemAdviseUnsetPreferredLocation, cudaCpuDeviceId);
+            int ordinal = 0;
+            cudaGetDevice(&ordinal);
+            try_advice(first, bytes, cudaMemAdviseUnsetAccessedBy, ordinal);
+          }};
 }
 
 }  // namespace memstrata::cuda

@@ -47,8 +47,9 @@ enum class Side { host, device };
 void prefetch(const void* memory, std::int64_t bytes, Side to, const Stream& stream);
 void advise(const void* memory, std::int64_t bytes, cudaMemoryAdvise advice, Side side);
 
-// Leaves managed pages on the host, and maps them into the GPU.
-void keep_on_host(const void* memory, std::int64_t bytes);
+// While the result lives, leaves the pages on the host and maps them into the GPU. For managed
+// memory, and for pageable memory where the GPU can address it.
+[[nodiscard]] Buffer keep_on_host(const Buffer& memory, std::int64_t bytes);
 
 // Nanoseconds, the same on all multiprocessors. For deadlines: it can tick once a microsecond.
 __device__ inline std::uint64_t global_time() {

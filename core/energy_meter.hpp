@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
 namespace memstrata {
 
@@ -15,7 +16,21 @@ struct Reading {
   std::optional<std::uint64_t> throttle_reasons;
 };
 
-// Throws if the energy cannot be read.
-using EnergyMeter = std::function<Reading()>;
+// The parts whose energy a meter adds up. Figures compare only where these are the same.
+struct MeterCoverage {
+  bool gpu = false;
+  bool cpu = false;
+  bool dram = false;  // the memory of those
+
+  std::string text() const {
+    if (gpu) return cpu ? "the module: GPU, CPU and their memory" : "the card: GPU and its memory";
+    return dram ? "the CPU packages and their DRAM" : "the CPU packages, without DRAM";
+  }
+};
+
+struct EnergyMeter {
+  std::function<Reading()> read;  // throws if the energy cannot be read
+  MeterCoverage coverage;
+};
 
 }  // namespace memstrata

@@ -9,4 +9,9 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A case found, as it started, that something it needs is taken. It is skipped, and has not failed.
+struct Unavailable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace memstrata

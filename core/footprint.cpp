@@ -30,7 +30,10 @@ std::int64_t Footprint::total() const {
 Problem memory_shortage(const Footprint& footprint, const Machine& machine) {
   if (footprint.total() == overflowed) return "its size in bytes overflows 64 bits";
   const std::int64_t host_limit = usable_bytes(machine.host);
-  if (!machine.device.is_gpu) return exceeds(footprint.total(), host_limit, "host", "is free");
+  if (!machine.device.is_gpu || machine.device.shares_host_memory) {
+    Problem problem = exceeds(footprint.total(), host_limit, "host", "is free");
+    if (problem || !machine.device.is_gpu) return problem;
+  }
   if (auto problem = exceeds(footprint.device + footprint.managed, usable_bytes(machine.device),
                              "GPU", "is free")) {
     return problem;

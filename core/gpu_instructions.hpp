@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
-#include "core/kokkos.hpp"
+#include "core/portable.hpp"
 
-// Instructions that only CUDA has, each with what stands in for it elsewhere.
+// Instructions that only CUDA has, each with what stands in for it elsewhere. A stand-in
+// goes through the caches, so a case that depends on a bypass asks Device::bypasses_l1 first.
 namespace memstrata {
 
 #ifdef MEMSTRATA_BACKEND_CUDA
@@ -14,7 +17,7 @@ inline constexpr bool has_cycle_counter = false;
 #endif
 
 // The multiprocessor's clock. A CPU's time stamps tick at another rate than its core.
-KOKKOS_FORCEINLINE_FUNCTION std::int64_t cycle_count() {
+MEMSTRATA_PORTABLE std::int64_t cycle_count() {
 #ifdef __CUDA_ARCH__
   return clock64();
 #else
@@ -24,7 +27,7 @@ KOKKOS_FORCEINLINE_FUNCTION std::int64_t cycle_count() {
 
 // Loads a pointer past every cache of the GPU.
 template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T* load_uncached(T* const* address) {
+MEMSTRATA_PORTABLE T* load_uncached(T* const* address) {
 #ifdef __CUDA_ARCH__
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<T*>(__ldcv(reinterpret_cast<const unsigned long long*>(address)));
@@ -35,7 +38,7 @@ KOKKOS_FORCEINLINE_FUNCTION T* load_uncached(T* const* address) {
 
 // Loads 8 or 16 bytes of device memory, through L1 or past it.
 template <bool BypassL1, class T>
-KOKKOS_FORCEINLINE_FUNCTION T load_global(const T* address) {
+MEMSTRATA_PORTABLE T load_global(const T* address) {
 #ifdef __CUDA_ARCH__
   using Bits = std::conditional_t<sizeof(T) == 16, uint4, unsigned long long>;
   static_assert(sizeof(T) == sizeof(Bits));
@@ -48,6 +51,15 @@ KOKKOS_FORCEINLINE_FUNCTION T load_global(const T* address) {
 #else
   return *address;
 #endif
+}
+
+// A sum that CUDA's compiler may not regroup.
+MEMSTRATA_PORTABLE std::uint64_t add_in_order(std::uint64_t sum, std::uint64_t word) {
+  sum += word;
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(sum));
+#endif
+  return sum;
 }
 
 }  // namespace memstrata

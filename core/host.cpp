@@ -76,7 +76,9 @@ Device describe_host() {
   host.units = std::max(1, hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE));
   for (const auto type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
     hwloc_obj_t cache = hwloc_get_obj_by_type(raw, type, 0);
-    if (cache == nullptr || cache->attr->cache.size == 0) continue;
+    if (cache == nullptr) continue;
+    host.line_bytes = std::max<int>(host.line_bytes, static_cast<int>(cache->attr->cache.linesize));
+    if (cache->attr->cache.size == 0) continue;
     host.caches.push_back({static_cast<int>(cache->attr->cache.depth),
                            static_cast<std::int64_t>(cache->attr->cache.size),
                            hwloc_get_nbobjs_by_type(raw, type)});

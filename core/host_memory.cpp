@@ -7,6 +7,7 @@
 #include <fstream>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -56,6 +57,26 @@ void narrow(HostMemory& memory, const fs::path& root, const CgroupFiles& files, 
   }
 }
 
+// Where a GPU shares the CPU's address space, as on GH200, its memory is a NUMA node that Linux
+// counts as the host's. The host's own pages never go there.
+void leave_out_gpus(HostMemory& memory, const fs::path& root) {
+  std::set<std::int64_t> nodes;
+  std::error_code no_driver;
+  for (const auto& gpu : fs::directory_iterator(root / "proc/driver/nvidia/gpus", no_driver)) {
+    if (const auto node = read_number(gpu.path() / "numa_status", "Node:")) nodes.insert(*node);
+  }
+  for (const std::int64_t node : nodes) {
+    const fs::path info =
+        root / ("sys/devices/system/node/node" + std::to_string(node)) / "meminfo";
+    const auto bytes = [&info](const char* key) {
+      return read_number(info, key).value_or(0) * kib;
+    };
+    memory.capacity -= bytes("MemTotal:");
+    memory.available -= bytes("MemFree:") + bytes("Active(file):") + bytes("Inactive(file):");
+  }
+  memory.available = std::max<std::int64_t>(memory.available, 0);
+}
+
 }  // namespace
 
 HostMemory read_host_memory(const fs::path& root) {
@@ -64,6 +85,7 @@ HostMemory read_host_memory(const fs::path& root) {
   const auto available = read_number(meminfo, "MemAvailable:");
   if (!total || !available) throw std::runtime_error("cannot read " + meminfo.string());
   HostMemory memory{*total * kib, *available * kib};
+  leave_out_gpus(memory, root);
 
   std::ifstream groups(root / "proc/self/cgroup");
   std::string id;

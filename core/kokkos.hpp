@@ -1,7 +1,7 @@
 #pragma once
 
-// Kokkos as this project uses it, with every difference between versions 3.4 to 5 and between
-// backends. Only files that CMake lists under KOKKOS may include it.
+// Kokkos as this project uses it, with every difference between versions 3.4 to 5.
+// Only files that CMake lists under KOKKOS may include it.
 
 #include <Kokkos_Core.hpp>
 
@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "core/host_memory.hpp"
+#include "core/target.hpp"
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
 #define MEMSTRATA_DEVICE_CODE
@@ -21,36 +22,6 @@
 #endif
 
 namespace memstrata {
-
-#if defined(MEMSTRATA_BACKEND_CUDA)
-using Exec = Kokkos::Cuda;
-#elif defined(MEMSTRATA_BACKEND_HIP)
-using Exec = Kokkos::HIP;
-#elif defined(MEMSTRATA_BACKEND_SYCL) && KOKKOS_VERSION >= 40500
-using Exec = Kokkos::SYCL;
-#elif defined(MEMSTRATA_BACKEND_SYCL)
-using Exec = Kokkos::Experimental::SYCL;
-#elif defined(MEMSTRATA_BACKEND_OPENMP)
-using Exec = Kokkos::OpenMP;
-#elif defined(MEMSTRATA_BACKEND_THREADS)
-using Exec = Kokkos::Threads;
-#else
-using Exec = Kokkos::Serial;
-#endif
-
-using Memory = Exec::memory_space;
-inline constexpr bool on_gpu = !std::is_same_v<Memory, Kokkos::HostSpace>;
-
-#if defined(MEMSTRATA_BACKEND_CUDA)
-using ManagedMemory = Kokkos::CudaUVMSpace;
-using PinnedMemory = Kokkos::CudaHostPinnedSpace;
-#elif defined(MEMSTRATA_BACKEND_HIP) || defined(MEMSTRATA_BACKEND_SYCL)
-using ManagedMemory = Kokkos::SharedSpace;
-using PinnedMemory = Kokkos::SharedHostPinnedSpace;
-#else
-using ManagedMemory = Memory;
-using PinnedMemory = Memory;
-#endif
 
 // Options that Kokkos renamed in 3.7, by their present names.
 inline std::string kokkos_option(const std::string& argument) {
@@ -70,7 +41,7 @@ using Range = RangeOn<>;
 
 // The bound keeps a kernel's registers few enough for the largest team.
 inline constexpr int max_gpu_team = 1024;
-using Teams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<max_gpu_team>>;
+using Teams = BoundedTeams<max_gpu_team>;
 using Team = Teams::member_type;
 
 template <class T, class Space = Memory>
@@ -113,5 +84,8 @@ template <class T>
 std::size_t team_scratch_bytes(Index count) {
   return static_cast<std::size_t>(count) * sizeof(T) + alignof(T);
 }
+
+// The most that team_scratch can give, whatever the alignment and the size of the team.
+inline Index most_team_scratch() { return Teams::scratch_size_max(0) - 64; }
 
 }  // namespace memstrata

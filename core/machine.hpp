@@ -21,7 +21,11 @@ struct Device {
   int units = 1;                  // multiprocessors or cores
   std::int64_t memory_bytes = 0;  // for the host, within the job's cgroup limit
   std::int64_t free_bytes = 0;
-  std::vector<Cache> caches;  // data caches, innermost first
+  std::vector<Cache> caches;        // data caches, innermost first
+  int line_bytes = 64;              // of the cache with the longest lines
+  int warp_width = 1;               // a GPU's threads that run in lockstep
+  bool bypasses_l1 = false;         // kernels have a load that goes past a GPU's L1
+  bool shares_host_memory = false;  // a GPU with no memory of its own
   std::optional<double> clock_hz;
   std::optional<double> memory_clock_hz;
   std::optional<double> peak_bytes_per_second;
@@ -37,6 +41,14 @@ struct Device {
   std::optional<int> peer;       // another GPU whose memory it can address
   std::optional<int> numa_node;  // the host memory nearest to it
 
+  // Of one instance; 0 if unknown.
+  std::int64_t cache_bytes(int level) const {
+    for (const Cache& cache : caches) {
+      if (cache.level == level) return cache.bytes;
+    }
+    return 0;
+  }
+
   // All instances together; 0 if unknown.
   std::int64_t last_cache_bytes() const {
     return caches.empty() ? 0 : caches.back().bytes * caches.back().instances;
@@ -48,6 +60,7 @@ struct Machine {
   int threads = 1;        // that the backend runs at once
   int max_team_size = 1;  // of a Kokkos team
   std::string binding;    // the CPUs that its threads may run on, such as "0-15"
+  int vector_bytes = 0;   // of the CPU registers that the kernels were compiled for
   bool has_kokkos_kernels = false;
   Device device;  // where Kokkos kernels run; a copy of `host` on a CPU backend
   Device host;

@@ -24,6 +24,7 @@ Nvml::Nvml(const std::string& uuid, const char* library)
     : library_(uuid.empty() ? nullptr : dlopen(library, RTLD_NOW), dlclose) {
   if (!call("nvmlInit_v2")) library_.reset();
   if (!call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device_)) device_ = nullptr;
+  in_module_ = device_ != nullptr && watts(true).has_value();
 }
 
 Nvml::~Nvml() { call("nvmlShutdown"); }
@@ -57,7 +58,12 @@ Reading Nvml::reading() const {
   if (const auto megahertz = read<unsigned>("nvmlDeviceGetClockInfo", multiprocessor_clock)) {
     reading.clock_hz = *megahertz * 1e6;
   }
-  // nvmlDeviceGetPowerUsage would be the mean of the last second.
+  reading.watts = watts(in_module_);
+  return reading;
+}
+
+// nvmlDeviceGetPowerUsage would be the mean of the last second.
+std::optional<double> Nvml::watts(bool of_module) const {
   struct {
     unsigned instant_power = 186;
     unsigned scope = 0;
@@ -67,10 +73,11 @@ Reading Nvml::reading() const {
     int status = 0;
     alignas(8) unsigned milliwatts = 0;
   } field;
-  if (call("nvmlDeviceGetFieldValues", device_, 1, &field) && field.status == 0) {
-    reading.watts = field.milliwatts * 1e-3;
-  }
-  return reading;
+  field.scope = of_module ? 1 : 0;
+  if (!call("nvmlDeviceGetFieldValues", device_, 1, static_cast<void*>(&field)) ||
+      field.status != 0)
+    return {};
+  return field.milliwatts * 1e-3;
 }
 
 }  // namespace memstrata

@@ -24,6 +24,9 @@ class Nvml {
   // NVML's mask of the reasons (power, heat, an outside brake) that hold the clock down now.
   std::optional<std::uint64_t> throttle_reasons() const;
 
+  // On a module with a Grace CPU the energy counter includes that CPU.
+  MeterCoverage coverage() const { return {.gpu = true, .cpu = in_module_, .dram = true}; }
+
   // Throws, with the reason, if the card has no energy counter.
   Reading reading() const;
 
@@ -34,8 +37,11 @@ class Nvml {
   template <class Result, class... Arguments>
   std::optional<Result> read(const char* function, Arguments... arguments) const;
 
+  std::optional<double> watts(bool of_module) const;
+
   std::unique_ptr<void, int (*)(void*)> library_;
   void* device_ = nullptr;
+  bool in_module_ = false;
 };
 
 }  // namespace memstrata

@@ -9,10 +9,10 @@ namespace memstrata {
 #if defined(KOKKOS_ARCH_VOLTA) || defined(KOKKOS_ARCH_AMPERE80) || defined(KOKKOS_ARCH_HOPPER) || \
     defined(KOKKOS_ARCH_BLACKWELL100)
 template <int Threads>
-using LeanTeams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Threads, 2048 / Threads>>;
+using LeanTeams = BoundedTeams<Threads, 2048 / Threads>;
 #else
 template <int Threads>
-using LeanTeams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Threads>>;
+using LeanTeams = BoundedTeams<Threads>;
 #endif
 
 }  // namespace memstrata

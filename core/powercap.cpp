@@ -27,6 +27,7 @@ struct Zone {
 
 EnergyMeter open_powercap(const fs::path& folder) {
   std::vector<Zone> zones;
+  MeterCoverage coverage;
   std::error_code missing;
   for (const auto& item : fs::directory_iterator(folder, missing)) {
     const fs::path& entry = item.path();
@@ -35,11 +36,12 @@ EnergyMeter open_powercap(const fs::path& folder) {
     if (!entry.filename().string().starts_with("intel-rapl:")) continue;
     const auto name = read_file<std::string>(entry / "name");
     if (!name.starts_with("package") && name != "dram") continue;
+    (name == "dram" ? coverage.dram : coverage.cpu) = true;
     zones.push_back({entry / "energy_uj", read_file<std::int64_t>(entry / "max_energy_range_uj"),
                      read_file<std::int64_t>(entry / "energy_uj")});
   }
-  if (zones.empty()) throw std::runtime_error(folder.string() + " has no CPU package's zone");
-  return [zones, microjoules = std::int64_t{0}]() mutable {
+  if (!coverage.cpu) throw std::runtime_error(folder.string() + " has no CPU package's zone");
+  const auto read = [zones, microjoules = std::int64_t{0}]() mutable {
     for (Zone& zone : zones) {
       const auto now = read_file<std::int64_t>(zone.counter);
       microjoules += now - zone.last + (now < zone.last ? zone.range : 0);
@@ -47,6 +49,7 @@ EnergyMeter open_powercap(const fs::path& folder) {
     }
     return Reading{.joules = static_cast<double>(microjoules) * 1e-6};
   };
+  return {read, coverage};
 }
 
 }  // namespace memstrata

@@ -21,6 +21,7 @@ struct Work {
   double dram_bytes = 0;     // the data in the device's memory that a pass touches, counted once
   double least_seconds = 0;  // that the hardware allows, if known and DRAM is not the limit
   std::int64_t passes = 1;   // per iteration
+  std::int64_t iterations_per_fence = 1;
 };
 
 struct Timing {

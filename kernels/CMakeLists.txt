@@ -13,11 +13,16 @@ function(memstrata_family)
   cmake_parse_arguments(PARSE_ARGV 0 files "" "" "HOST;CUDA;KOKKOS;KOKKOS_KERNELS")
   target_sources(memstrata_families PRIVATE ${files_HOST})
   target_sources(memstrata_kernels PRIVATE ${files_KOKKOS})
+  list(TRANSFORM files_KOKKOS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  set_property(TARGET memstrata_kernels APPEND PROPERTY MEMSTRATA_KOKKOS_SOURCES ${files_KOKKOS})
   if(MEMSTRATA_CUDA)
     target_sources(memstrata_families PRIVATE ${files_CUDA})
   endif()
   if(MEMSTRATA_HAS_KOKKOS_KERNELS)
     target_sources(memstrata_kernels PRIVATE ${files_KOKKOS_KERNELS})
+    # tests/emulated_gpu/ links these, and must get no other kernel with them.
+    set_property(SOURCE ${files_KOKKOS_KERNELS} TARGET_DIRECTORY memstrata_kernels
+                 PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
 endfunction()
 

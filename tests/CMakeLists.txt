@@ -2,28 +2,46 @@ find_package(GTest REQUIRED)
 find_program(PYTEST NAMES pytest pytest-3 REQUIRED)
 
 set(backend_needs_gpu OFF)
-if("CUDA" IN_LIST Kokkos_DEVICES)
+if("CUDA" IN_LIST Kokkos_DEVICES OR "HIP" IN_LIST Kokkos_DEVICES)
   set(backend_needs_gpu ON)
 endif()
+
+# CTest hides the output of a test that passes, so skips go to a file that it prints at the end.
+set(skip_log ${PROJECT_BINARY_DIR}/skipped.txt)
+set(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake CONTENT [[
+set(CTEST_CUSTOM_PRE_TEST "'@CMAKE_COMMAND@' -E rm -f '@skip_log@'")
+set(CTEST_CUSTOM_POST_TEST "'@support@/show_skips' '@skip_log@'")
+string(REPLACE "'" "\"" CTEST_CUSTOM_PRE_TEST "${CTEST_CUSTOM_PRE_TEST}")
+string(REPLACE "'" "\"" CTEST_CUSTOM_POST_TEST "${CTEST_CUSTOM_POST_TEST}")
+]] @ONLY)
+set(pytest_options -q -rs -p no:cacheprovider -p log_skips)
 
 # With GPU true, the test has the label gpu and is skipped where there is none.
 function(memstrata_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "GPU" "COMMAND;ENVIRONMENT")
+  list(GET test_COMMAND 0 program)
+  if(TARGET ${program})
+    list(POP_FRONT test_COMMAND)
+    list(PREPEND test_COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>)
+  endif()
   if(test_GPU)
-    add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/needs_gpu ${test_COMMAND})
+    add_test(NAME ${name} COMMAND ${support}/needs_gpu ${test_COMMAND})
     set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
   else()
     add_test(NAME ${name} COMMAND ${test_COMMAND})
   endif()
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}" TIMEOUT 1200)
+  list(APPEND test_ENVIRONMENT TEST_NAME=${name} SKIP_LOG=${skip_log} PYTHONDONTWRITEBYTECODE=1)
+  set_tests_properties(
+    ${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}" TIMEOUT 1200
+                       ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${support})
 endfunction()
 
 function(memstrata_gtest name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "GPU" "SOURCES;LIBRARIES;ENVIRONMENT")
   add_executable(${name}_test ${test_SOURCES})
   target_link_libraries(${name}_test PRIVATE ${test_LIBRARIES} GTest::gmock)
-  memstrata_test(${name} GPU "${test_GPU}" COMMAND $<TARGET_FILE:${name}_test>
-                 ENVIRONMENT ${test_ENVIRONMENT})
+  memstrata_test(${name} GPU "${test_GPU}" COMMAND ${name}_test ENVIRONMENT ${test_ENVIRONMENT})
 endfunction()
 
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
@@ -33,8 +51,9 @@ target_link_libraries(faulty_bench PRIVATE memstrata_harness)
 
 memstrata_gtest(
   core
-  SOURCES core/footprint_test.cpp core/host_memory_test.cpp core/nvml_test.cpp
-          core/powercap_test.cpp core/random_test.cpp core/units_test.cpp
+  SOURCES core/footprint_test.cpp core/gpu_facts_test.cpp core/host_memory_test.cpp
+          core/nvml_test.cpp core/powercap_test.cpp core/random_test.cpp core/trial_test.cpp
+          core/units_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
   ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)
 
@@ -42,15 +61,20 @@ memstrata_gtest(
   harness GPU ${backend_needs_gpu}
   SOURCES bench/axis_syntax_test.cpp bench/energy_test.cpp bench/measurement_test.cpp
           bench/plan_test.cpp bench/ranks_test.cpp bench/tables_test.cpp kernels/hierarchy_test.cpp
-          kernels/host_link_test.cpp allocator/families_test.cpp
+          kernels/host_link_test.cpp kernels/other_gpus_test.cpp allocator/families_test.cpp
   LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main)
 
+set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
+                 kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
-  SOURCES kernels/main.cpp kernels/gather_test.cpp kernels/stream_test.cpp
-          kernels/vector_add_test.cpp kernels/bandwidth_test.cpp kernels/latency_test.cpp
-          kernels/flops_test.cpp
+  SOURCES kernels/main.cpp ${kernel_tests}
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
+list(APPEND kernel_tests files/matrix_kernel_test.cpp files/pattern_kernel_test.cpp)
+add_subdirectory(emulated_gpu)
+
+memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
+                                     ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
 
 add_subdirectory(allocator)
 add_subdirectory(analysis)
@@ -62,24 +86,24 @@ if(MEMSTRATA_CUDA)
     LIBRARIES memstrata_families GTest::gtest_main)
   memstrata_test(
     cli_native GPU ON
-    COMMAND ${PYTEST} -q -rs -p no:cacheprovider -k native ${CMAKE_CURRENT_SOURCE_DIR}/cli
-    ENVIRONMENT BENCH=$<TARGET_FILE:bench> PYTHONDONTWRITEBYTECODE=1)
+    COMMAND ${PYTEST} ${pytest_options} -k native ${CMAKE_CURRENT_SOURCE_DIR}/cli
+    ENVIRONMENT BENCH=$<TARGET_FILE:bench>)
 endif()
 
 if(MEMSTRATA_MPI)
   memstrata_test(
     mpi GPU ${backend_needs_gpu}
-    COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_mpi.py
+    COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_mpi.py
     ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
-                MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1)
+                MPIEXEC=${MPIEXEC_EXECUTABLE})
 endif()
 
 memstrata_test(
   cli GPU ${backend_needs_gpu}
-  COMMAND ${PYTEST} -q -rs -p no:cacheprovider -k "not native and not test_mpi"
+  COMMAND ${PYTEST} ${pytest_options} -k "not native and not test_mpi"
           ${CMAKE_CURRENT_SOURCE_DIR}/cli
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
-              LABEL_TOOL=$<TARGET_FILE:label_tool> PYTHONDONTWRITEBYTECODE=1)
+              LABEL_TOOL=$<TARGET_FILE:label_tool>)
 
 add_subdirectory(files)
 add_subdirectory(install)

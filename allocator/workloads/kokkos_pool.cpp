@@ -26,7 +26,7 @@ struct Summand {
 class PoolSite {
  public:
   using Allocator = PoolAllocator;
-  static constexpr int lanes = on_gpu ? 32 : 1;
+  static int lanes() { return on_gpu ? Teams::vector_length_max() : 1; }
 
   explicit PoolSite(const Case& test) : case_(test) { renew(); }
 

@@ -33,7 +33,7 @@ __global__ void sum_up(std::int64_t count, const __grid_constant__ Function func
 // The part of a Site that runs native CUDA kernels.
 class Launcher {
  public:
-  static constexpr int lanes = 32;
+  static int lanes() { return 32; }
 
   template <class T>
   std::shared_ptr<T[]> array(std::int64_t count) const {

@@ -18,7 +18,7 @@
 //   int64_t sum(label, count, function)
 //   renew()                           makes the heap as it was before its first use
 //   Problem leak()                    unless the heap is empty
-//   Site::lanes                       threads that do well to share one block's bytes
+//   Site::lanes()                     threads that do well to share one block's bytes
 namespace memstrata::alloc {
 
 // One block, or null, for each thread.
@@ -127,8 +127,8 @@ class Population {
         blocks_(site.template array<void*>(count)),
         births_(site.template array<std::uint32_t>(count)),
         table_{blocks_.get(), births_.get(), count, {size, {seed, 0}}, {seed, 1}},
-        lanes_(static_cast<int>(size == 0 ? Site::lanes
-                                          : std::clamp<std::int64_t>(size / 32, 1, Site::lanes))) {}
+        lanes_(static_cast<int>(
+            size == 0 ? Site::lanes() : std::clamp<std::int64_t>(size / 32, 1, Site::lanes()))) {}
 
   Step allocate() {
     const double seconds = site_.time("Alloc::malloc", table_.count,

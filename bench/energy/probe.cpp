@@ -67,6 +67,9 @@ Counters EnergyProbe::measure(Workload& workload, Workload* twin) const {
 
   const Measured& main = kernels.front();
   const double pass_joules = main.watts * main.pass_seconds;
+  counters["meter_covers_gpu"] = coverage.gpu ? 1 : 0;
+  counters["meter_covers_cpu"] = coverage.cpu ? 1 : 0;
+  counters["meter_covers_dram"] = coverage.dram ? 1 : 0;
   counters["watts"] = main.watts;
   counters["watts_uncertainty"] = main.uncertainty;
   counters["joules"] = pass_joules * static_cast<double>(main.work.passes);

@@ -14,6 +14,7 @@ struct EnergyProbe {
   static constexpr int max_attempts = 4;
 
   double tolerance = 0.1;
+  MeterCoverage coverage;
 
   // Traces the workload, or the idle device if there is none.
   std::function<Trace(Workload*)> trace;

@@ -53,7 +53,7 @@ Trace trace_workload(const EnergyMeter& meter, double seconds, Workload* workloa
                      const std::function<void()>& fence) {
   const std::chrono::duration<double> batch_time(seconds / 12);
   std::int64_t batch = 1;
-  return record(meter, seconds, [&]() -> std::int64_t {
+  return record(meter.read, seconds, [&]() -> std::int64_t {
     if (workload == nullptr) {
       std::this_thread::sleep_for(batch_time);
       return 0;
@@ -81,6 +81,7 @@ EnergyProbe make_energy_probe(const EnergyMeter& meter, const EnergyOptions& opt
                               const std::function<void()>& fence, const std::string& name,
                               const std::function<void(const std::string&)>& show_progress) {
   return {.tolerance = options.tolerance,
+          .coverage = meter.coverage,
           .trace =
               [=, &meter](Workload* workload) {
                 // A fifth of a trace is left out.

@@ -74,7 +74,7 @@ Window analyse(const Trace& trace, double tolerance) {
   return window;
 }
 
-Trace record(const EnergyMeter& meter, double seconds,
+Trace record(const std::function<Reading()>& meter, double seconds,
              const std::function<std::int64_t()>& run_batch) {
   const Stopwatch clock;
   std::atomic<bool> done = false;

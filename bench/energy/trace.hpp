@@ -40,7 +40,7 @@ Window analyse(const Trace& trace, double tolerance);
 
 // Reads the meter from a thread of its own while `run_batch`, which returns its number of passes,
 // is called again and again for `seconds`.
-Trace record(const EnergyMeter& meter, double seconds,
+Trace record(const std::function<Reading()>& meter, double seconds,
              const std::function<std::int64_t()>& run_batch);
 
 }  // namespace memstrata

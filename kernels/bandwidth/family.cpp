@@ -30,12 +30,14 @@ std::vector<Axis> axes() {
 }
 
 Problem obstacle(const Point& point, const Machine& machine) {
-  if (auto problem = hierarchy::level_obstacle(point, machine.device, machine.threads))
-    return problem;
+  if (auto problem = level_obstacle(point, machine)) return problem;
   const bool stores = !point.is("op", "read");
   if (machine.device.is_gpu) {
     if (stores && point.is("level", "l1"))
       return "a GPU's L1 passes every store on to L2; op takes only read";
+    if (!point.is("block", "auto") && point.number("block") > machine.max_team_size) {
+      return fmt::format("here, block takes 1 to {} or auto", machine.max_team_size);
+    }
     return {};
   }
   if (!point.is("block", "auto")) return "on a CPU, block takes only auto";

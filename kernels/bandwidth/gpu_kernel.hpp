@@ -133,10 +133,10 @@ struct SlicedKernel {
 
 inline void sliced_pass(const Plan& plan, const Buffers& buffers) {
   using Walk = SlicedKernel::Walk;
-  const Index rows = plan.positions / row_positions;
+  const Index rows = plan.positions / plan.row_positions;
   const Index larger = rows % plan.slices;
-  const Index small = rows / plan.slices * row_positions;
-  const Index large = small + row_positions;
+  const Index small = rows / plan.slices * plan.row_positions;
+  const Index large = small + plan.row_positions;
   Kokkos::parallel_for("Bandwidth", Teams(plan.teams, plan.team_size),
                        SlicedKernel{make_walk<Walk>(plan, buffers, 0, large),
                                     make_walk<Walk>(plan, buffers, larger * large, small),

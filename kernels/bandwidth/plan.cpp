@@ -23,10 +23,10 @@ Access gpu_access(const Plan& plan, const Point& point, const Machine& machine) 
   if (point.is("level", "shared")) return Access::scratch;
   if (point.is("level", "l1")) return Access::cached;
   if (plan.in_memory || plan.op != Op::read) return Access::bypassing;
-  const bool fits_l1 = device.caches.size() > 1 && point.number("size") <= device.caches[0].bytes;
+  const bool fits_l1 = point.number("size") <= device.cache_bytes(1);
   if (point.is("level", "any") && fits_l1) return Access::cached;
-  // Only on CUDA do loads really bypass L1, which would hold a team's slice.
-  return machine.backend == "cuda" ? Access::sliced : Access::bypassing;
+  // Unless loads really bypass L1, it would hold a team's slice.
+  return device.bypasses_l1 ? Access::sliced : Access::bypassing;
 }
 
 // Two things would make a set look smaller than it is. A GPU merges the loads that multiprocessors
@@ -42,7 +42,7 @@ void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool over
   const std::int64_t turns = plan.positions / depth / plan.team_size;
   const std::int64_t least = overflows_l2 ? 1 : divide_up(resident, 2);
   plan.slices = static_cast<int>(
-      std::min(std::clamp(turns, least, resident), plan.positions / row_positions));
+      std::min(std::clamp(turns, least, resident), plan.positions / plan.row_positions));
   while (stays && resident % plan.slices != 0) --plan.slices;
   if (overflows_l2) {
     // Fewer steps, since every thread leaves a sum.
@@ -50,7 +50,7 @@ void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool over
     return;
   }
   plan.teams = static_cast<int>(round_up(stays ? resident : waves * resident, plan.slices));
-  constexpr int laps_of_whole_turns = depth * passing_team / row_positions;
+  const int laps_of_whole_turns = depth * passing_team / plan.row_positions;
   plan.laps =
       round_up(divide_up(steps, plan.teams / plan.slices * plan.positions), laps_of_whole_turns);
 }
@@ -61,6 +61,7 @@ void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
   const auto l2 = hierarchy::extent_of("l2", device, machine.threads);
   const bool overflows_l2 = !l2 || point.number("size") > l2->most;
   plan.access = gpu_access(plan, point, machine);
+  plan.row_positions = device.warp_width;
   plan.teams = 2 * device.units;
   plan.team_size = given ? static_cast<int>(point.number("block"))
                          : std::min(machine.threads / plan.teams, machine.max_team_size);
@@ -107,6 +108,15 @@ std::int64_t Plan::issued_steps() const {
   const std::int64_t larger = rows % slices;
   return teams / slices *
          (larger * walking(length + row_positions) + (slices - larger) * walking(length));
+}
+
+Problem level_obstacle(const Point& point, const Machine& machine) {
+  const Device& device = machine.device;
+  if (Problem problem = hierarchy::level_obstacle(point, device, machine.threads)) return problem;
+  const bool from_l2 = point.is("level", "l2") ||
+                       (point.is("level", "any") &&
+                        hierarchy::level_holding(point.number("size"), device, 1) == "l2");
+  return from_l2 && !point.is("op", "write") ? hierarchy::needs_l1_bypass(device) : Problem();
 }
 
 Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {

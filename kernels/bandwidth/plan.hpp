@@ -17,9 +17,6 @@ constexpr std::int64_t step_bytes(bool gpu) { return gpu ? 16 : 512; }
 // Steps in one turn of a kernel's loop.
 inline constexpr int depth = 4;
 
-// Slices are made of whole rows, so that no two lanes of a warp load the same bytes at once.
-inline constexpr int row_positions = 32;
-
 // How the threads walk the working set, round and round. Positions count steps' worth of bytes.
 struct Plan {
   enum class Access {
@@ -36,6 +33,8 @@ struct Plan {
   int teams = 1;
   int team_size = 1;
   int slices = 1;  // of equal rows, and the first few have one more; divides `teams`
+  // A warp's width. Slices are whole rows, so that no two lanes load the same bytes at once.
+  int row_positions = 1;
   std::int64_t laps = 1;
   int loads = depth;  // or half: a read issues only the first `loads` of each turn's steps
   bool zeros = false;
@@ -58,6 +57,9 @@ struct Plan {
 
 // For a resolved point with a level and a size. Without an op or a block, it reads at full width.
 Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed);
+
+// Why such a point's loads would not come from its level, if so.
+Problem level_obstacle(const Point& point, const Machine& machine);
 
 // With `with_twin`, it counts its threads and loads, and has a twin that issues half of them.
 std::unique_ptr<Workload> create_workload(const Plan& plan, bool with_twin);

@@ -27,7 +27,7 @@ struct Data {
 // What a thread of a reading kernel must have summed, from the plan alone.
 struct ExpectedSum {
   Data data;
-  Index positions, laps, walkers, slices, threads, cpu_steps;
+  Index positions, laps, walkers, slices, row_positions, threads, cpu_steps;
   int loads;
 
   KOKKOS_INLINE_FUNCTION Word at(Index position) const {
@@ -80,8 +80,9 @@ class BandwidthWorkload final : public Workload {
 
   Problem verify() override {
     const Data data{{plan_.seed, 0}, plan_.zeros};
-    const ExpectedSum sum{data,         plan_.positions, plan_.laps,        plan_.walkers(),
-                          plan_.slices, plan_.threads(), plan_.cpu_steps(), plan_.loads};
+    const ExpectedSum sum{data,         plan_.positions,     plan_.laps,      plan_.walkers(),
+                          plan_.slices, plan_.row_positions, plan_.threads(), plan_.cpu_steps(),
+                          plan_.loads};
     const Array<Word> output = output_;
     const Op op = plan_.op;
     const Index words = plan_.words();

@@ -17,7 +17,7 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
 
 Problem obstacle(const Point& point, const Machine& machine) {
   if (machine.device.no_energy_meter) return machine.device.no_energy_meter;
-  return hierarchy::level_obstacle(point, machine.device, machine.threads);
+  return bandwidth::level_obstacle(point, machine);
 }
 
 }  // namespace

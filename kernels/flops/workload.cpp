@@ -5,6 +5,7 @@
 
 #include "core/check.hpp"
 #include "core/random.hpp"
+#include "core/sizes.hpp"
 
 namespace memstrata::flops {
 namespace {
@@ -49,7 +50,7 @@ class FlopsWorkload final : public Workload {
  private:
   Case case_;
   Kernel<T> kernel_;
-  Index count_ = Index{Exec().concurrency()} * (on_gpu ? 8 : 1024);
+  Index count_ = round_up(Index{Exec().concurrency()} * (on_gpu ? 8 : 1024), 256);
   T factor_ = static_cast<T>(1 - 0.7 / steps);
   T offset_ = static_cast<T>(7.3 / steps);
   Array<T> input_;

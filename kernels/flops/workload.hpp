@@ -12,7 +12,12 @@ namespace memstrata::flops {
 // An item is `chains` chains, the c-th starting at input + c/8. Each takes `steps` steps of
 // x = factor x + offset, and the output is their sum. The steps move x by far more than they round
 // it.
+#ifdef __aarch64__
+// Its cores keep up to 18 multiply-adds in flight, and have 32 registers.
+inline constexpr int chains = on_gpu ? 8 : 24;
+#else
 inline constexpr int chains = on_gpu ? 8 : 12;
+#endif
 inline constexpr int steps = 4096;
 
 template <class T>

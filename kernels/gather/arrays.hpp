@@ -47,7 +47,32 @@ struct Interleaved {
 };
 
 // The backend's own layout: entities adjacent on a GPU, an entity's indices adjacent on a CPU.
-using Table = Kokkos::View<std::uint32_t**, Exec::array_layout, Memory>;
+using Table =
+    Kokkos::View<std::uint32_t**,
+                 std::conditional_t<on_gpu, Kokkos::LayoutLeft, Kokkos::LayoutRight>, Memory>;
+
+// The order of the table's rows. Each whole tile is cut into `parts`, whose entities take turns.
+struct RowOrder {
+  Index tile = 1;
+  Index parts = 1;
+
+  bool operator==(const RowOrder&) const = default;
+
+  KOKKOS_INLINE_FUNCTION Index entity(Index row, Index count) const {
+    const Index place = row % tile;
+    if (row - place + tile > count) return row;
+    return row - place + place % parts * (tile / parts) + place / parts;
+  }
+};
+
+inline void fill_table(const Table& table, const Shape& shape, std::uint64_t seed, RowOrder order) {
+  const WindowRows rows(shape, seed);
+  Kokkos::parallel_for(
+      "Gather::fill_table", Range(0, shape.N), KOKKOS_LAMBDA(Index row) {
+        const Index i = order.entity(row, shape.N);
+        for (Index k = 0; k < shape.K; ++k) table(row, k) = rows.index(i, k);
+      });
+}
 
 template <class Source>
 struct Arrays {
@@ -66,11 +91,10 @@ Arrays<Source> make_arrays(const Shape& shape, std::uint64_t seed) {
   const auto table = allocate_view<Table>("Gather::table", shape.N, shape.K);
   const Source source(shape.N);
   const Inputs<Scalar> inputs(shape, seed);
-  const WindowRows rows(shape, seed);
+  fill_table(table, shape, seed, {});
   Kokkos::parallel_for(
       "Gather::fill", Range(0, shape.N), KOKKOS_LAMBDA(Index i) {
         source.set(i, {inputs.a(i), inputs.b(i)});
-        for (Index k = 0; k < shape.K; ++k) table(i, k) = rows.index(i, k);
       });
   return {shape, table, source, allocate<Scalar>("Gather::C", shape.N)};
 }

@@ -11,9 +11,9 @@
 namespace memstrata::gather {
 
 std::unique_ptr<Workload> create_plain(const Shape& shape, std::uint64_t seed);
-std::unique_ptr<Workload> create_tuned(const Shape& shape, const Device& device,
+std::unique_ptr<Workload> create_tuned(const Shape& shape, const Machine& machine,
                                        std::uint64_t seed);
-std::unique_ptr<Workload> create_paired(const Shape& shape, const Device& device,
+std::unique_ptr<Workload> create_paired(const Shape& shape, const Machine& machine,
                                         std::uint64_t seed);
 
 // Defined only in a build with Kokkos Kernels.

@@ -155,11 +155,11 @@ std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std
   if (point.has("matrix")) return matrix::create(point, machine, seed);
   const Shape shape = shape_of(point);
   if (point.is("variant", "plain")) return create_plain(shape, seed);
-  if (point.is("variant", "paired")) return create_paired(shape, machine.device, seed);
+  if (point.is("variant", "paired")) return create_paired(shape, machine, seed);
 #if MEMSTRATA_HAS_KOKKOS_KERNELS
   if (point.is("variant", "spmv")) return create_spmv(shape, seed);
 #endif
-  return create_tuned(shape, machine.device, seed);
+  return create_tuned(shape, machine, seed);
 }
 
 }  // namespace

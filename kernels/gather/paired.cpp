@@ -3,9 +3,9 @@
 
 namespace memstrata::gather {
 
-std::unique_ptr<Workload> create_paired(const Shape& shape, const Device& device,
+std::unique_ptr<Workload> create_paired(const Shape& shape, const Machine& machine,
                                         std::uint64_t seed) {
-  return create_fastest<Interleaved>(shape, device, seed);
+  return create_fastest<Interleaved>(shape, machine, seed);
 }
 
 }  // namespace memstrata::gather

@@ -25,12 +25,16 @@ void plain_pass(const Arrays<Split<T>>& arrays) {
       });
 }
 
+}  // namespace
+
 template <class T>
-auto plain_kernel(int chains) {
+PlainKernel<T> plain_kernel(int chains) {
   return with_chains(chains, [](auto U) { return &plain_pass<T, decltype(U)::value>; });
 }
 
-}  // namespace
+template PlainKernel<float> plain_kernel<float>(int);
+template PlainKernel<double> plain_kernel<double>(int);
+template PlainKernel<Complex> plain_kernel<Complex>(int);
 
 std::unique_ptr<Workload> create_plain(const Shape& shape, std::uint64_t seed) {
   return with_scalar(shape.S, [&]<class T>(T /*scalar*/) -> std::unique_ptr<Workload> {

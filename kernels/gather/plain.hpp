@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "kernels/gather/inputs.hpp"
+#include "kernels/gather/arrays.hpp"
 
 namespace memstrata::gather {
 
@@ -26,5 +26,11 @@ auto with_chains(int chains, const Function& function) {
   }
   return function(std::integral_constant<int, U>());
 }
+
+template <class T>
+using PlainKernel = void (*)(const Arrays<Split<T>>&);
+
+template <class T>
+PlainKernel<T> plain_kernel(int chains);
 
 }  // namespace memstrata::gather

@@ -98,7 +98,7 @@ void cpu_pass(const Arrays<Source>& arrays) {
 
 template <class Source>
 typename GatherWorkload<Source>::Kernel cpu_kernel(const Shape& shape, const Device& device) {
-  const std::int64_t own_cache = device.caches.size() > 1 ? device.caches[1].bytes : mib;
+  const std::int64_t own_cache = device.cache_bytes(2) > 0 ? device.cache_bytes(2) : mib;
   const bool far = 2 * shape.D * shape.scalar_bytes() > own_cache;
   return far ? cpu_pass<Source, true> : cpu_pass<Source, false>;
 }

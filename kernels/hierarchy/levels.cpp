@@ -25,10 +25,15 @@ std::int64_t capacity(const Cache& cache, const Device& device, int threads) {
   return cache.bytes * (device.is_gpu ? 1 : std::min(cache.instances, threads));
 }
 
-Extent gpu_extent(const Cache& cache) {
+Extent gpu_extent(const Cache& cache, const Device& device) {
   // Kokkos' own scratch takes a part of L1. A large L2 has two halves, which each keep a copy.
   if (cache.level == 1) return {granule, cache.bytes * 3 / 4, power_of_two_below(cache.bytes / 4)};
-  return {granule, cache.bytes / 2, power_of_two_below(cache.bytes / 3)};
+  if (cache.level == 2) return {granule, cache.bytes / 2, power_of_two_below(cache.bytes / 3)};
+  // No load goes past L2, so the set must overflow the L2 of every die together.
+  const Cache& l2 = device.caches.end()[-2];
+  const std::int64_t least = 2 * l2.bytes * l2.instances;
+  return {least, std::max(least, cache.bytes / 2),
+          std::max(least, power_of_two_below(cache.bytes / 2))};
 }
 
 // A CPU cannot bypass a cache, so the set must overflow the one before. L3 holds what L2 evicts.
@@ -51,7 +56,7 @@ std::optional<Extent> extent_of(const std::string& level, const Device& device, 
   for (const Cache& cache : device.caches) {
     const std::int64_t own = capacity(cache, device, threads);
     if (name_of(cache) == level) {
-      return device.is_gpu ? gpu_extent(cache) : cpu_extent(cache, own, inner);
+      return device.is_gpu ? gpu_extent(cache, device) : cpu_extent(cache, own, inner);
     }
     inner = own;
   }
@@ -119,6 +124,11 @@ Problem level_obstacle(const Point& point, const Device& device, int threads) {
   return fmt::format("{} would not stay in {}, which here takes {} {}; level=any takes every size",
                      format_bytes(size), level, format_bytes(extent->least),
                      extent->most == overflowed ? "or more" : "to " + format_bytes(extent->most));
+}
+
+Problem needs_l1_bypass(const Device& device) {
+  if (!device.is_gpu || device.bypasses_l1) return {};
+  return "this backend has no load that bypasses the GPU's caches, so a nearer level would answer";
 }
 
 std::vector<Point> level_suite(Suite suite, const Device& device) {

@@ -42,6 +42,9 @@ void resolve_level_and_size(Point& point, const Device& device, int threads);
 // Why the device has no such level, or the size would not stay in it.
 Problem level_obstacle(const Point& point, const Device& device, int threads);
 
+// For a case that stays in its level only if loads bypass the caches before it.
+Problem needs_l1_bypass(const Device& device);
+
 // Every level, and for the full suite a sweep of sizes too. Quick has three fixed sizes.
 std::vector<Point> level_suite(Suite suite, const Device& device);
 

@@ -14,6 +14,7 @@ struct Case {
   Access access = Access::cached;
   bool fits_cache = false;  // so a lap warms it, and is quick
   std::uint64_t seed = 0;
+  int line_bytes = 64;
 };
 
 std::unique_ptr<Workload> create_workload(const Case& chase);

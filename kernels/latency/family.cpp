@@ -26,9 +26,16 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
 }
 
 Problem obstacle(const Point& point, const Machine& machine) {
-  if (!point.is("level", "host")) return hierarchy::level_obstacle(point, machine.device, 1);
-  if (machine.device.is_gpu) return {};
-  return "level=host is a GPU backend's way to the host's memory; on a CPU that is dram";
+  const Device& device = machine.device;
+  if (point.is("level", "host")) {
+    if (device.is_gpu) return hierarchy::needs_l1_bypass(device);
+    return "level=host is a GPU backend's way to the host's memory; on a CPU that is dram";
+  }
+  if (Problem problem = hierarchy::level_obstacle(point, device, 1)) return problem;
+  // One thread on a ring of several times L1 misses it with any kind of load.
+  const std::int64_t l1 = device.cache_bytes(1);
+  const bool overflows_l1 = l1 > 0 && point.number("size") >= beyond_cache * l1;
+  return point.is("level", "l2") && !overflows_l1 ? hierarchy::needs_l1_bypass(device) : Problem();
 }
 
 Footprint footprint(const Point& point) {
@@ -48,11 +55,12 @@ void resolve(Point& point, const Machine& machine) {
 
 std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std::uint64_t seed) {
   const std::int64_t size = point.number("size");
-  if (point.is("level", "host")) return create_workload({size, Access::host, false, seed});
+  const int line = machine.device.line_bytes;
+  if (point.is("level", "host")) return create_workload({size, Access::host, false, seed, line});
   const Access access = point.is("level", "shared") ? Access::scratch
                         : point.is("level", "l2")   ? Access::past_l1
                                                     : Access::cached;
-  return create_workload({size, access, size <= 2 * machine.device.last_cache_bytes(), seed});
+  return create_workload({size, access, size <= 2 * machine.device.last_cache_bytes(), seed, line});
 }
 
 }  // namespace

@@ -27,11 +27,12 @@ struct Follow {
     if constexpr (access == Access::scratch) {
       // The same ring, as offsets in bytes.
       constexpr std::uint32_t words = sizeof(Node) / sizeof(std::uint32_t);
-      auto* ring = team_scratch<std::uint32_t>(team, chase.count * words);
+      auto* ring = team_scratch<std::uint32_t>(team, chase.count * chase.spacing * words);
       const auto offset = [this](const Node* node) {
         return static_cast<std::uint32_t>((node - chase.nodes) * sizeof(Node));
       };
-      for (Index n = 0; n < chase.count; ++n) ring[n * words] = offset(chase.nodes[n].next);
+      for (Index n = 0; n < chase.count * chase.spacing; n += chase.spacing)
+        ring[n * words] = offset(chase.nodes[n].next);
       const std::uint32_t end = follow(offset(chase.start), [ring](std::uint32_t bytes) {
         return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(ring) + bytes);
       });
@@ -52,7 +53,8 @@ void pass(const Chase& chase) {
   Teams policy(1, 1);
   if (access == Access::scratch) {
     policy.set_scratch_size(
-        0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<Node>(chase.count))));
+        0,
+        Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<Node>(chase.count * chase.spacing))));
   }
   Kokkos::parallel_for("Latency", policy, Follow<access>{chase});
 }

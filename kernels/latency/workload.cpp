@@ -11,10 +11,11 @@ namespace memstrata::latency {
 namespace {
 
 // Links in the ring's order, so that what this leaves in the caches is visited last.
-void link_ring(Node* nodes, Index count, const Permutation& order) {
+void link_ring(Node* nodes, Index count, Index spacing, const Permutation& order) {
   Kokkos::parallel_for(
-      "Latency::link", Range(0, count),
-      KOKKOS_LAMBDA(Index k) { nodes[order(k)].next = nodes + order(k + 1 < count ? k + 1 : 0); });
+      "Latency::link", Range(0, count), KOKKOS_LAMBDA(Index k) {
+        nodes[order(k) * spacing].next = nodes + order(k + 1 < count ? k + 1 : 0) * spacing;
+      });
 }
 
 Index hops_per_pass(const Case& chase, Index count) {
@@ -30,15 +31,17 @@ class LatencyWorkload final : public Workload {
  public:
   LatencyWorkload(const Case& chase, Kernel kernel)
       : kernel_(std::move(kernel)),
-        count_(chase.size / Index{sizeof(Node)}),
+        count_(chase.size / chase.line_bytes),
+        spacing_(chase.line_bytes / Index{sizeof(Node)}),
         hops_(hops_per_pass(chase, count_)),
         order_(count_, chase.seed),
-        device_nodes_(allocate<Node>("Latency::ring", chase.access == Access::host ? 0 : count_)),
-        host_nodes_(allocate<Node, PinnedMemory>("Latency::host_ring",
-                                                 chase.access == Access::host ? count_ : 0)),
+        device_nodes_(
+            allocate<Node>("Latency::ring", chase.access == Access::host ? 0 : count_ * spacing_)),
+        host_nodes_(allocate<Node, PinnedMemory>(
+            "Latency::host_ring", chase.access == Access::host ? count_ * spacing_ : 0)),
         nodes_(chase.access == Access::host ? host_nodes_.data() : device_nodes_.data()),
         outcome_("Latency::outcome") {
-    link_ring(nodes_, count_, order_);
+    link_ring(nodes_, count_, spacing_, order_);
     if (chase.fits_cache) advance(count_);
     LatencyWorkload::reset();
   }
@@ -66,16 +69,17 @@ class LatencyWorkload final : public Workload {
   }
 
  private:
-  const Node* node(Index place) const { return nodes_ + order_(place); }
+  const Node* node(Index place) const { return nodes_ + order_(place) * spacing_; }
 
   // Each pass goes on where the last one ended, so none finds the other's lines in a cache.
   void advance(Index hops) {
-    kernel_({nodes_, count_, node(place_), hops, outcome_.data()});
+    kernel_({nodes_, count_, spacing_, node(place_), hops, outcome_.data()});
     place_ = (place_ + hops) % count_;
   }
 
   Kernel kernel_;
   Index count_;
+  Index spacing_;
   Index hops_;
   Index place_ = 0;
   Permutation order_;

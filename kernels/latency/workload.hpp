@@ -8,10 +8,9 @@
 
 namespace memstrata::latency {
 
-// One cache line. All nodes form a single ring in random order.
+// Each starts a cache line of its own. All nodes form a single ring in random order.
 struct Node {
   const Node* next;
-  char padding[(on_gpu ? 128 : 64) - sizeof(void*)];
 };
 
 struct Outcome {
@@ -22,6 +21,7 @@ struct Outcome {
 struct Chase {
   const Node* nodes;
   Index count;
+  Index spacing;  // the n-th is nodes[n * spacing]
   const Node* start;
   Index hops;
   Outcome* outcome;

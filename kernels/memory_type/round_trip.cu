@@ -32,7 +32,7 @@ class RoundTrip final : public Workload {
       for (const int n : {a, b}) {
         cuda::advise(host_[n].get(), bytes(), cudaMemAdviseSetPreferredLocation, Side::device);
       }
-      cuda::keep_on_host(host_[c].get(), bytes());
+      host_[c] = std::static_pointer_cast<float[]>(cuda::keep_on_host(host_[c], bytes()));
     }
     rounds_.fill(host_[a].get(), host_[b].get());
     RoundTrip::reset();

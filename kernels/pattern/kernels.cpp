@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/gpu_instructions.hpp"
 #include "core/occupancy.hpp"
 #include "core/sizes.hpp"
 #include "kernels/pattern/arrays.hpp"
@@ -39,15 +40,6 @@ template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T* advance(T* word, Index bytes) {
   using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
   return reinterpret_cast<T*>(reinterpret_cast<Byte*>(word) + bytes);
-}
-
-// A sum that CUDA's compiler may not regroup.
-KOKKOS_FORCEINLINE_FUNCTION Word add_in_order(Word sum, Word word) {
-  sum += word;
-#ifdef __CUDA_ARCH__
-  asm("" : "+l"(sum));
-#endif
-  return sum;
 }
 
 // A thread is one worker. Neighbouring threads take neighbouring slots.
@@ -115,9 +107,9 @@ struct FoldingKernel : TeamKernel<Kind::gather> {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
     Word sum = 0;
     Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(team, warp),
+        Kokkos::ThreadVectorRange(team, layout.warp),
         [&](int lane, Word& own) {
-          own += work<true>(team.league_rank(), team.team_rank() * warp + lane);
+          own += work<true>(team.league_rank(), team.team_rank() * layout.warp + lane);
         },
         sum);
     Kokkos::single(Kokkos::PerThread(team), [&] {
@@ -168,7 +160,8 @@ struct CoreKernel : Pass {
 
 // The fewest registers cost each thread a store to its stack, which only a long run makes up for.
 void launch_folding(const std::string& label, int teams, const Pass& pass) {
-  using RoomyTeams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<gather_team>>;
+  using RoomyTeams = BoundedTeams<gather_team>;
+  const int warp = pass.layout.warp;
   const int warps = pass.layout.team_size / warp;
   const FoldingKernel kernel{{pass}};
   if (pass.layout.run < 64)

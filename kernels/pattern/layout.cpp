@@ -39,9 +39,9 @@ constexpr std::int64_t most_scratch = 46 * kib;  // that Kokkos gives a team
 
 bool scatters_thinly(const Config& config, const Device& device) {
   constexpr std::int64_t gap = 8;  // words
-  if (config.loads || device.caches.size() < 2) return false;
+  if (config.loads || device.cache_bytes(1) == 0) return false;
   const Access& stores = *config.stores;
-  for (std::int64_t j = 1; j < std::min<std::int64_t>(config.length, warp); ++j) {
+  for (std::int64_t j = 1; j < std::min<std::int64_t>(config.length, device.warp_width); ++j) {
     if (stores[j] - stores[j - 1] < gap) return false;
   }
   return stores.delta >= gap * config.length &&
@@ -55,10 +55,13 @@ Layout choose_layout(const Config& config, const Machine& machine) {
   layout.slots = layout.repetitions * config.length;
   const std::int64_t rounds = divide_up(config.count, layout.repetitions);
   if (machine.device.is_gpu) {
+    const int warp = layout.warp = machine.device.warp_width;
     const bool thin = scatters_thinly(config, machine.device);
     if (thin)
-      layout.ballast = std::min(machine.device.caches[0].bytes / (thin_teams + 1), most_scratch);
-    const std::int64_t largest = thin ? thin_team : config.stores ? 1024 : gather_team;
+      layout.ballast = std::min(machine.device.cache_bytes(1) / (thin_teams + 1), most_scratch);
+    const std::int64_t largest = thin            ? thin_team
+                                 : config.stores ? machine.max_team_size
+                                                 : gather_team;
     const std::int64_t limit = config.team_limit > 0 ? config.team_limit : largest;
     layout.team_size =
         static_cast<int>(std::clamp<std::int64_t>(limit / warp * warp, warp, largest));
@@ -73,7 +76,7 @@ Layout choose_layout(const Config& config, const Machine& machine) {
     layout.run = divide_up(rounds, machine.threads);
   }
   const std::int64_t workers = config.stores  ? most_workers
-                               : layout.folds ? most_sums * warp
+                               : layout.folds ? most_sums * layout.warp
                                               : most_sums;
   layout.run =
       std::max(layout.run, divide_up(rounds, std::max<std::int64_t>(workers / layout.slots, 1)));

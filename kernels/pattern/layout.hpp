@@ -9,7 +9,6 @@
 
 namespace memstrata::pattern {
 
-inline constexpr int warp = 32;
 inline constexpr int gather_team = 256;
 
 // How the accesses are shared out. A round is some consecutive repetitions, whose accesses in their
@@ -22,6 +21,7 @@ struct Layout {
   std::int64_t run = 1;
   std::int64_t crews = 1;
   int team_size = 0;  // if a worker is a thread of a team; 0 if a core does many slots at once
+  int warp = 1;       // divides team_size
   std::int64_t ballast = 0;      // bytes of scratch that a team holds only to keep other teams out
   bool fetches_sectors = false;  // a miss should load 32 bytes, not their neighbours too
   // A gather stores a sum for each worker. Or it folds those of a warp into one, where the sum of

@@ -4,7 +4,7 @@
 
 #include "core/aligned.hpp"
 #include "core/check.hpp"
-#include "core/cuda_device.hpp"
+#include "core/sector_fetch.hpp"
 #include "kernels/pattern/create.hpp"
 
 namespace memstrata::pattern {
@@ -61,10 +61,7 @@ Counters PatternWorkload::counters(const Timing& /*timing*/) const {
 
 std::unique_ptr<Workload> create_workload(const Config& config, const Layout& layout,
                                           std::uint64_t seed) {
-  std::shared_ptr<void> granularity;
-#ifdef MEMSTRATA_BACKEND_CUDA
-  if (layout.fetches_sectors) granularity = std::make_shared<cuda::FetchGranularity>(32);
-#endif
+  const auto granularity = fetch_single_sectors(layout.fetches_sectors);
   return std::make_unique<PatternWorkload>(
       config, layout, seed, [granularity](const Arrays& arrays) { run_pass(arrays); });
 }

@@ -4,6 +4,7 @@
 #include "core/sizes.hpp"
 #include "kernels/stream/create.hpp"
 #include "kernels/stream/element.hpp"
+#include "kernels/stream/plan.hpp"
 
 namespace memstrata::stream {
 namespace {
@@ -16,8 +17,8 @@ struct Packed {
   KOKKOS_FORCEINLINE_FUNCTION Pack<T> pack_at(Index first) const {
     Pack<T> x{};
     Pack<T> y{};
-    if constexpr (inputs_of < op >> 0) x = load_pack(element.a, first);
-    if constexpr (inputs_of < op >> 1) y = load_pack(element.b, first);
+    if constexpr ((inputs_of<op>) > 0) x = load_pack(element.a, first);
+    if constexpr ((inputs_of<op>) > 1) y = load_pack(element.b, first);
     MEMSTRATA_UNROLL
     for (int l = 0; l < width; ++l) x.lane[l] = element.apply(x.lane[l], y.lane[l], first + l);
     return x;
@@ -49,13 +50,24 @@ struct Map : Packed<T, op> {
       for (Index i = first; i < first + block; ++i) element.c[i] = element.at(i);
     }
   }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    (*this)(Index{team.league_rank()} * team.team_size() + team.team_rank());
+  }
 };
 
 template <class T, Op op, bool BypassCache>
-void map_pass(const Arrays<T>& arrays) {
+void map_pass(const Arrays<T>& arrays, [[maybe_unused]] int team_size) {
   using Functor = Map<T, op, BypassCache>;
-  Kokkos::parallel_for("Stream::tuned", Range(0, divide_up(arrays.stream.count, Functor::block)),
-                       Functor{{Element<T, op>(arrays)}});
+  const Functor functor{{Element<T, op>(arrays)}};
+  const Index blocks = divide_up(arrays.stream.count, Functor::block);
+  if constexpr (on_gpu) {
+    if (team_size > 0) {
+      const auto teams = static_cast<int>(divide_up(blocks, team_size));
+      return Kokkos::parallel_for("Stream::tuned", Teams(teams, team_size), functor);
+    }
+  }
+  Kokkos::parallel_for("Stream::tuned", Range(0, blocks), functor);
 }
 
 // A thread adds up `depth` packs, all in flight together, in T; only their total goes into double.
@@ -92,12 +104,14 @@ struct Sum : Packed<T, op> {
     return sum;
   }
 
+  // On a GPU, a row of threads shares `depth` rows of adjacent packs.
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index block, double& sum) const {
-    sum += add_packs(block * depth * width, width);
+    constexpr Index row = on_gpu ? sum_team : 1;
+    sum += add_packs((block / row * depth * row + block % row) * width, row * width);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, double& sum) const {
-    constexpr Index stride = Index{max_gpu_team} * width;
+    constexpr Index stride = Index{sum_team} * width;
     const Index step = team.league_size() * depth * stride;
     Index first = team.league_rank() * depth * stride + team.team_rank() * width;
     for (; first < this->element.count; first += step) sum += add_packs(first, stride);
@@ -105,32 +119,33 @@ struct Sum : Packed<T, op> {
 };
 
 template <class T, Op op>
-void sum_pass(const Arrays<T>& arrays) {
+void sum_pass(const Arrays<T>& arrays, [[maybe_unused]] int most_teams) {
   using Functor = Sum<T, op>;
   const Functor functor{{Element<T, op>(arrays)}};
-  const Index blocks = divide_up(arrays.stream.count, Functor::depth * Functor::width);
+  Index blocks = divide_up(arrays.stream.count, Functor::depth * Functor::width);
   if constexpr (on_gpu) {
-    // Few, large teams: each costs a step in the final reduction.
-    const Index teams = std::min(divide_up(blocks, max_gpu_team),
-                                 divide_up(2 * Exec().concurrency(), max_gpu_team));
-    Kokkos::parallel_reduce("Stream::tuned", Teams(static_cast<int>(teams), max_gpu_team), functor,
-                            arrays.sum);
-  } else {
-    Kokkos::parallel_reduce("Stream::tuned", Range(0, blocks), functor, arrays.sum);
+    blocks = round_up(blocks, sum_team);
+    if (most_teams > 0) {
+      const auto teams = static_cast<int>(std::min<Index>(blocks / sum_team, most_teams));
+      return Kokkos::parallel_reduce("Stream::tuned", Teams(teams, sum_team), functor, arrays.sum);
+    }
   }
+  Kokkos::parallel_reduce("Stream::tuned", Range(0, blocks), functor, arrays.sum);
 }
 
 }  // namespace
 
 std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machine) {
-  const Index bytes = stream.count * 4 * stream.S * stream.operation.arrays();
-  const bool bypass_cache = bytes > 2 * machine.device.last_cache_bytes();
+  const Plan plan = make_plan(stream, machine);
   return make_for_case(stream, [=]<class T, Op op>(T /*scalar*/, std::integral_constant<Op, op>) {
     if constexpr (is_sum<op>) {
-      return Kernel<T>{sum_pass<T, op>, Sum<T, op>::roundings,
-                       Sum<T, op>::depth * Sum<T, op>::width};
+      return Kernel<T>{[plan](const Arrays<T>& arrays) { sum_pass<T, op>(arrays, plan.sum_teams); },
+                       Sum<T, op>::roundings, Sum<T, op>::depth * Sum<T, op>::width};
     } else {
-      return Kernel<T>{bypass_cache ? map_pass<T, op, !on_gpu> : map_pass<T, op, false>};
+      return Kernel<T>{[plan](const Arrays<T>& arrays) {
+        (plan.bypasses_cache ? map_pass<T, op, !on_gpu> : map_pass<T, op, false>)(arrays,
+                                                                                  plan.team_size);
+      }};
     }
   });
 }

@@ -7,6 +7,7 @@
 #include "core/aligned.hpp"
 #include "core/check.hpp"
 #include "core/random.hpp"
+#include "core/sizes.hpp"
 
 namespace memstrata::stream {
 namespace {
@@ -40,7 +41,14 @@ class StreamWorkload final : public Workload {
     const Operation& operation = arrays_.stream.operation;
     const auto count = static_cast<double>(arrays_.stream.count);
     const double bytes = count * sizeof(T) * operation.arrays();
-    return {.bytes = bytes, .flops = count * operation.flops, .items = count, .dram_bytes = bytes};
+    // Such arrays are chosen to measure the memory alone, but on the fastest a fence after every
+    // pass would still cost 2%.
+    const bool is_large = on_gpu && count * sizeof(T) >= gib;
+    return {.bytes = bytes,
+            .flops = count * operation.flops,
+            .items = count,
+            .dram_bytes = bytes,
+            .iterations_per_fence = is_large ? 8 : 1};
   }
 
   // The rest is public only because nvcc requires it of a function that holds a device lambda.

@@ -18,6 +18,12 @@ struct Case {
   Memory memory = Memory::pinned;
   Device device;
   std::uint64_t seed = 0;
+
+  // Whether the driver would move the host's pages to the GPU, after which no copy crosses the
+  // link. A GPU that addresses pageable memory, by HMM or on GH200, treats it like managed memory.
+  bool pages_can_migrate() const {
+    return memory == Memory::managed || (memory == Memory::pageable && device.pageable_access);
+  }
 };
 
 std::unique_ptr<Workload> create_workload(const Case& transfer);

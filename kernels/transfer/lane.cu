@@ -8,6 +8,7 @@ namespace memstrata::transfer {
 Lane::Lane(const Case& transfer, Direction direction, Engine engine)
     : size_(transfer.size),
       words_(size_ / 8 + 2),
+      holds_pages_(transfer.pages_can_migrate()),
       random_(transfer.seed, static_cast<std::uint64_t>(direction)),
       engine_(std::move(engine)),
       from_(make_end(direction == Direction::h2d ? transfer.memory : Memory::device)),
@@ -36,22 +37,32 @@ std::optional<int> Lane::host_numa_node() const {
 Lane::End Lane::make_end(Memory memory) const {
   constexpr cuda::Space spaces[] = {cuda::Space::pinned, cuda::Space::pageable,
                                     cuda::Space::managed, cuda::Space::device};
-  const auto words = cuda::allocate<std::uint64_t>(spaces[static_cast<int>(memory)], words_);
-  // Else the first copy would move the pages, and no later one would cross the link.
-  if (memory == Memory::managed) cuda::keep_on_host(words.get(), 8 * words_);
-  return {words, memory != Memory::device};
+  const bool on_host = memory != Memory::device;
+  cuda::Buffer words = cuda::allocate(spaces[static_cast<int>(memory)], 8 * words_);
+  if (on_host && holds_pages_) words = cuda::keep_on_host(words, 8 * words_);
+  return {std::static_pointer_cast<std::uint64_t[]>(words), on_host};
 }
 
 Lane::End Lane::make_peer_end(int peer) const {
   int own = 0;
   cuda::check(cudaGetDevice(&own), "to name the current device");
-  cuda::check(cudaDeviceEnablePeerAccess(peer, 0), "to reach the other GPU");
-  const cuda::Buffer access(nullptr, [peer](void*) { cudaDeviceDisablePeerAccess(peer); });
   const cuda::Buffer come_back(nullptr, [own](void*) { cudaSetDevice(own); });
-  cuda::select_device(peer);
+  // This starts a context there, so it is what finds that another process holds the GPU.
+  cuda::check(cudaSetDevice(peer), "to use the other GPU");
+  // Ends that context, which in exclusive-process mode would keep other processes out.
+  const cuda::Buffer context(nullptr, [own, peer](void*) {
+    if (cudaSetDevice(peer) == cudaSuccess) cudaDeviceReset();
+    cudaSetDevice(own);
+  });
   const auto words = make_end(Memory::device).words;
-  // The deleter holds the memory and the access for as long as the end lives.
-  return {{words.get(), [words, access](std::uint64_t*) {}}, false};
+  cuda::select_device(own);
+  cuda::check(cudaDeviceEnablePeerAccess(peer, 0), "to reach the other GPU");
+  return {{words.get(),
+           [context, owner = words, peer](std::uint64_t*) mutable {
+             owner.reset();
+             cudaDeviceDisablePeerAccess(peer);
+           }},
+          false};
 }
 
 void Lane::write(const End& end, const Fill& fill) const {

@@ -38,6 +38,7 @@ class Lane {
 
   std::int64_t size_;
   std::int64_t words_;
+  bool holds_pages_;
   Random random_;
   Engine engine_;
   cuda::Stream stream_ = cuda::make_stream();

@@ -23,7 +23,7 @@ class SerialSite {
       if (flaw != Flaw::never_frees) heap.free(block);
     }
   };
-  static constexpr int lanes = 2;
+  static int lanes() { return 2; }
 
   // The odd bytes are room for the last of the short blocks.
   explicit SerialSite(const Case& test) : heap_(test.heap_size + 4096) {}

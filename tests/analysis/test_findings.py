@@ -65,3 +65,9 @@ def test_outliers_are_named(load):
 def test_nothing_follows_from_a_case_without_a_rival(load):
     lone = case("MemoryType/type:pinned/size:4/workload:add", 1, figure="overall_seconds")
     assert findings(*load(result(lone, gather("paired", 1)))) == []
+
+
+def test_the_glance_says_what_an_energy_meter_covers(load):
+    covers = {"meter_covers_gpu": 1, "meter_covers_cpu": 0, "meter_covers_dram": 1}
+    (run,) = load(result(case("Energy/level:l2/data:random", 46, figure="pj_per_byte", **covers)))
+    assert table(run)["L2"][-1].endswith(", of GPU + DRAM")

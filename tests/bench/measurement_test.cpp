@@ -10,10 +10,12 @@ namespace {
 // Writes a letter for each step of its life.
 class Recorder final : public Workload {
  public:
-  explicit Recorder(std::string& log) : log_(log) {}
+  Recorder(std::string& log, int per_fence) : log_(log), per_fence_(per_fence) {}
   void reset() override { log_ += 'p'; }
   void run() override { log_ += 'r'; }
-  Work work() const override { return {.bytes = 8, .passes = 3}; }
+  Work work() const override {
+    return {.bytes = 8, .passes = 3, .iterations_per_fence = per_fence_};
+  }
   Problem verify() override {
     log_ += 'v';
     return {};
@@ -21,12 +23,14 @@ class Recorder final : public Workload {
 
  private:
   std::string& log_;
+  int per_fence_;
 };
 
 class MeasurementTest : public ::testing::Test {
  protected:
-  Counters measure(int iterations) {
-    Measurement measurement(std::make_unique<Recorder>(log), instruments, {.warm_up_seconds = 0});
+  Counters measure(int iterations, int per_fence = 1) {
+    Measurement measurement(std::make_unique<Recorder>(log, per_fence), instruments,
+                            {.warm_up_seconds = 0});
     log.clear();
     measurement.prepare();
     measurement.time(iterations);
@@ -43,6 +47,11 @@ TEST_F(MeasurementTest, PoisonsThenRunsFencedThenVerifies) {
   EXPECT_EQ(log, "p|rrr|rrr|v|");
   EXPECT_EQ(counters.at("verified"), 1);
   EXPECT_FALSE(counters.contains("throttled"));
+}
+
+TEST_F(MeasurementTest, IterationsCanShareAFence) {
+  measure(3, 2);
+  EXPECT_EQ(log, "p|rrrrrr|rrr|v|");
 }
 
 TEST_F(MeasurementTest, FlushesBeforeEveryPass) {

@@ -92,5 +92,15 @@ def test_any_case_can_have_its_energy(bench, meter):
     assert row["watts"] > 0
 
 
+def test_an_energy_figure_says_what_its_meter_covers(bench, meter, on_gpu):
+    line = f"Flops S=1 --energy {meter}"
+    document = bench.document(line)
+    (row,) = document["benchmarks"]
+    covers = document["context"]["energy_meter"]
+    assert row["meter_covers_gpu"] == row["meter_covers_dram"] == on_gpu
+    assert on_gpu or covers == "the CPU packages, without DRAM"
+    assert f"The meter covers {covers}." in bench(f"{line} --benchmark_min_time=1x").stdout
+
+
 def test_an_unwritable_trace_folder_is_refused(bench):
     assert "cannot write" in bench("Flops --energy-trace=/dev/null/traces", code=2).stderr

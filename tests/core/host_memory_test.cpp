@@ -44,4 +44,15 @@ TEST_F(HostMemoryTest, TheHugePagePolicyIsTheMarkedOne) {
   EXPECT_EQ(huge_page_policy(root.path()), "madvise");
 }
 
+TEST_F(HostMemoryTest, AGpusNodeIsNotTheHosts) {
+  root.write("proc/driver/nvidia/gpus/0009:01:00.0/numa_status", "Node: 1\nStatus: online\n");
+  root.write("proc/driver/nvidia/gpus/0019:01:00.0/numa_status", "Node: -1\nStatus: disabled\n");
+  root.write("sys/devices/system/node/node1/meminfo",
+             "Node 1 MemTotal: 2048 kB\nNode 1 MemFree: 1000 kB\nNode 1 Inactive(file): 24 kB\n");
+  // Memory without CPUs that is no GPU's, such as CXL's.
+  root.write("sys/devices/system/node/node2/meminfo", "Node 2 MemTotal: 1024 kB\n");
+  EXPECT_EQ(read_host_memory(root.path()).capacity, 6 * mib);
+  EXPECT_EQ(read_host_memory(root.path()).available, 3 * mib);
+}
+
 }  // namespace memstrata

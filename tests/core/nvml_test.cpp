@@ -30,4 +30,11 @@ TEST(Nvml, AReadingHasOnlyTheSensorsThatExist) {
   EXPECT_THROW(Nvml("GPU-1", "libabsent.so").reading(), std::runtime_error);
 }
 
+TEST(Nvml, BesideAGraceCpuBothSensorsCoverTheModule) {
+  EXPECT_FALSE(Nvml("GPU-1", std::getenv("FAKE_NVML")).coverage().cpu);
+  const Nvml module("GPU-module", std::getenv("FAKE_NVML"));
+  EXPECT_EQ(module.coverage().text(), "the module: GPU, CPU and their memory");
+  EXPECT_EQ(module.reading().watts, 300);
+}
+
 }  // namespace memstrata

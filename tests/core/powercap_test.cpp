@@ -31,16 +31,16 @@ TEST_F(PowercapTest, OverlappingZonesCountOnce) {
   set_all(10);
   const EnergyMeter meter = open_powercap(folder.path());
   set_all(15);
-  EXPECT_DOUBLE_EQ(meter().joules, 15);
+  EXPECT_DOUBLE_EQ(meter.read().joules, 15);
 }
 
 TEST_F(PowercapTest, ACounterWraps) {
   set("intel-rapl:0", "package-0", 90);
   const EnergyMeter meter = open_powercap(folder.path());
   set("intel-rapl:0", "package-0", 5);
-  EXPECT_DOUBLE_EQ(meter().joules, 15);
+  EXPECT_DOUBLE_EQ(meter.read().joules, 15);
   set("intel-rapl:0", "package-0", 1);
-  EXPECT_DOUBLE_EQ(meter().joules, 111);
+  EXPECT_DOUBLE_EQ(meter.read().joules, 111);
 }
 
 TEST_F(PowercapTest, TheReasonForNoMeterIsNamed) {
@@ -49,6 +49,13 @@ TEST_F(PowercapTest, TheReasonForNoMeterIsNamed) {
   set("intel-rapl:0", "package-0", 90);
   std::filesystem::remove(folder.path() / "intel-rapl:0/energy_uj");
   EXPECT_THAT(open, ThrowsMessage<std::runtime_error>(HasSubstr("energy_uj")));
+}
+
+TEST_F(PowercapTest, TheMeterSaysWhetherItCoversDram) {
+  set("intel-rapl:0", "package-0", 1);
+  EXPECT_EQ(open_powercap(folder.path()).coverage.text(), "the CPU packages, without DRAM");
+  set("intel-rapl:0:0", "dram", 1);
+  EXPECT_EQ(open_powercap(folder.path()).coverage.text(), "the CPU packages and their DRAM");
 }
 
 }  // namespace memstrata

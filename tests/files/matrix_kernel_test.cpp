@@ -5,6 +5,7 @@
 #include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/workload.hpp"
 #include "tests/kernels/harness.hpp"
+#include "tests/support/machines.hpp"
 
 namespace memstrata::gather {
 namespace {
@@ -30,7 +31,7 @@ Matrix uneven() {
   return with_rows(lengths);
 }
 
-enum class Fault {
+enum class RowFault {
   none,
   idle,
   one_wrong_index,
@@ -39,20 +40,20 @@ enum class Fault {
   empty_row_skipped
 };
 
-void faulty_pass(const MatrixArrays<Split<double>>& arrays, Fault fault) {
-  if (fault == Fault::idle) return;
+void faulty_pass(const MatrixArrays<Split<double>>& arrays, RowFault fault) {
+  if (fault == RowFault::idle) return;
   const CompressedRows rows = arrays.rows;
   const Split<double> source = arrays.source;
   const Array<double> output = arrays.output;
   Kokkos::parallel_for(
       "faulty", Range(0, static_cast<Index>(output.size())), KOKKOS_LAMBDA(Index i) {
-        if (fault == Fault::empty_row_skipped && i == 0) return;
-        const Index end = rows.offsets(i + 1) - (fault == Fault::a_row_short && i == 11 ? 1 : 0);
+        if (fault == RowFault::empty_row_skipped && i == 0) return;
+        const Index end = rows.offsets(i + 1) - (fault == RowFault::a_row_short && i == 11 ? 1 : 0);
         double sum = 0;
         for (Index entry = rows.offsets(i); entry < end; ++entry) {
           Index j = rows.indices(entry);
-          if (fault == Fault::one_wrong_index && entry == 10'000) ++j;
-          if (fault == Fault::columns_of_the_first_copy) j %= 777;
+          if (fault == RowFault::one_wrong_index && entry == 10'000) ++j;
+          if (fault == RowFault::columns_of_the_first_copy) j %= 777;
           sum += source.a(j) * (1 + source.b(j));
         }
         output(i) = sum;
@@ -61,11 +62,12 @@ void faulty_pass(const MatrixArrays<Split<double>>& arrays, Fault fault) {
 
 TEST(GatherMatrix, TheCheckCatchesEveryFault) {
   const Matrix matrix = uneven();
-  for (const Fault fault : {Fault::none, Fault::idle, Fault::one_wrong_index, Fault::a_row_short,
-                            Fault::columns_of_the_first_copy, Fault::empty_row_skipped}) {
+  for (const RowFault fault :
+       {RowFault::none, RowFault::idle, RowFault::one_wrong_index, RowFault::a_row_short,
+        RowFault::columns_of_the_first_copy, RowFault::empty_row_skipped}) {
     const bool passed = testing::passes(std::make_unique<MatrixWorkload<Split<double>>>(
         MatrixCase{&matrix, 2}, 1, [fault](const auto& arrays) { faulty_pass(arrays, fault); }));
-    EXPECT_EQ(passed, fault == Fault::none) << static_cast<int>(fault);
+    EXPECT_EQ(passed, fault == RowFault::none) << static_cast<int>(fault);
   }
 }
 
@@ -78,8 +80,9 @@ TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
       std::vector<std::unique_ptr<Workload>> variants;
       variants.push_back(create_plain(one, 1));
       // The GPU's kernels run on a CPU too.
-      for (const BlockLimits& limits : {block_limits(matrix, on_gpu), BlockLimits{1024, 64, 1},
-                                        BlockLimits{1024, 256, 4}, BlockLimits{2048, 2048, 32}}) {
+      for (const BlockLimits& limits :
+           {block_limits(matrix, machine.device), BlockLimits{1024, 64, 1, 32},
+            BlockLimits{1024, 256, 4, 32}, BlockLimits{2048, 2048, 32, 32}}) {
         variants.push_back(create_tuned(one, limits, machine.device, 1));
         variants.push_back(create_paired(one, limits, machine.device, 1));
       }
@@ -99,8 +102,9 @@ TEST(GatherMatrix, BlocksStayWithinTheirLimitsAndTheFootprint) {
   for (const Matrix& matrix :
        {uneven(), with_rows({65, 0, 0}), with_rows({1025, 1, 1}), with_rows({0, 0, 1})}) {
     const MatrixCase one{&matrix, 1000};
-    for (const bool for_gpu : {false, true}) {
-      const BlockLimits limits = block_limits(matrix, for_gpu);
+    for (const Machine& machine :
+         {testing::cpu_machine(), testing::gpu_machine(), testing::mi300x_machine()}) {
+      const BlockLimits limits = block_limits(matrix, machine.device);
       const Partition parts = partition(one, limits);
       for (const Block& block : parts.blocks) ASSERT_LE(block.entries, limits.entries);
       EXPECT_LE(16 * (parts.blocks.size() + parts.split_rows.size() + parts.pieces),
@@ -110,9 +114,11 @@ TEST(GatherMatrix, BlocksStayWithinTheirLimitsAndTheFootprint) {
 }
 
 TEST(GatherMatrix, LanesFollowTheTypicalRow) {
-  EXPECT_EQ(block_limits(with_rows({5, 9000, 7}), true).lanes, 1);
-  EXPECT_EQ(block_limits(with_rows({0, 40, 45}), true).lanes, 4);
-  EXPECT_EQ(block_limits(with_rows({9000}), true).lanes, 32);
+  const Device gpu = testing::gpu_machine().device;
+  EXPECT_EQ(block_limits(with_rows({5, 9000, 7}), gpu).lanes, 1);
+  EXPECT_EQ(block_limits(with_rows({0, 40, 45}), gpu).lanes, 4);
+  EXPECT_EQ(block_limits(with_rows({9000}), gpu).lanes, 32);
+  EXPECT_EQ(block_limits(with_rows({9000}), testing::mi300x_machine().device).lanes, 64);
 }
 
 }  // namespace

@@ -93,7 +93,8 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
     // The GPU's kernel, on a CPU too.
     Layout teams = chosen;
     teams.folds = !config.stores && config.wrap == 1;
-    teams.team_size = on_gpu ? 96 : teams.folds ? warp : 1;
+    if (!on_gpu) teams.warp = 32;
+    teams.team_size = on_gpu ? 3 * teams.warp : teams.folds ? teams.warp : 1;
     teams.run = static_cast<Index>(1 + random() % 20);
     teams.crews = divide_up(divide_up(config.count, teams.repetitions), teams.run);
 
@@ -109,7 +110,8 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
 
 TEST(Pattern, FoldedSumsShowAWrongOrAMisplacedIndex) {
   const auto passes_with = [](const std::string& pattern) {
-    const Layout layout{.slots = 3, .run = 2, .crews = 5, .team_size = warp, .folds = true};
+    const Layout layout{
+        .slots = 3, .run = 2, .crews = 5, .team_size = 32, .warp = 32, .folds = true};
     const auto kernel = [&pattern](Arrays arrays) {
       const Config other = config_from(R"("count": 9, "pattern": )" + pattern);
       arrays.load_patterns.outer = upload("other", *other.loads, 3);

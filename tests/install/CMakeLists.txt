@@ -1,8 +1,6 @@
-set(pytest ${PYTEST} -q -rs -p no:cacheprovider)
+set(pytest ${PYTEST} ${pytest_options})
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-set(environment
-    PYTHONDONTWRITEBYTECODE=1 BUILD_FOLDER=${PROJECT_BINARY_DIR}
-    CMAKE=${CMAKE_COMMAND} CPACK=${CMAKE_CPACK_COMMAND})
+set(environment BUILD_FOLDER=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} CPACK=${CMAKE_CPACK_COMMAND})
 
 memstrata_test(install COMMAND ${pytest} ${here}/test_files.py ENVIRONMENT ${environment})
 memstrata_test(

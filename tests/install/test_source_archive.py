@@ -15,7 +15,7 @@ def test_an_archive_builds_and_knows_its_commit(tmp_path: Path) -> None:
     same = "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH", "Kokkos_DIR", "MEMSTRATA_BACKEND"
     # Unoptimized and without nvcc, which is the quickest.
     cheap = "-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG", "-DMEMSTRATA_CUDA=OFF", "-DBUILD_TESTING=OFF"
-    options = [*cheap, *(f"-D{name}={cached(name)}" for name in same)]
+    options = [*cheap, "-DCMAKE_UNITY_BUILD=ON", *(f"-D{name}={cached(name)}" for name in same)]
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
     run(CMAKE, "-S", "source", "-B", "build", *options, cwd=tmp_path)
     run(CMAKE, "--build", "build", "--parallel", jobs, cwd=tmp_path)

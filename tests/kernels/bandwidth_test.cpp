@@ -41,5 +41,24 @@ TEST(Bandwidth, TheTwinIssuesHalfOfTheLoads) {
   EXPECT_NEAR(twin->work().bytes / workload->work().bytes, 0.5, 0.001);
 }
 
+TEST(Bandwidth, EveryWayToWalkASetPasses) {
+  const Machine machine = testing::this_machine();
+  for (const char* level : {"shared", "l1", "l2", "any"}) {
+    for (const char* op : {"read", "write", "copy"}) {
+      for (const Index size : {3 * 1024, 26 * 1024}) {
+        const Point point{{"level", level}, {"size", size}, {"op", op}};
+        if (on_gpu ? point.is("level", "l1") && !point.is("op", "read")
+                   : !point.is("level", "any")) {
+          continue;
+        }
+        Plan plan = make_plan(point, machine, 1);
+        plan.laps = std::min<Index>(plan.laps, 5);
+        if (!on_gpu && plan.positions < plan.teams) continue;
+        EXPECT_TRUE(testing::passes(create_workload(plan, false))) << level << op << size;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace memstrata::bandwidth

@@ -31,5 +31,9 @@ TEST(Flops, TheCheckCatchesEveryFault) {
   EXPECT_FALSE(testing::passes(make_workload<float>({.S = 1}, [](const Items<float>&) {})));
 }
 
+TEST(Flops, TheKernelPassesInBothPrecisions) {
+  for (const int S : {1, 2}) EXPECT_TRUE(testing::passes(create_workload({.S = S})));
+}
+
 }  // namespace
 }  // namespace memstrata::flops

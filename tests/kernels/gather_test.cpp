@@ -1,10 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <random>
 #include <set>
 
 #include "kernels/gather/create.hpp"
 #include "kernels/gather/gpu_plan.hpp"
-#include "kernels/gather/workload.hpp"
+#include "kernels/gather/tuned_gpu.hpp"
 #include "tests/kernels/harness.hpp"
 #include "tests/support/machines.hpp"
 
@@ -59,11 +60,11 @@ TEST(Gather, TheCheckCatchesEveryFault) {
 
 TEST(Gather, ResetPoisonsTheOutputOfEveryVariant) {
   const Shape shape{2, 100, 4, 10};
-  const Device device = testing::this_machine().device;
+  const Machine machine = testing::this_machine();
   std::vector<std::unique_ptr<Workload>> variants;
   variants.push_back(create_plain(shape, 1));
-  variants.push_back(create_tuned(shape, device, 1));
-  variants.push_back(create_paired(shape, device, 1));
+  variants.push_back(create_tuned(shape, machine, 1));
+  variants.push_back(create_paired(shape, machine, 1));
 #if MEMSTRATA_HAS_KOKKOS_KERNELS
   variants.push_back(create_spmv(shape, 1));
 #endif
@@ -81,27 +82,76 @@ TEST(Gather, IndicesFillTheWindowAndWrap) {
   EXPECT_EQ(seen, (std::set<std::uint32_t>{98, 99, 0, 1, 2, 3}));
 }
 
-TEST(GatherPlan, FollowsTheShape) {
-  const Device gpu = testing::gpu_machine().device;
-  const auto plan = [&gpu](Index K, Index D) {
-    return plan_for_gpu({2, 100'000'000, K, D}, gpu, 40 * kib);
-  };
-  EXPECT_EQ(plan(1, 1).method, GpuPlan::Method::short_rows);
-  EXPECT_EQ(plan(64, 256).method, GpuPlan::Method::staged);
-  EXPECT_EQ(plan(64, 4096).method, GpuPlan::Method::long_rows);
-  EXPECT_FALSE(plan(64, 4096).misses_cache);
-  EXPECT_FALSE(plan(64, 1 << 23).misses_cache);
-  EXPECT_TRUE(plan(16, 100'000'000).misses_cache);
+// A trial may pick any of them, so each is checked.
+template <class Source>
+void check_every_plan(const Shape& shape, std::set<GpuPlan::Method>& seen) {
+  if constexpr (on_gpu) {
+    for (const GpuPlan& plan : plans_for_gpu(shape, testing::this_machine(), most_team_scratch())) {
+      const Arrays<Source> arrays = make_arrays<Source>(shape, 1);
+      fill_table(arrays.table, shape, 1, row_order(plan));
+      EXPECT_TRUE(testing::passes(std::make_unique<GatherWorkload<Source>>(
+          arrays, 1, [plan](const Arrays<Source>& same) { gpu_pass(same, plan); })))
+          << "S=" << shape.S << " N=" << shape.N << " K=" << shape.K << " D=" << shape.D
+          << " method " << static_cast<int>(plan.method);
+      seen.insert(plan.method);
+    }
+  }
 }
 
-TEST(GatherPlan, AStagedWindowFitsTheScratch) {
-  for (const int S : {1, 2, 4}) {
-    for (Index D = 1; D < 8000; D += 37) {
-      const Shape shape{S, 130'000, 32, D};
-      const GpuPlan plan = plan_for_gpu(shape, testing::gpu_machine().device, 40 * kib);
-      if (plan.method != GpuPlan::Method::staged) continue;
-      ASSERT_LE((plan.tile() + D) * 2 * shape.scalar_bytes(), 40 * kib);
-      ASSERT_EQ(plan.team_size % 32, 0);
+TEST(Gather, EveryGpuPlanIsRightOnRandomShapes) {
+  std::mt19937 random(1);
+  const auto pick = [&random](const std::vector<int>& values) {
+    return values[random() % values.size()];
+  };
+  std::set<GpuPlan::Method> seen;
+  for (int trial = 0; trial < 60; ++trial) {
+    Shape shape{.S = pick({1, 2, 4}),
+                .N = pick({1, 255, 512, 513, 1000, 2111, 9001}),
+                .K = pick({1, 3, 4, 7, 16, 31, 33})};
+    shape.D = std::min<Index>(pick({1, 2, 33, 100, 190, 256, 257, 500, 2000, 9001}), shape.N);
+    shape.F = shape.U = pick({1, 1, 2});
+    if (shape.S == 1) check_every_plan<Interleaved<float>>(shape, seen);
+    if (shape.S == 2) check_every_plan<Split<double>>(shape, seen);
+    if (shape.S == 4) check_every_plan<Split<Complex>>(shape, seen);
+  }
+  EXPECT_EQ(seen.size(), on_gpu ? 4U : 0U);
+}
+
+// What Kokkos gives a team on CUDA.
+constexpr Index scratch = 40'888;
+
+std::vector<GpuPlan> plans_for(Index K, Index D) {
+  return plans_for_gpu({2, 100'000'000, K, D}, testing::gpu_machine(), scratch);
+}
+
+TEST(GatherPlan, FollowsTheShape) {
+  EXPECT_EQ(plans_for(1, 1).front().method, GpuPlan::Method::short_rows);
+  EXPECT_EQ(plans_for(64, 256).front().method, GpuPlan::Method::staged);
+  EXPECT_EQ(plans_for(64, 4096).front().method, GpuPlan::Method::long_rows);
+  EXPECT_FALSE(plans_for(64, 4096).front().misses_cache);
+  EXPECT_FALSE(plans_for(64, 1 << 23).front().misses_cache);
+  EXPECT_TRUE(plans_for(16, 100'000'000).front().misses_cache);
+}
+
+TEST(GatherPlan, CacheGatherHasACopyForEveryLaneOfAnAccess) {
+  const GpuPlan plan = plans_for(64, 256).at(1);
+  EXPECT_EQ(plan.method, GpuPlan::Method::banked);
+  EXPECT_EQ(plan.copies, 8);
+}
+
+TEST(GatherPlan, TeamsAreWholeWarpsWithinTheMachinesLimits) {
+  Machine small_teams = testing::gpu_machine();
+  small_teams.max_team_size = 512;
+  for (const Machine& machine : {testing::gpu_machine(), testing::mi300x_machine(), small_teams}) {
+    for (const int S : {1, 2, 4}) {
+      for (Index D = 1; D < 8000; D += 37) {
+        const Shape shape{S, 130'000, 32, D};
+        for (const GpuPlan& plan : plans_for_gpu(shape, machine, scratch)) {
+          ASSERT_LE(plan.slots(D) * 2 * shape.scalar_bytes(), scratch);
+          ASSERT_EQ(plan.team_size % machine.device.warp_width, 0);
+          ASSERT_LE(plan.team_size, machine.max_team_size);
+        }
+      }
     }
   }
 }

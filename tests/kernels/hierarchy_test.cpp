@@ -85,6 +85,7 @@ TEST(BandwidthPlan, CountsTheStepsOfUnequalSlices) {
                              .teams = 6,
                              .team_size = 7,
                              .slices = 3,
+                             .row_positions = 32,
                              .laps = 3,
                              .loads = 2};
   std::int64_t issued = 0;

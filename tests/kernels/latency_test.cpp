@@ -14,7 +14,8 @@ void faulty_pass(const Chase& chase, Fault fault) {
         const Node* node = chase.start;
         for (Index hop = fault == Fault::a_hop_short ? 1 : 0; hop < chase.hops; ++hop) {
           if (fault == Fault::in_order) {
-            node = chase.nodes + (node - chase.nodes + 1) % chase.count;
+            node =
+                chase.nodes + (node - chase.nodes + chase.spacing) % (chase.count * chase.spacing);
           } else if (fault != Fault::stands_still) {
             node = node->next;
           }
@@ -34,6 +35,19 @@ TEST(Latency, TheCheckCatchesEveryFault) {
   EXPECT_FALSE(passes_with(Fault::a_hop_short));
   EXPECT_FALSE(passes_with(Fault::in_order));
   EXPECT_FALSE(testing::passes(make_workload({.size = 65536}, [](const Chase&) {})));
+}
+
+TEST(Latency, EveryAccessFollowsARingWithANodeInEachLine) {
+  for (const int line : {64, 128, 256}) {
+    Index nodes = 0;
+    make_workload({.size = 8192, .line_bytes = line}, [&nodes](const Chase& chase) {
+      nodes = chase.count;
+    })->run();
+    EXPECT_EQ(nodes, 8192 / line);
+    for (const Access access : {Access::scratch, Access::cached, Access::past_l1, Access::host}) {
+      EXPECT_TRUE(testing::passes(create_workload({8192, access, true, 1, line})));
+    }
+  }
 }
 
 }  // namespace

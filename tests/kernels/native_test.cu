@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "core/cuda_device.hpp"
+#include "core/gpu_instructions.hpp"
 #include "core/sizes.hpp"
 #include "kernels/memory_type/round_trip.cuh"
 #include "kernels/transfer/lane.cuh"
@@ -13,6 +14,29 @@ bool passes(const std::unique_ptr<Workload>& workload) {
   workload->run_timed(2);
   cuda::synchronize();
   return !workload->verify();
+}
+
+struct Loaded {
+  const Loaded* self;
+  std::uint64_t words[3];
+  std::int64_t cycles;
+};
+
+__global__ void use_instructions(Loaded* data) {
+  const std::int64_t before = cycle_count();
+  const Loaded* self = load_uncached(&data->self);
+  data->words[2] =
+      add_in_order(load_global<true>(self->words), load_global<false>(self->words + 1));
+  data->cycles = cycle_count() - before;
+}
+
+TEST(GpuInstructions, LoadWhatAPlainLoadWould) {
+  const auto data = cuda::allocate<Loaded>(cuda::Space::pinned, 1);
+  data[0] = {data.get(), {3, 4}};
+  use_instructions<<<1, 1>>>(data.get());
+  cuda::synchronize();
+  EXPECT_EQ(data[0].words[2], 7U);
+  EXPECT_GT(data[0].cycles, 0);
 }
 
 TEST(Transfer, TheCheckCatchesAShortLongOrShiftedCopy) {
@@ -69,6 +93,24 @@ TEST(Transfer, AFailedAllocationFreesWhatItHeld) {
   EXPECT_THROW(copy_of(free / 3 * 2), std::runtime_error);
   EXPECT_GT(cuda::free_bytes(), free - gib);
   EXPECT_TRUE(passes(copy_of(mib)));
+}
+
+TEST(Transfer, AGpuThatAnotherProcessHoldsIsNoFailure) {
+  EXPECT_THROW(cuda::check(cudaErrorDevicesUnavailable, "to use the other GPU"), Unavailable);
+}
+
+TEST(Transfer, AdviceEndsWithItsBuffer) {
+  const cuda::Buffer memory = cuda::allocate(cuda::Space::managed, mib);
+  const auto preferred = [&memory] {
+    int place = 0;
+    cudaMemRangeGetAttribute(&place, sizeof(place), cudaMemRangeAttributePreferredLocation,
+                             memory.get(), mib);
+    return place;
+  };
+  cuda::Buffer held = cuda::keep_on_host(memory, mib);
+  EXPECT_EQ(preferred(), cudaCpuDeviceId);
+  held.reset();
+  EXPECT_EQ(preferred(), cudaInvalidDeviceId);
 }
 
 }  // namespace

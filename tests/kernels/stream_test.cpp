@@ -52,5 +52,24 @@ TEST(Stream, StoresThatBypassTheCacheAreRight) {
   }
 }
 
+TEST(Stream, EveryKernelIsRightWithATailAndInTeams) {
+  Machine machine = testing::this_machine();
+  // So that even a short array gets teams.
+  machine.threads = 1;
+  machine.device.peak_bytes_per_second = 1e13;
+  Machine in_ranges = machine;
+  in_ranges.max_team_size = 1;
+  for (const Operation& operation : operations) {
+    for (const int S : {1, 2}) {
+      for (const Index count : {1, 4099, 70'001}) {
+        const Case stream{operation, S, count, 1};
+        EXPECT_TRUE(testing::passes(create_tuned(stream, machine))) << operation.name << count;
+        EXPECT_TRUE(testing::passes(create_tuned(stream, in_ranges))) << operation.name << count;
+        EXPECT_TRUE(testing::passes(create_plain(stream))) << operation.name << count;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace memstrata::stream

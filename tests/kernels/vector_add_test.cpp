@@ -29,5 +29,13 @@ TEST(VectorAdd, TheCheckCatchesEveryFault) {
   EXPECT_FALSE(passes_with(0, 7));
 }
 
+TEST(VectorAdd, AnyLaunchShapeCoversTheArrays) {
+  for (const int grid : {1, 7, 300}) {
+    for (const int block : {1, std::min(33, testing::this_machine().max_team_size)}) {
+      EXPECT_TRUE(testing::passes(create_workload({.count = 1003, .grid = grid, .block = block})));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace memstrata::vector_add

@@ -1,11 +1,19 @@
-// Stands in for NVML, with one card that is idle and at its power cap.
+// Stands in for NVML, with a card and a module that are idle and at their power cap.
 
 #include <cstdio>
 #include <string_view>
 
 namespace {
 int card = 0;
-}
+int module_with_cpu = 0;
+
+struct FieldValue {
+  unsigned field, scope;
+  long long timestamp, latency;
+  int type, status;
+  unsigned long long value;
+};
+}  // namespace
 
 extern "C" {
 
@@ -18,8 +26,17 @@ int nvmlSystemGetDriverVersion(char* text, unsigned size) {
 }
 
 int nvmlDeviceGetHandleByUUID(const char* uuid, void** device) {
-  *device = &card;
-  return std::string_view(uuid) == "GPU-1" ? 0 : 6;
+  const std::string_view name = uuid;
+  *device = name == "GPU-1" ? &card : &module_with_cpu;
+  return name == "GPU-1" || name == "GPU-module" ? 0 : 6;
+}
+
+int nvmlDeviceGetFieldValues(void* device, int /*count*/, void* values) {
+  auto* field = static_cast<FieldValue*>(values);
+  constexpr int not_supported = 3;
+  field->status = device == &card ? not_supported : 0;
+  field->value = field->scope == 1 ? 300'000 : 200'000;
+  return 0;
 }
 
 int nvmlDeviceGetTotalEnergyConsumption(void* /*device*/, unsigned long long* millijoules) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bench/program.hpp"
+#include "core/errors.hpp"
 
 namespace {
 
@@ -17,6 +18,7 @@ class Faulty final : public Workload {
  public:
   explicit Faulty(std::string fault) : fault_(std::move(fault)) {
     std::cerr << "created " << fault_ << std::endl;
+    if (fault_ == "taken") throw Unavailable("another process holds it");
     if (fault_ == "allocation") throw std::bad_alloc();
   }
   ~Faulty() override { std::cerr << "freed " << fault_ << std::endl; }

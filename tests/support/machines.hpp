@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/gpu_facts.hpp"
 #include "core/machine.hpp"
 #include "core/sizes.hpp"
 
@@ -31,11 +32,30 @@ inline Machine gpu_machine(std::int64_t memory = 80 * gib) {
                     .memory_bytes = memory,
                     .free_bytes = memory,
                     .caches = {{1, 228 * kib, 132}, {2, 50 * mib, 1}},
+                    .line_bytes = 128,
+                    .warp_width = 32,
+                    .bypasses_l1 = true,
                     .clock_hz = 2e9,
                     .peak_bytes_per_second = 3e12,
                     .concurrent_managed_access = true,
                     .has_memory_pools = true};
   machine.gpu = machine.device;
+  return machine;
+}
+
+inline Machine mi300x_machine() {
+  Machine machine = cpu_machine(512 * gib);
+  machine.backend = "hip";
+  machine.threads = 304 * 2048;
+  machine.max_team_size = 1024;
+  machine.device = {.name = "MI300X",
+                    .is_gpu = true,
+                    .units = 304,
+                    .memory_bytes = 192 * gib,
+                    .free_bytes = 192 * gib,
+                    .caches = amd_caches("gfx942:sramecc+:xnack-", 304, 4 * mib),
+                    .line_bytes = 128,
+                    .warp_width = 64};
   return machine;
 }
 

@@ -17,13 +17,13 @@ void add_long_row(Partition& result, const Block& row, std::uint32_t most_entrie
 
 }  // namespace
 
-BlockLimits block_limits(const Matrix& matrix, bool for_gpu) {
-  if (!for_gpu) return {core_block_entries, core_block_entries};
+BlockLimits block_limits(const Matrix& matrix, const Device& device) {
+  if (!device.is_gpu) return {core_block_entries, core_block_entries};
   // A lane gets 6 to 12 entries of a typical row, and at most 64 of any.
   int lanes = 1;
-  while (lanes < warp_lanes && 12 * lanes <= matrix.median_row) lanes *= 2;
+  while (lanes < device.warp_width && 12 * lanes <= matrix.median_row) lanes *= 2;
   const auto row_length = static_cast<std::uint32_t>(64 * lanes);
-  return {std::max(row_length, 1024U), row_length, lanes};
+  return {std::max(row_length, 1024U), row_length, lanes, device.warp_width};
 }
 
 Partition partition(const MatrixCase& one, const BlockLimits& limits) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/machine.hpp"
 #include "kernels/gather/matrix/matrix.hpp"
 
 // How the tuned kernel shares out a matrix, so that no long row keeps the others waiting.
@@ -13,12 +14,12 @@ struct BlockLimits {
   std::uint32_t row_length = 0;  // a longer row has blocks of its own
   // If not 0, this many vector lanes take each of the other rows, which then are in no block.
   int lanes = 0;
+  int warp = 1;  // the lanes that take a block
 };
 
 inline constexpr std::uint32_t core_block_entries = 2048;
-inline constexpr int warp_lanes = 32;
 
-BlockLimits block_limits(const Matrix& matrix, bool for_gpu);
+BlockLimits block_limits(const Matrix& matrix, const Device& device);
 
 // Consecutive entries: some whole rows, or a piece of a long one.
 struct alignas(16) Block {

@@ -105,7 +105,7 @@ Footprint footprint(const Point& point) {
 
 std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std::uint64_t seed) {
   const MatrixCase one{&matrices.at(point.word("matrix")), point.number("copies"), shape_of(point)};
-  const BlockLimits limits = block_limits(*one.matrix, machine.device.is_gpu);
+  const BlockLimits limits = block_limits(*one.matrix, machine.device);
   if (point.is("variant", "plain")) return create_plain(one, seed);
   if (point.is("variant", "paired")) return create_paired(one, limits, machine.device, seed);
 #if MEMSTRATA_HAS_KOKKOS_KERNELS

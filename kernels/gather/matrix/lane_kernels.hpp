@@ -84,10 +84,10 @@ struct BlockKernel {
     if (sum_number(team) >= count) return;
     const Block block = pass.blocks[sum_number(team)];
     const std::uint32_t end = block.first_entry + block.entries;
-    store_sum(team, warp_lanes,
-              (block.rows == 0 ? pass.partial_sums : pass.output) + block.first_row,
+    const std::uint32_t warp = pass.limits.warp;
+    store_sum(team, warp, (block.rows == 0 ? pass.partial_sums : pass.output) + block.first_row,
               [&](std::uint32_t lane) {
-                return add_entries<Single>(pass, block.first_entry + lane, end, warp_lanes);
+                return add_entries<Single>(pass, block.first_entry + lane, end, warp);
               });
   }
 };
@@ -112,8 +112,7 @@ struct JoinKernel {
 template <bool Lean, class Kernel>
 void launch_lanes(const std::string& label, int lanes, const Kernel& kernel) {
   if (kernel.count == 0) return;
-  using Policy = std::conditional_t<Lean, LeanTeams<lanes_per_team>,
-                                    Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<lanes_per_team>>>;
+  using Policy = std::conditional_t<Lean, LeanTeams<lanes_per_team>, BoundedTeams<lanes_per_team>>;
   const int threads = on_gpu ? lanes_per_team / lanes : 1;
   Kokkos::parallel_for(
       label, Policy(static_cast<int>(divide_up(kernel.count, threads)), threads, lanes), kernel);
@@ -122,7 +121,8 @@ void launch_lanes(const std::string& label, int lanes, const Kernel& kernel) {
 template <bool Single, class Source>
 void run_lanes(const BlockPass<Source>& pass, std::uint32_t rows, std::uint32_t blocks) {
   constexpr bool lean = Single && !is_complex<typename Source::Scalar>;
-  launch_lanes<lean>("Gather::long_rows", warp_lanes, BlockKernel<Source, Single>{pass, blocks});
+  launch_lanes<lean>("Gather::long_rows", pass.limits.warp,
+                     BlockKernel<Source, Single>{pass, blocks});
   if (pass.limits.lanes == 1) {
     launch_lanes<lean>("Gather::tuned", 1, RowKernel<Source, Single, true>{pass, rows});
   } else {

@@ -7,7 +7,7 @@ namespace memstrata::gather {
 namespace {
 
 template <class T, int U>
-void plain_pass(const MatrixArrays<Split<T>>& arrays) {
+void matrix_pass(const MatrixArrays<Split<T>>& arrays) {
   const CompressedRows rows = arrays.rows;
   const Array<T> A = arrays.source.a;
   const Array<T> B = arrays.source.b;
@@ -27,15 +27,15 @@ void plain_pass(const MatrixArrays<Split<T>>& arrays) {
 }
 
 template <class T>
-auto plain_kernel(int chains) {
-  return with_chains(chains, [](auto U) { return &plain_pass<T, decltype(U)::value>; });
+auto matrix_kernel(int chains) {
+  return with_chains(chains, [](auto U) { return &matrix_pass<T, decltype(U)::value>; });
 }
 
 }  // namespace
 
 std::unique_ptr<Workload> create_plain(const MatrixCase& one, std::uint64_t seed) {
   return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) -> std::unique_ptr<Workload> {
-    return std::make_unique<MatrixWorkload<Split<T>>>(one, seed, plain_kernel<T>(one.shape.U));
+    return std::make_unique<MatrixWorkload<Split<T>>>(one, seed, matrix_kernel<T>(one.shape.U));
   });
 }
 

@@ -1,4 +1,4 @@
-#include "core/cuda_device.hpp"
+#include "core/sector_fetch.hpp"
 #include "kernels/gather/matrix/core_kernel.hpp"
 #include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/lane_kernels.hpp"
@@ -39,16 +39,12 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
   const auto partial_sums = allocate<T>("Gather::partial_sums", parts.pieces);
   const auto last_entry = static_cast<std::uint32_t>(one.totals().entries - 1);
 
-  // A window of D has a mean distance of D / 4. The second cache is a core's own, and a GPU's last.
+  // A window of D has a mean distance of D / 4. L2 is the last cache that is a core's own.
   const double window_bytes = 4 * one.matrix->mean_distance * sizeof(Pair<T>);
-  const bool far =
-      window_bytes > static_cast<double>(device.caches.size() > 1 ? device.caches[1].bytes : mib);
-  std::shared_ptr<void> granularity;
-#ifdef MEMSTRATA_BACKEND_CUDA
-  if (window_bytes >= static_cast<double>(beyond_cache * device.last_cache_bytes())) {
-    granularity = std::make_shared<cuda::FetchGranularity>(32);
-  }
-#endif
+  const std::int64_t l2 = device.cache_bytes(2) > 0 ? device.cache_bytes(2) : mib;
+  const bool far = window_bytes > static_cast<double>(l2);
+  const auto granularity = fetch_single_sectors(
+      window_bytes >= static_cast<double>(beyond_cache * device.last_cache_bytes()));
 
   const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far,
                        granularity](const MatrixArrays<Source>& arrays) {
@@ -56,7 +52,7 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
         {blocks.data(), arrays.rows.offsets.data(), arrays.rows.indices.data(), arrays.source,
          arrays.output.data(), partial_sums.data(), arrays.shape.U, arrays.shape.F, limits},
         count_of(arrays.output), count_of(blocks), last_entry, far);
-    launch_lanes<false>("Gather::join", warp_lanes,
+    launch_lanes<false>("Gather::join", limits.warp,
                         JoinKernel<T>{split_rows.data(), partial_sums.data(), arrays.output.data(),
                                       count_of(split_rows)});
   };

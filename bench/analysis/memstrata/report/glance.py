@@ -39,13 +39,21 @@ def figure_cell(case: Case | None) -> Cell:
     return Cell(quantity(case.counters[case.figure], case.figure), case) if case else Cell()
 
 
+def energy_cell(case: Case | None) -> Cell:
+    """With the parts that its meter adds up. Older files do not name them."""
+    cell = figure_cell(case)
+    parts = ["GPU", "CPU", "DRAM"]
+    covered = [part for part in parts if case and case.reading(f"meter_covers_{part.lower()}")]
+    return Cell(f"{cell.text}, of {' + '.join(covered)}", case) if covered else cell
+
+
 def measured(bandwidth: Case | None, latency: Case | None, energy: Case | None) -> list[Cell]:
     share = bandwidth.reading("peak_fraction") if bandwidth else None
     delay = figure_cell(latency)
     if latency and (cycles := latency.reading("latency_cycles")):
         delay = Cell(f"{delay.text}, {cycles:.0f} cycles", latency)
     peak = Cell(f"{number(100 * share, 3)}%") if share else Cell()
-    return [figure_cell(bandwidth), peak, delay, figure_cell(energy)]
+    return [figure_cell(bandwidth), peak, delay, energy_cell(energy)]
 
 
 def level_cases(run: Run, level: str) -> tuple[Case | None, Case | None, Case | None]:

@@ -1,0 +1,74 @@
+"""Machines and job environments that are made up."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+A64FX_CORE = """<?xml version="1.0" encoding="UTF-8"?>
+<topology version="2.0">
+<object type="Machine" os_index="0" {sets} allowed_cpuset="0x1" allowed_nodeset="0x1">
+<object type="NUMANode" os_index="0" {sets}/>
+<object type="L1Cache" {sets} cache_size="65536" depth="1" cache_linesize="256" cache_type="1">
+<object type="PU" os_index="0" {sets}/>
+</object></object></topology>
+""".format(sets='cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"')
+
+STEP = {"SLURM_STEP_NUM_TASKS": "4", "PMI_SIZE": "4", "SLURM_TASK_PID": "1"}
+SHELL = {**STEP, "SLURM_PTY_PORT": "40000"}
+
+
+def test_the_line_size_is_the_machines(bench, on_gpu, tmp_path):
+    if on_gpu:
+        pytest.skip("the device is not the host")
+    (tmp_path / "core.xml").write_text(A64FX_CORE)
+    line = "Latency size=16KiB --benchmark_format=json --benchmark_dry_run"
+    document = json.loads(bench(line, env={"HWLOC_XMLFILE": str(tmp_path / "core.xml")}).stdout)
+    assert document["context"]["device_line_bytes"] == 256
+    assert document["benchmarks"][0]["verified"] == 1
+
+
+def test_only_a_serial_run_points_to_all_cores(bench, context):
+    text = bench("Stream copy 64 --benchmark_dry_run").stdout
+    is_alone = context["backend"] == "serial" and context["num_cpus"] > 1
+    assert ("MEMSTRATA_BACKEND=openmp ./run" in text) == is_alone
+
+
+def test_a_case_whose_device_is_taken_is_skipped(faulty):
+    done = faulty("Faulty fault=none,wrong --benchmark_dry_run", env={"FAULT": "taken"}, code=1)
+    assert "skipped: another process holds it" in done.stdout
+    assert "1 failed, 1 skipped" in done.stdout
+
+
+def start(bench, variables, terminal):
+    """Runs bench in a session of its own, with a controlling terminal or without."""
+    leader, follower = pty.openpty()
+    take = f"os.open({os.ttyname(follower)!r}, os.O_RDWR); " if terminal else ""
+    script = f"import os, sys; {take}os.execv(sys.argv[1], sys.argv[1:])"
+    try:
+        return subprocess.run(
+            [sys.executable, "-c", script, *bench.command("--version")],
+            env={**os.environ, **variables},
+            start_new_session=True,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+    finally:
+        os.close(leader)
+        os.close(follower)
+
+
+def test_a_command_in_a_shell_from_srun_is_no_mpi_job(bench):
+    done = start(bench, SHELL, terminal=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("variables", "terminal"), [(STEP, True), (SHELL, False)])
+def test_a_task_of_a_step_still_looks_for_the_others(bench, variables, terminal):
+    done = start(bench, variables, terminal)
+    assert done.returncode != 0
+    assert "MPI" in done.stderr

@@ -1,0 +1,20 @@
+# The kernels and their tests once more, in the form that a GPU build gives them.
+option(MEMSTRATA_EMULATED_GPU_TEST "Also test the GPU's kernels on the CPU"
+       $ENV{MEMSTRATA_EMULATED_GPU_TEST})
+if(NOT MEMSTRATA_EMULATED_GPU_TEST)
+  return()
+endif()
+
+# Objects come before libraries, so the linker takes these in place of memstrata_kernels' own.
+get_target_property(kernels memstrata_kernels MEMSTRATA_KOKKOS_SOURCES)
+list(TRANSFORM kernel_tests PREPEND ${PROJECT_SOURCE_DIR}/tests/)
+add_library(emulated_kernels OBJECT ${kernels} ${kernel_tests})
+target_include_directories(emulated_kernels BEFORE PUBLIC .)
+target_link_libraries(emulated_kernels PUBLIC memstrata_families memstrata_backend memstrata_kokkos
+                                              GTest::gmock Threads::Threads)
+set_target_properties(emulated_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_executable(emulated_gpu_test main.cpp)
+target_link_libraries(emulated_gpu_test PRIVATE emulated_kernels)
+foreach(vendor nvidia amd)
+  memstrata_test(emulated_gpu_${vendor} COMMAND emulated_gpu_test ${vendor})
+endforeach()
