@@ -39,9 +39,7 @@ Row to_row(const Case& source, const Run& run) {
     if (std::isfinite(counter.value)) row.counters[name] = counter.value;
   }
   if (!row.statistic.empty()) {
-    // A mask has no mean.
-    std::erase_if(row.counters,
-                  [](const auto& counter) { return counter.first.ends_with("_reasons"); });
+    std::erase_if(row.counters, [](const auto& counter) { return is_mask(counter.first); });
   }
   return row;
 }

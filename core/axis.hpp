@@ -25,18 +25,18 @@ struct Axis {
   Kind kind = Kind::count;
   std::int64_t min = 1;
   std::int64_t max = 0;
-  std::vector<std::int64_t> only = {};  // if not empty, the only numbers allowed
-  std::vector<std::string> words = {};
+  std::vector<std::int64_t> only;  // if not empty, the only numbers allowed
+  std::vector<std::string> words;
   // Swept when the axis is not given. If empty, the family's `resolve` chooses, as
   // `default_rule` tells the user.
-  std::vector<Value> defaults = {};
-  std::string default_rule = {};
+  std::vector<Value> defaults;
+  std::string default_rule;
   // In place of `defaults`, where they depend on the values given and those of earlier axes.
-  std::function<std::vector<Value>(const Point&, const Machine&)> sweep = {};
+  std::function<std::vector<Value>(const Point&, const Machine&)> sweep;
 
   // For text: what it is, in the help, and how a resolved value appears in names and tables.
   std::string text_rule = "any text";
-  std::function<std::string(const std::string&)> identify = {};
+  std::function<std::string(const std::string&)> identify;
 
   bool takes_text() const { return !takes_numbers() && words.empty(); }
   bool takes_numbers() const { return kind == Kind::count || kind == Kind::bytes; }

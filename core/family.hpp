@@ -38,11 +38,11 @@ struct Family {
   std::string name;
   std::string summary;
   std::vector<Axis> axes;
-  std::vector<Column> columns = {};  // shown after the common ones
+  std::vector<Column> columns;  // shown after the common ones
   // The counter by which runs are compared. A rate, ending in _per_second, is better when higher.
   std::string figure = "bytes_per_second";
   // If set, the console has these axes as rows and columns, and marks each column's winner.
-  std::optional<std::pair<std::string, std::string>> grid = {};
+  std::optional<std::pair<std::string, std::string>> grid;
 
   // Whether a case is native CUDA. The functions below then get Machine::native().
   std::function<bool(const Point&)> native = [](const Point&) { return false; };
@@ -61,7 +61,7 @@ struct Family {
   std::function<std::unique_ptr<Workload>(const Point&, const Machine&, std::uint64_t seed)> create;
 
   // What the console says below the family's table, if anything.
-  std::function<std::string(const std::vector<Sample>&, const Machine&)> remarks = {};
+  std::function<std::string(const std::vector<Sample>&, const Machine&)> remarks;
 };
 
 }  // namespace memstrata

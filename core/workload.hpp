@@ -10,6 +10,11 @@ namespace memstrata {
 
 using Counters = std::map<std::string, double>;
 
+// Such a counter is a set of bits. Ranks unite theirs, and repetitions have no mean.
+inline bool is_mask(const std::string& counter) {
+  return counter.ends_with("_reasons") || counter.ends_with("_mask");
+}
+
 // Why something is wrong or impossible; empty if all is well.
 using Problem = std::optional<std::string>;
 

@@ -2,22 +2,29 @@ find_package(GTest REQUIRED)
 find_program(PYTEST NAMES pytest pytest-3 REQUIRED)
 
 set(backend_needs_gpu OFF)
-if("CUDA" IN_LIST Kokkos_DEVICES OR "HIP" IN_LIST Kokkos_DEVICES)
-  set(backend_needs_gpu ON)
+if("CUDA" IN_LIST Kokkos_DEVICES)
+  set(backend_needs_gpu NVIDIA)
+elseif("HIP" IN_LIST Kokkos_DEVICES)
+  set(backend_needs_gpu AMD)
 endif()
 
 # CTest hides the output of a test that passes, so skips go to a file that it prints at the end.
 set(skip_log ${PROJECT_BINARY_DIR}/skipped.txt)
 set(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
+set(left_out ${CMAKE_CURRENT_BINARY_DIR}/left_out.txt)
+file(WRITE ${left_out} "")
+foreach(part ANALYSIS CUDA MPI)
+  if(NOT MEMSTRATA_${part})
+    file(APPEND ${left_out} "the tests that need MEMSTRATA_${part}: it is off in this build\n")
+  endif()
+endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake CONTENT [[
-set(CTEST_CUSTOM_PRE_TEST "'@CMAKE_COMMAND@' -E rm -f '@skip_log@'")
-set(CTEST_CUSTOM_POST_TEST "'@support@/show_skips' '@skip_log@'")
-string(REPLACE "'" "\"" CTEST_CUSTOM_PRE_TEST "${CTEST_CUSTOM_PRE_TEST}")
-string(REPLACE "'" "\"" CTEST_CUSTOM_POST_TEST "${CTEST_CUSTOM_POST_TEST}")
+set(CTEST_CUSTOM_PRE_TEST [=["@CMAKE_COMMAND@" -E copy "@left_out@" "@skip_log@"]=])
+set(CTEST_CUSTOM_POST_TEST [=["@support@/show_skips" "@skip_log@"]=])
 ]] @ONLY)
 set(pytest_options -q -rs -p no:cacheprovider -p log_skips)
 
-# With GPU true, the test has the label gpu and is skipped where there is none.
+# With a vendor as GPU, the test has the label gpu and is skipped where there is none.
 function(memstrata_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "GPU" "COMMAND;ENVIRONMENT")
   list(GET test_COMMAND 0 program)
@@ -26,7 +33,7 @@ function(memstrata_test name)
     list(PREPEND test_COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>)
   endif()
   if(test_GPU)
-    add_test(NAME ${name} COMMAND ${support}/needs_gpu ${test_COMMAND})
+    add_test(NAME ${name} COMMAND ${support}/needs_gpu ${test_GPU} ${test_COMMAND})
     set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
   else()
     add_test(NAME ${name} COMMAND ${test_COMMAND})
@@ -81,11 +88,11 @@ add_subdirectory(analysis)
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(
-    native GPU ON
+    native GPU NVIDIA
     SOURCES kernels/native_test.cu
     LIBRARIES memstrata_families GTest::gtest_main)
   memstrata_test(
-    cli_native GPU ON
+    cli_native GPU NVIDIA
     COMMAND ${PYTEST} ${pytest_options} -k native ${CMAKE_CURRENT_SOURCE_DIR}/cli
     ENVIRONMENT BENCH=$<TARGET_FILE:bench>)
 endif()

@@ -38,7 +38,7 @@ void find_outliers(Spread& spread, double tolerance) {
 double merge_counter(const std::string& name, const std::vector<double>& values) {
   static const std::set<std::string> flags = {"throttled",   "energy_throttled", "unsteady",
                                               "below_noise", "meters_disagree",  "above_peak"};
-  if (!flags.contains(name) && !name.ends_with("_reasons")) return median(values);
+  if (!flags.contains(name) && !is_mask(name)) return median(values);
   std::uint64_t bits = 0;
   for (const double value : values) bits |= static_cast<std::uint64_t>(value);
   return static_cast<double>(bits);

@@ -43,12 +43,11 @@ def main(bench: str, seed: str = "1") -> None:
     medians = [row for row in results["benchmarks"] if row.get("aggregate_name") == "median"]
 
     ratios = []
-    print(f"{'shape':<48} {'plain ms':>9} {'tuned ms':>9} {'ratio':>6} method")
+    print(f"{'shape':<48} {'plain ms':>9} {'tuned ms':>9} {'ratio':>6}")
     for shape, plain, tuned in zip(shapes, medians[::2], medians[1::2], strict=True):
         before, after = (1e3 * row["seconds_per_pass"] for row in (plain, tuned))
         ratios.append(after / before)
-        method = tuned.get("tuned_method", "")
-        print(f"{' '.join(shape):<48} {before:9.4f} {after:9.4f} {ratios[-1]:6.3f} {method}")
+        print(f"{' '.join(shape):<48} {before:9.4f} {after:9.4f} {ratios[-1]:6.3f}")
     print(f"tuned takes {min(ratios):.3f} to {max(ratios):.3f} of plain's time")
 
 

@@ -56,7 +56,7 @@ std::unique_ptr<Workload> create_by_trial(const Shape& shape, const Machine& mac
   const int method = fastest == plans.size() ? 0 : 1 + static_cast<int>(plans[fastest].method);
   return std::make_unique<GatherWorkload<Source>>(
       arrays, seed, std::move(kernel),
-      Counters{{"tuning_seconds", tuning.seconds()}, {"tuned_method", method}});
+      Counters{{"tuning_seconds", tuning.seconds()}, {"tuned_method_mask", 1 << method}});
 }
 
 // The fastest kernel for the shape and backend, over either layout of A and B.

@@ -25,15 +25,17 @@ std::int64_t capacity(const Cache& cache, const Device& device, int threads) {
   return cache.bytes * (device.is_gpu ? 1 : std::min(cache.instances, threads));
 }
 
-Extent gpu_extent(const Cache& cache, const Device& device) {
+std::optional<Extent> gpu_extent(const Cache& cache, const Device& device) {
   // Kokkos' own scratch takes a part of L1. A large L2 has two halves, which each keep a copy.
-  if (cache.level == 1) return {granule, cache.bytes * 3 / 4, power_of_two_below(cache.bytes / 4)};
-  if (cache.level == 2) return {granule, cache.bytes / 2, power_of_two_below(cache.bytes / 3)};
+  if (cache.level == 1)
+    return Extent{granule, cache.bytes * 3 / 4, power_of_two_below(cache.bytes / 4)};
+  if (cache.level == 2)
+    return Extent{granule, cache.bytes / 2, power_of_two_below(cache.bytes / 3)};
   // No load goes past L2, so the set must overflow the L2 of every die together.
   const Cache& l2 = device.caches.end()[-2];
   const std::int64_t least = 2 * l2.bytes * l2.instances;
-  return {least, std::max(least, cache.bytes / 2),
-          std::max(least, power_of_two_below(cache.bytes / 2))};
+  if (least > cache.bytes / 2) return {};
+  return Extent{least, cache.bytes / 2, std::max(least, power_of_two_below(cache.bytes / 2))};
 }
 
 // A CPU cannot bypass a cache, so the set must overflow the one before. L3 holds what L2 evicts.

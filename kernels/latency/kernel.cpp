@@ -36,7 +36,8 @@ struct Follow {
       const std::uint32_t end = follow(offset(chase.start), [ring](std::uint32_t bytes) {
         return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(ring) + bytes);
       });
-      chase.outcome->end = chase.nodes + end / sizeof(Node);
+      const Index place = end / sizeof(Node);
+      chase.outcome->end = chase.nodes + place;
     } else if constexpr (access == Access::host) {
       chase.outcome->end =
           follow(chase.start, [](const Node* node) { return load_uncached(&node->next); });

@@ -12,13 +12,14 @@ namespace {
 // An operation on whole packs.
 template <class T, Op op>
 struct Packed {
+  static constexpr int inputs = inputs_of<op>;
   static constexpr int width = Pack<T>::size;
 
   KOKKOS_FORCEINLINE_FUNCTION Pack<T> pack_at(Index first) const {
     Pack<T> x{};
     Pack<T> y{};
-    if constexpr ((inputs_of<op>) > 0) x = load_pack(element.a, first);
-    if constexpr ((inputs_of<op>) > 1) y = load_pack(element.b, first);
+    if constexpr (inputs > 0) x = load_pack(element.a, first);
+    if constexpr (inputs > 1) y = load_pack(element.b, first);
     MEMSTRATA_UNROLL
     for (int l = 0; l < width; ++l) x.lane[l] = element.apply(x.lane[l], y.lane[l], first + l);
     return x;

@@ -20,9 +20,10 @@ struct Case {
   std::uint64_t seed = 0;
 
   // Whether the driver would move the host's pages to the GPU, after which no copy crosses the
-  // link. A GPU that addresses pageable memory, by HMM or on GH200, treats it like managed memory.
+  // link. With HMM or on GH200, pageable memory that a kernel touches moves like managed memory.
   bool pages_can_migrate() const {
-    return memory == Memory::managed || (memory == Memory::pageable && device.pageable_access);
+    return memory == Memory::managed ||
+           (memory == Memory::pageable && by_kernel && device.pageable_access);
   }
 };
 

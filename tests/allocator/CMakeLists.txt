@@ -14,11 +14,11 @@ endif()
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(
-    device_heap GPU ON
+    device_heap GPU NVIDIA
     SOURCES device_heap_test.cu service_test.cpp
     LIBRARIES memstrata_allocator GTest::gtest_main)
 
   add_executable(heap_example ${PROJECT_SOURCE_DIR}/examples/heap/lists.cu)
   target_link_libraries(heap_example PRIVATE memstrata::heap)
-  memstrata_test(heap_example GPU ON COMMAND heap_example)
+  memstrata_test(heap_example GPU NVIDIA COMMAND heap_example)
 endif()

@@ -15,6 +15,7 @@ class GridTest : public ::testing::Test {
   std::string table(const std::string& view) {
     std::vector<Row> rows;
     const std::vector<double> seconds = {1e-3, 8e-3, 2e-3, 4e-3};
+    rows.reserve(seconds.size());
     for (std::size_t c = 0; c < seconds.size(); ++c) {
       rows.push_back({.source = &cases[c],
                       .seconds = seconds[c],

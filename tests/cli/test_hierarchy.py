@@ -43,15 +43,17 @@ def test_awkward_sizes_and_blocks(bench, on_gpu):
     bench.verified(f"Bandwidth size=257KiB,5MB,41MB op=read,write,copy {blocks}")
 
 
-def test_a_level_that_the_device_lacks_is_refused(bench, on_gpu):
+def test_a_level_that_the_device_lacks_is_refused(bench, context, on_gpu):
+    if on_gpu and context["device_caches"][-1]["level"] == 3:
+        pytest.skip("this GPU has every level")
     level = "l3" if on_gpu else "shared"
     assert "its levels are" in bench(f"Bandwidth level={level}", code=2).stderr
 
 
-def test_latency_has_cycles_only_with_a_counter(bench, on_gpu):
+def test_latency_has_cycles_only_with_a_counter(bench, context):
     for row in bench.verified("Latency Latency size=1KiB,3MB"):
         assert row["latency_ns"] * row["items_per_second"] == pytest.approx(1e9)
-        assert ("latency_cycles" in row) == on_gpu
+        assert ("latency_cycles" in row) == (context["backend"] == "cuda")
 
 
 def test_flops(bench):

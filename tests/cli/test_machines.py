@@ -45,13 +45,15 @@ def test_a_case_whose_device_is_taken_is_skipped(faulty):
 
 def start(bench, variables, terminal):
     """Runs bench in a session of its own, with a controlling terminal or without."""
+    launchers = ("SLURM_", "PMI", "OMPI_", "MPI_LOCALNRANKS", "PALS_")
+    own = {name: text for name, text in os.environ.items() if not name.startswith(launchers)}
     leader, follower = pty.openpty()
     take = f"os.open({os.ttyname(follower)!r}, os.O_RDWR); " if terminal else ""
     script = f"import os, sys; {take}os.execv(sys.argv[1], sys.argv[1:])"
     try:
         return subprocess.run(
             [sys.executable, "-c", script, *bench.command("--version")],
-            env={**os.environ, **variables},
+            env={**own, **variables},
             start_new_session=True,
             capture_output=True,
             text=True,
@@ -64,7 +66,8 @@ def start(bench, variables, terminal):
 
 def test_a_command_in_a_shell_from_srun_is_no_mpi_job(bench):
     done = start(bench, SHELL, terminal=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert "runs alone" in done.stderr
 
 
 @pytest.mark.parametrize(("variables", "terminal"), [(STEP, True), (SHELL, False)])

@@ -99,22 +99,24 @@ void check_every_plan(const Shape& shape, std::set<GpuPlan::Method>& seen) {
 }
 
 TEST(Gather, EveryGpuPlanIsRightOnRandomShapes) {
+  if (!on_gpu) GTEST_SKIP() << "a CPU runs these as emulated_gpu_test";
   std::mt19937 random(1);
   const auto pick = [&random](const std::vector<int>& values) {
     return values[random() % values.size()];
   };
   std::set<GpuPlan::Method> seen;
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < 90; ++trial) {
     Shape shape{.S = pick({1, 2, 4}),
                 .N = pick({1, 255, 512, 513, 1000, 2111, 9001}),
                 .K = pick({1, 3, 4, 7, 16, 31, 33})};
     shape.D = std::min<Index>(pick({1, 2, 33, 100, 190, 256, 257, 500, 2000, 9001}), shape.N);
     shape.F = shape.U = pick({1, 1, 2});
-    if (shape.S == 1) check_every_plan<Interleaved<float>>(shape, seen);
-    if (shape.S == 2) check_every_plan<Split<double>>(shape, seen);
-    if (shape.S == 4) check_every_plan<Split<Complex>>(shape, seen);
+    with_scalar(shape.S, [&]<class T>(T /*scalar*/) {
+      trial % 2 == 0 ? check_every_plan<Split<T>>(shape, seen)
+                     : check_every_plan<Interleaved<T>>(shape, seen);
+    });
   }
-  EXPECT_EQ(seen.size(), on_gpu ? 4U : 0U);
+  EXPECT_EQ(seen.size(), 4U);
 }
 
 // What Kokkos gives a team on CUDA.

@@ -17,11 +17,11 @@ using namespace memstrata;
 class Faulty final : public Workload {
  public:
   explicit Faulty(std::string fault) : fault_(std::move(fault)) {
-    std::cerr << "created " << fault_ << std::endl;
+    std::cerr << "created " << fault_ << '\n';
     if (fault_ == "taken") throw Unavailable("another process holds it");
     if (fault_ == "allocation") throw std::bad_alloc();
   }
-  ~Faulty() override { std::cerr << "freed " << fault_ << std::endl; }
+  ~Faulty() override { std::cerr << "freed " << fault_ << '\n'; }
 
   void reset() override {}
 
