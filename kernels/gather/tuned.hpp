@@ -47,8 +47,11 @@ std::unique_ptr<Workload> create_by_trial(const Shape& shape, const Machine& mac
         const Kernel kernel = prepare(candidate);
         Exec().fence();
         const Stopwatch stopwatch;
-        for (int pass = 0; pass < passes; ++pass) kernel(arrays);
-        Exec().fence();
+        for (int pass = 1; pass <= passes; ++pass) {
+          kernel(arrays);
+          // As often as the case will, since a launch after a fence costs teams more than a range.
+          if (pass % shape.R == 0 || pass == passes) Exec().fence();
+        }
         return stopwatch.seconds();
       });
   Kernel kernel = prepare(fastest);

@@ -4,6 +4,7 @@ from pathlib import Path
 from statistics import mean, median, stdev
 
 H100 = Path(__file__).parent / "data" / "format-1.json"
+RELEASED = H100.with_name("released-48cb02b.json")
 RATE = "bytes_per_second"
 RANKS = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(4)]
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from made_up import H100, RANKS, case, cluster, failed, result, skipped
+from made_up import H100, RANKS, RELEASED, case, cluster, failed, result, skipped
 
 from memstrata.errors import InputError
 from memstrata.reading import read_runs
@@ -16,6 +16,17 @@ def test_a_format_1_file_opens():
     assert dram.value / run.number("peak_bytes_per_second") == pytest.approx(
         dram.counters["peak_fraction"]
     )
+
+
+def test_a_file_that_a_release_wrote_opens_whole():
+    (run,) = read_runs([RELEASED])
+    written = json.loads(RELEASED.read_text())
+    assert run.text("memstrata_commit") == "48cb02b"
+    assert run.context == written["context"]
+    assert list(run.cases) == [row["name"] for row in written["benchmarks"]]
+    for row in written["benchmarks"]:
+        numbers = {key: value for key, value in row.items() if not isinstance(value, str)}
+        assert row.get("skipped") or run.cases[row["name"]].counters == numbers
 
 
 @pytest.mark.parametrize("aggregates_only", [False, True])
