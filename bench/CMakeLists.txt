@@ -18,33 +18,15 @@ add_custom_target(
 
 add_library(
   memstrata_harness STATIC
-  axis_syntax.cpp
-  context.cpp
-  energy/probe.cpp
-  energy/setup.cpp
-  energy/trace.cpp
-  expectation.cpp
-  file_formats.cpp
-  grid.cpp
-  help.cpp
-  measurement.cpp
-  mpi/launcher.cpp
-  mpi/merge.cpp
-  mpi/protocol.cpp
-  options.cpp
-  outcome.cpp
-  output_file.cpp
-  performer.cpp
-  plan.cpp
-  program.cpp
-  progress_line.cpp
-  report.cpp
-  runner.cpp
-  selection.cpp
-  sensors.cpp
-  signals.cpp
-  tables.cpp
-  text.cpp
+  cli/axis_syntax.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
+  plan/plan.cpp
+  measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
+  measure/measurement.cpp measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
+  measure/outcome.cpp measure/performer.cpp measure/runner.cpp measure/sensors.cpp
+  results/context.cpp results/expectation.cpp
+  report/file_formats.cpp report/grid.cpp report/progress_line.cpp report/report.cpp
+  report/tables.cpp
+  program.cpp signals.cpp
   ${build_info})
 target_link_libraries(
   memstrata_harness
@@ -52,10 +34,10 @@ target_link_libraries(
   PRIVATE benchmark::benchmark CLI11::CLI11 fmt::fmt Threads::Threads)
 
 if(MEMSTRATA_MPI)
-  target_sources(memstrata_harness PRIVATE mpi/world.cpp)
+  target_sources(memstrata_harness PRIVATE measure/mpi/world.cpp)
   target_link_libraries(memstrata_harness PRIVATE MPI::MPI_CXX)
 else()
-  target_sources(memstrata_harness PRIVATE mpi/alone.cpp)
+  target_sources(memstrata_harness PRIVATE measure/mpi/alone.cpp)
 endif()
 
 add_library(memstrata_catalogue STATIC families.cpp)

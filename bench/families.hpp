@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/family.hpp"
+#include "core/family/family.hpp"
 
 namespace memstrata {
 

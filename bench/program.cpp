@@ -7,18 +7,18 @@
 #include <filesystem>
 #include <iostream>
 
-#include "bench/context.hpp"
-#include "bench/exit_code.hpp"
-#include "bench/formats.hpp"
-#include "bench/help.hpp"
-#include "bench/options.hpp"
-#include "bench/plan.hpp"
-#include "bench/report.hpp"
-#include "bench/runner.hpp"
+#include "bench/cli/exit_code.hpp"
+#include "bench/cli/help.hpp"
+#include "bench/cli/options.hpp"
+#include "bench/measure/runner.hpp"
+#include "bench/plan/plan.hpp"
+#include "bench/report/formats.hpp"
+#include "bench/report/report.hpp"
+#include "bench/results/context.hpp"
 #include "bench/signals.hpp"
-#include "core/backend.hpp"
-#include "core/errors.hpp"
-#include "core/interrupt.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/interrupt.hpp"
+#include "core/kokkos/backend.hpp"
 
 namespace memstrata {
 namespace {

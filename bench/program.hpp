@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/family.hpp"
+#include "core/family/family.hpp"
 
 namespace memstrata {
 

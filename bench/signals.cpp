@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "bench/exit_code.hpp"
+#include "bench/cli/exit_code.hpp"
 
 namespace memstrata {
 namespace {

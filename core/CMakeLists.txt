@@ -1,13 +1,16 @@
-add_library(memstrata_core STATIC axis.cpp footprint.cpp gpu_facts.cpp host.cpp host_memory.cpp
-                                  interrupt.cpp nvml.cpp powercap.cpp units.cpp)
+add_library(
+  memstrata_core STATIC
+  base/file.cpp base/interrupt.cpp base/output_file.cpp base/progress.cpp base/text.cpp
+  base/units.cpp base/words.cpp
+  family/axis.cpp family/footprint.cpp
+  machine/gpu_facts.cpp machine/host.cpp machine/host_memory.cpp machine/nvml.cpp
+  machine/powercap.cpp)
 target_link_libraries(memstrata_core PUBLIC memstrata_options
                                      PRIVATE fmt::fmt PkgConfig::hwloc ${CMAKE_DL_LIBS})
 if(MEMSTRATA_HAS_CUDA)
-  target_sources(memstrata_core PRIVATE cuda_device.cu cuda_fill.cu cuda_gate.cu cuda_resources.cu)
+  target_sources(memstrata_core PRIVATE cuda/device.cu cuda/fill.cu cuda/gate.cu cuda/resources.cu)
   target_link_libraries(memstrata_core PRIVATE CUDA::cudart)
 endif()
 
-add_library(memstrata_backend STATIC backend.cpp cache_flusher.cpp)
+add_library(memstrata_backend STATIC kokkos/backend.cpp kokkos/cache_flusher.cpp)
 target_link_libraries(memstrata_backend PUBLIC memstrata_core PRIVATE memstrata_kokkos)
-
-add_subdirectory(input)

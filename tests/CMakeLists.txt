@@ -58,17 +58,19 @@ target_link_libraries(faulty_bench PRIVATE memstrata_harness)
 
 memstrata_gtest(
   core
-  SOURCES core/footprint_test.cpp core/gpu_facts_test.cpp core/host_memory_test.cpp
-          core/nvml_test.cpp core/powercap_test.cpp core/random_test.cpp core/trial_test.cpp
-          core/units_test.cpp
+  SOURCES core/base/random_test.cpp core/base/trial_test.cpp core/base/units_test.cpp
+          core/family/footprint_test.cpp core/machine/gpu_facts_test.cpp
+          core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
+          core/machine/powercap_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
   ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)
 
 memstrata_gtest(
   harness GPU ${backend_needs_gpu}
-  SOURCES bench/axis_syntax_test.cpp bench/energy_test.cpp bench/measurement_test.cpp
-          bench/plan_test.cpp bench/ranks_test.cpp bench/tables_test.cpp kernels/hierarchy_test.cpp
-          kernels/host_link_test.cpp kernels/other_gpus_test.cpp allocator/families_test.cpp
+  SOURCES bench/cli/axis_syntax_test.cpp bench/plan/plan_test.cpp bench/measure/energy_test.cpp
+          bench/measure/measurement_test.cpp bench/measure/ranks_test.cpp
+          bench/report/tables_test.cpp kernels/hierarchy_test.cpp kernels/host_link_test.cpp
+          kernels/other_gpus_test.cpp allocator/families_test.cpp
   LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main)
 
 set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
@@ -84,7 +86,7 @@ memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
                                      ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
 
 add_subdirectory(allocator)
-add_subdirectory(analysis)
+add_subdirectory(bench/analysis)
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(

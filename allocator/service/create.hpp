@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 
 namespace memstrata::alloc::service {
 

@@ -6,9 +6,9 @@
 
 #include "allocator/families.hpp"
 #include "allocator/service/create.hpp"
-#include "core/errors.hpp"
-#include "core/sizes.hpp"
-#include "core/units.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
+#include "core/base/units.hpp"
 
 namespace memstrata::alloc {
 namespace {

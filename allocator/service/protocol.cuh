@@ -1,8 +1,8 @@
 #pragma once
 
 #include "allocator/service/create.hpp"
-#include "core/cuda_resources.cuh"
-#include "core/random.hpp"
+#include "core/base/random.hpp"
+#include "core/cuda/resources.cuh"
 #include "memstrata/heap.hpp"
 
 // What the application, the manager and the collector share.

@@ -4,7 +4,7 @@
 #include "allocator/service/host_calls.cuh"
 #include "allocator/service/servers.cuh"
 #include "allocator/workloads/leak.hpp"
-#include "core/interrupt.hpp"
+#include "core/base/interrupt.hpp"
 #include "memstrata/device_heap.cuh"
 
 namespace memstrata::alloc::service {

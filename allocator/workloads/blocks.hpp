@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "allocator/workloads/create.hpp"
-#include "core/random.hpp"
+#include "core/base/random.hpp"
 
 // What the workloads put into blocks. A block's `owner` is a number that no other live block has.
 namespace memstrata::alloc {

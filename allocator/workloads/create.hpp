@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 
 namespace memstrata::alloc {
 

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "allocator/workloads/create.hpp"
-#include "core/errors.hpp"
-#include "core/sizes.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
 
 namespace memstrata::alloc {
 namespace {

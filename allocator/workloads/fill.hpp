@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "allocator/workloads/rates.hpp"
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
 
 namespace memstrata::alloc {
 

@@ -1,8 +1,8 @@
 #include <bit>
 
 #include "allocator/workloads/fill.hpp"
-#include "core/kokkos.hpp"
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/kokkos/kokkos.hpp"
 
 namespace memstrata::alloc {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "core/cuda_device.hpp"
-#include "core/cuda_gate.cuh"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/cuda/device.hpp"
+#include "core/cuda/gate.cuh"
 
 namespace memstrata::alloc {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "memstrata/heap/census.hpp"
 
 namespace memstrata::alloc {

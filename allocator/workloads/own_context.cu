@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "core/cuda_check.cuh"
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/cuda/check.cuh"
 
 namespace memstrata::alloc {
 namespace {

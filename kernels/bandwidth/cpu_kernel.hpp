@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/cpu_vector.hpp"
+#include "core/kokkos/cpu_vector.hpp"
 #include "kernels/bandwidth/workload.hpp"
 
 namespace memstrata::bandwidth {

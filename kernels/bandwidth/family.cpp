@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/sizes.hpp"
-#include "core/units.hpp"
+#include "core/base/sizes.hpp"
+#include "core/base/units.hpp"
 #include "kernels/bandwidth/plan.hpp"
 #include "kernels/hierarchy/levels.hpp"
 #include "kernels/hierarchy/plateaus.hpp"

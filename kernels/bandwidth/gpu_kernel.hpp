@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/gpu_instructions.hpp"
-#include "core/pack.hpp"
+#include "core/kokkos/gpu_instructions.hpp"
+#include "core/kokkos/pack.hpp"
 #include "kernels/bandwidth/workload.hpp"
 
 namespace memstrata::bandwidth {

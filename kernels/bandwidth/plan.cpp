@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/hierarchy/levels.hpp"
 
 namespace memstrata::bandwidth {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/machine.hpp"
-#include "core/point.hpp"
-#include "core/workload.hpp"
+#include "core/family/point.hpp"
+#include "core/family/workload.hpp"
+#include "core/machine/machine.hpp"
 
 namespace memstrata::bandwidth {
 

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "core/aligned.hpp"
-#include "core/check.hpp"
-#include "core/random.hpp"
-#include "core/sizes.hpp"
+#include "core/base/random.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/aligned.hpp"
+#include "core/kokkos/check.hpp"
 
 namespace memstrata::bandwidth {
 namespace {

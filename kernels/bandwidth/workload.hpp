@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/kokkos.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/bandwidth/plan.hpp"
 
 namespace memstrata::bandwidth {

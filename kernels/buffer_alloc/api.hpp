@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/fill.hpp"
-#include "core/workload.hpp"
+#include "core/base/fill.hpp"
+#include "core/family/workload.hpp"
 
 namespace memstrata::buffer_alloc {
 

@@ -1,5 +1,5 @@
-#include "core/cuda_device.hpp"
-#include "core/cuda_fill.cuh"
+#include "core/cuda/device.hpp"
+#include "core/cuda/fill.cuh"
 #include "kernels/buffer_alloc/api.hpp"
 
 namespace memstrata::buffer_alloc {

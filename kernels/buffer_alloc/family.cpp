@@ -1,6 +1,6 @@
 #include "kernels/buffer_alloc/family.hpp"
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/buffer_alloc/api.hpp"
 
 namespace memstrata::buffer_alloc {

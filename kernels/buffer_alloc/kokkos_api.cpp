@@ -1,4 +1,4 @@
-#include "core/kokkos.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/buffer_alloc/api.hpp"
 
 namespace memstrata::buffer_alloc {

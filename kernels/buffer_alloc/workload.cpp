@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/phase_clock.hpp"
+#include "core/base/phase_clock.hpp"
 #include "kernels/buffer_alloc/api.hpp"
 
 namespace memstrata::buffer_alloc {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/check.hpp"
-#include "core/random.hpp"
-#include "core/sizes.hpp"
+#include "core/base/random.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/check.hpp"
 
 namespace memstrata::flops {
 namespace {

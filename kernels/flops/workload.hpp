@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "core/cpu_vector.hpp"
-#include "core/kokkos.hpp"
+#include "core/kokkos/cpu_vector.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/flops/create.hpp"
 
 namespace memstrata::flops {

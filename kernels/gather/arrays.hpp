@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/kokkos.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/gather/inputs.hpp"
 
 namespace memstrata::gather {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/cpu_vector.hpp"
+#include "core/kokkos/cpu_vector.hpp"
 #include "kernels/gather/arrays.hpp"
 
 namespace memstrata::gather {

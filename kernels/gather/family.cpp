@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
+#include "core/base/errors.hpp"
 #include "kernels/gather/create.hpp"
 #include "kernels/gather/matrix/cases.hpp"
 #include "kernels/gather/presets.hpp"

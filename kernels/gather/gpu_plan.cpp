@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 
 namespace memstrata::gather {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "core/kokkos.hpp"
-#include "core/random.hpp"
+#include "core/base/random.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/gather/shape.hpp"
 
 namespace memstrata::gather {

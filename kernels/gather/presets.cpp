@@ -4,8 +4,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "core/footprint.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/family/footprint.hpp"
 
 namespace memstrata::gather {
 namespace {

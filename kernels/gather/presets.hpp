@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/machine.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/gather/shape.hpp"
 
 namespace memstrata::gather {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/check.hpp"
+#include "core/kokkos/check.hpp"
 #include "kernels/gather/inputs.hpp"
 
 namespace memstrata::gather {

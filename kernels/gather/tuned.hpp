@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/sector_fetch.hpp"
-#include "core/stopwatch.hpp"
-#include "core/trial.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/base/trial.hpp"
+#include "core/kokkos/sector_fetch.hpp"
 #include "kernels/gather/plain.hpp"
 #include "kernels/gather/tuned_cpu.hpp"
 #include "kernels/gather/tuned_gpu.hpp"

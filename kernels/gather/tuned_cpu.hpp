@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/machine.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/gather/chains.hpp"
 #include "kernels/gather/cpu_lanes.hpp"
 #include "kernels/gather/workload.hpp"

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/gather/chains.hpp"
 #include "kernels/gather/gpu_plan.hpp"
 #include "kernels/gather/workload.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/gather/shape.hpp"
 
 namespace memstrata::gather {

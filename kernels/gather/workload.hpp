@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/gather/arrays.hpp"
 #include "kernels/gather/reference.hpp"
 #include "kernels/gather/work.hpp"

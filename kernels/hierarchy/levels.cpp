@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/sizes.hpp"
-#include "core/units.hpp"
+#include "core/base/sizes.hpp"
+#include "core/base/units.hpp"
 
 namespace memstrata::hierarchy {
 namespace {

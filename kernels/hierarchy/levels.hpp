@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/family.hpp"
+#include "core/family/family.hpp"
 
 // The levels of the memory hierarchy, for the families that measure them one by one.
 namespace memstrata::hierarchy {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "core/units.hpp"
+#include "core/base/units.hpp"
 #include "kernels/hierarchy/levels.hpp"
 
 namespace memstrata::hierarchy {

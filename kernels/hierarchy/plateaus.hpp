@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/family.hpp"
+#include "core/family/family.hpp"
 
 namespace memstrata::hierarchy {
 

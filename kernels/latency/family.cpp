@@ -1,6 +1,6 @@
 #include "kernels/latency/family.hpp"
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/hierarchy/levels.hpp"
 #include "kernels/hierarchy/plateaus.hpp"
 #include "kernels/latency/create.hpp"

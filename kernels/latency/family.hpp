@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/family.hpp"
+#include "core/family/family.hpp"
 
 namespace memstrata::latency {
 

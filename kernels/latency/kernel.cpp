@@ -1,4 +1,4 @@
-#include "core/gpu_instructions.hpp"
+#include "core/kokkos/gpu_instructions.hpp"
 #include "kernels/latency/workload.hpp"
 
 namespace memstrata::latency {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/gpu_instructions.hpp"
-#include "core/permutation.hpp"
-#include "core/sizes.hpp"
+#include "core/base/permutation.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/gpu_instructions.hpp"
 
 namespace memstrata::latency {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/memory_type/types.hpp"
 
 namespace memstrata::memory_type {

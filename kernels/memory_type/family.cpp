@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/memory_type/create.hpp"
 
 namespace memstrata::memory_type {

@@ -1,5 +1,5 @@
-#include "core/cuda_device.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/cuda/device.hpp"
 #include "kernels/memory_type/round_trip.cuh"
 
 namespace memstrata::memory_type {

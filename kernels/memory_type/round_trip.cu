@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "core/phase_clock.hpp"
+#include "core/base/phase_clock.hpp"
 #include "kernels/memory_type/rounds.hpp"
 
 namespace memstrata::memory_type {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/cuda_resources.cuh"
+#include "core/cuda/resources.cuh"
 #include "kernels/memory_type/create.hpp"
 
 namespace memstrata::memory_type {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/random.hpp"
-#include "core/sizes.hpp"
+#include "core/base/random.hpp"
+#include "core/base/sizes.hpp"
 
 namespace memstrata::memory_type {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "core/kokkos.hpp"
-#include "core/random.hpp"
+#include "core/base/random.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/pattern/layout.hpp"
 
 namespace memstrata::pattern {

@@ -1,6 +1,6 @@
-#include "core/check.hpp"
+#include "core/kokkos/check.hpp"
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/pattern/arrays.hpp"
 
 namespace memstrata::pattern {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/pattern/keys.hpp"
 
 namespace memstrata::pattern {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/pattern/layout.hpp"
 
 namespace memstrata::pattern {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/errors.hpp"
-#include "core/input/library.hpp"
-#include "core/input/words.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/words.hpp"
+#include "core/family/library.hpp"
 #include "kernels/pattern/create.hpp"
 #include "kernels/pattern/spatter_file.hpp"
 

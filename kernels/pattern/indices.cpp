@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/errors.hpp"
-#include "core/input/digest.hpp"
-#include "core/input/words.hpp"
-#include "core/sizes.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
+#include "core/base/words.hpp"
 
 namespace memstrata::pattern {
 namespace {

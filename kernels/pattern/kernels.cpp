@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/gpu_instructions.hpp"
-#include "core/occupancy.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/gpu_instructions.hpp"
+#include "core/kokkos/occupancy.hpp"
 #include "kernels/pattern/arrays.hpp"
 
 namespace memstrata::pattern {

@@ -1,6 +1,6 @@
 #include "kernels/pattern/keys.hpp"
 
-#include "core/input/words.hpp"
+#include "core/base/words.hpp"
 
 namespace memstrata::pattern {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/axis.hpp"
+#include "core/family/axis.hpp"
 #include "kernels/pattern/indices.hpp"
 
 namespace memstrata::pattern {

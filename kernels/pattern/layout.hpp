@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "core/footprint.hpp"
-#include "core/machine.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/family/footprint.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/pattern/config.hpp"
 
 namespace memstrata::pattern {

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/errors.hpp"
-#include "core/input/digest.hpp"
-#include "core/input/words.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/words.hpp"
 #include "kernels/pattern/config.hpp"
 
 namespace memstrata::pattern {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/input/file.hpp"
+#include "core/base/file.hpp"
 #include "kernels/pattern/keys.hpp"
 
 namespace memstrata::pattern {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "core/aligned.hpp"
-#include "core/check.hpp"
-#include "core/sector_fetch.hpp"
+#include "core/kokkos/aligned.hpp"
+#include "core/kokkos/check.hpp"
+#include "core/kokkos/sector_fetch.hpp"
 #include "kernels/pattern/create.hpp"
 
 namespace memstrata::pattern {

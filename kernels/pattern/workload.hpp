@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/pattern/arrays.hpp"
 
 namespace memstrata::pattern {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/machine.hpp"
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/stream/operations.hpp"
 
 // One factory per variant.

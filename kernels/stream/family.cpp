@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
-#include "core/sizes.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/stream/create.hpp"
 
 namespace memstrata::stream {

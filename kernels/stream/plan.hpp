@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/machine.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/stream/operations.hpp"
 
 namespace memstrata::stream {

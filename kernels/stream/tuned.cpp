@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/pack.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/pack.hpp"
 #include "kernels/stream/create.hpp"
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"

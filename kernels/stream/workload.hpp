@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "core/kokkos.hpp"
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/stream/operations.hpp"
 
 namespace memstrata::stream {

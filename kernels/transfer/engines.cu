@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/cuda_device.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/cuda/device.hpp"
 #include "kernels/transfer/lane.cuh"
 
 namespace memstrata::transfer {

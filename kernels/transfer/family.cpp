@@ -1,7 +1,7 @@
 #include "kernels/transfer/family.hpp"
 
-#include "core/errors.hpp"
-#include "core/sizes.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/transfer/create.hpp"
 
 namespace memstrata::transfer {

@@ -1,7 +1,7 @@
 #include "kernels/transfer/lane.cuh"
 
-#include "core/cuda_device.hpp"
-#include "core/host.hpp"
+#include "core/cuda/device.hpp"
+#include "core/machine/host.hpp"
 
 namespace memstrata::transfer {
 

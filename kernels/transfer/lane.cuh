@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/cuda_fill.cuh"
+#include "core/cuda/fill.cuh"
 #include "kernels/transfer/create.hpp"
 
 namespace memstrata::transfer {

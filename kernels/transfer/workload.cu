@@ -3,10 +3,10 @@
 #include <future>
 #include <vector>
 
-#include "core/cuda_device.hpp"
-#include "core/cuda_gate.cuh"
-#include "core/sizes.hpp"
-#include "core/stopwatch.hpp"
+#include "core/base/sizes.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/cuda/device.hpp"
+#include "core/cuda/gate.cuh"
 #include "kernels/transfer/lane.cuh"
 
 namespace memstrata::transfer {

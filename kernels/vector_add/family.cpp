@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "kernels/vector_add/create.hpp"
 
 namespace memstrata::vector_add {

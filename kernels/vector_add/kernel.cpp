@@ -1,4 +1,4 @@
-#include "core/pack.hpp"
+#include "core/kokkos/pack.hpp"
 #include "kernels/vector_add/workload.hpp"
 
 namespace memstrata::vector_add {

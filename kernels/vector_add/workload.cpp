@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/check.hpp"
-#include "core/random.hpp"
-#include "core/sizes.hpp"
+#include "core/base/random.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/check.hpp"
 
 namespace memstrata::vector_add {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/kokkos.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/vector_add/create.hpp"
 
 namespace memstrata::vector_add {

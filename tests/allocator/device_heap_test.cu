@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "core/cuda_resources.cuh"
-#include "core/random.hpp"
-#include "core/sizes.hpp"
+#include "core/base/random.hpp"
+#include "core/base/sizes.hpp"
+#include "core/cuda/resources.cuh"
 #include "memstrata/device_heap.cuh"
 
 namespace memstrata {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/errors.hpp"
+#include "core/base/errors.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/planning.hpp"
 

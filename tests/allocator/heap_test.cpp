@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "memstrata/host_heap.hpp"
 
 namespace memstrata {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "allocator/service/create.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 
 namespace memstrata::alloc::service {
 namespace {

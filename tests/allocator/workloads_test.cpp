@@ -2,7 +2,7 @@
 
 #include "allocator/workloads/fill.hpp"
 #include "allocator/workloads/leak.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
 #include "memstrata/host_heap.hpp"
 
 namespace memstrata::alloc {

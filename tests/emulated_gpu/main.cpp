@@ -4,11 +4,11 @@
 
 #include <string_view>
 
-#include "core/kokkos.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "tests/kernels/harness.hpp"
 #include "tests/support/machines.hpp"
 
-static_assert(memstrata::on_gpu, "the stand-in for core/target.hpp must be found first");
+static_assert(memstrata::on_gpu, "the stand-in for core/kokkos/target.hpp must be found first");
 
 namespace {
 bool like_amd = false;

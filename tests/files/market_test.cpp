@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "core/errors.hpp"
-#include "core/input/progress.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/progress.hpp"
 #include "tests/files/reading.hpp"
 #include "tests/support/planning.hpp"
 

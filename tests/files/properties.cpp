@@ -4,9 +4,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "bench/selection.hpp"
-#include "bench/text.hpp"
-#include "core/errors.hpp"
+#include "bench/cli/selection.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/text.hpp"
 #include "tests/files/reading.hpp"
 
 namespace memstrata::testing {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/footprint.hpp"
+#include "core/family/footprint.hpp"
 #include "kernels/gather/matrix/market.hpp"
 #include "kernels/pattern/config.hpp"
 #include "kernels/pattern/spatter_file.hpp"

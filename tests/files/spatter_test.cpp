@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "core/errors.hpp"
+#include "core/base/errors.hpp"
 #include "tests/files/reading.hpp"
 
 namespace memstrata::testing {

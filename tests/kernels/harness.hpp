@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/backend.hpp"
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
+#include "core/kokkos/backend.hpp"
 
 namespace memstrata::testing {
 

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "core/cuda_device.hpp"
-#include "core/gpu_instructions.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/cuda/device.hpp"
+#include "core/kokkos/gpu_instructions.hpp"
 #include "kernels/memory_type/round_trip.cuh"
 #include "kernels/transfer/lane.cuh"
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "bench/program.hpp"
-#include "core/errors.hpp"
+#include "core/base/errors.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/gpu_facts.hpp"
-#include "core/machine.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/machine/gpu_facts.hpp"
+#include "core/machine/machine.hpp"
 
 // Made-up machines, for logic that would need the real thing.
 namespace memstrata::testing {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bench/families.hpp"
-#include "bench/plan.hpp"
+#include "bench/plan/plan.hpp"
 
 // The cases that a command line stands for on a made-up machine.
 namespace memstrata::testing {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/machine.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/gather/matrix/matrix.hpp"
 
 // How the tuned kernel shares out a matrix, so that no long row keeps the others waiting.

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/errors.hpp"
-#include "core/input/library.hpp"
+#include "core/base/errors.hpp"
+#include "core/family/library.hpp"
 #include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/market.hpp"
 

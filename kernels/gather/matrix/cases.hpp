@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/family.hpp"
+#include "core/family/family.hpp"
 
 // The family's functions for the points that have a matrix.
 namespace memstrata::gather::matrix {

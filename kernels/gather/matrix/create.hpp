@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/machine.hpp"
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
+#include "core/machine/machine.hpp"
 #include "kernels/gather/matrix/blocks.hpp"
 
 // One factory per variant.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/occupancy.hpp"
-#include "core/sizes.hpp"
+#include "core/base/sizes.hpp"
+#include "core/kokkos/occupancy.hpp"
 #include "kernels/gather/arrays.hpp"
 #include "kernels/gather/chains.hpp"
 #include "kernels/gather/matrix/block_pass.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/input/file.hpp"
+#include "core/base/file.hpp"
 #include "kernels/gather/matrix/matrix.hpp"
 
 // Matrix Market's coordinate format.

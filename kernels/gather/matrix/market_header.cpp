@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/input/words.hpp"
+#include "core/base/words.hpp"
 #include "kernels/gather/matrix/market.hpp"
 
 namespace memstrata::gather {

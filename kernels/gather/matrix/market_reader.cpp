@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/input/words.hpp"
+#include "core/base/words.hpp"
 #include "kernels/gather/matrix/market.hpp"
 
 namespace memstrata::gather {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/input/digest.hpp"
+#include "core/base/digest.hpp"
 
 namespace memstrata::gather {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/workload.hpp"
+#include "core/family/workload.hpp"
 #include "kernels/gather/work.hpp"
 
 namespace memstrata::gather {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/kokkos.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/gather/matrix/matrix.hpp"
 
 namespace memstrata::gather {

@@ -1,4 +1,4 @@
-#include "core/sector_fetch.hpp"
+#include "core/kokkos/sector_fetch.hpp"
 #include "kernels/gather/matrix/core_kernel.hpp"
 #include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/lane_kernels.hpp"

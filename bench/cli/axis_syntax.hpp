@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/family/axis.hpp"
+
+namespace memstrata {
+
+// The most cases of one command, and so the most values of one axis.
+inline constexpr std::size_t max_cases = 10'000;
+
+// A size given as a part of the device's memory.
+struct Share {
+  double fraction = 0;
+  bool operator==(const Share&) const = default;
+};
+
+using Choice = std::variant<Value, Share>;
+
+// Parses `a,b,c`, where each item is a word, a number, or a range `first..last` with an optional
+// step, `x4` or `+4`. Text is one value, commas and all. Throws UsageError with the cause and the
+// axis' valid values.
+std::vector<Choice> parse_choices(const Axis& axis, std::string_view text);
+
+}  // namespace memstrata

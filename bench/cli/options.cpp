@@ -1,0 +1,258 @@
+#include "bench/cli/options.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "core/base/errors.hpp"
+#include "core/base/text.hpp"
+
+namespace memstrata {
+namespace {
+
+const std::map<std::string, Suite> suites = {{"quick", Suite::quick},
+                                             {"standard", Suite::standard},
+                                             {"full", Suite::full},
+                                             {"health", Suite::health}};
+
+// Google Benchmark's flags that it acts on itself. The others concern selection, timing and
+// output, which are this program's.
+const std::vector<std::string> forwarded = {"--benchmark_enable_random_interleaving",
+                                            "--benchmark_counters_tabular",
+                                            "--benchmark_perf_counters", "--v"};
+
+template <class Number>
+Number parse_number(const std::string& option, std::string_view text, Number min, Number max) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() ||
+      !(number >= min && number <= max)) {
+    throw UsageError(fmt::format("{}={}: it takes a {}number from {} to {}", option,
+                                 quoted_input(text), std::is_integral_v<Number> ? "whole " : "",
+                                 min, max));
+  }
+  return number;
+}
+
+double parse_seconds(const std::string& option, std::string_view text, double least = 0) {
+  if (text.ends_with('s')) text.remove_suffix(1);
+  return parse_number(option, text, least, 86400.0);
+}
+
+// "10%" or "0.1". A bare number of 1 or more can only be meant as percent.
+double parse_fraction(const std::string& option, std::string_view text) {
+  const bool percent = text.ends_with('%');
+  if (percent) text.remove_suffix(1);
+  const double number = parse_number(option, text, 0.0, 100.0);
+  return percent || number >= 1 ? number / 100 : number;
+}
+
+class OptionParser {
+ public:
+  explicit OptionParser(Options& options) {
+    app_.set_help_flag();
+    app_.allow_extras();
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    add_own(options);
+    add_checks(options);
+    add_energy(options.energy);
+    add_google_benchmark(options);
+  }
+
+  CLI::App& app() { return app_; }
+  bool dry_run() const { return dry_run_; }
+
+ private:
+  // The callback gets the option's name, for its messages, and its value.
+  template <class Callback>
+  CLI::Option* add(const std::string& name, const std::string& value, const std::string& help,
+                   Callback callback) {
+    return app_
+        .add_option_function<std::string>(
+            name, [=](const std::string& text) { callback(name, text); }, help)
+        ->type_name(value);
+  }
+
+  void add_own(Options& options) {
+    app_.add_flag("-h,--help", options.help, "This text; after a family, its axes");
+    app_.add_flag("--version", options.version, "The version and backend");
+    app_.add_flag("--info", options.info, "The device, the host and the build");
+    app_.add_flag("--list", options.list, "The selected cases, without running them");
+    add("--suite", "", "Which cases run; default standard",
+        [&options](auto&, const std::string& name) { options.suite = suites.at(name); })
+        ->transform(CLI::IsMember(suites, CLI::ignore_case));
+    add("--device", "N", "The GPU, among those visible",
+        [&options](auto& name, auto& text) { options.device = parse_number(name, text, 0, 1023); });
+    add("--seed", "N", "Of all input data; default 1", [&options](auto& name, auto& text) {
+      options.seed = parse_number(name, text, std::uint64_t{0}, std::uint64_t{1} << 53);
+    });
+    app_.add_flag("--flush-cache", options.flush_cache, "Empty the caches before every pass");
+    app_.add_option("--view", options.view, "What MemoryType's table shows; default time")
+        ->type_name("")
+        ->transform(CLI::IsMember({"time", "bandwidth", "phases"}, CLI::ignore_case));
+  }
+
+  void add_checks(Options& options) {
+    app_.add_option("--expect", options.expect, "Exit 3 if a figure is worse than in that result")
+        ->type_name("FILE");
+    add("--tolerance", "PERCENT", "For --expect, and for outliers among ranks; default 10%",
+        [&options](auto& name, auto& text) { options.tolerance = parse_fraction(name, text); });
+    add("--rank-timeout", "TIME", "How long a rank may lag behind rank 0; default 300s",
+        [&options](auto& name, auto& text) {
+          options.rank_timeout_seconds = parse_seconds(name, text, 0.1);
+        });
+  }
+
+  void add_energy(EnergyOptions& energy) {
+    app_.add_flag("--energy", energy.every_case, "Add watts and joules to every case");
+    add("--energy-tolerance", "PERCENT", "How far steady power may stray; default 10%",
+        [&energy](auto& name, auto& text) { energy.tolerance = parse_fraction(name, text); });
+    add("--energy-window", "TIME", "Seconds of each energy sample; default 2s",
+        [&energy](auto& name, auto& text) {
+          energy.window_seconds = parse_seconds(name, text, 0.1);
+        });
+    app_.add_option("--energy-trace", energy.trace_folder,
+                    "Write each sample's readings there as CSV")
+        ->type_name("DIR");
+    app_.add_option("--energy-powercap", energy.powercap_folder,
+                    "The CPUs' energy counters; default " + energy.powercap_folder)
+        ->type_name("DIR");
+  }
+
+  void add_google_benchmark(Options& options) {
+    const auto word = [this](const std::string& name, std::string& target, const std::string& help,
+                             const std::vector<std::string>& words) {
+      app_.add_option(name, target, help)
+          ->type_name("")
+          ->transform(CLI::IsMember(words, CLI::ignore_case));
+    };
+    app_.add_option("--benchmark_filter", options.filter,
+                    "Only cases whose name or label matches; -REGEX for the others")
+        ->type_name("REGEX");
+    app_.add_flag("--benchmark_list_tests", options.list_names, "The selected cases' names");
+    add("--benchmark_min_time", "TIME", "Seconds of timing (default 0.25s), or iterations (10x)",
+        [&effort = options.effort](auto& name, std::string_view text) {
+          if (text.ends_with('x')) {
+            text.remove_suffix(1);
+            effort.iterations = parse_number<std::int64_t>(name, text, 1, 1'000'000'000);
+          } else {
+            effort.min_seconds = parse_seconds(name, text);
+          }
+        });
+    add("--benchmark_min_warmup_time", "TIME", "Seconds of warm-up; default 0.05s",
+        [&options](auto& name, auto& text) {
+          options.effort.warm_up_seconds = parse_seconds(name, text);
+        });
+    add("--benchmark_repetitions", "N", "Repeat each case and add statistics",
+        [&options](auto& name, auto& text) {
+          options.repetitions = parse_number(name, text, 1, 10'000);
+        });
+    app_.add_flag("--benchmark_dry_run", dry_run_, "One iteration of each case");
+    app_.add_option("--benchmark_out", options.out, "Write the results to a file too")
+        ->type_name("FILE");
+    word("--benchmark_out_format", options.out_format, "Of the file; default json",
+         {"json", "csv", "console"});
+    word("--benchmark_format", options.format, "Of standard output; default console",
+         {"console", "json", "csv"});
+    word("--benchmark_time_unit", options.time_unit, "Of times", {"ns", "us", "ms", "s"});
+    word("--benchmark_color", options.color, "Failures in red",
+         {"auto", "true", "false", "yes", "no", "1", "0"});
+    app_.add_flag("--benchmark_report_aggregates_only", options.report_aggregates_only,
+                  "Only statistics, everywhere");
+    app_.add_flag("--benchmark_display_aggregates_only", options.display_aggregates_only,
+                  "Only statistics on standard output");
+    add("--benchmark_context", "KEY=VALUE,...", "Add to the results' context",
+        [&options](auto& name, auto& text) {
+          for (const std::string& pair : split(text, ',')) {
+            const std::size_t mark = pair.find('=');
+            if (mark == 0 || mark == std::string::npos) {
+              throw UsageError(name + ": " + quoted_input(pair) + " is not KEY=VALUE");
+            }
+            options.context[pair.substr(0, mark)] = pair.substr(mark + 1);
+          }
+        })
+        ->multi_option_policy(CLI::MultiOptionPolicy::Join)
+        ->delimiter(',');
+
+    // Google Benchmark reads each flag from the environment too.
+    for (CLI::Option* option : app_.get_options()) {
+      const std::string name = option->get_single_name();
+      if (!name.starts_with("benchmark_")) continue;
+      std::string variable = name;
+      for (char& letter : variable) letter = static_cast<char>(std::toupper(letter));
+      option->envname(variable);
+    }
+  }
+
+  CLI::App app_;
+  bool dry_run_ = false;
+};
+
+[[noreturn]] void refuse_option(const std::string& name, CLI::App& app) {
+  std::vector<std::string> names = forwarded;
+  for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
+  const std::string hint = suggestion(name, names);
+  throw UsageError("unknown option " + quoted_input(name) +
+                   (hint.empty() ? "; --help lists the options" : hint));
+}
+
+}  // namespace
+
+Options parse_options(const std::vector<std::string>& command_line) {
+  Options options{.command_line = command_line};
+  OptionParser parser(options);
+  std::vector<std::string> reversed(command_line.rbegin(), command_line.rend() - 1);
+  // CLI11 would take the next argument for the value that `--option=` leaves empty.
+  std::erase_if(reversed, [](const std::string& argument) {
+    if (!argument.starts_with("--") || argument.find('=') + 1 != argument.size()) return false;
+    if (argument == "--benchmark_filter=") return true;
+    throw UsageError(argument + " has no value");
+  });
+  try {
+    parser.app().parse(reversed);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  for (const std::string& argument : parser.app().remaining()) {
+    const std::string name = argument.substr(0, argument.find('='));
+    if (name.starts_with("--kokkos-")) {
+      options.kokkos_arguments.push_back(argument);
+      if (name == "--kokkos-help") options.kokkos_help = true;
+    } else if (std::find(forwarded.begin(), forwarded.end(), name) != forwarded.end()) {
+      options.benchmark_arguments.push_back(argument);
+    } else if (name.size() > 1 && name[0] == '-' && (name[1] < '0' || name[1] > '9')) {
+      refuse_option(name, parser.app());
+    } else {
+      options.words.push_back(argument);
+    }
+  }
+  if (options.energy.every_case && options.flush_cache) {
+    throw UsageError(
+        "--energy cannot tell a flush's joules from a pass's; leave out --flush-cache");
+  }
+  if (parser.dry_run()) {
+    options.effort = {.iterations = 1, .warm_up_seconds = 0};
+    options.repetitions = 1;
+  }
+  return options;
+}
+
+std::string options_help() {
+  Options unused;
+  OptionParser parser(unused);
+  std::vector<std::vector<std::string>> rows;
+  for (const CLI::Option* option : parser.app().get_options()) {
+    std::string value = option->get_expected_max() > 0 ? "=" + option->get_type_name() : "";
+    std::erase(value, ':');
+    rows.push_back({option->get_name() + value, option->get_description()});
+  }
+  rows.push_back(
+      {"--benchmark_enable_random_interleaving", "Shuffle the repetitions of all cases"});
+  rows.push_back({"--kokkos-*", "Passed to Kokkos; see --kokkos-help"});
+  return align_columns(rows, "ll", "  ");
+}
+
+}  // namespace memstrata

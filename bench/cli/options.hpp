@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/family/family.hpp"
+
+namespace memstrata {
+
+// How long a case is timed.
+struct Effort {
+  double min_seconds = 0.25;
+  std::optional<std::int64_t> iterations;  // in place of min_seconds
+  double warm_up_seconds = 0.05;
+};
+
+struct EnergyOptions {
+  bool every_case = false;
+  double tolerance = 0.1;
+  double window_seconds = 2;
+  std::string trace_folder;
+  std::string powercap_folder = "/sys/class/powercap";
+};
+
+struct Options {
+  std::vector<std::string> command_line;
+  std::vector<std::string> words;  // families and their axes
+  std::vector<std::string> kokkos_arguments;
+  std::vector<std::string> benchmark_arguments;  // those left for Google Benchmark to read
+
+  bool help = false;
+  bool kokkos_help = false;
+  bool version = false;
+  bool info = false;
+  bool list = false;
+  bool list_names = false;
+
+  std::optional<Suite> suite;
+  std::string filter;
+  std::optional<int> device;
+  std::uint64_t seed = 1;
+  bool flush_cache = false;
+  Effort effort;
+  int repetitions = 1;
+  EnergyOptions energy;
+  std::string expect;
+  double tolerance = 0.1;
+  double rank_timeout_seconds = 300;
+
+  std::string format = "console";
+  std::string out;
+  std::string out_format = "json";
+  std::string time_unit;  // empty: the console chooses, and files have ns
+  std::string color = "auto";
+  std::string view = "time";
+  bool report_aggregates_only = false;
+  bool display_aggregates_only = false;
+  std::map<std::string, std::string> context;
+};
+
+// Throws UsageError.
+Options parse_options(const std::vector<std::string>& command_line);
+
+std::string options_help();
+
+}  // namespace memstrata

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bench/cli/axis_syntax.hpp"
+#include "core/family/family.hpp"
+
+namespace memstrata {
+
+// A family named on the command line, with the values given for its axes.
+struct Selection {
+  const Family* family = nullptr;
+  std::map<std::string, std::vector<Choice>> choices;
+};
+
+// Parses `Family [value...] [axis=values...]`, any number of times, and whole case names.
+std::vector<Selection> parse_selections(const std::vector<std::string>& words,
+                                        const std::vector<Family>& families);
+
+}  // namespace memstrata

@@ -1,0 +1,140 @@
+#include "bench/measure/measurement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include "core/base/stopwatch.hpp"
+
+namespace memstrata {
+
+Measurement::Measurement(std::unique_ptr<Workload> workload, const Instruments& instruments,
+                         const Effort& effort)
+    : workload_(std::move(workload)),
+      instruments_(instruments),
+      effort_(effort),
+      work_(workload_->work()) {
+  const auto sample = [this](std::int64_t passes) {
+    const Stopwatch wall;
+    timing_.pass_seconds = time_passes(passes) / static_cast<double>(passes);
+    wall_seconds_per_pass_ = wall.seconds() / static_cast<double>(passes);
+  };
+  instruments_.fence();
+  sample(1);
+  timing_.first_pass_seconds = timing_.pass_seconds;
+
+  // The first pass pays for loading code and moving pages, so it predicts the others badly. It has
+  // to do where a second would take long.
+  constexpr double long_pass_seconds = 2;
+  if (timing_.first_pass_seconds > std::max(long_pass_seconds, effort.warm_up_seconds)) return;
+  const Stopwatch warming;
+  std::int64_t passes = 1;
+  do {
+    sample(passes);
+    passes = std::min(2 * passes, work_.passes);
+  } while (warming.seconds() < effort.warm_up_seconds);
+}
+
+std::int64_t Measurement::planned_iterations() const {
+  if (effort_.iterations) return *effort_.iterations;
+  // As in Google Benchmark, untimed work may stretch a case to five times its minimum.
+  const double pass_seconds = std::max({timing_.pass_seconds, wall_seconds_per_pass_ / 5, 1e-9});
+  const double iterations =
+      effort_.min_seconds / (pass_seconds * static_cast<double>(work_.passes));
+  return static_cast<std::int64_t>(std::clamp(std::ceil(iterations), 1.0, 1e9));
+}
+
+void Measurement::prepare() {
+  workload_->reset();
+  instruments_.fence();
+  throttle_reasons_.reset();
+}
+
+double Measurement::time(std::int64_t iterations) {
+  constexpr double sensor_period = 0.05;
+  double seconds = 0;
+  Stopwatch since_reading;
+  for (std::int64_t left = iterations; left > 0;) {
+    const std::int64_t together = std::min(left, work_.iterations_per_fence);
+    left -= together;
+    seconds += time_passes(together * work_.passes);
+    if (left > 0 && since_reading.seconds() < sensor_period) continue;
+    if (const auto reasons = instruments_.throttle_reasons()) {
+      throttle_reasons_ = throttle_reasons_.value_or(0) | *reasons;
+    }
+    since_reading.restart();
+  }
+  timing_.pass_seconds = seconds / static_cast<double>(iterations * work_.passes);
+  return seconds;
+}
+
+double Measurement::time_passes(std::int64_t passes) {
+  const std::int64_t between_fences = instruments_.flush_cache ? 1 : passes;
+  double seconds = 0;
+  for (std::int64_t done = 0; done < passes; done += between_fences) {
+    if (instruments_.flush_cache) instruments_.flush_cache();
+    if (const auto counted = workload_->run_timed(between_fences)) {
+      seconds += *counted;
+      continue;
+    }
+    const Stopwatch stopwatch;
+    for (std::int64_t pass = 0; pass < between_fences; ++pass) workload_->run();
+    instruments_.fence();
+    seconds += stopwatch.seconds();
+  }
+  return seconds;
+}
+
+void Measurement::verify(Workload& workload) const {
+  const Problem problem = workload.verify();
+  instruments_.fence();
+  if (problem) throw std::runtime_error("verification failed: " + *problem);
+}
+
+Counters Measurement::energy(const EnergyProbe& probe, bool always) {
+  const std::unique_ptr<Workload> twin = workload_->twin();
+  if (!twin && !always) return {};
+  workload_->reset();
+  instruments_.fence();
+  Counters counters = probe.measure(*workload_, twin.get());
+  verify(*workload_);
+  if (twin) verify(*twin);
+  return counters;
+}
+
+Counters Measurement::conclude() {
+  verify(*workload_);
+  Counters counters = workload_->counters(timing_);
+  counters.merge(rate_counters(work_, timing_.pass_seconds, instruments_.device));
+  counters["verified"] = 1;
+  if (throttle_reasons_) {
+    counters["throttled"] = *throttle_reasons_ != 0 ? 1 : 0;
+    counters["throttle_reasons"] = static_cast<double>(*throttle_reasons_);
+  }
+  return counters;
+}
+
+Counters rate_counters(const Work& work, double pass_seconds, const Device& device) {
+  Counters counters = {{"seconds_per_pass", pass_seconds}};
+  if (work.bytes > 0) counters["bytes_per_second"] = work.bytes / pass_seconds;
+  if (work.flops > 0) counters["flops_per_second"] = work.flops / pass_seconds;
+  if (work.items > 0) counters["items_per_second"] = work.items / pass_seconds;
+
+  const auto cache = static_cast<double>(device.last_cache_bytes());
+  double least_seconds = work.least_seconds;
+  if (cache > 0 && work.dram_bytes >= beyond_cache * cache) {
+    counters["dram_bytes_per_second"] = work.dram_bytes / pass_seconds;
+    if (device.peak_bytes_per_second)
+      least_seconds = work.dram_bytes / *device.peak_bytes_per_second;
+  }
+  if (least_seconds > 0) {
+    counters["peak_fraction"] = least_seconds / pass_seconds;
+    // The peak assumes the nominal clock, which a real one can exceed: by 0.6% on an H100.
+    constexpr double clock_error = 0.01;
+    counters["above_peak"] = least_seconds > (1 + clock_error) * pass_seconds ? 1 : 0;
+  }
+  return counters;
+}
+
+}  // namespace memstrata

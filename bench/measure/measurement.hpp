@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "bench/cli/options.hpp"
+#include "bench/measure/energy/probe.hpp"
+#include "core/family/workload.hpp"
+#include "core/machine/machine.hpp"
+
+namespace memstrata {
+
+// What a measurement needs of the machine.
+struct Instruments {
+  Device device;
+  std::function<void()> fence;
+  std::function<void()> flush_cache;  // empty unless passes are to start cold
+  std::function<std::optional<std::uint64_t>()> throttle_reasons;
+};
+
+// The life of one workload: a warm-up, then for each repetition `prepare`, `time` and `conclude`.
+class Measurement {
+ public:
+  // Warms up.
+  Measurement(std::unique_ptr<Workload> workload, const Instruments& instruments,
+              const Effort& effort);
+
+  // How many iterations fill the time that was asked for.
+  std::int64_t planned_iterations() const;
+
+  void prepare();
+
+  // Returns the timed seconds of all iterations together.
+  double time(std::int64_t iterations);
+
+  // Verifies, and returns the counters. Throws if the output is wrong.
+  Counters conclude();
+
+  // Measures energy if the workload has a twin, or if `always`. Throws if an output is wrong.
+  Counters energy(const EnergyProbe& probe, bool always);
+
+ private:
+  double time_passes(std::int64_t passes);
+  void verify(Workload& workload) const;
+
+  std::unique_ptr<Workload> workload_;
+  const Instruments& instruments_;
+  Effort effort_;
+  Work work_;
+  Timing timing_;
+  double wall_seconds_per_pass_ = 0;  // flushing included
+  std::optional<std::uint64_t> throttle_reasons_;
+};
+
+// The counters that follow from a pass's work and time.
+Counters rate_counters(const Work& work, double pass_seconds, const Device& device);
+
+}  // namespace memstrata

@@ -1,0 +1,47 @@
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <string>
+
+#include "bench/measure/mpi/world.hpp"
+
+namespace memstrata {
+namespace {
+
+int to_count(const char* text) { return static_cast<int>(std::strtol(text, nullptr, 10)); }
+
+// `srun --pty bash` leaves its step's variables to every command typed into that shell. A task that
+// a launcher starts from there inherits SLURM_PTY_PORT too, but has no terminal.
+bool typed_into_slurm_shell() {
+  const char* task = std::getenv("SLURM_TASK_PID");
+  const bool is_the_task = task != nullptr && task == std::to_string(getpid());
+  return std::getenv("SLURM_PTY_PORT") != nullptr && !is_the_task &&
+         std::ifstream("/dev/tty").is_open();
+}
+
+}  // namespace
+
+int launched_processes() {
+  if (const char* size = std::getenv("OMPI_COMM_WORLD_SIZE")) return to_count(size);
+  // Slurm can set the others, but only the mpiexec of MPICH and Intel MPI sets this one.
+  if (std::getenv("MPI_LOCALNRANKS") == nullptr && typed_into_slurm_shell()) {
+    // A wrapper that `srun --pty` starts looks the same, and then the other tasks wait in vain.
+    const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+    if (tasks != nullptr && tasks != std::string("1")) {
+      std::cerr << "bench: in a shell from srun --pty it runs alone; for a job, use srun bench\n";
+    }
+    return 0;
+  }
+  // MPICH, Intel MPI and Flux; a step of Slurm, but not its batch script.
+  for (const char* name : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* size = std::getenv(name)) return to_count(size);
+  }
+  // These tell no size, so MPI has to.
+  const bool has_rank =
+      std::getenv("PMIX_RANK") != nullptr || std::getenv("PALS_RANKID") != nullptr;
+  return has_rank ? -1 : 0;
+}
+
+}  // namespace memstrata

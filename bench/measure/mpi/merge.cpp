@@ -1,0 +1,128 @@
+#include "bench/measure/mpi/merge.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+namespace memstrata {
+namespace {
+
+std::vector<double> present(const std::vector<std::optional<double>>& values) {
+  std::vector<double> found;
+  for (const auto& value : values) {
+    if (value) found.push_back(*value);
+  }
+  return found;
+}
+
+double sum(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+void find_outliers(Spread& spread, double tolerance) {
+  const std::vector<double> values = present(spread.values);
+  if (values.empty()) return;
+  const double middle = median(values);
+  for (std::size_t rank = 0; rank < spread.values.size(); ++rank) {
+    if (std::abs(spread.values[rank].value_or(middle) - middle) > tolerance * middle) {
+      spread.outliers.push_back(rank);
+    }
+  }
+}
+
+double merge_counter(const std::string& name, const std::vector<double>& values) {
+  static const std::set<std::string> flags = {"throttled",   "energy_throttled", "unsteady",
+                                              "below_noise", "meters_disagree",  "above_peak"};
+  if (!flags.contains(name) && !is_mask(name)) return median(values);
+  std::uint64_t bits = 0;
+  for (const double value : values) bits |= static_cast<std::uint64_t>(value);
+  return static_cast<double>(bits);
+}
+
+}  // namespace
+
+Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure, double tolerance,
+                    std::shared_ptr<const std::vector<Rank>> roster) {
+  Outcome merged;
+  Spread spread{.roster = std::move(roster)};
+  std::map<std::string, std::vector<double>> counters;
+  std::vector<double> seconds;
+  std::size_t failures = 0;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    const Outcome& one = ranks[rank];
+    spread.values.emplace_back();
+    if (one.status == Status::passed) {
+      seconds.push_back(one.seconds);
+      for (const auto& [name, value] : one.counters) counters[name].push_back(value);
+      if (one.counters.contains(figure)) spread.values.back() = one.counters.at(figure);
+      continue;
+    }
+    spread.absences.push_back({rank, one.status, one.message});
+    if (one.status != Status::skipped && failures++ == 0) {
+      merged.status = Status::failed;
+      merged.message = name_rank(*spread.roster, rank) + ": " + one.message;
+    }
+  }
+  if (failures > 1) merged.message += fmt::format("; and {} more ranks", failures - 1);
+  if (failures == 0 && seconds.empty()) merged = {Status::skipped, ranks.front().message};
+
+  if (!seconds.empty()) merged.seconds = median(seconds);
+  for (const auto& [name, values] : counters) merged.counters[name] = merge_counter(name, values);
+  if (const std::vector<double> values = present(spread.values); !values.empty()) {
+    merged.counters["rank_min"] = *std::min_element(values.begin(), values.end());
+    merged.counters["rank_median"] = median(values);
+    merged.counters["rank_max"] = *std::max_element(values.begin(), values.end());
+    if (figure.ends_with("_per_second")) merged.counters["rank_total"] = sum(values);
+  }
+  find_outliers(spread, tolerance);
+  merged.spread = std::move(spread);
+  return merged;
+}
+
+Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double tolerance) {
+  Spread spread = repetitions.back();
+  spread.outliers.clear();
+  for (std::size_t rank = 0; rank < spread.values.size(); ++rank) {
+    std::vector<double> own;
+    for (const Spread& repetition : repetitions) {
+      if (const auto& value = repetition.values[rank]) own.push_back(*value);
+    }
+    if (own.size() < repetitions.size()) continue;
+    spread.values[rank] = medians ? median(own) : sum(own) / static_cast<double>(own.size());
+  }
+  find_outliers(spread, tolerance);
+  return spread;
+}
+
+Machine share_of(Machine machine, int ranks_on_host, int ranks_on_gpu) {
+  const auto divide = [&](Device& device) {
+    const int users = device.is_gpu ? ranks_on_gpu : ranks_on_host;
+    device.free_bytes /= users;
+    if (users > 1) device.no_energy_meter = "several ranks share this device's energy meter";
+  };
+  divide(machine.host);
+  divide(machine.device);
+  if (machine.gpu) divide(*machine.gpu);
+  return machine;
+}
+
+std::string sharing_warnings(const std::vector<Rank>& roster) {
+  std::map<std::string, std::vector<std::size_t>> users;
+  for (std::size_t rank = 0; rank < roster.size(); ++rank) {
+    if (!roster[rank].device_uuid.empty()) users[roster[rank].device_uuid].push_back(rank);
+  }
+  std::string text;
+  for (const auto& [uuid, ranks] : users) {
+    if (ranks.size() == 1) continue;
+    text += fmt::format("bench: warning: ranks {} share {} on {}, so each gets a part of it\n",
+                        fmt::join(ranks, ", "), uuid, roster[ranks.front()].host);
+  }
+  return text;
+}
+
+}  // namespace memstrata

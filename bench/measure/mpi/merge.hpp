@@ -1,0 +1,24 @@
+#pragma once
+
+#include "bench/measure/outcome.hpp"
+#include "core/machine/machine.hpp"
+
+namespace memstrata {
+
+// One outcome for all ranks, in time linear in their number. Its counters are the medians of the
+// ranks that passed, and a flag is raised if any rank raised it. It has failed if any rank failed
+// or was silent, and is skipped if all were. An outlier is more than `tolerance` from the median.
+Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure, double tolerance,
+                    std::shared_ptr<const std::vector<Rank>> roster);
+
+// Each rank's mean, or median, over repetitions that all have a spread.
+Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double tolerance);
+
+// What one rank may plan with, where several use its host or its GPU. They allocate at the same
+// time, and a meter cannot tell their energy apart.
+Machine share_of(Machine machine, int ranks_on_host, int ranks_on_gpu);
+
+// A line for each device that several ranks use.
+std::string sharing_warnings(const std::vector<Rank>& roster);
+
+}  // namespace memstrata

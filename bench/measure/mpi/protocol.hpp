@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+
+#include "bench/measure/mpi/world.hpp"
+#include "bench/measure/performer.hpp"
+
+// Rank 0 plans the cases and leads every repetition; the other ranks follow.
+//
+//   rank 0                    each other rank
+//                       <-    its host and device
+//   the shared GPUs     ->
+//   a case              ->
+//                       <-    the iterations that it would like
+//   the fewest of those ->
+//                       <-    its outcome
+//   ...
+//   the end             ->
+namespace memstrata {
+
+// In a job of one process it has nobody to lead, and changes nothing.
+class Leader {
+ public:
+  Leader(const World& world, const Options& options) : world_(world), options_(options) {}
+
+  // Returns this rank's share of its machine. Throws if a rank does not answer.
+  Machine call_roll(const Machine& own);
+  const std::shared_ptr<const std::vector<Rank>>& roster() const { return roster_; }
+
+  void announce(const Case& next) const;
+  // `settled` is the count of the case's earlier repetitions, or 0.
+  std::int64_t agree(std::int64_t own, std::int64_t settled);
+  Outcome merge(const Case& one, const Outcome& own);
+
+  // A rank is silent, so the job cannot go on.
+  bool lost_a_rank() const { return lost_; }
+
+  void dismiss(int exit_code);
+
+ private:
+  std::vector<std::optional<std::string>> collect(const std::string& own);
+
+  const World& world_;
+  const Options& options_;
+  std::shared_ptr<const std::vector<Rank>> roster_;
+  bool lost_ = false;
+  std::vector<std::optional<std::string>> answers_;
+};
+
+// What a rank has once it has started.
+struct Follower {
+  Performer* performer = nullptr;  // null if it could not start
+  std::string why_not;
+  Machine machine;
+};
+
+// Returns the exit code.
+int follow(const World& world, const Options& options, const std::vector<Family>& families,
+           const Follower& own);
+
+}  // namespace memstrata

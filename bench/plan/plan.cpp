@@ -1,0 +1,235 @@
+#include "bench/plan/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <regex>
+#include <set>
+
+#include "bench/report/progress_line.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/progress.hpp"
+#include "core/base/sizes.hpp"
+#include "core/base/text.hpp"
+
+namespace memstrata {
+namespace {
+
+// Values by axis, in the family's order.
+using Sweep = std::vector<std::pair<const Axis*, std::vector<Choice>>>;
+using Combination = std::vector<std::pair<const Axis*, Choice>>;
+
+[[noreturn]] void refuse_size() {
+  throw UsageError(
+      fmt::format("the sweep has more than {} cases, the most of one command", max_cases));
+}
+
+// The last axis varies fastest.
+std::vector<Combination> combinations(const Sweep& sweep) {
+  std::vector<Combination> result(1);
+  for (const auto& [axis, choices] : sweep) {
+    if (result.size() * choices.size() > max_cases) refuse_size();
+    std::vector<Combination> longer;
+    for (const Combination& start : result) {
+      for (const Choice& choice : choices) {
+        longer.push_back(start);
+        longer.back().emplace_back(axis, choice);
+      }
+    }
+    result = std::move(longer);
+  }
+  return result;
+}
+
+// The largest round size at which the whole case takes no more than the share of memory.
+std::int64_t size_for_share(const Family& family, const Axis& axis, const Point& point, Share share,
+                            const Machine& machine) {
+  const double budget = share.fraction * static_cast<double>(machine.device.memory_bytes);
+  const std::int64_t unit = budget >= static_cast<double>(gib) ? mib : 4 * kib;
+  std::int64_t fits = 0;
+  for (std::int64_t step = std::int64_t{1} << 40; step > 0; step /= 2) {
+    if ((fits + step) * unit > axis.max) continue;
+    Point trial = point;
+    trial.set(axis.name, (fits + step) * unit);
+    family.resolve(trial, machine);
+    if (static_cast<double>(family.footprint(trial).total()) <= budget) fits += step;
+  }
+  if (!axis.allows(fits * unit)) {
+    throw UsageError(fmt::format("{}={}% is too small a share of memory. {} takes {}", axis.name,
+                                 share.fraction * 100, axis.name, axis.range_text()));
+  }
+  return fits * unit;
+}
+
+// A share stands as that part of the memory, until the case's footprint refines it.
+Point rough_point(const Combination& combination, const Machine& machine) {
+  Point point;
+  const auto memory = static_cast<double>(machine.device.memory_bytes);
+  for (const auto& [axis, choice] : combination) {
+    const auto* share = std::get_if<Share>(&choice);
+    point.set(axis->name, share != nullptr ? Value(std::llround(share->fraction * memory))
+                                           : std::get<Value>(choice));
+  }
+  return point;
+}
+
+Problem obstacle_of(const Case& one, const Machine& machine, const Options& options) {
+  if (one.native && !machine.gpu) return machine.no_gpu;
+  if (one.native && options.flush_cache && machine.backend != "cuda") {
+    return "--flush-cache can flush a GPU only on the cuda backend";
+  }
+  return one.family->obstacle(one.point, machine);
+}
+
+Case make_case(const Family& family, const Combination& combination, const Machine& whole,
+               const Options& options) {
+  Case result{.family = &family, .point = rough_point(combination, whole)};
+  Point& point = result.point;
+  result.native = family.native(point);
+  const Machine machine = result.native ? whole.native() : whole;
+  for (const auto& [axis, choice] : combination) {
+    if (const auto* share = std::get_if<Share>(&choice)) {
+      point.set(axis->name, size_for_share(family, *axis, point, *share, machine));
+    }
+  }
+  family.resolve(point, machine);
+
+  result.name = family.name;
+  for (const Axis& axis : family.axes) {
+    if (!point.has(axis.name)) continue;
+    if (axis.kind == Axis::Kind::label) {
+      result.label = point.word(axis.name);
+    } else {
+      result.name += "/" + axis.name + ":" + axis.spell(point.at(axis.name));
+    }
+  }
+  result.obstacle = obstacle_of(result, machine, options);
+  if (result.obstacle) return result;
+  result.obstacle = memory_shortage(family.footprint(point), machine);
+  result.lacks_memory = result.obstacle.has_value();
+  if (options.energy.every_case && machine.device.no_energy_meter) {
+    result.obstacle = "--energy: " + *machine.device.no_energy_meter;
+  }
+  return result;
+}
+
+class Planner {
+ public:
+  Planner(const Machine& machine, const Options& options) : machine_(machine), options_(options) {}
+
+  void add_suite(const Family& family, Suite suite) {
+    for (const Point& point : family.suite(suite, machine_)) {
+      Combination given;
+      for (const Axis& axis : family.axes) {
+        if (point.has(axis.name)) given.emplace_back(&axis, point.at(axis.name));
+      }
+      add(family, given, {});
+    }
+  }
+
+  void add_sweep(const Selection& selection) {
+    Sweep sweep;
+    for (const Axis& axis : selection.family->axes) {
+      const auto found = selection.choices.find(axis.name);
+      if (found != selection.choices.end()) sweep.emplace_back(&axis, found->second);
+    }
+    for (const Combination& given : combinations(sweep)) add(*selection.family, given, requests_++);
+  }
+
+  std::vector<Case> take() { return std::move(cases_); }
+
+ private:
+  // Sweeps the defaults of the axes from `first` on. The last axis varies fastest.
+  void add(const Family& family, const Combination& chosen, std::optional<std::size_t> request,
+           std::size_t first = 0) {
+    const Point point = rough_point(chosen, machine_);
+    for (std::size_t a = first; a < family.axes.size(); ++a) {
+      const Axis& axis = family.axes[a];
+      if (point.has(axis.name)) continue;
+      const std::vector<Value> values = axis.sweep ? axis.sweep(point, machine_) : axis.defaults;
+      for (const Value& value : values) {
+        Combination longer = chosen;
+        longer.emplace_back(&axis, value);
+        add(family, longer, request, a + 1);
+      }
+      if (!values.empty()) return;
+    }
+    if (++planned_ > max_cases) refuse_size();
+    Case next = make_case(family, chosen, machine_, options_);
+    next.request = request;
+    if (names_.insert(next.name).second) cases_.push_back(std::move(next));
+  }
+
+  const Machine& machine_;
+  const Options& options_;
+  std::vector<Case> cases_;
+  std::set<std::string> names_;
+  std::size_t requests_ = 0;
+  std::size_t planned_ = 0;
+};
+
+// As Google Benchmark reads a filter, and a label matches too.
+void apply_filter(std::vector<Case>& cases, const std::string& filter) {
+  if (filter.empty() || filter == "all") return;
+  const bool negative = filter.front() == '-';
+  try {
+    const std::regex pattern(filter.substr(negative ? 1 : 0), std::regex::extended);
+    std::erase_if(cases, [&](const Case& one) {
+      const bool label_matches = !one.label.empty() && std::regex_search(one.label, pattern);
+      return (label_matches || std::regex_search(one.name, pattern)) == negative;
+    });
+  } catch (const std::regex_error& error) {
+    throw UsageError(fmt::format("--benchmark_filter={} is no regular expression: {}",
+                                 quoted_input(filter), error.what()));
+  }
+  if (cases.empty()) {
+    throw UsageError(fmt::format("--benchmark_filter={} matches no case; --list shows the cases",
+                                 quoted_input(filter)));
+  }
+}
+
+}  // namespace
+
+std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vector<Family>& families,
+                             const Options& options, const Machine& machine) {
+  const bool by_name = !selections.empty() && !options.suite;
+  if (selections.empty()) {
+    for (const Family& family : families) selections.push_back({&family, {}});
+  }
+  std::stable_sort(selections.begin(), selections.end(),
+                   [](const Selection& a, const Selection& b) { return a.family < b.family; });
+  const input::ProgressListener reading_files(show_progress);
+  Planner planner(machine, options);
+  for (const Selection& selection : selections) {
+    if (options.suite && !selection.choices.empty()) {
+      throw UsageError("--suite chooses its own cases; give either it or values for axes");
+    }
+    const bool outside_suite = by_name && selection.family->suite(Suite::standard, machine).empty();
+    if (selection.choices.empty() && !outside_suite) {
+      planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
+    } else {
+      planner.add_sweep(selection);
+    }
+  }
+  std::vector<Case> cases = planner.take();
+  if (cases.empty()) throw UsageError("the suite has no case of the families named");
+  apply_filter(cases, options.filter);
+  for (std::size_t c = 0; c < cases.size(); ++c) cases[c].index = c;
+  return cases;
+}
+
+void require_runnable(const std::vector<Case>& cases) {
+  std::set<std::optional<std::size_t>> served;
+  for (const Case& one : cases) {
+    if (!one.obstacle) served.insert(one.request);
+  }
+  for (const Case& one : cases) {
+    const bool required = one.request && (one.lacks_memory || !served.contains(one.request));
+    if (one.obstacle && (served.empty() || required)) {
+      throw UsageError(fmt::format("{} cannot run here: {}", one.name, *one.obstacle));
+    }
+  }
+}
+
+}  // namespace memstrata

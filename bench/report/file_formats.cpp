@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "bench/report/formats.hpp"
+
+namespace memstrata {
+namespace {
+
+void add_spread(Json& entry, const Spread& spread) {
+  Json values = Json::array();
+  for (const auto& value : spread.values) values.push_back(value ? Json(*value) : Json());
+  Json problems = Json::array();
+  for (const auto& [rank, status, message] : spread.absences) {
+    problems.push_back({{"rank", rank}, {"status", status_name(status)}, {"message", message}});
+  }
+  entry["rank_values"] = std::move(values);
+  entry["outliers"] = spread.outliers;
+  entry["rank_problems"] = std::move(problems);
+}
+
+Json to_entry(const Row& row, const std::string& time_unit) {
+  const Case& source = *row.source;
+  const bool aggregate = !row.statistic.empty();
+  Json entry = {{"name", aggregate ? source.name + "_" + row.statistic : source.name},
+                {"family_index", source.index},
+                {"per_family_instance_index", 0},
+                {"run_name", source.name},
+                {"run_type", aggregate ? "aggregate" : "iteration"},
+                {"repetitions", row.repetitions},
+                {"threads", 1}};
+  if (aggregate) {
+    entry["aggregate_name"] = row.statistic;
+    entry["aggregate_unit"] = row.is_relative() ? "percentage" : "time";
+  } else {
+    entry["repetition_index"] = row.repetition;
+  }
+  if (!source.label.empty()) entry["label"] = source.label;
+  entry["figure"] = source.family->figure;
+
+  // Google Benchmark's tools need a time in every row, and take no iterations for no result.
+  const double scale = row.is_relative() ? 1 : units_per_second(time_unit);
+  const auto time = [scale](double seconds) {
+    return std::isfinite(seconds) ? seconds * scale : 0;
+  };
+  entry.update({{"iterations", row.iterations},
+                {"real_time", time(row.seconds)},
+                {"cpu_time", time(row.cpu_seconds)},
+                {"time_unit", time_unit.empty() ? "ns" : time_unit}});
+  if (row.status == Row::Status::skipped) {
+    entry.update({{"skipped", true}, {"skip_message", row.message}});
+  } else if (row.status == Row::Status::failed) {
+    entry.update({{"error_occurred", true}, {"error_message", row.message}, {"verified", 0}});
+  }
+  for (const auto& [name, value] : row.counters) entry[name] = value;
+  if (row.spread) add_spread(entry, *row.spread);
+  return entry;
+}
+
+std::string csv_cell(const Json& value) {
+  if (!value.is_string()) return value.dump();
+  const auto& text = value.get_ref<const std::string&>();
+  // A spreadsheet would run text that starts like a formula.
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+}  // namespace
+
+double units_per_second(const std::string& time_unit) {
+  static const std::map<std::string, double> units = {
+      {"", 1e9}, {"ns", 1e9}, {"us", 1e6}, {"ms", 1e3}, {"s", 1}};
+  return units.at(time_unit);
+}
+
+std::string to_json(const Json& context, const std::vector<Row>& rows,
+                    const std::string& time_unit) {
+  Json document = {{"context", context}, {"benchmarks", Json::array()}};
+  for (const Row& row : rows) document["benchmarks"].push_back(to_entry(row, time_unit));
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit) {
+  // Google Benchmark's columns, then ours.
+  std::vector<std::string> columns = {
+      "name",           "iterations",       "real_time",        "cpu_time",
+      "time_unit",      "bytes_per_second", "items_per_second", "label",
+      "error_occurred", "error_message",    "skipped",          "skip_message",
+      "verified"};
+  std::set<std::string> counters;
+  for (const Row& row : rows) {
+    for (const auto& counter : row.counters) counters.insert(counter.first);
+  }
+  for (const std::string& column : columns) counters.erase(column);
+  columns.insert(columns.end(), counters.begin(), counters.end());
+
+  std::string text;
+  for (const std::string& column : columns) text += column + ',';
+  text.back() = '\n';
+  for (const Row& row : rows) {
+    const Json entry = to_entry(row, time_unit);
+    for (const std::string& column : columns) {
+      text += (entry.contains(column) ? csv_cell(entry[column]) : "") + ',';
+    }
+    text.back() = '\n';
+  }
+  return text;
+}
+
+}  // namespace memstrata

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bench/plan/case.hpp"
+#include "bench/results/context.hpp"
+
+// Results as text. `time_unit` is ns, us, ms or s; if empty, a file has ns and a table chooses.
+namespace memstrata {
+
+// Google Benchmark's JSON.
+std::string to_json(const Json& context, const std::vector<Row>& rows,
+                    const std::string& time_unit);
+
+// The same fields, with a column for every counter that any row has.
+std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit);
+
+struct Style {
+  std::string time_unit;
+  std::string view;  // time, bandwidth or phases
+  bool color = false;
+};
+
+// One aligned table per family. The rows of a family are adjacent.
+std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style);
+
+// The passed rows of a family that has a grid: one for each choice of its remaining axes.
+std::string to_grids(std::span<const Row> rows, const Style& style);
+
+// What is amiss with a row, or nothing.
+std::string note(const Row& row, bool color);
+
+double units_per_second(const std::string& time_unit);
+
+}  // namespace memstrata

@@ -1,0 +1,208 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "bench/report/formats.hpp"
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+
+namespace memstrata {
+namespace {
+
+using Rows = std::span<const Row>;
+
+const std::vector<Column> common_columns = {
+    {"seconds_per_pass", "time/pass", 1, Column::Format::seconds},
+    {"bytes_per_second", "GB/s", 1e-9},
+    {"dram_bytes_per_second", "DRAM GB/s", 1e-9},
+    {"peak_fraction", "% of peak", 100},
+    {"flops_per_second", "GFLOP/s", 1e-9},
+    {"watts", "W"},
+    {"joules", "J/iteration"},
+    {"joules_per_item", "nJ/item", 1e9},
+};
+
+std::string counter_cell(const Row& row, const Column& column, const std::string& time_unit) {
+  const auto found = row.counters.find(column.counter);
+  if (found == row.counters.end()) return "";
+  if (row.is_relative()) return fmt::format("{:.2f}%", found->second * 100);
+  const double value = found->second * column.scale;
+  if (column.format == Column::Format::integer) return fmt::format("{:.0f}", value);
+  if (column.format == Column::Format::brief) return fmt::format("{:.2f}", value);
+  if (column.format == Column::Format::number) return format_number(value);
+  if (time_unit.empty()) return format_seconds(value);
+  return format_number(value * units_per_second(time_unit)) + " " + time_unit;
+}
+
+// The file has them all.
+void add_rank_notes(std::vector<std::string>& notes, const Spread& spread,
+                    const Counters& counters) {
+  constexpr std::size_t most = 8;
+  for (std::size_t n = 0; n < std::min(most, spread.outliers.size()); ++n) {
+    const std::size_t rank = spread.outliers[n];
+    const double ratio = spread.values[rank].value_or(0) / counters.at("rank_median");
+    notes.push_back(
+        fmt::format("outlier: {} {:+.0f}%", name_rank(*spread.roster, rank), 100 * (ratio - 1)));
+  }
+  for (std::size_t n = 0; n < std::min(most, spread.absences.size()); ++n) {
+    const auto& [rank, status, message] = spread.absences[n];
+    notes.push_back(
+        fmt::format("{} {}: {}", name_rank(*spread.roster, rank), status_name(status), message));
+  }
+  for (const auto& [count, what] : {std::pair(spread.outliers.size(), "outliers"),
+                                    std::pair(spread.absences.size(), "ranks without a figure")}) {
+    if (count > most) notes.push_back(fmt::format("{} more {}", count - most, what));
+  }
+}
+
+std::string repetition_cell(const Row& row) {
+  if (!row.statistic.empty()) return row.statistic;
+  return row.repetitions > 1 ? std::to_string(row.repetition + 1) : "";
+}
+
+// The family's figure over the ranks, in the unit of its own column.
+std::vector<Column> rank_columns(const Family& family) {
+  Column figure{.format = Column::Format::seconds};
+  for (const auto* columns : {&common_columns, &family.columns}) {
+    for (const Column& column : *columns) {
+      if (column.counter == family.figure) figure = column;
+    }
+  }
+  std::vector<Column> columns;
+  for (const std::string part : {"min", "median", "max", "total"}) {
+    const std::string unit = part == "min" && !figure.heading.empty() ? figure.heading + ": " : "";
+    columns.push_back({"rank_" + part, unit + part, figure.scale, figure.format});
+  }
+  return columns;
+}
+
+std::string family_table(Rows rows, const std::string& time_unit, bool color) {
+  const Family& family = *rows.front().source->family;
+  std::vector<std::vector<std::string>> cells(rows.size() + 1);
+  std::string alignment;
+  // A column that would be empty is left out.
+  const auto add_column = [&](const std::string& heading, char side, const auto& cell) {
+    const auto is_empty = [&cell](const Row& row) { return cell(row).empty(); };
+    if (std::all_of(rows.begin(), rows.end(), is_empty)) return;
+    alignment += side;
+    cells.front().push_back(heading);
+    for (std::size_t r = 0; r < rows.size(); ++r) cells[r + 1].push_back(cell(rows[r]));
+  };
+
+  std::vector<Axis> axes = family.axes;
+  std::stable_partition(axes.begin(), axes.end(),
+                        [](const Axis& axis) { return axis.kind == Axis::Kind::label; });
+  for (const Axis& axis : axes) {
+    add_column(axis.name, axis.takes_numbers() ? 'r' : 'l', [&axis](const Row& row) {
+      const Point& point = row.source->point;
+      return point.has(axis.name) ? axis.display(point.at(axis.name)) : "";
+    });
+  }
+  add_column("run", 'l', repetition_cell);
+  const std::vector<Column> over_ranks = rank_columns(family);
+  for (const auto* columns : {&common_columns, &family.columns, &over_ranks}) {
+    for (const Column& column : *columns) {
+      add_column(column.heading, 'r',
+                 [&](const Row& row) { return counter_cell(row, column, time_unit); });
+    }
+  }
+  add_column("", 'l', [color](const Row& row) { return note(row, color); });
+  return align_columns(cells, alignment, "  ");
+}
+
+// A line for each distinct remark, with the number of cases that it concerns.
+std::string tally(Rows rows, bool color) {
+  std::map<std::string, std::set<const Case*>> notes;
+  for (const Row& row : rows) notes[note(row, color)].insert(row.source);
+  notes.erase("");
+  std::string text;
+  for (const auto& [remark, cases] : notes) {
+    const std::string subject =
+        cases.size() == 1 ? (*cases.begin())->name : fmt::format("{} cases", cases.size());
+    text += fmt::format("  {}: {}\n", subject, remark);
+  }
+  return text;
+}
+
+std::string family_body(Rows rows, const Style& style) {
+  const bool all_skipped_alike = std::all_of(rows.begin(), rows.end(), [&rows](const Row& row) {
+    return row.status == Row::Status::skipped && row.message == rows.front().message;
+  });
+  if (all_skipped_alike) return tally(rows, style.color);
+  if (rows.front().source->family->grid && style.view != "phases" && !rows.front().spread) {
+    return to_grids(rows, style) + tally(rows, style.color);
+  }
+  return family_table(rows, style.time_unit, style.color);
+}
+
+// What the energy figures of a table include.
+std::string meters(Rows rows) {
+  std::set<std::string> lines;
+  for (const Row& row : rows) {
+    const bool is_value = row.statistic.empty() || row.statistic == "mean";
+    if (!is_value || !row.counters.contains("meter_covers_gpu")) continue;
+    const auto covers = [&row](const char* counter) { return row.counters.at(counter) > 0; };
+    const MeterCoverage coverage{covers("meter_covers_gpu"), covers("meter_covers_cpu"),
+                                 covers("meter_covers_dram")};
+    lines.insert(fmt::format("  The meter covers {}.\n", coverage.text()));
+  }
+  return fmt::format("{}", fmt::join(lines, ""));
+}
+
+std::string remarks(Rows rows, const Machine& machine) {
+  const Family& family = *rows.front().source->family;
+  if (!family.remarks) return "";
+  std::vector<Sample> samples;
+  for (const Row& row : rows) {
+    const bool stands_for_case = row.repetitions == 1 || row.statistic == "median";
+    if (row.status == Row::Status::passed && stands_for_case) {
+      samples.push_back({row.source->point, row.counters});
+    }
+  }
+  const std::string text = family.remarks(samples, machine);
+  return text.empty() ? "" : '\n' + text;
+}
+
+}  // namespace
+
+std::string note(const Row& row, bool color) {
+  if (row.status == Row::Status::skipped) return "skipped: " + row.message;
+  if (row.status == Row::Status::failed) {
+    std::string text = "FAILED: " + row.message;
+    std::replace(text.begin(), text.end(), '\n', ' ');
+    return color ? "\033[31m" + text + "\033[0m" : text;
+  }
+  if (!row.statistic.empty() && row.statistic != "mean") return "";
+  std::vector<std::string> flags;
+  for (const auto& [counter, text] :
+       {std::pair{"throttled", "throttled"},
+        std::pair{"energy_throttled", "throttled in the energy window"},
+        std::pair{"unsteady", "unsteady"}, std::pair{"below_noise", "below the meter's noise"},
+        std::pair{"meters_disagree", "the meters disagree"},
+        std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
+    const auto found = row.counters.find(counter);
+    if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
+  }
+  if (row.spread) add_rank_notes(flags, *row.spread, row.counters);
+  return fmt::format("{}", fmt::join(flags, ", "));
+}
+
+std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style) {
+  std::string text;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto last = std::find_if(first, rows.end(), [first](const Row& row) {
+      return row.source->family != first->source->family;
+    });
+    text +=
+        fmt::format("\n{}\n{}{}{}", first->source->family->name, family_body({first, last}, style),
+                    meters({first, last}), remarks({first, last}, machine));
+    first = last;
+  }
+  return text;
+}
+
+}  // namespace memstrata

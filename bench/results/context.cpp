@@ -1,0 +1,192 @@
+#include "bench/results/context.hpp"
+
+#include <benchmark/benchmark.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <ctime>
+
+#include "bench/results/build_info.hpp"
+#include "core/base/errors.hpp"
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+#include "core/cuda/device.hpp"
+#include "core/kokkos/backend.hpp"
+#include "core/machine/host_memory.hpp"
+
+namespace memstrata {
+namespace {
+
+// The keys that Google Benchmark's own files have.
+Json google_benchmark_context(const Options& options) {
+  const auto& cpu = benchmark::CPUInfo::Get();
+  const std::time_t now = std::time(nullptr);
+  Json context = {{"date", fmt::format("{:%FT%T}+00:00", fmt::gmtime(now))},
+                  {"host_name", benchmark::SystemInfo::Get().name},
+                  {"executable", options.command_line.front()},
+                  {"num_cpus", cpu.num_cpus},
+                  {"mhz_per_cpu", std::lround(cpu.cycles_per_second / 1e6)}};
+  if (cpu.scaling != benchmark::CPUInfo::UNKNOWN) {
+    context["cpu_scaling_enabled"] = cpu.scaling == benchmark::CPUInfo::ENABLED;
+  }
+  context["caches"] = Json::array();
+  for (const auto& cache : cpu.caches) {
+    context["caches"].push_back({{"type", cache.type},
+                                 {"level", cache.level},
+                                 {"size", cache.size},
+                                 {"num_sharing", cache.num_sharing}});
+  }
+  context["load_avg"] = cpu.load_avg;
+  return context;
+}
+
+template <class T>
+void add_known(Json& context, const char* key, const std::optional<T>& value) {
+  if (value) context[key] = *value;
+}
+
+void add_machine(Json& context, const Machine& machine, const Sensors& sensors) {
+  const Device& device = machine.device;
+  context["backend"] = machine.backend;
+  context["device_name"] = device.name;
+  if (!device.uuid.empty()) context["device_uuid"] = device.uuid;
+  context["device_units"] = device.units;
+  context["device_memory_bytes"] = device.memory_bytes;
+  context["device_free_bytes"] = device.free_bytes;
+  for (const Cache& cache : device.caches) {
+    context["device_caches"].push_back(
+        {{"level", cache.level}, {"bytes", cache.bytes}, {"instances", cache.instances}});
+  }
+  context["device_line_bytes"] = device.line_bytes;
+  if (device.is_gpu) context["device_warp_width"] = device.warp_width;
+  if (!device.is_gpu) context["device_vector_bytes"] = machine.vector_bytes;
+  const auto add_meter = [&](const char* key, const Device& metered) {
+    if (!metered.no_energy_meter) context[key] = sensors.meter(metered).coverage.text();
+  };
+  add_meter("energy_meter", device);
+  add_known(context, "device_clock_hz", device.clock_hz);
+  add_known(context, "device_memory_clock_hz", device.memory_clock_hz);
+  add_known(context, "peak_bytes_per_second", device.peak_bytes_per_second);
+  if (machine.gpu && !device.is_gpu) {
+    context["gpu_name"] = machine.gpu->name;
+    context["gpu_uuid"] = machine.gpu->uuid;
+    add_meter("gpu_energy_meter", *machine.gpu);
+  }
+  add_known(context, "gpu_numa_node", machine.native().device.numa_node);
+  add_known(context, "driver_version", sensors.nvml().driver_version());
+#if MEMSTRATA_HAS_CUDA
+  if (cuda::device_count() > 0) {
+    context["cuda_version"] = cuda::runtime_version();
+    context["cuda_driver_version"] = cuda::driver_version();
+  }
+#endif
+  context["host_cpu"] = machine.host.name;
+  context["host_memory_bytes"] = machine.host.memory_bytes;
+  context["host_huge_pages"] = huge_page_policy();
+  context["threads"] = machine.threads;
+  context["binding"] = {{"cpus", machine.binding}};
+  for (const char* name :
+       {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "CUDA_VISIBLE_DEVICES"}) {
+    if (const char* value = std::getenv(name)) context["binding"][name] = value;
+  }
+}
+
+}  // namespace
+
+Json describe_context(const Options& options, const Machine& machine, const Sensors& sensors) {
+  Json context = google_benchmark_context(options);
+  context["memstrata_format"] = format_version;
+  context["memstrata_version"] = build_info::version;
+  context["memstrata_commit"] = build_info::commit;
+  add_machine(context, machine, sensors);
+  context["kokkos_version"] = kokkos_version();
+  context["kokkos_kernels"] = machine.has_kokkos_kernels;
+  context["google_benchmark_version"] = build_info::google_benchmark;
+  context["compiler"] = build_info::compiler;
+  context["compiler_flags"] = build_info::flags;
+  context["build_type"] = build_info::build_type;
+  context["seed"] = options.seed;
+  context["flush_cache"] = options.flush_cache;
+  if (!options.energy.trace_folder.empty()) context["energy_trace"] = options.energy.trace_folder;
+  context["command_line"] = options.command_line;
+  for (const auto& [key, value] : options.context) {
+    if (context.contains(key) || key == "complete" || key == "ranks" || key == "misses") {
+      throw UsageError("--benchmark_context: the key " + quoted_input(key) + " is bench's own");
+    }
+    context[key] = value;
+  }
+  return context;
+}
+
+Rank identify_rank(const Device& device) {
+  return {benchmark::SystemInfo::Get().name, device.name, device.uuid};
+}
+
+Json describe_ranks(const std::vector<Rank>& roster) {
+  Json ranks = Json::array();
+  for (const Rank& rank : roster) {
+    ranks.push_back(
+        {{"rank", ranks.size()}, {"host", rank.host}, {"device_name", rank.device_name}});
+    if (!rank.device_uuid.empty()) ranks.back()["device_uuid"] = rank.device_uuid;
+  }
+  return ranks;
+}
+
+std::string context_summary(const Json& context) {
+  const auto text = [&context](const char* key) { return context.at(key).get<std::string>(); };
+  std::string summary =
+      fmt::format("{}, {}", text("device_name"), format_bytes(context.at("device_memory_bytes")));
+  if (context.contains("peak_bytes_per_second")) {
+    const double peak = context.at("peak_bytes_per_second");
+    summary += fmt::format(", peak {} GB/s", format_number(peak / 1e9));
+  }
+  const int threads = context.at("threads");
+  summary += fmt::format("\nmemstrata {} ({}), Kokkos {}, {} backend, {} thread{}\n",
+                         text("memstrata_version"), text("memstrata_commit"),
+                         text("kokkos_version"), text("backend"), threads, threads == 1 ? "" : "s");
+  if (text("backend") == "serial" && context.at("num_cpus").get<int>() > 1) {
+    summary += "Serial uses one core. To measure all: MEMSTRATA_BACKEND=openmp ./run\n";
+  }
+  if (context.contains("gpu_name"))
+    summary += "Native CUDA cases run on " + text("gpu_name") + ".\n";
+  if (context.contains("ranks")) {
+    summary +=
+        fmt::format("{} ranks; the figures are their medians.\n", context.at("ranks").size());
+  }
+  if (context.at("flush_cache") == true) summary += "The caches are flushed before every pass.\n";
+  if (text("build_type") == "Debug") summary += "A debug build: its figures are too low.\n";
+  return summary;
+}
+
+std::string info_text(const Json& context) {
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [key, value] : context.items()) {
+    if (key == "caches" || key == "command_line") continue;
+    if (key == "device_caches") {
+      for (const Json& cache : value) {
+        rows.push_back({fmt::format("device_cache_l{}", cache.at("level").get<int>()),
+                        fmt::format("{} x {}", cache.at("instances").get<int>(),
+                                    format_bytes(cache.at("bytes")))});
+      }
+    } else if (value.is_string()) {
+      rows.push_back({key, value.get<std::string>()});
+    } else if (key.ends_with("_bytes")) {
+      rows.push_back({key, format_bytes(value)});
+    } else if (key.ends_with("_hz")) {
+      rows.push_back({key, format_number(value.get<double>() / 1e6) + " MHz"});
+    } else if (key.ends_with("_bytes_per_second")) {
+      rows.push_back({key, format_number(value.get<double>() / 1e9) + " GB/s"});
+    } else {
+      rows.push_back({key, value.dump(-1, ' ', false, Json::error_handler_t::replace)});
+    }
+  }
+  return align_columns(rows, "ll");
+}
+
+std::string version_text() {
+  return fmt::format("memstrata {} ({}), Kokkos {}, {} backend\n", build_info::version,
+                     build_info::commit, kokkos_version(), backend_name());
+}
+
+}  // namespace memstrata

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/base/random.hpp"
+
+namespace memstrata::input {
+
+// A short fingerprint of a sequence of numbers, the same on every machine.
+class Digest {
+ public:
+  static constexpr std::size_t digits = 8;
+
+  void add(std::int64_t number) { state_ = Random(state_, 0).bits(number); }
+
+  template <class Numbers>
+  void add_all(const Numbers& numbers) {
+    // Each term depends on its place and on no other term, so a long list costs little.
+    std::uint64_t sum = 0;
+    std::uint64_t place = 0;
+    for (const auto number : numbers) sum += Random(0, ++place).bits(number);
+    add(static_cast<std::int64_t>(sum));
+  }
+
+  std::string text() const {
+    std::string hex(digits, '0');
+    for (std::size_t d = 0; d < digits; ++d) hex[d] = "0123456789abcdef"[(state_ >> (4 * d)) & 15U];
+    return hex;
+  }
+
+ private:
+  std::uint64_t state_ = 0;
+};
+
+}  // namespace memstrata::input

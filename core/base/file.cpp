@@ -1,0 +1,128 @@
+#include "core/base/file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "core/base/errors.hpp"
+#include "core/base/progress.hpp"
+#include "core/base/units.hpp"
+
+namespace memstrata::input {
+namespace {
+
+constexpr std::size_t block_bytes = 64 * kib;
+constexpr std::int64_t bytes_per_report = 16 * mib;
+
+constexpr std::array<std::pair<std::string_view, const char*>, 5> compressions{
+    {{"\x1f\x8b", "gzip"},
+     {"BZh", "bzip2"},
+     {"\xfd\x37zXZ", "xz"},
+     {"\x28\xb5\x2f\xfd", "zstd"},
+     {"PK\x03\x04", "zip"}}};
+
+}  // namespace
+
+File::File(std::string path) : path_(std::move(path)), stream_(std::fopen(path_.c_str(), "rb")) {
+  if (!stream_) refuse(fmt::format("cannot open it: {}", std::strerror(errno)));
+  std::error_code no_size;
+  const auto bytes = std::filesystem::file_size(path_, no_size);
+  if (!no_size) size_ = static_cast<std::int64_t>(bytes);
+  if (!read_block()) refuse("the file is empty");
+  require_text();
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (buffer_.starts_with(byte_order_mark)) position_ = byte_order_mark.size();
+}
+
+void File::require_text() const {
+  for (const auto& [magic, format] : compressions) {
+    if (buffer_.starts_with(magic)) {
+      refuse(fmt::format("the file is compressed with {}; decompress it first", format));
+    }
+  }
+  if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff")) {
+    refuse("the file is UTF-16; save it as UTF-8 or ASCII");
+  }
+  if (const std::size_t zero = buffer_.find('\0'); zero != std::string::npos) {
+    refuse(last_line_of(std::string_view(buffer_).substr(0, zero)),
+           "a zero byte: the file is binary or an archive, not text");
+  }
+}
+
+bool File::read_block() {
+  buffer_.erase(0, std::exchange(position_, 0));
+  const std::size_t kept = buffer_.size();
+  buffer_.resize(kept + block_bytes);
+  const std::size_t count = std::fread(buffer_.data() + kept, 1, block_bytes, stream_.get());
+  if (std::ferror(stream_.get()) != 0)
+    refuse(fmt::format("cannot read it: {}", std::strerror(errno)));
+  buffer_.resize(kept + count);
+  bytes_read_ += static_cast<std::int64_t>(count);
+  if (count > 0 && bytes_read_ % bytes_per_report == 0) {
+    report_progress(size_ > 0 ? fmt::format("reading, {}%", 100 * bytes_read_ / *size_)
+                              : "reading, " + format_bytes(bytes_read_));
+  }
+  return count > 0;
+}
+
+std::optional<std::string_view> File::next_line() {
+  if (position_ == buffer_.size() && !read_block()) return {};
+  if (std::exchange(after_return_, false) && buffer_[position_] == '\n') {
+    if (++position_ == buffer_.size() && !read_block()) return {};
+  }
+  ++line_number_;
+  const auto ends_line = [](char letter) { return letter == '\n' || letter == '\r'; };
+  std::size_t length = 0;
+  do {
+    const std::string_view rest = std::string_view(buffer_).substr(position_);
+    length = std::find_if(rest.begin() + length, rest.end(), ends_line) - rest.begin();
+    if (length > longest_line) {
+      refuse(line_number_, "the line is longer than " + format_bytes(longest_line));
+    }
+  } while (position_ + length == buffer_.size() && read_block());
+  const std::string_view line = std::string_view(buffer_).substr(position_, length);
+  position_ += length;
+  if (position_ < buffer_.size()) after_return_ = buffer_[position_++] == '\r';
+  return line;
+}
+
+std::string_view File::whole_text(std::int64_t limit, const std::string& reason) {
+  const auto require = [&](std::int64_t bytes) {
+    if (bytes > limit)
+      refuse(fmt::format("the file is larger than {}, {}", format_bytes(limit), reason));
+  };
+  require(size_.value_or(0));
+  buffer_.reserve(size_.value_or(0) + block_bytes);
+  while (read_block()) require(bytes_read_);
+  return buffer_;
+}
+
+void File::report_progress(const std::string& step) const {
+  input::report_progress(
+      fmt::format("{}: {}", std::filesystem::path(path_).filename().string(), step));
+}
+
+void File::refuse(const std::string& cause) const {
+  throw UsageError(fmt::format("{}: {}", path_, cause));
+}
+
+void File::refuse(std::int64_t line, const std::string& cause) const {
+  refuse(fmt::format("line {}: {}", line, cause));
+}
+
+std::int64_t last_line_of(std::string_view text) {
+  std::int64_t line = 1;
+  char previous = 0;
+  for (const char letter : text) {
+    if (letter == '\r' || (letter == '\n' && previous != '\r')) ++line;
+    previous = letter;
+  }
+  return line;
+}
+
+}  // namespace memstrata::input

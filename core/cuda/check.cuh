@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "core/base/errors.hpp"
+
+namespace memstrata::cuda {
+
+inline void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Clears the error, which would otherwise fail the next case too.
+  const std::string text = std::string("CUDA failed ") + action + ": " + cudaGetErrorString(status);
+  // As when another process holds a GPU that is in exclusive-process mode.
+  if (status == cudaErrorDevicesUnavailable) throw Unavailable(text);
+  throw std::runtime_error(text);
+}
+
+}  // namespace memstrata::cuda

@@ -1,0 +1,139 @@
+#include "core/cuda/device.hpp"
+
+#include <cstdio>
+#include <fstream>
+#include <string_view>
+
+#include "core/cuda/check.cuh"
+#include "core/machine/gpu_facts.hpp"
+
+namespace memstrata::cuda {
+namespace {
+
+// As nvidia-smi and NVML spell it.
+std::string uuid_text(const cudaUUID_t& uuid) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text = "GPU";
+  for (int i = 0; i < 16; ++i) {
+    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    const auto byte = static_cast<unsigned char>(uuid.bytes[i]);
+    text += {digits[byte / 16], digits[byte % 16]};
+  }
+  return text;
+}
+
+std::string version_text(cudaError_t (*query)(int*)) {
+  int version = 0;
+  check(query(&version), "to tell its version");
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+std::optional<int> find_peer(int own) {
+  std::vector<PeerAccess> gpus(device_count(), PeerAccess::none);
+  for (int other = 0; other < std::ssize(gpus); ++other) {
+    int reachable = 0;
+    int mode = 0;
+    if (other == own) continue;
+    check(cudaDeviceCanAccessPeer(&reachable, own, other), "to find a peer");
+    check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, other), "to find a peer");
+    if (reachable == 0 || mode == cudaComputeModeProhibited) continue;
+    gpus[other] = mode == cudaComputeModeDefault ? PeerAccess::shared : PeerAccess::exclusive;
+  }
+  return choose_peer(own, gpus);
+}
+
+std::optional<int> numa_node(const cudaDeviceProp& card) {
+  char path[64];
+  std::snprintf(path, sizeof(path), "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
+                card.pciDomainID, card.pciBusID, card.pciDeviceID);
+  int node = 0;
+  if (std::ifstream(path) >> node && node >= 0) return node;
+  return {};
+}
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+void select_device(int ordinal) { check(cudaSetDevice(ordinal), "to select the device"); }
+
+Device describe_device() {
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), "to name the current device");
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal), "to describe the device");
+  // CUDA 13 has the clocks as attributes only.
+  const auto hertz = [ordinal](cudaDeviceAttr attribute) -> std::optional<double> {
+    int kilohertz = 0;
+    check(cudaDeviceGetAttribute(&kilohertz, attribute, ordinal), "to read a clock");
+    if (kilohertz <= 0) return {};
+    return kilohertz * 1e3;
+  };
+
+  Device device;
+  device.name = properties.name;
+  device.uuid = uuid_text(properties.uuid);
+  device.is_gpu = true;
+  device.units = properties.multiProcessorCount;
+  device.memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem);
+  device.free_bytes = free_bytes();
+  // CUDA does not tell the size of L1. Shared memory can take nearly all of it, so gives a bound.
+  device.caches = {
+      {1, static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor), device.units},
+      {2, properties.l2CacheSize, 1}};
+  device.line_bytes = 128;
+  device.warp_width = properties.warpSize;
+  device.bypasses_l1 = true;
+  device.shares_host_memory = properties.integrated != 0;
+  device.concurrent_managed_access = properties.concurrentManagedAccess != 0;
+  device.pageable_access = properties.pageableMemoryAccess != 0;
+  device.has_memory_pools = properties.memoryPoolsSupported != 0;
+  device.peer = find_peer(ordinal);
+  device.numa_node = numa_node(properties);
+  device.clock_hz = hertz(cudaDevAttrClockRate);
+  device.memory_clock_hz = hertz(cudaDevAttrMemoryClockRate);
+  if (device.memory_clock_hz && properties.memoryBusWidth > 0) {
+    // Two transfers a clock.
+    device.peak_bytes_per_second = 2 * *device.memory_clock_hz * properties.memoryBusWidth / 8;
+  }
+  int ratio = 0;
+  check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
+        "to describe the device");
+  add_nvidia_throughput(device, 10 * properties.major + properties.minor, ratio);
+  return device;
+}
+
+std::int64_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "to tell the free memory");
+  return static_cast<std::int64_t>(free);
+}
+
+void check_launches() { check(cudaGetLastError(), "to launch a kernel"); }
+
+void synchronize() {
+  check_launches();
+  check(cudaDeviceSynchronize(), "while the device ran");
+}
+
+std::string runtime_version() { return version_text(cudaRuntimeGetVersion); }
+
+std::string driver_version() { return version_text(cudaDriverGetVersion); }
+
+FetchGranularity::FetchGranularity(std::size_t bytes) {
+  check(cudaDeviceGetLimit(&previous_, cudaLimitMaxL2FetchGranularity), "to read the fetch size");
+  check(cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, bytes), "to set the fetch size");
+}
+
+// A failure here stays the last error, which the next check_launches reports.
+FetchGranularity::~FetchGranularity() {
+  cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, previous_);
+}
+
+}  // namespace memstrata::cuda

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/machine/machine.hpp"
+
+// The CUDA runtime, for code that does not pass through nvcc. Defined only in a build with
+// MEMSTRATA_HAS_CUDA. All but device_count and the versions act on the current device.
+namespace memstrata::cuda {
+
+// 0 where there is no driver or no card.
+int device_count();
+
+void select_device(int ordinal);
+Device describe_device();
+std::int64_t free_bytes();
+
+// Throws if an earlier launch failed.
+void check_launches();
+
+// Waits for all streams. Throws if any of their work failed.
+void synchronize();
+
+std::string runtime_version();
+std::string driver_version();  // the newest CUDA that the driver supports
+
+// While it lives, an L2 miss of this process fetches no more than `bytes`. This is a hint to the
+// process's CUDA context, not a setting of the card.
+class FetchGranularity {
+ public:
+  explicit FetchGranularity(std::size_t bytes);
+  FetchGranularity(const FetchGranularity&) = delete;
+  FetchGranularity& operator=(const FetchGranularity&) = delete;
+  ~FetchGranularity();
+
+ private:
+  std::size_t previous_ = 0;
+};
+
+}  // namespace memstrata::cuda

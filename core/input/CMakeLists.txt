@@ -1,1 +1,0 @@
-target_sources(memstrata_core PRIVATE file.cpp progress.cpp words.cpp)

@@ -1,0 +1,160 @@
+#include "core/kokkos/backend.hpp"
+
+#include <algorithm>
+
+#include "core/base/errors.hpp"
+#include "core/cuda/device.hpp"
+#include "core/kokkos/cpu_vector.hpp"
+#include "core/kokkos/kokkos.hpp"
+#include "core/machine/gpu_facts.hpp"
+#include "core/machine/host.hpp"
+#include "core/machine/host_memory.hpp"
+
+namespace memstrata {
+namespace {
+
+constexpr bool kokkos_has_gpu =
+    !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
+
+// The backend's GPU with its free memory, or nothing on a CPU backend.
+std::optional<Device> describe_gpu([[maybe_unused]] const Device& host) {
+#if defined(MEMSTRATA_BACKEND_CUDA)
+  return cuda::describe_device();
+#elif defined(MEMSTRATA_BACKEND_HIP)
+  hipDeviceProp_t properties{};
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (hipGetDeviceProperties(&properties, Exec().hip_device()) != hipSuccess ||
+      hipMemGetInfo(&free, &total) != hipSuccess) {
+    throw std::runtime_error("HIP failed to describe the device");
+  }
+  Device device;
+  device.name = properties.name;
+  device.is_gpu = true;
+  device.units = properties.multiProcessorCount;
+  device.memory_bytes = static_cast<std::int64_t>(total);
+  device.free_bytes = static_cast<std::int64_t>(free);
+  device.caches = amd_caches(properties.gcnArchName, device.units, properties.l2CacheSize);
+  device.line_bytes = 128;
+  device.warp_width = properties.warpSize;
+  device.shares_host_memory = properties.integrated != 0;
+  return device;
+#elif defined(MEMSTRATA_BACKEND_SYCL)
+  namespace info = sycl::info::device;
+  const sycl::device card = Exec().sycl_queue().get_device();
+  Device device;
+  device.name = card.get_info<info::name>();
+  device.is_gpu = true;
+  device.units = static_cast<int>(card.get_info<info::max_compute_units>());
+  device.memory_bytes = static_cast<std::int64_t>(card.get_info<info::global_mem_size>());
+  device.free_bytes = device.memory_bytes;  // Standard SYCL cannot tell.
+  device.caches = {{2, static_cast<std::int64_t>(card.get_info<info::global_mem_cache_size>()), 1}};
+  device.line_bytes = std::max<int>(card.get_info<info::global_mem_cache_line_size>(), 64);
+  device.warp_width = Teams::vector_length_max();
+  device.shares_host_memory = card.is_cpu();
+  if (card.is_cpu()) device.caches = host.caches;  // The runtime names only a core's own.
+  return device;
+#else
+  return {};
+#endif
+}
+
+int max_team_size() {
+#ifdef MEMSTRATA_BACKEND_SYCL
+  const auto most =
+      Exec().sycl_queue().get_device().get_info<sycl::info::device::max_work_group_size>();
+  return static_cast<int>(std::min<std::size_t>(most, max_gpu_team));
+#else
+  // Kokkos' host teams hold at most 64 threads.
+  return on_gpu ? max_gpu_team : std::min(Exec().concurrency(), 64);
+#endif
+}
+
+void check_device(std::optional<int> device) {
+  const int count = cuda_gpus();
+#ifdef KOKKOS_ENABLE_CUDA
+  // Kokkos starts all of its backends, and aborts if one has no device.
+  if (count == 0) throw UsageError("this program's Kokkos uses CUDA, and no GPU is visible");
+#endif
+  if (count > 0 && device && *device >= count) {
+    throw UsageError("--device=" + std::to_string(*device) + ": the visible GPUs are 0 to " +
+                     std::to_string(count - 1));
+  }
+  if (count == 0 && !on_gpu && device && *device != 0) {
+    throw UsageError("--device=" + std::to_string(*device) + ": the " + backend_name() +
+                     " backend has only device 0");
+  }
+}
+
+}  // namespace
+
+Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device) {
+  check_device(device);
+  std::vector<std::string> words = {"bench"};
+  for (const std::string& argument : arguments) words.push_back(kokkos_option(argument));
+  if (kokkos_has_gpu && device) words.push_back("--kokkos-device-id=" + std::to_string(*device));
+  std::vector<char*> pointers(words.size() + 1);
+  std::transform(words.begin(), words.end(), pointers.begin(),
+                 [](std::string& word) { return word.data(); });
+  int count = static_cast<int>(words.size());
+  machine_.host = describe_host();
+  Kokkos::initialize(count, pointers.data());
+  if (count > 1) {
+    Kokkos::finalize();
+    throw UsageError("Kokkos " + kokkos_version() + " has no option " + pointers[1] +
+                     "; --kokkos-help lists its options");
+  }
+  if constexpr (has_native_cuda) {
+    if (!kokkos_has_gpu && cuda_gpus() > 0) cuda::select_device(device.value_or(0));
+  } else {
+    machine_.no_gpu = "this program was built without CUDA (MEMSTRATA_CUDA)";
+  }
+  machine_.binding = describe_binding();
+  machine_.backend = backend_name();
+  machine_.threads = Exec().concurrency();
+  machine_.max_team_size = max_team_size();
+  machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;
+  machine_.has_kokkos_kernels = MEMSTRATA_HAS_KOKKOS_KERNELS != 0;
+}
+
+Backend::~Backend() { Kokkos::finalize(); }
+
+Machine Backend::machine() const {
+  Machine machine = machine_;
+  machine.host.free_bytes = read_host_memory().available;
+  machine.device = describe_gpu(machine.host).value_or(machine.host);
+  if constexpr (has_native_cuda) {
+    if (cuda_gpus() > 0) {
+      machine.gpu = machine.backend == "cuda" ? machine.device : cuda::describe_device();
+    }
+  }
+  return machine;
+}
+
+int cuda_gpus() {
+#if MEMSTRATA_HAS_CUDA
+  return cuda::device_count();
+#else
+  return 0;
+#endif
+}
+
+void fence_native() {
+  if constexpr (has_native_cuda) cuda::synchronize();
+}
+
+std::string backend_name() { return MEMSTRATA_BACKEND_NAME; }
+
+std::string kokkos_version() {
+  return std::to_string(KOKKOS_VERSION / 10000) + "." + std::to_string(KOKKOS_VERSION / 100 % 100) +
+         "." + std::to_string(KOKKOS_VERSION % 100);
+}
+
+void fence() {
+  Exec().fence();
+#ifdef MEMSTRATA_BACKEND_CUDA
+  cuda::check_launches();  // A release build of Kokkos does not.
+#endif
+}
+
+}  // namespace memstrata

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/machine/machine.hpp"
+
+namespace memstrata {
+
+// The running Kokkos runtime. A process has one.
+class Backend {
+ public:
+  // `arguments` are --kokkos-* flags. Throws UsageError for an unknown one or a missing device.
+  Backend(const std::vector<std::string>& arguments, std::optional<int> device);
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  ~Backend();
+
+  // With the memory that is free at the time of the call.
+  Machine machine() const;
+
+ private:
+  Machine machine_;
+};
+
+// Neither needs a device.
+std::string backend_name();
+std::string kokkos_version();
+
+// Waits for all enqueued work. Throws if any of it failed.
+void fence();
+void fence_native();
+
+// How many CUDA GPUs this process can use.
+int cuda_gpus();
+
+}  // namespace memstrata

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "core/base/portable.hpp"
+
+// Instructions that only CUDA has, each with what stands in for it elsewhere. A stand-in
+// goes through the caches, so a case that depends on a bypass asks Device::bypasses_l1 first.
+namespace memstrata {
+
+#ifdef MEMSTRATA_BACKEND_CUDA
+inline constexpr bool has_cycle_counter = true;
+#else
+inline constexpr bool has_cycle_counter = false;
+#endif
+
+// The multiprocessor's clock. A CPU's time stamps tick at another rate than its core.
+MEMSTRATA_PORTABLE std::int64_t cycle_count() {
+#ifdef __CUDA_ARCH__
+  return clock64();
+#else
+  return 0;
+#endif
+}
+
+// Loads a pointer past every cache of the GPU.
+template <class T>
+MEMSTRATA_PORTABLE T* load_uncached(T* const* address) {
+#ifdef __CUDA_ARCH__
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(__ldcv(reinterpret_cast<const unsigned long long*>(address)));
+#else
+  return *static_cast<T* const volatile*>(address);
+#endif
+}
+
+// Loads 8 or 16 bytes of device memory, through L1 or past it.
+template <bool BypassL1, class T>
+MEMSTRATA_PORTABLE T load_global(const T* address) {
+#ifdef __CUDA_ARCH__
+  using Bits = std::conditional_t<sizeof(T) == 16, uint4, unsigned long long>;
+  static_assert(sizeof(T) == sizeof(Bits));
+  const auto* source = reinterpret_cast<const Bits*>(address);
+  __builtin_assume(__isGlobal(source));
+  const Bits bits = BypassL1 ? __ldcg(source) : *source;
+  T value;
+  memcpy(&value, &bits, sizeof(T));
+  return value;
+#else
+  return *address;
+#endif
+}
+
+// A sum that CUDA's compiler may not regroup.
+MEMSTRATA_PORTABLE std::uint64_t add_in_order(std::uint64_t sum, std::uint64_t word) {
+  sum += word;
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(sum));
+#endif
+  return sum;
+}
+
+}  // namespace memstrata

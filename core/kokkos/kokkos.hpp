@@ -1,0 +1,91 @@
+#pragma once
+
+// Kokkos as this project uses it, with every difference between versions 3.4 to 5.
+// Only files that CMake lists under KOKKOS may include it.
+
+#include <Kokkos_Core.hpp>
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "core/kokkos/target.hpp"
+#include "core/machine/host_memory.hpp"
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define MEMSTRATA_DEVICE_CODE
+#define MEMSTRATA_UNROLL _Pragma("unroll")
+#define MEMSTRATA_NO_UNROLL _Pragma("unroll 1")
+#else
+#define MEMSTRATA_UNROLL
+#define MEMSTRATA_NO_UNROLL
+#endif
+
+namespace memstrata {
+
+// Options that Kokkos renamed in 3.7, by their present names.
+inline std::string kokkos_option(const std::string& argument) {
+#if KOKKOS_VERSION < 30700
+  for (const auto& [now, then] : {std::pair("--kokkos-num-threads=", "--kokkos-threads="),
+                                  std::pair("--kokkos-tools-libs=", "--kokkos-tools-library=")}) {
+    if (argument.starts_with(now)) return then + argument.substr(argument.find('=') + 1);
+  }
+#endif
+  return argument;
+}
+
+using Index = std::int64_t;
+template <class Space = Exec>
+using RangeOn = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
+using Range = RangeOn<>;
+
+// The bound keeps a kernel's registers few enough for the largest team.
+inline constexpr int max_gpu_team = 1024;
+using Teams = BoundedTeams<max_gpu_team>;
+using Team = Teams::member_type;
+
+template <class T, class Space = Memory>
+using Array = Kokkos::View<T*, Space>;
+
+// Untouched, so that the kernel which fills it places its pages.
+template <class View, class... Extents>
+View allocate_view(const std::string& label, Extents... extents) {
+  View view(Kokkos::view_alloc(Kokkos::WithoutInitializing, label),
+            static_cast<std::size_t>(extents)...);
+  if (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>) {
+    prefer_huge_pages(view.data(), view.span() * sizeof(typename View::value_type));
+  }
+  return view;
+}
+
+template <class T, class Space = Memory>
+Array<T, Space> allocate(const std::string& label, Index count) {
+  return allocate_view<Array<T, Space>>(label, count);
+}
+
+// Asks a CPU to start loading a line. A GPU hides latency with threads instead.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
+#ifndef MEMSTRATA_DEVICE_CODE
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
+// `count` elements of the team's fastest scratch: shared memory on a GPU.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T* team_scratch(const Team& team, std::size_t count) {
+  void* memory = team.team_scratch(0).get_shmem_aligned(count * sizeof(T), alignof(T));
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isShared(memory));  // Else the loads are generic ones, which are slower.
+#endif
+  return static_cast<T*>(memory);
+}
+
+template <class T>
+std::size_t team_scratch_bytes(Index count) {
+  return static_cast<std::size_t>(count) * sizeof(T) + alignof(T);
+}
+
+// The most that team_scratch can give, whatever the alignment and the size of the team.
+inline Index most_team_scratch() { return Teams::scratch_size_max(0) - 64; }
+
+}  // namespace memstrata

@@ -1,0 +1,116 @@
+#include "core/machine/host_memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+
+#include "core/base/sizes.hpp"
+
+namespace memstrata {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The number after the word `key`, or the file's first word if the key is empty.
+std::optional<std::int64_t> read_number(const fs::path& path, const std::string& key = "") {
+  std::ifstream file(path);
+  std::string word;
+  while (word != key && file >> word) {
+  }
+  std::int64_t number = 0;
+  if (file >> number) return number;
+  return {};
+}
+
+struct CgroupFiles {
+  const char* mount;
+  const char* limit;
+  const char* usage;
+  const char* active_cache;  // keys of memory.stat: page cache counts as usage but is given back
+  const char* inactive_cache;
+};
+constexpr CgroupFiles version1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
+                               "memory.usage_in_bytes", "total_active_file", "total_inactive_file"};
+constexpr CgroupFiles version2{"sys/fs/cgroup", "memory.max", "memory.current", "active_file",
+                               "inactive_file"};
+
+void narrow(HostMemory& memory, const fs::path& root, const CgroupFiles& files, fs::path group) {
+  for (group = group.relative_path();; group = group.parent_path()) {
+    const fs::path folder = root / files.mount / group;
+    if (const auto limit = read_number(folder / files.limit); limit && *limit < tib * mib) {
+      const fs::path stat = folder / "memory.stat";
+      const std::int64_t used = read_number(folder / files.usage).value_or(0) -
+                                read_number(stat, files.active_cache).value_or(0) -
+                                read_number(stat, files.inactive_cache).value_or(0);
+      memory.capacity = std::min(memory.capacity, *limit);
+      memory.available =
+          std::min(memory.available, std::clamp(*limit - used, std::int64_t{0}, *limit));
+    }
+    if (group.empty()) return;
+  }
+}
+
+// Where a GPU shares the CPU's address space, as on GH200, its memory is a NUMA node that Linux
+// counts as the host's. The host's own pages never go there.
+void leave_out_gpus(HostMemory& memory, const fs::path& root) {
+  std::set<std::int64_t> nodes;
+  std::error_code no_driver;
+  for (const auto& gpu : fs::directory_iterator(root / "proc/driver/nvidia/gpus", no_driver)) {
+    if (const auto node = read_number(gpu.path() / "numa_status", "Node:")) nodes.insert(*node);
+  }
+  for (const std::int64_t node : nodes) {
+    const fs::path info =
+        root / ("sys/devices/system/node/node" + std::to_string(node)) / "meminfo";
+    const auto bytes = [&info](const char* key) {
+      return read_number(info, key).value_or(0) * kib;
+    };
+    memory.capacity -= bytes("MemTotal:");
+    memory.available -= bytes("MemFree:") + bytes("Active(file):") + bytes("Inactive(file):");
+  }
+  memory.available = std::max<std::int64_t>(memory.available, 0);
+}
+
+}  // namespace
+
+HostMemory read_host_memory(const fs::path& root) {
+  const fs::path meminfo = root / "proc/meminfo";
+  const auto total = read_number(meminfo, "MemTotal:");
+  const auto available = read_number(meminfo, "MemAvailable:");
+  if (!total || !available) throw std::runtime_error("cannot read " + meminfo.string());
+  HostMemory memory{*total * kib, *available * kib};
+  leave_out_gpus(memory, root);
+
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string group;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, group)) {
+    if (controllers.empty()) narrow(memory, root, version2, group);
+    if (controllers.find("memory") != std::string::npos) narrow(memory, root, version1, group);
+  }
+  return memory;
+}
+
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  // Advice that is refused changes nothing, and the context records the policy.
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, 2 * mib, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
+}
+
+std::string huge_page_policy(const fs::path& root) {
+  std::ifstream file(root / "sys/kernel/mm/transparent_hugepage/enabled");
+  for (std::string word; file >> word;) {
+    if (word.front() == '[') return word.substr(1, word.size() - 2);
+  }
+  return "never";
+}
+
+}  // namespace memstrata

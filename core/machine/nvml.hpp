@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/machine/energy_meter.hpp"
+
+namespace memstrata {
+
+// One GPU's sensors. NVML is loaded at run time, so neither its header nor its library is needed
+// to build or start. Every reading is empty where the library, the card or the sensor is missing.
+class Nvml {
+ public:
+  // NVML numbers cards differently from CUDA, so the card is found by UUID.
+  explicit Nvml(const std::string& uuid, const char* library = "libnvidia-ml.so.1");
+  Nvml(const Nvml&) = delete;
+  Nvml& operator=(const Nvml&) = delete;
+  ~Nvml();
+
+  std::optional<std::string> driver_version() const;
+
+  // NVML's mask of the reasons (power, heat, an outside brake) that hold the clock down now.
+  std::optional<std::uint64_t> throttle_reasons() const;
+
+  // On a module with a Grace CPU the energy counter includes that CPU.
+  MeterCoverage coverage() const { return {.gpu = true, .cpu = in_module_, .dram = true}; }
+
+  // Throws, with the reason, if the card has no energy counter.
+  Reading reading() const;
+
+ private:
+  template <class... Arguments>
+  bool call(const char* function, Arguments... arguments) const;
+
+  template <class Result, class... Arguments>
+  std::optional<Result> read(const char* function, Arguments... arguments) const;
+
+  std::optional<double> watts(bool of_module) const;
+
+  std::unique_ptr<void, int (*)(void*)> library_;
+  void* device_ = nullptr;
+  bool in_module_ = false;
+};
+
+}  // namespace memstrata

@@ -1,0 +1,126 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+from made_up import case, cluster, failed, result, skipped
+
+STEADY = case("Stream/op:copy", 99e9, 100e9, 101e9)
+HALVED = case("Stream/op:copy", 49e9, 50e9, 51e9)
+OTHER = case("Flops/S:1", 1, 1)
+
+
+def test_the_text_has_ratios_contexts_and_unmatched_cases(compare, save):
+    save("a.json", result(STEADY, case("Old/n:1", 1), driver_version="1", date="x", seed=1))
+    save("b.json", result(HALVED, case("New/n:1", 1), driver_version="2", date="y", seed=1))
+    text = compare("a.json", "b.json").stdout
+    assert re.search(r"Stream/op:copy +100.0 GB/s +50.00 GB/s +0.5000 .* slower\n", text)
+    assert re.search(r"driver_version +1 +2\n", text)
+    assert "date" not in text and "seed" not in text
+    assert re.search(r"Only in a\n.*\n +Old/n:1", text)
+    assert re.search(r"Only in b\n.*\n +New/n:1", text)
+
+
+def test_the_reference_result_opens_and_holds_no_failure(compare):
+    path = Path(__file__).parents[3] / "examples/results/h100.json"
+    text = compare(path, path, "--noise=0", "--fail-on-regression").stdout
+    assert re.search(r"variant:tuned .* same\n", text)
+
+
+def test_each_file_is_compared_with_the_first(compare, save):
+    files = [save(f"{n}.json", result(rows)) for n, rows in enumerate([STEADY, HALVED, STEADY])]
+    rows = csv.DictReader(io.StringIO(compare(*files, "--format=csv").stdout))
+    assert [(row["baseline"], row["run"], float(row["ratio"]), row["verdict"]) for row in rows] == [
+        ("0", "1", 0.5, "slower"),
+        ("0", "2", 1, "same"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("after", "more", "code", "cause"),
+    [
+        (result(STEADY), [], 0, ""),
+        (result(HALVED), [], 3, "1 regression"),
+        (result(STEADY, failed("New")), [], 3, "1 regression"),
+        (result(case("Stream/op:copy", 89e9, 90e9, 91e9)), ["--tolerance=20%"], 0, ""),
+        (result(case("Stream/op:copy", 50e9)), [], 2, "--benchmark_repetitions"),
+        (result(case("Stream/op:copy", 50e9)), ["--noise=2"], 3, "1 regression"),
+        (result(STEADY, complete=False), [], 2, "interrupted"),
+        (result(skipped("Stream/op:copy")), [], 2, "no case has a figure"),
+        (result(OTHER), [], 2, "no case in common"),
+    ],
+)
+def test_the_gate_passes_only_what_it_could_judge(compare, save, after, more, code, cause):
+    files = save("a.json", result(STEADY)), save("b.json", after)
+    assert cause in compare(*files, "--fail-on-regression", *more, code=code).stderr
+
+
+def test_flags_failures_and_outliers_are_noted(compare, save):
+    before = result(case("Stream/op:triad", 1, throttled=1), case("Stream/op:dot", 1))
+    text = compare(save("a.json", before), save("b.json", cluster())).stdout
+    assert "a: throttled; b: rank 3 on node3 is an outlier" in text
+    assert "b: failed: it is wrong; b: rank 1 on node1: silent" in text
+
+
+def test_a_file_is_matched_by_its_digest(compare, save):
+    def run(*files):
+        return result(*(case(f"Gather/matrix:{file}/R:1", 1, 1) for file in files))
+
+    files = (
+        save("a.json", run("m.mtx@0a1b2c3d", "n.mtx@11111111")),
+        save("b.json", run("63@0a1b2c3d", "n.mtx@22222222")),
+    )
+    same, alone = compare(*files).stdout.split("Only in a")
+    assert re.search(r"m.mtx@0a1b2c3d.* same", same)
+    assert re.findall(r"@(\w+)", alone) == ["11111111", "22222222"]
+
+
+@pytest.mark.parametrize(("uncertainty", "verdict"), [(1, "worse"), (11, "not comparable")])
+def test_energy_within_its_noise_gets_no_verdict(compare, save, uncertainty, verdict):
+    fields = {"figure": "pj_per_byte", "below_noise": 1, "pj_per_byte_uncertainty": uncertainty}
+    files = [save(f"{n}.json", result(case("Energy/level:l1", n, n, **fields))) for n in (10, 20)]
+    assert re.search(rf"{verdict} +both: below_noise", compare(*files).stdout)
+
+
+def test_a_cluster_does_not_widen_the_contexts(compare, save):
+    ranks = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(1000)]
+    files = save("a.json", result(STEADY, ranks=ranks)), save("b.json", result(STEADY))
+    assert "1000 ranks on node0, node1, node2, node3 and 996 more" in compare(*files).stdout
+
+
+def test_a_replaced_host_is_named_wherever_it_stands(compare, save):
+    ranks = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(1000)]
+    save("a.json", result(STEADY, ranks=ranks))
+    ranks[700]["host"] = "spare"
+    save("b.json", result(STEADY, ranks=ranks))
+    text = compare("a.json", "b.json").stdout
+    assert re.search(r"hosts not in all +node700 +spare\n", text)
+    assert "devices not in all" not in text
+
+
+def test_users_text_stays_text(compare, save):
+    name, label = 'P/file:a|b,"c" <i>*_x_*', "=SUM(A1)"
+    files = [save(f"{n}.json", result(case(name, 1, label=label), host_name=n)) for n in "ab"]
+    done = compare(*files, "--format=csv")
+    (row,) = csv.DictReader(io.StringIO(done.stdout))
+    assert (row["name"], row["label"]) == (name, "'" + label)
+    assert "host_name" in done.stderr
+    markdown = compare(*files, "--format=markdown").stdout
+    assert r'| P/file:a\|b,"c" \<i\>\*\_x\_\* |' in markdown
+    assert "| host_name | a | b |" in markdown
+
+
+def test_an_output_file_is_replaced_only_by_a_comparison(compare, save, tmp_path):
+    good, out = save("a.json", result(STEADY)), tmp_path / "out.md"
+    out.write_text("earlier")
+    assert "cannot read none.json" in compare(good, "none.json", "-o", out, code=2).stderr
+    assert out.read_text() == "earlier"
+    assert "name of a result" in compare(good, good, "-o", good, code=2).stderr
+    compare(good, good, "-o", out)
+    assert "1 same" in out.read_text()
+
+
+@pytest.mark.parametrize("option", ["--tolerance=-1", "--noise=nan", "--format=xml"])
+def test_a_bad_option_is_refused(compare, option):
+    assert option.partition("=")[0] in compare("a", "b", option, code=2).stderr

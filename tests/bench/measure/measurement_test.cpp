@@ -1,0 +1,92 @@
+#include "bench/measure/measurement.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/machines.hpp"
+
+namespace memstrata {
+namespace {
+
+// Writes a letter for each step of its life.
+class Recorder final : public Workload {
+ public:
+  Recorder(std::string& log, int per_fence) : log_(log), per_fence_(per_fence) {}
+  void reset() override { log_ += 'p'; }
+  void run() override { log_ += 'r'; }
+  Work work() const override {
+    return {.bytes = 8, .passes = 3, .iterations_per_fence = per_fence_};
+  }
+  Problem verify() override {
+    log_ += 'v';
+    return {};
+  }
+
+ private:
+  std::string& log_;
+  int per_fence_;
+};
+
+class MeasurementTest : public ::testing::Test {
+ protected:
+  Counters measure(int iterations, int per_fence = 1) {
+    Measurement measurement(std::make_unique<Recorder>(log, per_fence), instruments,
+                            {.warm_up_seconds = 0});
+    log.clear();
+    measurement.prepare();
+    measurement.time(iterations);
+    return measurement.conclude();
+  }
+
+  std::string log;
+  Instruments instruments{.fence = [this] { log += '|'; },
+                          .throttle_reasons = [] { return std::optional<std::uint64_t>(); }};
+};
+
+TEST_F(MeasurementTest, PoisonsThenRunsFencedThenVerifies) {
+  const Counters counters = measure(2);
+  EXPECT_EQ(log, "p|rrr|rrr|v|");
+  EXPECT_EQ(counters.at("verified"), 1);
+  EXPECT_FALSE(counters.contains("throttled"));
+}
+
+TEST_F(MeasurementTest, IterationsCanShareAFence) {
+  measure(3, 2);
+  EXPECT_EQ(log, "p|rrrrrr|rrr|v|");
+}
+
+TEST_F(MeasurementTest, FlushesBeforeEveryPass) {
+  instruments.flush_cache = [this] { log += 'f'; };
+  measure(1);
+  EXPECT_EQ(log, "p|fr|fr|fr|v|");
+}
+
+TEST_F(MeasurementTest, AThrottledSampleIsKeptAndFlagged) {
+  instruments.throttle_reasons = [] { return std::optional<std::uint64_t>(4); };
+  const Counters counters = measure(1);
+  EXPECT_EQ(counters.at("throttled"), 1);
+  EXPECT_TRUE(counters.contains("bytes_per_second"));
+}
+
+TEST(Rates, DramFiguresNeedDataBeyondTheCaches) {
+  const Device gpu = testing::gpu_machine().device;
+  const Counters cached = rate_counters({.bytes = 1e6, .dram_bytes = 1e6}, 1e-3, gpu);
+  EXPECT_EQ(cached, (Counters{{"bytes_per_second", 1e9}, {"seconds_per_pass", 1e-3}}));
+  const Counters large = rate_counters({.bytes = 9e9, .dram_bytes = 1.5e9}, 1e-3, gpu);
+  EXPECT_DOUBLE_EQ(large.at("peak_fraction"), 0.5);
+  EXPECT_EQ(large.at("above_peak"), 0);
+}
+
+TEST(Rates, ARateAboveThePeakIsFlagged) {
+  const Device gpu = testing::gpu_machine().device;
+  EXPECT_EQ(rate_counters({.dram_bytes = 4e9}, 1e-3, gpu).at("above_peak"), 1);
+  EXPECT_EQ(rate_counters({.least_seconds = 1.02}, 1, gpu).at("above_peak"), 1);
+}
+
+TEST(Rates, AClockSlightlyAboveItsNominalRateIsNoWrongFigure) {
+  const Counters rates = rate_counters({.least_seconds = 1.005}, 1, testing::gpu_machine().device);
+  EXPECT_DOUBLE_EQ(rates.at("peak_fraction"), 1.005);
+  EXPECT_EQ(rates.at("above_peak"), 0);
+}
+
+}  // namespace
+}  // namespace memstrata

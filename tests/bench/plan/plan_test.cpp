@@ -1,0 +1,84 @@
+#include "bench/plan/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "core/base/errors.hpp"
+#include "tests/support/machines.hpp"
+#include "tests/support/planning.hpp"
+
+namespace memstrata {
+namespace {
+
+using testing::cpu_machine;
+using ::testing::ElementsAre;
+using testing::gpu_machine;
+using testing::names;
+using testing::plan;
+
+TEST(Plan, ALargeGpuRunsThePresetsAtFullSize) {
+  EXPECT_THAT(names({"--benchmark_filter=Gather"}, gpu_machine()),
+              ElementsAre("Gather/S:2/N:10000000/K:1/D:1/R:10/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:10000000/K:64/D:1/R:10/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:10000000/K:64/D:256/R:10/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:100000000/K:16/D:100000000/R:1/U:1/F:1/variant:tuned",
+                          "Gather/S:2/N:100000/K:32/D:512/R:1000/U:8/F:2/variant:tuned"));
+}
+
+TEST(Plan, APresetShrinksOnASmallDeviceAndKeepsItsLabel) {
+  const Case one = plan({"Gather", "preset=global_gather"}, gpu_machine(8 * gib)).at(0);
+  EXPECT_EQ(one.name, "Gather/S:2/N:25000000/K:16/D:25000000/R:1/U:1/F:1/variant:tuned");
+  EXPECT_EQ(one.label, "global_gather");
+}
+
+TEST(Plan, AnotherShapeLosesThePresetsLabel) {
+  EXPECT_EQ(plan({"Gather", "preset=cache_bound", "D=8"}, gpu_machine()).at(0).label, "");
+}
+
+TEST(Plan, ASizeThatOnlySomeOperationsFitIsRefused) {
+  EXPECT_THROW(require_runnable(plan({"Stream", "size=10GiB"}, cpu_machine())), UsageError);
+}
+
+TEST(Plan, ASizeAloneMeansAnyLevel) {
+  EXPECT_THAT(names({"Latency", "size=1MB"}, gpu_machine()),
+              ElementsAre("Latency/level:any/size:999424"));
+  EXPECT_EQ(names({"Bandwidth", "op=read"}, gpu_machine()).size(), 5);
+}
+
+TEST(Plan, BareNamedAndPastedValuesAgree) {
+  const auto bare = names({"Gather", "2", "1000", "64", "256", "10", "1", "1"}, cpu_machine());
+  EXPECT_EQ(names({"gather", "n=1e3", "R=10", "Variant=TUNED"}, cpu_machine()), bare);
+  EXPECT_EQ(names(bare, gpu_machine()), bare);
+}
+
+TEST(Plan, AShareIsOfTheWholeCase) {
+  EXPECT_THAT(names({"Stream", "op=copy", "size=50%"}, gpu_machine(16 * gib)),
+              ElementsAre("Stream/op:copy/size:4294967296/S:2/variant:tuned"));
+}
+
+TEST(Plan, AFamilyOutsideTheStandardSuiteRunsItsDefaults) {
+  EXPECT_EQ(names({"Energy"}, gpu_machine()).at(0), "Energy/level:shared/data:random");
+}
+
+TEST(Plan, QuickIsTheSameEverywhere) {
+  EXPECT_EQ(names({"--suite=quick"}, cpu_machine()), names({"--suite=quick"}, gpu_machine()));
+}
+
+TEST(Plan, SuitesFitSmallDevices) {
+  for (const Machine& machine : {cpu_machine(2 * gib), gpu_machine(4 * gib)}) {
+    for (const char* suite : {"--suite=standard", "--suite=health"}) {
+      for (const Case& one : plan({suite}, machine)) {
+        if (one.family->obstacle(one.point, machine)) continue;
+        EXPECT_FALSE(one.lacks_memory) << one.name;
+      }
+    }
+  }
+}
+
+TEST(Plan, OversubscribedManagedMemoryIsRefused) {
+  EXPECT_THROW(
+      require_runnable(plan({"VectorAdd", "1000", "memory=managed"}, gpu_machine(8 * gib))),
+      UsageError);
+}
+
+}  // namespace
+}  // namespace memstrata

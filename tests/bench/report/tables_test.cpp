@@ -1,0 +1,47 @@
+#include <gmock/gmock.h>
+
+#include "bench/report/formats.hpp"
+#include "tests/support/machines.hpp"
+#include "tests/support/planning.hpp"
+
+namespace memstrata {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+
+class GridTest : public ::testing::Test {
+ protected:
+  std::string table(const std::string& view) {
+    std::vector<Row> rows;
+    const std::vector<double> seconds = {1e-3, 8e-3, 2e-3, 4e-3};
+    rows.reserve(seconds.size());
+    for (std::size_t c = 0; c < seconds.size(); ++c) {
+      rows.push_back({.source = &cases[c],
+                      .seconds = seconds[c],
+                      .counters = {{"seconds_per_pass", seconds[c]},
+                                   {"bytes_per_second", 1e6 / seconds[c]},
+                                   {"host_seconds", 1e-6}}});
+    }
+    rows.push_back({.source = &cases[4], .status = Row::Status::failed, .message = "wrong"});
+    return to_tables(rows, machine, {.view = view});
+  }
+
+  Machine machine = testing::gpu_machine();
+  std::vector<Case> cases =
+      testing::plan({"MemoryType", "zero_copy,pinned,managed", "4KiB,1MiB"}, machine);
+};
+
+TEST_F(GridTest, MarksTheWinnerOfEachSizeAndNamesFailures) {
+  EXPECT_THAT(table("time"),
+              ContainsRegex("zero_copy +\\*1.000 +8.000\n +pinned +2.000 +\\*4.000"));
+  EXPECT_THAT(table("time"), HasSubstr("type:managed/size:4096/workload:matmul: FAILED: wrong"));
+}
+
+TEST_F(GridTest, ShowsBandwidthOrPhases) {
+  EXPECT_THAT(table("bandwidth"), ContainsRegex("pinned +0.5000 +\\*0.2500"));
+  EXPECT_THAT(table("phases"), HasSubstr("1.000 us"));
+}
+
+}  // namespace
+}  // namespace memstrata

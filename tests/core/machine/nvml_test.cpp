@@ -1,0 +1,40 @@
+#include "core/machine/nvml.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+namespace memstrata {
+
+TEST(Nvml, IdlenessIsNoThrottling) {
+  const Nvml nvml("GPU-1", std::getenv("FAKE_NVML"));
+  EXPECT_EQ(nvml.driver_version(), "580.1");
+  EXPECT_EQ(nvml.throttle_reasons(), 0x4U);
+}
+
+TEST(Nvml, AnotherCardGivesNoReading) {
+  EXPECT_FALSE(Nvml("GPU-2", std::getenv("FAKE_NVML")).throttle_reasons());
+}
+
+TEST(Nvml, AMissingLibraryGivesNoReading) {
+  const Nvml nvml("GPU-1", "libabsent.so");
+  EXPECT_FALSE(nvml.driver_version());
+  EXPECT_FALSE(nvml.throttle_reasons());
+}
+
+TEST(Nvml, AReadingHasOnlyTheSensorsThatExist) {
+  const Reading reading = Nvml("GPU-1", std::getenv("FAKE_NVML")).reading();
+  EXPECT_DOUBLE_EQ(reading.joules, 2.5);
+  EXPECT_EQ(reading.celsius, 41);
+  EXPECT_FALSE(reading.watts);
+  EXPECT_THROW(Nvml("GPU-1", "libabsent.so").reading(), std::runtime_error);
+}
+
+TEST(Nvml, BesideAGraceCpuBothSensorsCoverTheModule) {
+  EXPECT_FALSE(Nvml("GPU-1", std::getenv("FAKE_NVML")).coverage().cpu);
+  const Nvml module("GPU-module", std::getenv("FAKE_NVML"));
+  EXPECT_EQ(module.coverage().text(), "the module: GPU, CPU and their memory");
+  EXPECT_EQ(module.reading().watts, 300);
+}
+
+}  // namespace memstrata
