@@ -20,18 +20,18 @@ add_library(
   memstrata_harness STATIC
   cli/axis_syntax.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
   plan/plan.cpp
+  measure/case_runner.cpp measure/measurement.cpp measure/outcome.cpp measure/repetitions.cpp
   measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
-  measure/measurement.cpp measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
-  measure/outcome.cpp measure/performer.cpp measure/runner.cpp measure/sensors.cpp
-  results/context.cpp results/expectation.cpp
-  report/file_formats.cpp report/grid.cpp report/progress_line.cpp report/report.cpp
-  report/tables.cpp
+  measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
+  results/baseline.cpp results/context.cpp results/results.cpp
+  report/context_text.cpp report/file_formats.cpp report/grid.cpp report/progress_line.cpp
+  report/report.cpp report/tables.cpp
   program.cpp signals.cpp
   ${build_info})
 target_link_libraries(
   memstrata_harness
-  PUBLIC memstrata_backend nlohmann_json::nlohmann_json
-  PRIVATE benchmark::benchmark CLI11::CLI11 fmt::fmt Threads::Threads)
+  PUBLIC memstrata_backend $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+  PRIVATE benchmark::benchmark $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt Threads::Threads)
 
 if(MEMSTRATA_MPI)
   target_sources(memstrata_harness PRIVATE measure/mpi/world.cpp)
@@ -40,8 +40,16 @@ else()
   target_sources(memstrata_harness PRIVATE measure/mpi/alone.cpp)
 endif()
 
-add_library(memstrata_catalogue STATIC families.cpp)
-target_link_libraries(memstrata_catalogue PUBLIC memstrata_families memstrata_allocator)
+# What a program with families of its own links.
+add_library(memstrata_public_harness INTERFACE)
+add_library(memstrata::harness ALIAS memstrata_public_harness)
+target_link_libraries(memstrata_public_harness INTERFACE memstrata_harness memstrata_kokkos)
+target_include_directories(memstrata_public_harness INTERFACE
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(memstrata_public_harness INTERFACE cxx_std_20)
+# A family leaves most members of its structures to their defaults.
+target_compile_options(memstrata_public_harness INTERFACE
+                       $<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>)
 
 add_executable(bench main.cpp)
 target_link_libraries(bench PRIVATE memstrata_harness memstrata_catalogue)

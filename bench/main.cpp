@@ -1,6 +1,6 @@
-#include "bench/families.hpp"
 #include "bench/program.hpp"
+#include "kernels/families.hpp"
 
 int main(int argc, char** argv) {
-  return memstrata::run_program({argv, argv + argc}, memstrata::all_families());
+  return memstrata::run_program(argc, argv, memstrata::all_families());
 }

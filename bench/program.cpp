@@ -10,14 +10,17 @@
 #include "bench/cli/exit_code.hpp"
 #include "bench/cli/help.hpp"
 #include "bench/cli/options.hpp"
-#include "bench/measure/runner.hpp"
+#include "bench/measure/repetitions.hpp"
 #include "bench/plan/plan.hpp"
 #include "bench/report/formats.hpp"
+#include "bench/report/progress_line.hpp"
 #include "bench/report/report.hpp"
+#include "bench/results/baseline.hpp"
 #include "bench/results/context.hpp"
 #include "bench/signals.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/interrupt.hpp"
+#include "core/family/files.hpp"
 #include "core/kokkos/backend.hpp"
 
 namespace memstrata {
@@ -34,25 +37,15 @@ std::optional<int> choose_device(const Options& options, const World& world) {
   return world.local_rank() % cuda_gpus();
 }
 
-Backend start_backend(const Options& options, const World& world, SignalWatcher& signals) {
+std::unique_ptr<Backend> start_backend(const Options& options, const World& world,
+                                       SignalWatcher& signals) {
   const auto handling = signals.handle([](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;
     return complain("Kokkos could not start; its reason is above", exit_code::usage);
   });
-  return {options.kokkos_arguments, choose_device(options, world)};
+  return std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),
+                                   options.energy.powercap_folder);
 }
-
-// What every rank sets up.
-struct Station {
-  Station(const Options& options, const World& world, SignalWatcher& signals)
-      : backend(start_backend(options, world, signals)),
-        machine(backend.machine()),
-        sensors(machine, options.energy) {}
-
-  Backend backend;
-  Machine machine;
-  Sensors sensors;
-};
 
 std::string trace_suffix(const World& world) {
   return world.size() > 1 ? "_rank" + std::to_string(world.rank()) : "";
@@ -60,15 +53,13 @@ std::string trace_suffix(const World& world) {
 
 int run_follower(const World& world, const Options& options, const std::vector<Family>& families) {
   SignalWatcher signals;
-  std::optional<Station> station;
-  std::optional<Performer> performer;
+  std::unique_ptr<Backend> backend;
+  std::optional<CaseRunner> runner;
   Follower own;
   try {
-    station.emplace(options, world, signals);
-    own.machine = station->machine;
-
-    own.performer =
-        &performer.emplace(options, station->backend, station->sensors, trace_suffix(world));
+    backend = start_backend(options, world, signals);
+    own.machine = backend->machine();
+    own.runner = &runner.emplace(options, *backend, trace_suffix(world));
   } catch (const std::exception& error) {
     own.why_not = error.what();
   }
@@ -82,25 +73,25 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   return follow(world, options, families, own);
 }
 
-std::optional<Expectation> read_expectation(const Options& options) {
+std::optional<Baseline> read_baseline(const Options& options) {
   if (options.expect.empty()) return {};
   std::error_code absent;
   if (std::filesystem::equivalent(options.expect, options.out, absent)) {
     throw UsageError("--benchmark_out would replace the baseline of --expect");
   }
-  return Expectation(options.expect, options.tolerance);
+  return Baseline(options.expect, options.tolerance);
 }
 
 void check_energy_options(const Options& options, const std::vector<Case>& cases) {
   const bool measures =
       options.energy.every_case || std::ranges::any_of(cases, [](const Case& one) {
-        return one.family->figure == "pj_per_byte" && !one.obstacle;
+        return one.plan.measures_energy && !one.obstacle;
       });
   if (measures && options.flush_cache) {
     throw UsageError("an energy window cannot flush the caches; leave out --flush-cache");
   }
   if (!measures && !options.energy.trace_folder.empty() && !options.suite) {
-    throw UsageError("--energy-trace needs --energy, or a case of the Energy family");
+    throw UsageError("--energy-trace needs --energy, or a case that measures energy");
   }
 }
 
@@ -112,34 +103,39 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     return exit_code::passed;
   }
   if (options.help) {
-    if (selections.empty()) std::cout << program_help(families);
+    if (selections.empty()) {
+      std::cout << program_help(std::filesystem::path(options.command_line[0]).filename(),
+                                families);
+    }
     for (const Selection& selection : selections) std::cout << family_help(*selection.family);
     return exit_code::passed;
   }
   start_google_benchmark(options);
-  const std::optional<Expectation> expectation = read_expectation(options);
+  const std::optional<Baseline> baseline = read_baseline(options);
 
   SignalWatcher signals;
-  const Station station(options, world, signals);
+  const std::unique_ptr<Backend> backend = start_backend(options, world, signals);
   if (options.kokkos_help) return exit_code::passed;
-  const Machine machine = leader.call_roll(station.machine);
-  Json context = describe_context(options, machine, station.sensors);
-  if (world.size() > 1) context["ranks"] = describe_ranks(*leader.roster());
+  const Machine machine = leader.collect_ranks(backend->machine());
+  Json context = describe_context(options, machine, backend->sensors());
+  if (world.size() > 1) context["ranks"] = describe_ranks(*leader.rank_list());
   if (options.info) {
     std::cout << (options.format == "json" ? to_json(context, {}, "") : info_text(context));
     return exit_code::passed;
   }
 
-  const std::vector<Case> cases = plan_cases(selections, families, options, machine);
+  Files files(show_progress);
+  const Setup setup{machine, options.seed, files};
+  const std::vector<Case> cases = plan_cases(selections, families, options, setup);
   if (options.list || options.list_names) {
     std::cout << case_list(cases, options.list_names);
     return exit_code::passed;
   }
   require_runnable(cases);
-  if (expectation) std::cerr << expectation->warnings(*leader.roster(), machine.backend);
-  Performer performer(options, station.backend, station.sensors, trace_suffix(world));
+  if (baseline) std::cerr << baseline->warnings(*leader.rank_list(), machine.backend);
+  CaseRunner runner(options, *backend, trace_suffix(world));
   check_energy_options(options, cases);
-  Report report(options, cases, machine, context);
+  Report report(options, {context, machine, cases});
   const auto handling = signals.handle([&report](int signal) {
     // Kokkos aborts on an error that the device cannot recover from.
     if (signal == SIGABRT) {
@@ -149,8 +145,20 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     report.stop(Interruptible::request() ? Problem("interrupted") : Problem());
     return exit_code::signal_base + signal;
   });
-  run_cases(cases, options, performer, leader, report);
-  return report.finish(expectation ? &*expectation : nullptr, *leader.roster());
+  run_cases(cases, options, runner, leader,
+            {std::bind_front(&Report::begin, &report), [&](const Case& one, const auto& outcomes) {
+               report.add(rows_of(one, outcomes, options.tolerance));
+             }});
+
+  const Results& results = report.results();
+  std::optional<Json> misses;
+  if (baseline) misses.emplace(baseline->misses(results, *leader.rank_list()));
+  report.finish(misses);
+  if (misses) std::cerr << baseline->summary(*misses);
+  if (results.count(Status::failed) > 0) return exit_code::failed;
+  if (misses && !misses->empty()) return exit_code::missed;
+  require_runnable(results.cases_as_run());
+  return exit_code::passed;
 }
 
 int exit_code_of(const std::function<int()>& step) {
@@ -167,14 +175,15 @@ int exit_code_of(const std::function<int()>& step) {
 
 }  // namespace
 
-int run_program(const std::vector<std::string>& command_line, const std::vector<Family>& families) {
+int run_program(int argc, char** argv, const std::vector<Family>& families) {
   return exit_code_of([&] {
-    const Options options = parse_options(command_line);
+    check_families(families);
+    const Options options = parse_options({argv, argv + argc}, families);
     const World world;
     if (world.rank() > 0) return run_follower(world, options, families);
     Leader leader(world, options);
     const int code = exit_code_of([&] { return run_leader(world, leader, options, families); });
-    leader.dismiss(code);
+    leader.end_job(code);
     return code;
   });
 }

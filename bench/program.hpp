@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "core/family/family.hpp"
@@ -8,6 +7,6 @@
 namespace memstrata {
 
 // The whole program, over the given families. Returns its exit code.
-int run_program(const std::vector<std::string>& command_line, const std::vector<Family>& families);
+int run_program(int argc, char** argv, const std::vector<Family>& families);
 
 }  // namespace memstrata

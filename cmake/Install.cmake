@@ -1,8 +1,7 @@
 # What cmake --install and cpack deliver. Nothing installed holds the prefix, so the folder can move.
-# This comes before the targets, which inherit its search paths; hence the deferred calls.
+# This comes before the targets, which inherit its search paths; hence the deferred call.
 
 include(GNUInstallDirs)
-include(CMakePackageConfigHelpers)
 
 # Libraries from a module or from Spack stay where they are, and are found with no module loaded.
 if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
@@ -13,17 +12,6 @@ if(CUDA_cuda_driver_LIBRARY MATCHES "^(.*/stubs)/")
   list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES ${CMAKE_MATCH_1})
 endif()
 cmake_language(DEFER CALL install TARGETS bench)
-
-# The heap is headers alone, so its package suits every architecture and needs no other.
-set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/memstrata)
-cmake_language(DEFER CALL install TARGETS memstrata_heap EXPORT memstrata
-               INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY allocator/include/ TYPE INCLUDE)
-install(EXPORT memstrata NAMESPACE memstrata:: FILE memstrataConfig.cmake
-        DESTINATION ${package_folder})
-write_basic_package_version_file(memstrataConfigVersion.cmake COMPATIBILITY SameMinorVersion
-                                 ARCH_INDEPENDENT)
-install(FILES ${PROJECT_BINARY_DIR}/memstrataConfigVersion.cmake DESTINATION ${package_folder})
 
 # Side by side, as in the source, so that the links between them hold.
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/memstrata

@@ -68,7 +68,7 @@ endif()
 
 if(TARGET ${kernels_target})
   set(MEMSTRATA_HAS_KOKKOS_KERNELS ON)
-  target_link_libraries(memstrata_kokkos INTERFACE ${kernels_target})
+  target_link_libraries(memstrata_kokkos INTERFACE $<BUILD_INTERFACE:${kernels_target}>)
 else()
   set(MEMSTRATA_HAS_KOKKOS_KERNELS OFF)
   message(WARNING "No Kokkos Kernels was found for this Kokkos, so the variants spmv and "

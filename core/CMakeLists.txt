@@ -1,12 +1,15 @@
 add_library(
   memstrata_core STATIC
-  base/file.cpp base/interrupt.cpp base/output_file.cpp base/progress.cpp base/text.cpp
-  base/units.cpp base/words.cpp
-  family/axis.cpp family/footprint.cpp
+  base/file.cpp base/interrupt.cpp base/output_file.cpp base/text.cpp base/units.cpp
+  base/words.cpp
+  family/footprint.cpp family/point.cpp family/workload.cpp
   machine/gpu_facts.cpp machine/host.cpp machine/host_memory.cpp machine/nvml.cpp
-  machine/powercap.cpp)
-target_link_libraries(memstrata_core PUBLIC memstrata_options
-                                     PRIVATE fmt::fmt PkgConfig::hwloc ${CMAKE_DL_LIBS})
+  machine/powercap.cpp machine/sensors.cpp)
+target_link_libraries(
+  memstrata_core
+  PUBLIC $<BUILD_INTERFACE:memstrata_options>
+  PRIVATE fmt::fmt $<BUILD_INTERFACE:PkgConfig::hwloc> ${CMAKE_DL_LIBS}
+  INTERFACE "$<INSTALL_INTERFACE:${hwloc_LINK_LIBRARIES}>")
 if(MEMSTRATA_HAS_CUDA)
   target_sources(memstrata_core PRIVATE cuda/device.cu cuda/fill.cu cuda/gate.cu cuda/resources.cu)
   target_link_libraries(memstrata_core PRIVATE CUDA::cudart)

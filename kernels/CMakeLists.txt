@@ -1,19 +1,23 @@
 add_library(memstrata_families STATIC)
-target_link_libraries(memstrata_families PUBLIC memstrata_core PRIVATE memstrata_kernels fmt::fmt)
-
-add_library(memstrata_kernels STATIC)
-target_link_libraries(memstrata_kernels PUBLIC memstrata_core PRIVATE memstrata_kokkos)
+target_link_libraries(memstrata_families PUBLIC memstrata_core
+                      PRIVATE memstrata_kernels fmt::fmt nlohmann_json::nlohmann_json)
 
 # Kernels call the host-side planning of their family.
-target_link_libraries(memstrata_kernels PRIVATE memstrata_families)
+add_library(memstrata_kernels STATIC)
+target_link_libraries(memstrata_kernels PUBLIC memstrata_core
+                      PRIVATE memstrata_kokkos memstrata_families)
 
-# Adds a family's sources. HOST ones see no Kokkos and so never pass through nvcc. CUDA ones see no
-# Kokkos either. They and KOKKOS_KERNELS ones are left out of a build without what they need.
-function(memstrata_family)
-  cmake_parse_arguments(PARSE_ARGV 0 files "" "" "HOST;CUDA;KOKKOS;KOKKOS_KERNELS")
+# Adds the Family that `function` returns, and its sources, which are in the folder IN. HOST ones
+# see no Kokkos and so never pass through nvcc. CUDA ones see no Kokkos either. They and
+# KOKKOS_KERNELS ones are left out of a build without what they need.
+function(memstrata_family function)
+  cmake_parse_arguments(PARSE_ARGV 1 files "" IN "HOST;CUDA;KOKKOS;KOKKOS_KERNELS")
+  foreach(kind HOST CUDA KOKKOS KOKKOS_KERNELS)
+    list(TRANSFORM files_${kind} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${files_IN}/)
+    list(TRANSFORM files_${kind} REPLACE // /)
+  endforeach()
   target_sources(memstrata_families PRIVATE ${files_HOST})
   target_sources(memstrata_kernels PRIVATE ${files_KOKKOS})
-  list(TRANSFORM files_KOKKOS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   set_property(TARGET memstrata_kernels APPEND PROPERTY MEMSTRATA_KOKKOS_SOURCES ${files_KOKKOS})
   if(MEMSTRATA_CUDA)
     target_sources(memstrata_families PRIVATE ${files_CUDA})
@@ -21,20 +25,53 @@ function(memstrata_family)
   if(MEMSTRATA_HAS_KOKKOS_KERNELS)
     target_sources(memstrata_kernels PRIVATE ${files_KOKKOS_KERNELS})
     # tests/emulated_gpu/ links these, and must get no other kernel with them.
-    set_property(SOURCE ${files_KOKKOS_KERNELS} TARGET_DIRECTORY memstrata_kernels
-                 PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+    set_property(SOURCE ${files_KOKKOS_KERNELS} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
+  string(REGEX REPLACE "(.*)::(.*)" "namespace \\1 { Family \\2(); }" declaration ${function})
+  set(declarations "${declarations}${declaration}\n" PARENT_SCOPE)
+  set(calls "${calls}${function}(), " PARENT_SCOPE)
 endfunction()
+set(declarations "")
+set(calls "")
 
-add_subdirectory(gather)
-add_subdirectory(stream)
-add_subdirectory(vector_add)
-add_subdirectory(hierarchy)
-add_subdirectory(bandwidth)
-add_subdirectory(latency)
-add_subdirectory(flops)
-add_subdirectory(energy)
-add_subdirectory(memory_type)
-add_subdirectory(transfer)
-add_subdirectory(buffer_alloc)
-add_subdirectory(pattern)
+target_sources(memstrata_families PRIVATE hierarchy/levels.cpp hierarchy/plateaus.cpp)
+
+# In the order in which suites run them.
+memstrata_family(
+  gather::family IN gather
+  HOST family.cpp gpu_plan.cpp work.cpp matrix/blocks.cpp matrix/market_header.cpp
+       matrix/market_reader.cpp matrix/matrix.cpp matrix/plan.cpp
+  KOKKOS paired.cpp plain.cpp tuned.cpp matrix/plain.cpp matrix/rows.cpp matrix/tuned.cpp
+  KOKKOS_KERNELS spmv.cpp)
+memstrata_family(vector_add::family KOKKOS vector_add.cpp)
+memstrata_family(stream::family IN stream HOST family.cpp KOKKOS plain.cpp tuned.cpp workload.cpp
+                 KOKKOS_KERNELS kokkos_kernels.cpp)
+memstrata_family(bandwidth::family IN bandwidth HOST family.cpp plan.cpp
+                 KOKKOS kernel.cpp workload.cpp)
+memstrata_family(latency::family KOKKOS latency.cpp)
+memstrata_family(flops::family KOKKOS flops.cpp)
+memstrata_family(energy::family HOST energy.cpp)
+memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp
+                 CUDA kernels.cu round_trip.cu)
+memstrata_family(transfer::family IN transfer HOST family.cpp CUDA engines.cu lane.cu workload.cu)
+memstrata_family(buffer_alloc::family IN buffer_alloc HOST family.cpp workload.cpp
+                 CUDA cuda_apis.cu KOKKOS kokkos_api.cpp)
+# The sources of these four are in allocator/.
+memstrata_family(alloc::alloc_family)
+memstrata_family(alloc::churn_family)
+memstrata_family(alloc::fill_family)
+memstrata_family(alloc::service::family)
+memstrata_family(
+  pattern::family IN pattern
+  HOST config.cpp family.cpp indices.cpp layout.cpp spatter_file.cpp
+  KOKKOS check.cpp kernels.cpp workload.cpp)
+
+file(CONFIGURE OUTPUT families.cpp @ONLY CONTENT [[
+#include "kernels/families.hpp"
+namespace memstrata {
+@declarations@
+std::vector<Family> all_families() { return {@calls@}; }
+}
+]])
+add_library(memstrata_catalogue STATIC ${CMAKE_CURRENT_BINARY_DIR}/families.cpp)
+target_link_libraries(memstrata_catalogue PUBLIC memstrata_families memstrata_allocator)

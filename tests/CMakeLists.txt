@@ -69,9 +69,11 @@ memstrata_gtest(
   harness GPU ${backend_needs_gpu}
   SOURCES bench/cli/axis_syntax_test.cpp bench/plan/plan_test.cpp bench/measure/energy_test.cpp
           bench/measure/measurement_test.cpp bench/measure/ranks_test.cpp
-          bench/report/tables_test.cpp kernels/hierarchy_test.cpp kernels/host_link_test.cpp
-          kernels/other_gpus_test.cpp allocator/families_test.cpp
-  LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main)
+          bench/cli/families_test.cpp bench/results/results_test.cpp bench/report/tables_test.cpp
+          kernels/hierarchy_test.cpp kernels/host_link_test.cpp kernels/other_gpus_test.cpp
+          allocator/families_test.cpp
+  LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main
+  ENVIRONMENT MATCHING=${CMAKE_CURRENT_SOURCE_DIR}/bench/results/matching.json)
 
 set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
                  kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp)
@@ -84,6 +86,12 @@ add_subdirectory(emulated_gpu)
 
 memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
                                      ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
+
+memstrata_test(layers COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
+
+# For clang-tidy. tests/install/ builds it as a user would.
+add_executable(stencil_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/family/stencil.cpp)
+target_link_libraries(stencil_example PRIVATE memstrata::harness)
 
 add_subdirectory(allocator)
 add_subdirectory(bench/analysis)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "allocator/service/create.hpp"
+#include "allocator/service/case.hpp"
 #include "core/base/random.hpp"
 #include "core/cuda/resources.cuh"
 #include "memstrata/heap.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "allocator/workloads/create.hpp"
+#include "allocator/workloads/case.hpp"
 #include "core/base/random.hpp"
 
 // What the workloads put into blocks. A block's `owner` is a number that no other live block has.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "allocator/workloads/create.hpp"
+#include "allocator/workloads/case.hpp"
 
 namespace memstrata::alloc {
 

@@ -1,6 +1,7 @@
 #include "bench/cli/axis_syntax.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -52,10 +53,11 @@ class Parser {
 
   void parse_item(std::string_view item) {
     if (item.empty()) refuse("a value is missing");
-    if (std::find(axis_.words.begin(), axis_.words.end(), item) != axis_.words.end()) {
+    if (axis_.words.contains(item)) {
       add(Value(std::string(item)));
     } else if (!axis_.takes_numbers()) {
-      refuse(quoted_input(item) + " is unknown", suggestion(item, axis_.words));
+      refuse(quoted_input(item) + " is unknown",
+             suggestion(item, {axis_.words.begin(), axis_.words.end()}));
     } else if (const auto dots = item.find(".."); dots != std::string_view::npos) {
       parse_range(item.substr(0, dots), item.substr(dots + 2));
     } else if (axis_.kind == Axis::Kind::bytes && item.back() == '%') {
@@ -78,7 +80,7 @@ class Parser {
     const bool multiply = has_step ? rest[mark] == 'x' : axis_.kind == Axis::Kind::bytes;
     const std::int64_t least_step = multiply ? 2 : 1;
     const std::int64_t step =
-        has_step ? whole_number(rest.substr(mark + 1), multiply ? Axis::Kind::count : axis_.kind)
+        has_step ? whole_number(rest.substr(mark + 1), multiply ? Axis::Kind::usual : axis_.kind)
                  : least_step;
     const std::int64_t first = allowed(whole_number(from, axis_.kind));
     const std::int64_t last = allowed(whole_number(rest.substr(0, mark), axis_.kind));
@@ -95,7 +97,8 @@ class Parser {
     const auto [end, error] = std::from_chars(item.data(), item.data() + item.size(), number);
     if (error == std::errc::result_out_of_range) refuse(quoted_input(item) + " is out of range");
     if (error != std::errc() || !std::isfinite(number)) {
-      refuse(quoted_input(item) + " is not a number", suggestion(item, axis_.words));
+      refuse(quoted_input(item) + " is not a number",
+             suggestion(item, {axis_.words.begin(), axis_.words.end()}));
     }
     return {number, trim(item.substr(end - item.data()))};
   }
@@ -133,6 +136,11 @@ class Parser {
 
 std::vector<Choice> parse_choices(const Axis& axis, std::string_view text) {
   return Parser(axis, text).parse();
+}
+
+std::string default_text(const Axis& axis) {
+  if (!axis.defaults.empty() || !axis.default_rule.empty()) return std::string(axis.defaults);
+  return fmt::format("{}", fmt::join(axis.words, ","));
 }
 
 }  // namespace memstrata

@@ -25,4 +25,7 @@ using Choice = std::variant<Value, Share>;
 // axis' valid values.
 std::vector<Choice> parse_choices(const Axis& axis, std::string_view text);
 
+// What is swept when the axis is not given, as a user would type it; empty if the family chooses.
+std::string default_text(const Axis& axis);
+
 }  // namespace memstrata

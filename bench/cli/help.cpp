@@ -1,7 +1,6 @@
 #include "bench/cli/help.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "bench/cli/axis_syntax.hpp"
 #include "bench/cli/options.hpp"
@@ -22,52 +21,38 @@ A file or a pattern is one value, taken as typed; repeat the axis for several.
 
 }  // namespace
 
-std::string program_help(const std::vector<Family>& families) {
+std::string program_help(const std::string& program, const std::vector<Family>& families) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(families.size());
   for (const Family& family : families) rows.push_back({family.name, family.summary});
   return fmt::format(
       R"(Measures a node's memory system, and checks every result.
 
-Usage: bench [options]                      the standard suite, sized for this device
-       bench Family [values...] [options]   such as: bench Stream op=triad size=2GiB
-       bench Family --help                  its axes
+Usage: {0} [options]                           the standard suite, sized for this device
+       {0} Family [axis=values...] [options]   a sweep of one family
+       {0} Family --help                       its axes
 
 Families:
-{}
-{}
+{1}
+{2}
 Options:
-{}
+{3}
 Exit codes: 0 passed, 1 a case failed, 2 bad usage or cannot run here, 3 a miss of --expect,
 128 + signal interrupted.
 )",
-      align_columns(rows, "ll", "  "), values_help(), options_help());
+      program, align_columns(rows, "ll", "  "), values_help(), options_help(families));
 }
 
 std::string family_help(const Family& family) {
   std::vector<std::vector<std::string>> rows;
   for (const Axis& axis : family.axes) {
-    std::vector<std::string> defaults;
-    defaults.reserve(axis.defaults.size());
-    for (const Value& value : axis.defaults) defaults.push_back(axis.display(value));
-    rows.push_back({axis.name, axis.meaning});
+    const std::string defaults = default_text(axis);
+    rows.push_back({std::string(axis.name), std::string(axis.meaning)});
     rows.push_back({"", "  takes " + axis.range_text()});
-    rows.push_back({"", defaults.empty() ? "  default: " + axis.default_rule
-                                         : fmt::format("  default: {}", fmt::join(defaults, ","))});
+    rows.push_back({"", fmt::format("  default: {}{}", defaults, axis.default_rule)});
   }
   return fmt::format("{}: {}\n\nAxes, in order:\n{}\n{}With no values, the suite's cases run.\n",
                      family.name, family.summary, align_columns(rows, "ll", "  "), values_help());
-}
-
-std::string case_list(const std::vector<Case>& cases, bool names_only) {
-  std::vector<std::vector<std::string>> rows;
-  for (const Case& one : cases) {
-    rows.push_back({one.name});
-    if (names_only) continue;
-    rows.back().push_back(one.label);
-    if (one.obstacle) rows.back().push_back("cannot run here: " + *one.obstacle);
-  }
-  return align_columns(rows, "lll");
 }
 
 }  // namespace memstrata

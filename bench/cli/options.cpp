@@ -52,11 +52,14 @@ double parse_fraction(const std::string& option, std::string_view text) {
 
 class OptionParser {
  public:
-  explicit OptionParser(Options& options) {
+  OptionParser(Options& options, const std::vector<Family>& families) {
     app_.set_help_flag();
     app_.allow_extras();
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     add_own(options);
+    for (const Family& family : families) {
+      if (family.grids) add_grids(family.name, *family.grids, options);
+    }
     add_checks(options);
     add_energy(options.energy);
     add_google_benchmark(options);
@@ -76,6 +79,13 @@ class OptionParser {
         ->type_name(value);
   }
 
+  void word(const std::string& name, std::string& target, const std::string& help,
+            const std::vector<std::string>& words) {
+    app_.add_option(name, target, help)
+        ->type_name("")
+        ->transform(CLI::IsMember(words, CLI::ignore_case));
+  }
+
   void add_own(Options& options) {
     app_.add_flag("-h,--help", options.help, "This text; after a family, its axes");
     app_.add_flag("--version", options.version, "The version and backend");
@@ -90,9 +100,13 @@ class OptionParser {
       options.seed = parse_number(name, text, std::uint64_t{0}, std::uint64_t{1} << 53);
     });
     app_.add_flag("--flush-cache", options.flush_cache, "Empty the caches before every pass");
-    app_.add_option("--view", options.view, "What MemoryType's table shows; default time")
-        ->type_name("")
-        ->transform(CLI::IsMember({"time", "bandwidth", "phases"}, CLI::ignore_case));
+  }
+
+  void add_grids(const std::string& family, const Grids& grids, Options& options) {
+    std::vector<std::string> words;
+    for (const auto& choice : grids.choices) words.push_back(choice.first);
+    word(grids.option, options.grid_choices[grids.option] = words.at(0),
+         fmt::format("What {}'s table shows; default {}", family, words[0]), words);
   }
 
   void add_checks(Options& options) {
@@ -123,28 +137,22 @@ class OptionParser {
   }
 
   void add_google_benchmark(Options& options) {
-    const auto word = [this](const std::string& name, std::string& target, const std::string& help,
-                             const std::vector<std::string>& words) {
-      app_.add_option(name, target, help)
-          ->type_name("")
-          ->transform(CLI::IsMember(words, CLI::ignore_case));
-    };
     app_.add_option("--benchmark_filter", options.filter,
                     "Only cases whose name or label matches; -REGEX for the others")
         ->type_name("REGEX");
     app_.add_flag("--benchmark_list_tests", options.list_names, "The selected cases' names");
     add("--benchmark_min_time", "TIME", "Seconds of timing (default 0.25s), or iterations (10x)",
-        [&effort = options.effort](auto& name, std::string_view text) {
+        [&timing = options.timing](auto& name, std::string_view text) {
           if (text.ends_with('x')) {
             text.remove_suffix(1);
-            effort.iterations = parse_number<std::int64_t>(name, text, 1, 1'000'000'000);
+            timing.iterations = parse_number<std::int64_t>(name, text, 1, 1'000'000'000);
           } else {
-            effort.min_seconds = parse_seconds(name, text);
+            timing.min_seconds = parse_seconds(name, text);
           }
         });
     add("--benchmark_min_warmup_time", "TIME", "Seconds of warm-up; default 0.05s",
         [&options](auto& name, auto& text) {
-          options.effort.warm_up_seconds = parse_seconds(name, text);
+          options.timing.warm_up_seconds = parse_seconds(name, text);
         });
     add("--benchmark_repetitions", "N", "Repeat each case and add statistics",
         [&options](auto& name, auto& text) {
@@ -201,9 +209,10 @@ class OptionParser {
 
 }  // namespace
 
-Options parse_options(const std::vector<std::string>& command_line) {
+Options parse_options(const std::vector<std::string>& command_line,
+                      const std::vector<Family>& families) {
   Options options{.command_line = command_line};
-  OptionParser parser(options);
+  OptionParser parser(options, families);
   std::vector<std::string> reversed(command_line.rbegin(), command_line.rend() - 1);
   // CLI11 would take the next argument for the value that `--option=` leaves empty.
   std::erase_if(reversed, [](const std::string& argument) {
@@ -234,15 +243,15 @@ Options parse_options(const std::vector<std::string>& command_line) {
         "--energy cannot tell a flush's joules from a pass's; leave out --flush-cache");
   }
   if (parser.dry_run()) {
-    options.effort = {.iterations = 1, .warm_up_seconds = 0};
+    options.timing = {.iterations = 1, .warm_up_seconds = 0};
     options.repetitions = 1;
   }
   return options;
 }
 
-std::string options_help() {
+std::string options_help(const std::vector<Family>& families) {
   Options unused;
-  OptionParser parser(unused);
+  OptionParser parser(unused, families);
   std::vector<std::vector<std::string>> rows;
   for (const CLI::Option* option : parser.app().get_options()) {
     std::string value = option->get_expected_max() > 0 ? "=" + option->get_type_name() : "";

@@ -11,7 +11,7 @@
 namespace memstrata {
 
 // How long a case is timed.
-struct Effort {
+struct TimingOptions {
   double min_seconds = 0.25;
   std::optional<std::int64_t> iterations;  // in place of min_seconds
   double warm_up_seconds = 0.05;
@@ -43,7 +43,7 @@ struct Options {
   std::optional<int> device;
   std::uint64_t seed = 1;
   bool flush_cache = false;
-  Effort effort;
+  TimingOptions timing;
   int repetitions = 1;
   EnergyOptions energy;
   std::string expect;
@@ -55,15 +55,16 @@ struct Options {
   std::string out_format = "json";
   std::string time_unit;  // empty: the console chooses, and files have ns
   std::string color = "auto";
-  std::string view = "time";
+  std::map<std::string, std::string> grid_choices;  // by the option of a family's Grids
   bool report_aggregates_only = false;
   bool display_aggregates_only = false;
   std::map<std::string, std::string> context;
 };
 
 // Throws UsageError.
-Options parse_options(const std::vector<std::string>& command_line);
+Options parse_options(const std::vector<std::string>& command_line,
+                      const std::vector<Family>& families);
 
-std::string options_help();
+std::string options_help(const std::vector<Family>& families);
 
 }  // namespace memstrata

@@ -54,6 +54,38 @@ void add_word(Selection& selection, const std::string& word, std::size_t& bare_v
 
 }  // namespace
 
+void check_families(const std::vector<Family>& families) {
+  for (const Family& family : families) {
+    const auto require = [&family](bool holds, const std::string& fault) {
+      if (!holds) throw std::logic_error(fmt::format("the family {}: {}", family.name, fault));
+    };
+    const auto is_name = [](std::string_view name) {
+      return !name.empty() && name.find_first_of("/:=@, ") == std::string_view::npos;
+    };
+    require(is_name(family.name) && find_named(families, family.name) == &family,
+            "it needs a name of its own, without /:=@, or spaces");
+    require(family.plan != nullptr, "it has no plan");
+    for (const Axis& axis : family.axes) {
+      const std::string name(axis.name);
+      require(is_name(name) && find_named(family.axes, name) == &axis,
+              "the axis '" + name + "' needs a name of its own, without /:=@, or spaces");
+      for (const std::string_view word : axis.words) {
+        require(is_name(word) && word == lower_case(word),
+                name + "'s words must be in lower case, without /:=@, or spaces");
+      }
+      require(axis.takes_numbers() || axis.takes_text() || !axis.words.empty(),
+              name + " takes no values; give it max, only, words or text");
+      const std::string defaults = default_text(axis);
+      require(!defaults.empty() || !axis.default_rule.empty(), name + " has no default");
+      try {
+        if (!defaults.empty()) parse_choices(axis, defaults);
+      } catch (const UsageError& error) {
+        require(false, std::string("a wrong default, ") + error.what());
+      }
+    }
+  }
+}
+
 std::vector<Selection> parse_selections(const std::vector<std::string>& words,
                                         const std::vector<Family>& families) {
   std::vector<Selection> selections;

@@ -12,8 +12,11 @@ namespace memstrata {
 // A family named on the command line, with the values given for its axes.
 struct Selection {
   const Family* family = nullptr;
-  std::map<std::string, std::vector<Choice>> choices;
+  std::map<std::string_view, std::vector<Choice>> choices;
 };
+
+// Throws std::logic_error for a family that is declared wrongly, whether it is to run or not.
+void check_families(const std::vector<Family>& families);
 
 // Parses `Family [value...] [axis=values...]`, any number of times, and whole case names.
 std::vector<Selection> parse_selections(const std::vector<std::string>& words,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -9,45 +10,42 @@
 
 namespace memstrata {
 
-Measurement::Measurement(std::unique_ptr<Workload> workload, const Instruments& instruments,
-                         const Effort& effort)
-    : workload_(std::move(workload)),
-      instruments_(instruments),
-      effort_(effort),
-      work_(workload_->work()) {
+Measurement::Measurement(std::unique_ptr<Workload> workload, const DeviceAccess& access,
+                         const TimingOptions& timing)
+    : workload_(std::move(workload)), access_(access), options_(timing), work_(workload_->work()) {
   const auto sample = [this](std::int64_t passes) {
     const Stopwatch wall;
     timing_.pass_seconds = time_passes(passes) / static_cast<double>(passes);
     wall_seconds_per_pass_ = wall.seconds() / static_cast<double>(passes);
   };
-  instruments_.fence();
+  access_.fence();
   sample(1);
   timing_.first_pass_seconds = timing_.pass_seconds;
 
   // The first pass pays for loading code and moving pages, so it predicts the others badly. It has
   // to do where a second would take long.
   constexpr double long_pass_seconds = 2;
-  if (timing_.first_pass_seconds > std::max(long_pass_seconds, effort.warm_up_seconds)) return;
+  if (timing_.first_pass_seconds > std::max(long_pass_seconds, timing.warm_up_seconds)) return;
   const Stopwatch warming;
   std::int64_t passes = 1;
   do {
     sample(passes);
     passes = std::min(2 * passes, work_.passes);
-  } while (warming.seconds() < effort.warm_up_seconds);
+  } while (warming.seconds() < timing.warm_up_seconds);
 }
 
 std::int64_t Measurement::planned_iterations() const {
-  if (effort_.iterations) return *effort_.iterations;
+  if (options_.iterations) return *options_.iterations;
   // As in Google Benchmark, untimed work may stretch a case to five times its minimum.
   const double pass_seconds = std::max({timing_.pass_seconds, wall_seconds_per_pass_ / 5, 1e-9});
   const double iterations =
-      effort_.min_seconds / (pass_seconds * static_cast<double>(work_.passes));
+      options_.min_seconds / (pass_seconds * static_cast<double>(work_.passes));
   return static_cast<std::int64_t>(std::clamp(std::ceil(iterations), 1.0, 1e9));
 }
 
 void Measurement::prepare() {
   workload_->reset();
-  instruments_.fence();
+  access_.fence();
   throttle_reasons_.reset();
 }
 
@@ -60,7 +58,7 @@ double Measurement::time(std::int64_t iterations) {
     left -= together;
     seconds += time_passes(together * work_.passes);
     if (left > 0 && since_reading.seconds() < sensor_period) continue;
-    if (const auto reasons = instruments_.throttle_reasons()) {
+    if (const auto reasons = access_.throttle_reasons()) {
       throttle_reasons_ = throttle_reasons_.value_or(0) | *reasons;
     }
     since_reading.restart();
@@ -70,17 +68,17 @@ double Measurement::time(std::int64_t iterations) {
 }
 
 double Measurement::time_passes(std::int64_t passes) {
-  const std::int64_t between_fences = instruments_.flush_cache ? 1 : passes;
+  const std::int64_t between_fences = access_.flush_cache ? 1 : passes;
   double seconds = 0;
   for (std::int64_t done = 0; done < passes; done += between_fences) {
-    if (instruments_.flush_cache) instruments_.flush_cache();
+    if (access_.flush_cache) access_.flush_cache();
     if (const auto counted = workload_->run_timed(between_fences)) {
       seconds += *counted;
       continue;
     }
     const Stopwatch stopwatch;
     for (std::int64_t pass = 0; pass < between_fences; ++pass) workload_->run();
-    instruments_.fence();
+    access_.fence();
     seconds += stopwatch.seconds();
   }
   return seconds;
@@ -88,25 +86,28 @@ double Measurement::time_passes(std::int64_t passes) {
 
 void Measurement::verify(Workload& workload) const {
   const Problem problem = workload.verify();
-  instruments_.fence();
+  access_.fence();
   if (problem) throw std::runtime_error("verification failed: " + *problem);
 }
 
-Counters Measurement::energy(const EnergyProbe& probe, bool always) {
-  const std::unique_ptr<Workload> twin = workload_->twin();
-  if (!twin && !always) return {};
-  workload_->reset();
-  instruments_.fence();
-  Counters counters = probe.measure(*workload_, twin.get());
-  verify(*workload_);
-  if (twin) verify(*twin);
+Counters Measurement::energy(EnergyProbe probe) {
+  std::set<Workload*> traced;
+  probe.trace = [&, trace = probe.trace](Workload* workload) {
+    if (workload != nullptr && traced.insert(workload).second) {
+      workload->reset();
+      access_.fence();
+    }
+    return trace(workload);
+  };
+  Counters counters = probe.measure(*workload_);
+  for (Workload* workload : traced) verify(*workload);
   return counters;
 }
 
-Counters Measurement::conclude() {
+Counters Measurement::finish() {
   verify(*workload_);
   Counters counters = workload_->counters(timing_);
-  counters.merge(rate_counters(work_, timing_.pass_seconds, instruments_.device));
+  counters.merge(rate_counters(work_, timing_.pass_seconds, access_.device));
   counters["verified"] = 1;
   if (throttle_reasons_) {
     counters["throttled"] = *throttle_reasons_ != 0 ? 1 : 0;

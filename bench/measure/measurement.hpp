@@ -13,19 +13,19 @@
 namespace memstrata {
 
 // What a measurement needs of the machine.
-struct Instruments {
+struct DeviceAccess {
   Device device;
   std::function<void()> fence;
   std::function<void()> flush_cache;  // empty unless passes are to start cold
   std::function<std::optional<std::uint64_t>()> throttle_reasons;
 };
 
-// The life of one workload: a warm-up, then for each repetition `prepare`, `time` and `conclude`.
+// The life of one workload: a warm-up, then for each repetition `prepare`, `time` and `finish`.
 class Measurement {
  public:
   // Warms up.
-  Measurement(std::unique_ptr<Workload> workload, const Instruments& instruments,
-              const Effort& effort);
+  Measurement(std::unique_ptr<Workload> workload, const DeviceAccess& access,
+              const TimingOptions& timing);
 
   // How many iterations fill the time that was asked for.
   std::int64_t planned_iterations() const;
@@ -36,18 +36,18 @@ class Measurement {
   double time(std::int64_t iterations);
 
   // Verifies, and returns the counters. Throws if the output is wrong.
-  Counters conclude();
+  Counters finish();
 
-  // Measures energy if the workload has a twin, or if `always`. Throws if an output is wrong.
-  Counters energy(const EnergyProbe& probe, bool always);
+  // Throws if an output is wrong.
+  Counters energy(EnergyProbe probe);
 
  private:
   double time_passes(std::int64_t passes);
   void verify(Workload& workload) const;
 
   std::unique_ptr<Workload> workload_;
-  const Instruments& instruments_;
-  Effort effort_;
+  const DeviceAccess& access_;
+  TimingOptions options_;
   Work work_;
   Timing timing_;
   double wall_seconds_per_pass_ = 0;  // flushing included

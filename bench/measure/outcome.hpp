@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/family/workload.hpp"
@@ -19,20 +21,20 @@ struct Rank {
 };
 
 // "rank 3 on node7 (GPU-1a2b...)", or without the rank if it is alone.
-std::string name_rank(const std::vector<Rank>& roster, std::size_t rank);
+std::string name_rank(const std::vector<Rank>& rank_list, std::size_t rank);
 
 // How one case went on each of several ranks.
 struct Spread {
-  struct Absence {
+  struct RankProblem {
     std::size_t rank = 0;
     Status status = Status::failed;
     std::string message;
   };
 
-  std::shared_ptr<const std::vector<Rank>> roster;
+  std::shared_ptr<const std::vector<Rank>> rank_list;
   std::vector<std::optional<double>> values;  // of the family's figure
   std::vector<std::size_t> outliers;
-  std::vector<Absence> absences;
+  std::vector<RankProblem> problems;
 };
 
 // One repetition of a case, on one rank or on all together.
@@ -42,14 +44,29 @@ struct Outcome {
   double seconds = 0;  // of all iterations
   Counters counters;
   std::optional<Spread> spread;
+  std::int64_t iterations = 0;
+  double cpu_seconds = 0;  // of the thread that launches them
 };
+
+// The counters that cast doubt on a figure, and what a table says of each.
+inline constexpr std::array<std::pair<const char*, const char*>, 6> flags = {{
+    {"throttled", "throttled"},
+    {"energy_throttled", "throttled in the energy window"},
+    {"unsteady", "unsteady"},
+    {"below_noise", "below the meter's noise"},
+    {"meters_disagree", "the meters disagree"},
+    {"above_peak", "ABOVE THE HARDWARE'S PEAK"},
+}};
+
+// Such a counter is a set of bits. Ranks unite theirs, and repetitions have no mean.
+inline bool is_mask(const std::string& counter) {
+  return counter.ends_with("_reasons") || counter.ends_with("_mask");
+}
 
 const char* status_name(Status status);
 
 // Of at least one value.
+double mean(const std::vector<double>& values);
 double median(std::vector<double> values);
-
-// Whether more of that counter is better.
-bool higher_is_better(const std::string& figure);
 
 }  // namespace memstrata

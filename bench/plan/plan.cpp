@@ -7,9 +7,7 @@
 #include <regex>
 #include <set>
 
-#include "bench/report/progress_line.hpp"
 #include "core/base/errors.hpp"
-#include "core/base/progress.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/text.hpp"
 
@@ -44,22 +42,24 @@ std::vector<Combination> combinations(const Sweep& sweep) {
 
 // The largest round size at which the whole case takes no more than the share of memory.
 std::int64_t size_for_share(const Family& family, const Axis& axis, const Point& point, Share share,
-                            const Machine& machine) {
-  const double budget = share.fraction * static_cast<double>(machine.device.memory_bytes);
-  const std::int64_t unit = budget >= static_cast<double>(gib) ? mib : 4 * kib;
+                            const Setup& setup) {
+  double budget = 0;
   std::int64_t fits = 0;
-  for (std::int64_t step = std::int64_t{1} << 40; step > 0; step /= 2) {
-    if ((fits + step) * unit > axis.max) continue;
+  for (std::int64_t step = std::int64_t{1} << 52; step >= 4 * kib; step /= 2) {
+    if (fits + step > axis.max) continue;
     Point trial = point;
-    trial.set(axis.name, (fits + step) * unit);
-    family.resolve(trial, machine);
-    if (static_cast<double>(family.footprint(trial).total()) <= budget) fits += step;
+    trial.set({axis, fits + step});
+    const Plan plan = family.plan(trial, setup);
+    const Machine& machine = plan.native ? setup.machine.native() : setup.machine;
+    budget = share.fraction * static_cast<double>(machine.device.memory_bytes);
+    if (static_cast<double>(plan.footprint.total()) <= budget) fits += step;
+    if (budget >= static_cast<double>(gib) && step <= mib) break;
   }
-  if (!axis.allows(fits * unit)) {
+  if (!axis.allows(fits)) {
     throw UsageError(fmt::format("{}={}% is too small a share of memory. {} takes {}", axis.name,
                                  share.fraction * 100, axis.name, axis.range_text()));
   }
-  return fits * unit;
+  return fits;
 }
 
 // A share stands as that part of the memory, until the case's footprint refines it.
@@ -68,61 +68,34 @@ Point rough_point(const Combination& combination, const Machine& machine) {
   const auto memory = static_cast<double>(machine.device.memory_bytes);
   for (const auto& [axis, choice] : combination) {
     const auto* share = std::get_if<Share>(&choice);
-    point.set(axis->name, share != nullptr ? Value(std::llround(share->fraction * memory))
-                                           : std::get<Value>(choice));
+    point.set({*axis, share != nullptr ? Value(std::llround(share->fraction * memory))
+                                       : std::get<Value>(choice)});
   }
   return point;
 }
 
-Problem obstacle_of(const Case& one, const Machine& machine, const Options& options) {
-  if (one.native && !machine.gpu) return machine.no_gpu;
-  if (one.native && options.flush_cache && machine.backend != "cuda") {
+Problem obstacle_of(const Plan& plan, const Machine& machine, const Options& options) {
+  if (plan.native && !machine.gpu) return machine.no_gpu;
+  if (plan.native && options.flush_cache && machine.backend != "cuda") {
     return "--flush-cache can flush a GPU only on the cuda backend";
   }
-  return one.family->obstacle(one.point, machine);
+  if (plan.measures_energy && machine.device.no_energy_meter) return machine.device.no_energy_meter;
+  return plan.obstacle;
 }
 
-Case make_case(const Family& family, const Combination& combination, const Machine& whole,
-               const Options& options) {
-  Case result{.family = &family, .point = rough_point(combination, whole)};
-  Point& point = result.point;
-  result.native = family.native(point);
-  const Machine machine = result.native ? whole.native() : whole;
-  for (const auto& [axis, choice] : combination) {
-    if (const auto* share = std::get_if<Share>(&choice)) {
-      point.set(axis->name, size_for_share(family, *axis, point, *share, machine));
-    }
-  }
-  family.resolve(point, machine);
-
-  result.name = family.name;
-  for (const Axis& axis : family.axes) {
-    if (!point.has(axis.name)) continue;
-    if (axis.kind == Axis::Kind::label) {
-      result.label = point.word(axis.name);
-    } else {
-      result.name += "/" + axis.name + ":" + axis.spell(point.at(axis.name));
-    }
-  }
-  result.obstacle = obstacle_of(result, machine, options);
-  if (result.obstacle) return result;
-  result.obstacle = memory_shortage(family.footprint(point), machine);
-  result.lacks_memory = result.obstacle.has_value();
-  if (options.energy.every_case && machine.device.no_energy_meter) {
-    result.obstacle = "--energy: " + *machine.device.no_energy_meter;
-  }
-  return result;
+std::vector<Point> suite_of(const Family& family, Suite suite, const Machine& machine) {
+  return family.suite ? family.suite(suite, machine) : std::vector<Point>(1);
 }
 
 class Planner {
  public:
-  Planner(const Machine& machine, const Options& options) : machine_(machine), options_(options) {}
+  Planner(const Setup& setup, const Options& options) : setup_(setup), options_(options) {}
 
   void add_suite(const Family& family, Suite suite) {
-    for (const Point& point : family.suite(suite, machine_)) {
+    for (const Point& point : suite_of(family, suite, setup_.machine)) {
       Combination given;
       for (const Axis& axis : family.axes) {
-        if (point.has(axis.name)) given.emplace_back(&axis, point.at(axis.name));
+        if (point.has(axis)) given.emplace_back(&axis, point.at(axis));
       }
       add(family, given, {});
     }
@@ -143,25 +116,39 @@ class Planner {
   // Sweeps the defaults of the axes from `first` on. The last axis varies fastest.
   void add(const Family& family, const Combination& chosen, std::optional<std::size_t> request,
            std::size_t first = 0) {
-    const Point point = rough_point(chosen, machine_);
+    Point point = rough_point(chosen, setup_.machine);
     for (std::size_t a = first; a < family.axes.size(); ++a) {
       const Axis& axis = family.axes[a];
-      if (point.has(axis.name)) continue;
-      const std::vector<Value> values = axis.sweep ? axis.sweep(point, machine_) : axis.defaults;
-      for (const Value& value : values) {
+      if (point.has(axis)) continue;
+      const std::vector<Choice> choices = defaults(axis, point);
+      for (const Choice& choice : choices) {
         Combination longer = chosen;
-        longer.emplace_back(&axis, value);
+        longer.emplace_back(&axis, choice);
         add(family, longer, request, a + 1);
       }
-      if (!values.empty()) return;
+      if (!choices.empty()) return;
     }
     if (++planned_ > max_cases) refuse_size();
-    Case next = make_case(family, chosen, machine_, options_);
+    for (const auto& [axis, choice] : chosen) {
+      if (const auto* share = std::get_if<Share>(&choice)) {
+        point.set({*axis, size_for_share(family, *axis, point, *share, setup_)});
+      }
+    }
+    Case next = plan_case(family, point, options_, setup_);
     next.request = request;
     if (names_.insert(next.name).second) cases_.push_back(std::move(next));
   }
 
-  const Machine& machine_;
+  std::vector<Choice> defaults(const Axis& axis, const Point& point) const {
+    if (axis.sweep != nullptr) {
+      const std::vector<Value> values = axis.sweep(point, setup_);
+      return {values.begin(), values.end()};
+    }
+    const std::string text = default_text(axis);
+    return text.empty() ? std::vector<Choice>() : parse_choices(axis, text);
+  }
+
+  const Setup& setup_;
   const Options& options_;
   std::vector<Case> cases_;
   std::set<std::string> names_;
@@ -191,21 +178,44 @@ void apply_filter(std::vector<Case>& cases, const std::string& filter) {
 
 }  // namespace
 
+Case plan_case(const Family& family, Point point, const Options& options, const Setup& setup) {
+  Plan plan = family.plan(point, setup);
+  Case one{
+      .family = &family, .point = std::move(point), .plan = std::move(plan), .name = family.name};
+  for (const Axis& axis : family.axes) {
+    if (!one.point.has(axis)) continue;
+    if (axis.kind == Axis::Kind::label) {
+      one.label = one.point.spelled(axis);
+    } else {
+      one.name += fmt::format("/{}:{}", axis.name, one.point.spelled(axis));
+    }
+  }
+  const Machine& machine = one.plan.native ? setup.machine.native() : setup.machine;
+  one.obstacle = obstacle_of(one.plan, machine, options);
+  if (one.obstacle) return one;
+  one.obstacle = memory_shortage(one.plan.footprint, machine);
+  one.lacks_memory = one.obstacle.has_value();
+  if (options.energy.every_case && machine.device.no_energy_meter) {
+    one.obstacle = "--energy: " + *machine.device.no_energy_meter;
+  }
+  return one;
+}
+
 std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vector<Family>& families,
-                             const Options& options, const Machine& machine) {
+                             const Options& options, const Setup& setup) {
   const bool by_name = !selections.empty() && !options.suite;
   if (selections.empty()) {
     for (const Family& family : families) selections.push_back({&family, {}});
   }
   std::stable_sort(selections.begin(), selections.end(),
                    [](const Selection& a, const Selection& b) { return a.family < b.family; });
-  const input::ProgressListener reading_files(show_progress);
-  Planner planner(machine, options);
+  Planner planner(setup, options);
   for (const Selection& selection : selections) {
     if (options.suite && !selection.choices.empty()) {
       throw UsageError("--suite chooses its own cases; give either it or values for axes");
     }
-    const bool outside_suite = by_name && selection.family->suite(Suite::standard, machine).empty();
+    const bool outside_suite =
+        by_name && suite_of(*selection.family, Suite::standard, setup.machine).empty();
     if (selection.choices.empty() && !outside_suite) {
       planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
     } else {

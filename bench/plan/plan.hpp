@@ -1,17 +1,36 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "bench/cli/options.hpp"
 #include "bench/cli/selection.hpp"
-#include "bench/plan/case.hpp"
 
 namespace memstrata {
 
-// The cases that a command selects, resolved for the machine, each once and grouped by family.
+struct Case {
+  std::size_t index = 0;  // its place among the command's cases
+  const Family* family = nullptr;
+  Point point;        // with every axis that it has
+  Plan plan;          // its family's
+  std::string name;   // Family/axis:value/...
+  std::string label;  // a preset's name
+  Problem obstacle;   // why it cannot run here: the plan's, or the machine's
+  bool lacks_memory = false;
+  // The cases that one combination of the user's values stands for share a number. At least one
+  // of them must run, and none may lack memory. A suite's cases have no number.
+  std::optional<std::size_t> request;
+};
+
+// The case of a point that needs no sweep of defaults.
+Case plan_case(const Family& family, Point point, const Options& options, const Setup& setup);
+
+// The cases that a command selects, each once and grouped by family.
 // Throws UsageError if there is none, or too many.
 std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vector<Family>& families,
-                             const Options& options, const Machine& machine);
+                             const Options& options, const Setup& setup);
 
 // Throws UsageError if something that was asked for by name cannot run, or if nothing can.
 void require_runnable(const std::vector<Case>& cases);

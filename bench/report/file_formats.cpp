@@ -12,7 +12,7 @@ void add_spread(Json& entry, const Spread& spread) {
   Json values = Json::array();
   for (const auto& value : spread.values) values.push_back(value ? Json(*value) : Json());
   Json problems = Json::array();
-  for (const auto& [rank, status, message] : spread.absences) {
+  for (const auto& [rank, status, message] : spread.problems) {
     problems.push_back({{"rank", rank}, {"status", status_name(status)}, {"message", message}});
   }
   entry["rank_values"] = std::move(values);
@@ -37,7 +37,11 @@ Json to_entry(const Row& row, const std::string& time_unit) {
     entry["repetition_index"] = row.repetition;
   }
   if (!source.label.empty()) entry["label"] = source.label;
-  entry["figure"] = source.family->figure;
+  const Figure& figure = source.family->figure;
+  entry.update({{"figure", figure.counter},
+                {"figure_unit", figure.unit},
+                {"figure_scale", figure.scale},
+                {"figure_better", figure.better == Figure::Better::higher ? "higher" : "lower"}});
 
   // Google Benchmark's tools need a time in every row, and take no iterations for no result.
   const double scale = row.is_relative() ? 1 : units_per_second(time_unit);
@@ -48,9 +52,9 @@ Json to_entry(const Row& row, const std::string& time_unit) {
                 {"real_time", time(row.seconds)},
                 {"cpu_time", time(row.cpu_seconds)},
                 {"time_unit", time_unit.empty() ? "ns" : time_unit}});
-  if (row.status == Row::Status::skipped) {
+  if (row.status == Status::skipped) {
     entry.update({{"skipped", true}, {"skip_message", row.message}});
-  } else if (row.status == Row::Status::failed) {
+  } else if (row.status == Status::failed) {
     entry.update({{"error_occurred", true}, {"error_message", row.message}, {"verified", 0}});
   }
   for (const auto& [name, value] : row.counters) entry[name] = value;

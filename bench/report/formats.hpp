@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/plan/case.hpp"
-#include "bench/results/context.hpp"
+#include "bench/results/results.hpp"
 
 // Results as text. `time_unit` is ns, us, ms or s; if empty, a file has ns and a table chooses.
 namespace memstrata {
@@ -19,18 +18,26 @@ std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit);
 
 struct Style {
   std::string time_unit;
-  std::string view;  // time, bandwidth or phases
+  std::map<std::string, std::string> grid_choices;
   bool color = false;
 };
 
 // One aligned table per family. The rows of a family are adjacent.
 std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style);
 
-// The passed rows of a family that has a grid: one for each choice of its remaining axes.
-std::string to_grids(std::span<const Row> rows, const Style& style);
+// The passed rows of a family that has grids: one for each choice of its remaining axes.
+std::string to_grids(std::span<const Row> rows, Figure shown, const std::string& time_unit);
 
 // What is amiss with a row, or nothing.
 std::string note(const Row& row, bool color);
+
+std::string case_list(const std::vector<Case>& cases, bool names_only);
+
+// The lines above the console's tables.
+std::string context_summary(const Json& context);
+
+std::string info_text(const Json& context);
+std::string version_text();
 
 double units_per_second(const std::string& time_unit);
 

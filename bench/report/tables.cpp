@@ -46,15 +46,15 @@ void add_rank_notes(std::vector<std::string>& notes, const Spread& spread,
     const std::size_t rank = spread.outliers[n];
     const double ratio = spread.values[rank].value_or(0) / counters.at("rank_median");
     notes.push_back(
-        fmt::format("outlier: {} {:+.0f}%", name_rank(*spread.roster, rank), 100 * (ratio - 1)));
+        fmt::format("outlier: {} {:+.0f}%", name_rank(*spread.rank_list, rank), 100 * (ratio - 1)));
   }
-  for (std::size_t n = 0; n < std::min(most, spread.absences.size()); ++n) {
-    const auto& [rank, status, message] = spread.absences[n];
+  for (std::size_t n = 0; n < std::min(most, spread.problems.size()); ++n) {
+    const auto& [rank, status, message] = spread.problems[n];
     notes.push_back(
-        fmt::format("{} {}: {}", name_rank(*spread.roster, rank), status_name(status), message));
+        fmt::format("{} {}: {}", name_rank(*spread.rank_list, rank), status_name(status), message));
   }
   for (const auto& [count, what] : {std::pair(spread.outliers.size(), "outliers"),
-                                    std::pair(spread.absences.size(), "ranks without a figure")}) {
+                                    std::pair(spread.problems.size(), "ranks without a figure")}) {
     if (count > most) notes.push_back(fmt::format("{} more {}", count - most, what));
   }
 }
@@ -64,17 +64,19 @@ std::string repetition_cell(const Row& row) {
   return row.repetitions > 1 ? std::to_string(row.repetition + 1) : "";
 }
 
-// The family's figure over the ranks, in the unit of its own column.
-std::vector<Column> rank_columns(const Family& family) {
-  Column figure{.format = Column::Format::seconds};
-  for (const auto* columns : {&common_columns, &family.columns}) {
-    for (const Column& column : *columns) {
-      if (column.counter == family.figure) figure = column;
-    }
+// The common ones, the family's own, and its figure over the ranks.
+std::vector<Column> columns_of(const Family& family) {
+  std::vector<Column> columns = common_columns;
+  columns.insert(columns.end(), family.columns.begin(), family.columns.end());
+  Column figure = Column::of(family.figure);
+  if (const auto own = std::ranges::find(columns, figure.counter, &Column::counter);
+      own != columns.end()) {
+    figure = *own;
+  } else if (family.columns.empty()) {
+    columns.push_back(figure);
   }
-  std::vector<Column> columns;
   for (const std::string part : {"min", "median", "max", "total"}) {
-    const std::string unit = part == "min" && !figure.heading.empty() ? figure.heading + ": " : "";
+    const std::string unit = part == "min" ? figure.heading + ": " : "";
     columns.push_back({"rank_" + part, unit + part, figure.scale, figure.format});
   }
   return columns;
@@ -97,18 +99,15 @@ std::string family_table(Rows rows, const std::string& time_unit, bool color) {
   std::stable_partition(axes.begin(), axes.end(),
                         [](const Axis& axis) { return axis.kind == Axis::Kind::label; });
   for (const Axis& axis : axes) {
-    add_column(axis.name, axis.takes_numbers() ? 'r' : 'l', [&axis](const Row& row) {
+    add_column(std::string(axis.name), axis.takes_numbers() ? 'r' : 'l', [&axis](const Row& row) {
       const Point& point = row.source->point;
-      return point.has(axis.name) ? axis.display(point.at(axis.name)) : "";
+      return point.has(axis) ? point.displayed(axis) : "";
     });
   }
   add_column("run", 'l', repetition_cell);
-  const std::vector<Column> over_ranks = rank_columns(family);
-  for (const auto* columns : {&common_columns, &family.columns, &over_ranks}) {
-    for (const Column& column : *columns) {
-      add_column(column.heading, 'r',
-                 [&](const Row& row) { return counter_cell(row, column, time_unit); });
-    }
+  for (const Column& column : columns_of(family)) {
+    add_column(column.heading, 'r',
+               [&](const Row& row) { return counter_cell(row, column, time_unit); });
   }
   add_column("", 'l', [color](const Row& row) { return note(row, color); });
   return align_columns(cells, alignment, "  ");
@@ -130,11 +129,14 @@ std::string tally(Rows rows, bool color) {
 
 std::string family_body(Rows rows, const Style& style) {
   const bool all_skipped_alike = std::all_of(rows.begin(), rows.end(), [&rows](const Row& row) {
-    return row.status == Row::Status::skipped && row.message == rows.front().message;
+    return row.status == Status::skipped && row.message == rows.front().message;
   });
   if (all_skipped_alike) return tally(rows, style.color);
-  if (rows.front().source->family->grid && style.view != "phases" && !rows.front().spread) {
-    return to_grids(rows, style) + tally(rows, style.color);
+  if (const auto& grids = rows.front().source->family->grids; grids && !rows.front().spread) {
+    for (const auto& [word, shown] : grids->choices) {
+      if (!shown || word != style.grid_choices.at(grids->option)) continue;
+      return to_grids(rows, *shown, style.time_unit) + tally(rows, style.color);
+    }
   }
   return family_table(rows, style.time_unit, style.color);
 }
@@ -158,8 +160,7 @@ std::string remarks(Rows rows, const Machine& machine) {
   if (!family.remarks) return "";
   std::vector<Sample> samples;
   for (const Row& row : rows) {
-    const bool stands_for_case = row.repetitions == 1 || row.statistic == "median";
-    if (row.status == Row::Status::passed && stands_for_case) {
+    if (row.status == Status::passed && row.stands_for_case()) {
       samples.push_back({row.source->point, row.counters});
     }
   }
@@ -170,25 +171,31 @@ std::string remarks(Rows rows, const Machine& machine) {
 }  // namespace
 
 std::string note(const Row& row, bool color) {
-  if (row.status == Row::Status::skipped) return "skipped: " + row.message;
-  if (row.status == Row::Status::failed) {
+  if (row.status == Status::skipped) return "skipped: " + row.message;
+  if (row.status == Status::failed) {
     std::string text = "FAILED: " + row.message;
     std::replace(text.begin(), text.end(), '\n', ' ');
     return color ? "\033[31m" + text + "\033[0m" : text;
   }
   if (!row.statistic.empty() && row.statistic != "mean") return "";
-  std::vector<std::string> flags;
-  for (const auto& [counter, text] :
-       {std::pair{"throttled", "throttled"},
-        std::pair{"energy_throttled", "throttled in the energy window"},
-        std::pair{"unsteady", "unsteady"}, std::pair{"below_noise", "below the meter's noise"},
-        std::pair{"meters_disagree", "the meters disagree"},
-        std::pair{"above_peak", "ABOVE THE HARDWARE'S PEAK"}}) {
+  std::vector<std::string> notes;
+  for (const auto& [counter, text] : flags) {
     const auto found = row.counters.find(counter);
-    if (found != row.counters.end() && found->second > 0) flags.emplace_back(text);
+    if (found != row.counters.end() && found->second > 0) notes.emplace_back(text);
   }
-  if (row.spread) add_rank_notes(flags, *row.spread, row.counters);
-  return fmt::format("{}", fmt::join(flags, ", "));
+  if (row.spread) add_rank_notes(notes, *row.spread, row.counters);
+  return fmt::format("{}", fmt::join(notes, ", "));
+}
+
+std::string case_list(const std::vector<Case>& cases, bool names_only) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Case& one : cases) {
+    rows.push_back({one.name});
+    if (names_only) continue;
+    rows.back().push_back(one.label);
+    if (one.obstacle) rows.back().push_back("cannot run here: " + *one.obstacle);
+  }
+  return align_columns(rows, "lll");
 }
 
 std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style) {

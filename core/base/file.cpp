@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "core/base/errors.hpp"
-#include "core/base/progress.hpp"
 #include "core/base/units.hpp"
 
 namespace memstrata::input {
@@ -28,7 +27,10 @@ constexpr std::array<std::pair<std::string_view, const char*>, 5> compressions{
 
 }  // namespace
 
-File::File(std::string path) : path_(std::move(path)), stream_(std::fopen(path_.c_str(), "rb")) {
+File::File(std::string path, Progress progress)
+    : path_(std::move(path)),
+      progress_(std::move(progress)),
+      stream_(std::fopen(path_.c_str(), "rb")) {
   if (!stream_) refuse(fmt::format("cannot open it: {}", std::strerror(errno)));
   std::error_code no_size;
   const auto bytes = std::filesystem::file_size(path_, no_size);
@@ -37,6 +39,10 @@ File::File(std::string path) : path_(std::move(path)), stream_(std::fopen(path_.
   require_text();
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (buffer_.starts_with(byte_order_mark)) position_ = byte_order_mark.size();
+}
+
+File::~File() {
+  if (reported_) progress_("");
 }
 
 void File::require_text() const {
@@ -103,8 +109,9 @@ std::string_view File::whole_text(std::int64_t limit, const std::string& reason)
 }
 
 void File::report_progress(const std::string& step) const {
-  input::report_progress(
-      fmt::format("{}: {}", std::filesystem::path(path_).filename().string(), step));
+  if (!progress_) return;
+  progress_(fmt::format("{}: {}", std::filesystem::path(path_).filename().string(), step));
+  reported_ = true;
 }
 
 void File::refuse(const std::string& cause) const {

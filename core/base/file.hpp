@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,9 @@
 
 namespace memstrata::input {
 
+// Is told how far the reading of a large file is, and at its end an empty text.
+using Progress = std::function<void(const std::string&)>;
+
 // A user's text file or pipe, read once from start to end. Every refusal is a UsageError that
 // names it. Lines end with LF, CR LF or CR.
 class File {
@@ -18,7 +22,8 @@ class File {
   static constexpr std::int64_t longest_line = mib;
 
   // Refuses what cannot be read, and what is empty, compressed or no text.
-  explicit File(std::string path);
+  explicit File(std::string path, Progress progress = {});
+  ~File();
 
   // Unknown for a pipe.
   std::optional<std::int64_t> size() const { return size_; }
@@ -44,6 +49,8 @@ class File {
   };
 
   std::string path_;
+  Progress progress_;
+  mutable bool reported_ = false;
   std::unique_ptr<std::FILE, Closer> stream_;
   std::optional<std::int64_t> size_;
   std::int64_t bytes_read_ = 0;

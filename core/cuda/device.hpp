@@ -6,6 +6,13 @@
 
 #include "core/machine/machine.hpp"
 
+namespace memstrata {
+
+// Whether the native CUDA families were compiled.
+inline constexpr bool has_native_cuda = MEMSTRATA_NATIVE_CUDA != 0;
+
+}  // namespace memstrata
+
 // The CUDA runtime, for code that does not pass through nvcc. Defined only in a build with
 // MEMSTRATA_HAS_CUDA. All but device_count and the versions act on the current device.
 namespace memstrata::cuda {

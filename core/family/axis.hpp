@@ -1,55 +1,105 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
-#include <functional>
+#include <initializer_list>
+#include <stdexcept>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
-
-#include "core/family/point.hpp"
-#include "core/machine/machine.hpp"
 
 namespace memstrata {
 
-// One parameter of a family, with the values that it accepts.
+class Point;
+struct Setup;
+
+// One value of an axis: a number (sizes in bytes), a lower-case word, or text.
+using Value = std::variant<std::int64_t, std::string>;
+
+std::string to_text(const Value& value);
+
+// Up to 32 items, which a constant can hold.
+template <class T>
+class ShortList {
+ public:
+  constexpr ShortList() = default;
+  constexpr ShortList(std::initializer_list<T> items) {
+    for (const T& item : items) push_back(item);
+  }
+
+  constexpr void push_back(T item) { items_.at(size_++) = item; }
+  constexpr const T* begin() const { return items_.data(); }
+  constexpr const T* end() const { return begin() + size_; }
+  constexpr bool empty() const { return size_ == 0; }
+  constexpr bool contains(T item) const { return std::find(begin(), end(), item) != end(); }
+
+ private:
+  std::array<T, 32> items_{};
+  std::size_t size_ = 0;
+};
+
+// The names of a table's rows, as the words of an axis.
+template <class Table>
+constexpr ShortList<std::string_view> names_of(const Table& table) {
+  ShortList<std::string_view> names;
+  for (const auto& row : table) names.push_back(row.name);
+  return names;
+}
+
+// One of an axis' words, written `axis["word"]`.
+struct AxisWord {
+  std::string_view axis;
+  std::string_view word;
+};
+
+// One parameter of a family. Declare it constexpr: then a misspelt axis or word does not compile.
 struct Axis {
   enum class Kind {
-    count,  // a whole number from min to max, or one of `words`
-    bytes,  // the same, with units and shares of memory
-    word,   // one of `words`
-    text,   // one value as it was typed, such as a path
-    label,  // one of `words`, or text if there are none; labels the case and is no part of its name
+    usual,
+    bytes,  // its numbers take units, and shares of memory
+    label,  // it labels the case, and is no part of its name
   };
+  using Sweep = std::vector<Value> (*)(const Point&, const Setup&);
 
-  std::string name;
-  std::string meaning;
-  Kind kind = Kind::count;
+  std::string_view name;
+  std::string_view meaning;
+  Kind kind = Kind::usual;
+
+  // What it takes: numbers, words or both; or else any text, such as "a path".
   std::int64_t min = 1;
   std::int64_t max = 0;
-  std::vector<std::int64_t> only;  // if not empty, the only numbers allowed
-  std::vector<std::string> words;
-  // Swept when the axis is not given. If empty, the family's `resolve` chooses, as
-  // `default_rule` tells the user.
-  std::vector<Value> defaults;
-  std::string default_rule;
-  // In place of `defaults`, where they depend on the values given and those of earlier axes.
-  std::function<std::vector<Value>(const Point&, const Machine&)> sweep;
+  ShortList<std::int64_t> only;  // in place of min and max
+  ShortList<std::string_view> words;
+  std::string_view text;
 
-  // For text: what it is, in the help, and how a resolved value appears in names and tables.
-  std::string text_rule = "any text";
-  std::function<std::string(const std::string&)> identify;
+  // Swept when the axis is not given, and written as on the command line. Or else the family's plan
+  // chooses, as `default_rule` tells the user. With neither, all words are swept.
+  std::string_view defaults;
+  std::string_view default_rule;
+  Sweep sweep = nullptr;
 
-  bool takes_text() const { return !takes_numbers() && words.empty(); }
-  bool takes_numbers() const { return kind == Kind::count || kind == Kind::bytes; }
-  bool allows(std::int64_t number) const;
+  consteval AxisWord operator[](std::string_view word) const {
+    if (!words.contains(word)) throw std::logic_error("the axis has no such word");
+    return {name, word};
+  }
+
+  // With defaults that depend on the machine, on the values given and on those of earlier axes.
+  constexpr Axis swept_by(Sweep values) const {
+    Axis axis = *this;
+    axis.sweep = values;
+    return axis;
+  }
+
+  constexpr bool takes_numbers() const { return max >= min || !only.empty(); }
+  constexpr bool takes_text() const { return !text.empty(); }
+  constexpr bool allows(std::int64_t number) const {
+    return only.empty() ? number >= min && number <= max : only.contains(number);
+  }
 
   // The valid values in words: "1 to 8", "1, 2 or 4", "1 to 1024 or auto".
   std::string range_text() const;
-
-  // A value as a case's name has it.
-  std::string spell(const Value& value) const;
-
-  // A value as a table shows it.
-  std::string display(const Value& value) const;
 };
 
 }  // namespace memstrata

@@ -5,10 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "core/family/axis.hpp"
 #include "core/family/footprint.hpp"
 #include "core/family/point.hpp"
 #include "core/family/workload.hpp"
@@ -16,7 +14,37 @@
 
 namespace memstrata {
 
-enum class Suite { quick, standard, full, health };
+class Files;
+
+// What a point is planned for. All of it outlives the plan.
+struct Setup {
+  const Machine& machine;
+  std::uint64_t seed;  // of all input data
+  Files& files;
+};
+
+// A family's answer for one point. Planning allocates nothing; `create` does, when the case's turn
+// comes and if it fits.
+struct Plan {
+  Problem obstacle;  // why it cannot run on this machine, memory apart
+  Footprint footprint;
+  bool native = false;           // it is CUDA code, which runs on Machine::native()
+  bool measures_energy = false;  // even without --energy
+  std::function<std::unique_ptr<Workload>()> create;
+};
+
+// A counter by which cases are compared.
+struct Figure {
+  enum class Better { higher, lower };
+
+  std::string counter;
+  std::string unit;  // of the counter times `scale`; "s" gets a prefix that fits
+  double scale = 1;
+  Better better = Better::higher;
+};
+
+inline const Figure bandwidth_figure{"bytes_per_second", "GB/s", 1e-9};
+inline const Figure time_figure{"seconds_per_pass", "s", 1, Figure::Better::lower};
 
 // How the console shows a counter.
 struct Column {
@@ -26,7 +54,24 @@ struct Column {
   std::string heading;
   double scale = 1;
   Format format = Format::number;
+
+  static Column of(const Figure& figure) {
+    if (figure.unit == "s") return {figure.counter, figure.counter, figure.scale, Format::seconds};
+    return {figure.counter, figure.unit, figure.scale};
+  }
 };
+
+// Tables with one axis as rows and another as columns, which mark each column's fastest case.
+struct Grids {
+  Axis rows;
+  Axis columns;
+  // The family's own option, its words, and the figure that each shows. The first is the default.
+  // A word without a figure shows the usual table.
+  std::string option;
+  std::vector<std::pair<std::string, std::optional<Figure>>> choices;
+};
+
+enum class Suite { quick, standard, full, health };
 
 // A case that passed. With repetitions, the counters are their medians.
 struct Sample {
@@ -38,27 +83,16 @@ struct Family {
   std::string name;
   std::string summary;
   std::vector<Axis> axes;
-  std::vector<Column> columns;  // shown after the common ones
-  // The counter by which runs are compared. A rate, ending in _per_second, is better when higher.
-  std::string figure = "bytes_per_second";
-  // If set, the console has these axes as rows and columns, and marks each column's winner.
-  std::optional<std::pair<std::string, std::string>> grid;
+  Figure figure = bandwidth_figure;
+  std::vector<Column> columns;  // after the common ones; if there are none, the figure's
+  std::optional<Grids> grids;
 
-  // Whether a case is native CUDA. The functions below then get Machine::native().
-  std::function<bool(const Point&)> native = [](const Point&) { return false; };
-
-  // A suite's cases. Axes that a point leaves out take their defaults.
+  // A suite's cases. Axes that a point leaves out take their defaults, as all do without this.
   std::function<std::vector<Point>(Suite, const Machine&)> suite;
 
-  // Fills in the axes that have no fixed default. Throws UsageError if values contradict.
-  std::function<void(Point&, const Machine&)> resolve = [](Point&, const Machine&) {};
-
-  // The rest take resolved points. Why a case cannot run on this machine, memory apart:
-  std::function<Problem(const Point&, const Machine&)> obstacle = [](const Point&, const Machine&) {
-    return Problem();
-  };
-  std::function<Footprint(const Point&)> footprint;
-  std::function<std::unique_ptr<Workload>(const Point&, const Machine&, std::uint64_t seed)> create;
+  // Also fills in the point's axes that have a `default_rule`. Throws UsageError if values
+  // contradict each other.
+  std::function<Plan(Point&, const Setup&)> plan;
 
   // What the console says below the family's table, if anything.
   std::function<std::string(const std::vector<Sample>&, const Machine&)> remarks;

@@ -1,51 +1,65 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <map>
 #include <string>
-#include <utility>
-#include <variant>
-#include <vector>
+
+#include "core/family/axis.hpp"
 
 namespace memstrata {
 
-// One value of an axis: a number (sizes in bytes) or a lower-case word.
-using Value = std::variant<std::int64_t, std::string>;
+// An axis with its value: `op["triad"]` or `{size, 4096}`.
+struct Setting {
+  Setting(AxisWord word) : axis(word.axis), value(std::string(word.word)) {}
+  // Throws std::logic_error for a word that the axis does not have.
+  Setting(const Axis& of, Value chosen);
+  // Write `axis["word"]`, which the compiler checks.
+  template <std::size_t Length>
+  Setting(const Axis&, const char (&)[Length]) = delete;
 
-inline std::string to_text(const Value& value) {
-  const auto* number = std::get_if<std::int64_t>(&value);
-  return number != nullptr ? std::to_string(*number) : std::get<std::string>(value);
-}
+  std::string_view axis;
+  Value value;
+};
 
-// A choice of values by axis name. It is partial until its family has resolved it.
+// A choice of values for a family's axes. It is partial until the family has planned it.
 class Point {
  public:
   Point() = default;
-  Point(std::initializer_list<std::pair<const std::string, Value>> values) : values_(values) {}
-
-  bool has(const std::string& axis) const { return values_.count(axis) != 0; }
-  const Value& at(const std::string& axis) const { return values_.at(axis); }
-  std::int64_t number(const std::string& axis) const { return std::get<std::int64_t>(at(axis)); }
-  const std::string& word(const std::string& axis) const { return std::get<std::string>(at(axis)); }
-  bool is(const std::string& axis, const std::string& word) const {
-    return has(axis) && at(axis) == Value(word);
+  Point(std::initializer_list<Setting> settings) {
+    for (const Setting& setting : settings) set(setting);
   }
 
-  // The word's place in `words`, as the enumeration that has their order.
-  template <class Enum>
-  Enum choice(const std::string& axis, const std::vector<std::string>& words) const {
-    return static_cast<Enum>(std::find(words.begin(), words.end(), word(axis)) - words.begin());
+  bool has(const Axis& axis) const { return values_.contains(axis.name); }
+  bool is(AxisWord word) const;
+
+  // These throw std::logic_error if the point has no such value.
+  const Value& at(const Axis& axis) const;
+  const std::string& word(const Axis& axis) const { return std::get<std::string>(at(axis)); }
+  template <class Number = std::int64_t>
+  Number number(const Axis& axis) const {
+    return static_cast<Number>(std::get<std::int64_t>(at(axis)));
   }
 
-  void set(const std::string& axis, Value value) { values_[axis] = std::move(value); }
-  void erase(const std::string& axis) { values_.erase(axis); }
-  void set_default(const std::string& axis, Value value) {
-    values_.emplace(axis, std::move(value));
+  // The word's place among those of the axis, as an index or an enumeration of their order.
+  template <class Place = std::size_t>
+  Place choice(const Axis& axis) const {
+    return static_cast<Place>(std::find(axis.words.begin(), axis.words.end(), word(axis)) -
+                              axis.words.begin());
   }
+
+  void set(const Setting& setting) { values_[setting.axis] = setting.value; }
+  void set_default(const Setting& setting) { values_.emplace(setting.axis, setting.value); }
+  void erase(const Axis& axis) { values_.erase(axis.name); }
+
+  // For a text value, such as a path, that names and tables should give otherwise.
+  void show_as(const Axis& axis, const std::string& text) { shown_[axis.name] = text; }
+
+  // A value as a case's name has it, and as a table shows it.
+  std::string spelled(const Axis& axis) const;
+  std::string displayed(const Axis& axis) const;
 
  private:
-  std::map<std::string, Value> values_;
+  std::map<std::string_view, Value> values_;
+  std::map<std::string_view, std::string> shown_;
 };
 
 }  // namespace memstrata

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,11 +10,6 @@
 namespace memstrata {
 
 using Counters = std::map<std::string, double>;
-
-// Such a counter is a set of bits. Ranks unite theirs, and repetitions have no mean.
-inline bool is_mask(const std::string& counter) {
-  return counter.ends_with("_reasons") || counter.ends_with("_mask");
-}
 
 // Why something is wrong or impossible; empty if all is well.
 using Problem = std::optional<std::string>;
@@ -32,6 +28,13 @@ struct Work {
 struct Timing {
   double first_pass_seconds = 0;  // before any warm-up
   double pass_seconds = 0;        // the mean over the timed passes
+};
+
+// What the device draws while it runs a workload again and again.
+struct Power {
+  double watts = 0;
+  double uncertainty = 0;  // the standard error of `watts`
+  double pass_seconds = 0;
 };
 
 // One case, with its buffers allocated, its inputs filled and its outputs poisoned.
@@ -60,8 +63,26 @@ class Workload {
   // The family's own counters.
   virtual Counters counters(const Timing& /*timing*/) const { return {}; }
 
-  // The same kernel with fewer loads, if the energy of a byte is to be measured.
-  virtual std::unique_ptr<Workload> twin() const { return nullptr; }
+  // Measures the power of a workload, or with none that of the idle device. `name` is the trace's.
+  using MeasurePower = std::function<Power(const std::string& name, Workload*)>;
+
+  // The family's own counters of energy. The case's watts and joules are of the first measurement.
+  virtual Counters energy(const MeasurePower& measure) {
+    measure("case", this);
+    return {};
+  }
 };
+
+// A workload as a few functions, each with the meaning that it has above.
+struct Steps {
+  Work work;
+  std::function<void()> reset;
+  std::function<void()> run;
+  std::function<Problem()> verify;
+  std::function<Counters(const Timing&)> counters;  // optional
+  bool starts_poisoned = false;                     // so that no reset precedes the first pass
+};
+
+std::unique_ptr<Workload> workload_of(Steps steps);
 
 }  // namespace memstrata

@@ -88,7 +88,8 @@ void check_device(std::optional<int> device) {
 
 }  // namespace
 
-Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device) {
+Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device,
+                 const std::string& powercap_folder) {
   check_device(device);
   std::vector<std::string> words = {"bench"};
   for (const std::string& argument : arguments) words.push_back(kokkos_option(argument));
@@ -115,11 +116,19 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   machine_.max_team_size = max_team_size();
   machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;
   machine_.has_kokkos_kernels = MEMSTRATA_HAS_KOKKOS_KERNELS != 0;
+  sensors_.emplace(without_meters(), powercap_folder);
 }
 
 Backend::~Backend() { Kokkos::finalize(); }
 
 Machine Backend::machine() const {
+  Machine machine = without_meters();
+  machine.device.no_energy_meter = sensors_->meter(machine.device).missing;
+  if (machine.gpu) machine.gpu->no_energy_meter = sensors_->meter(*machine.gpu).missing;
+  return machine;
+}
+
+Machine Backend::without_meters() const {
   Machine machine = machine_;
   machine.host.free_bytes = read_host_memory().available;
   machine.device = describe_gpu(machine.host).value_or(machine.host);

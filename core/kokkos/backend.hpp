@@ -4,24 +4,30 @@
 #include <string>
 #include <vector>
 
-#include "core/machine/machine.hpp"
+#include "core/machine/sensors.hpp"
 
 namespace memstrata {
 
-// The running Kokkos runtime. A process has one.
+// The running Kokkos runtime, with the machine and the sensors that it finds.
+// A process has one.
 class Backend {
  public:
   // `arguments` are --kokkos-* flags. Throws UsageError for an unknown one or a missing device.
-  Backend(const std::vector<std::string>& arguments, std::optional<int> device);
+  Backend(const std::vector<std::string>& arguments, std::optional<int> device,
+          const std::string& powercap_folder = "");
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   ~Backend();
 
   // With the memory that is free at the time of the call.
   Machine machine() const;
+  const Sensors& sensors() const { return *sensors_; }
 
  private:
+  Machine without_meters() const;
+
   Machine machine_;
+  std::optional<Sensors> sensors_;
 };
 
 // Neither needs a device.

@@ -31,6 +31,7 @@ struct MeterCoverage {
 struct EnergyMeter {
   std::function<Reading()> read;  // throws if the energy cannot be read
   MeterCoverage coverage;
+  std::optional<std::string> missing;  // why there is none
 };
 
 }  // namespace memstrata

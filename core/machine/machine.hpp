@@ -75,9 +75,6 @@ struct Machine {
   }
 };
 
-// Whether the native CUDA families were compiled.
-inline constexpr bool has_native_cuda = MEMSTRATA_NATIVE_CUDA != 0;
-
 // Data of this many times the last cache is taken to come from memory on every pass.
 inline constexpr std::int64_t beyond_cache = 4;
 

@@ -5,6 +5,21 @@
 #include <array>
 #include <stdexcept>
 
+// Some CUDA toolkits lack this header, and a CPU's build has none. It is no reason to need one.
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#else
+struct nvmlFieldValue_t {
+  unsigned fieldId, scopeId;
+  long long timestamp, latencyUsec;
+  int valueType, nvmlReturn;
+  union {
+    unsigned uiVal;
+    double dVal;
+  } value;
+};
+#endif
+
 namespace memstrata {
 
 template <class... Arguments>
@@ -64,20 +79,11 @@ Reading Nvml::reading() const {
 
 // nvmlDeviceGetPowerUsage would be the mean of the last second.
 std::optional<double> Nvml::watts(bool of_module) const {
-  struct {
-    unsigned instant_power = 186;
-    unsigned scope = 0;
-    long long timestamp = 0;
-    long long latency = 0;
-    int type = 0;
-    int status = 0;
-    alignas(8) unsigned milliwatts = 0;
-  } field;
-  field.scope = of_module ? 1 : 0;
-  if (!call("nvmlDeviceGetFieldValues", device_, 1, static_cast<void*>(&field)) ||
-      field.status != 0)
-    return {};
-  return field.milliwatts * 1e-3;
+  constexpr unsigned instant_power = 186;  // NVML_FI_DEV_POWER_INSTANT, which older headers lack
+  nvmlFieldValue_t field{.fieldId = instant_power, .scopeId = of_module ? 1U : 0U};
+  const bool called = call("nvmlDeviceGetFieldValues", device_, 1, static_cast<void*>(&field));
+  if (!called || field.nvmlReturn != 0) return {};
+  return field.value.uiVal * 1e-3;
 }
 
 }  // namespace memstrata

@@ -9,7 +9,7 @@
 
 namespace memstrata {
 
-// One GPU's sensors. NVML is loaded at run time, so neither its header nor its library is needed
+// One GPU's sensors. NVML is loaded at run time, so it is not needed
 // to build or start. Every reading is empty where the library, the card or the sensor is missing.
 class Nvml {
  public:

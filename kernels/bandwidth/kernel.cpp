@@ -26,8 +26,4 @@ Kernel choose_kernel(const Plan& plan) {
   return kernel_for<Op::copy>(plan.access);
 }
 
-std::unique_ptr<Workload> create_workload(const Plan& plan, bool with_twin) {
-  return make_workload(plan, with_twin, choose_kernel(plan));
-}
-
 }  // namespace memstrata::bandwidth

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/sizes.hpp"
-#include "kernels/hierarchy/levels.hpp"
-
 namespace memstrata::bandwidth {
 namespace {
 
@@ -20,11 +17,11 @@ constexpr std::int64_t waves = 16;
 
 Access gpu_access(const Plan& plan, const Point& point, const Machine& machine) {
   const Device& device = machine.device;
-  if (point.is("level", "shared")) return Access::scratch;
-  if (point.is("level", "l1")) return Access::cached;
+  if (point.is(axis::level["shared"])) return Access::scratch;
+  if (point.is(axis::level["l1"])) return Access::cached;
   if (plan.in_memory || plan.op != Op::read) return Access::bypassing;
-  const bool fits_l1 = point.number("size") <= device.cache_bytes(1);
-  if (point.is("level", "any") && fits_l1) return Access::cached;
+  const bool fits_l1 = point.number(axis::size) <= device.cache_bytes(1);
+  if (point.is(axis::level["any"]) && fits_l1) return Access::cached;
   // Unless loads really bypass L1, it would hold a team's slice.
   return device.bypasses_l1 ? Access::sliced : Access::bypassing;
 }
@@ -57,13 +54,13 @@ void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool over
 
 void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
   const Device& device = machine.device;
-  const bool given = point.has("block") && !point.is("block", "auto");
+  const bool given = point.has(axis::block) && !point.is(axis::block["auto"]);
   const auto l2 = hierarchy::extent_of("l2", device, machine.threads);
-  const bool overflows_l2 = !l2 || point.number("size") > l2->most;
+  const bool overflows_l2 = !l2 || point.number(axis::size) > l2->most;
   plan.access = gpu_access(plan, point, machine);
   plan.row_positions = device.warp_width;
   plan.teams = 2 * device.units;
-  plan.team_size = given ? static_cast<int>(point.number("block"))
+  plan.team_size = given ? static_cast<int>(point.number(axis::block))
                          : std::min(machine.threads / plan.teams, machine.max_team_size);
   if (plan.access == Access::sliced) {
     plan_slices(plan, machine, given, overflows_l2);
@@ -113,20 +110,17 @@ std::int64_t Plan::issued_steps() const {
 Problem level_obstacle(const Point& point, const Machine& machine) {
   const Device& device = machine.device;
   if (Problem problem = hierarchy::level_obstacle(point, device, machine.threads)) return problem;
-  const bool from_l2 = point.is("level", "l2") ||
-                       (point.is("level", "any") &&
-                        hierarchy::level_holding(point.number("size"), device, 1) == "l2");
-  return from_l2 && !point.is("op", "write") ? hierarchy::needs_l1_bypass(device) : Problem();
+  const bool from_l2 = point.is(axis::level["l2"]) ||
+                       (point.is(axis::level["any"]) &&
+                        hierarchy::level_holding(point.number(axis::size), device, 1) == "l2");
+  return from_l2 && !point.is(axis::op["write"]) ? hierarchy::needs_l1_bypass(device) : Problem();
 }
 
 Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {
   const Device& device = machine.device;
-  const std::int64_t size = point.number("size");
-  Plan plan{.op = point.is("op", "write")  ? Op::write
-                  : point.is("op", "copy") ? Op::copy
-                                           : Op::read,
+  const std::int64_t size = point.number(axis::size);
+  Plan plan{.op = point.has(axis::op) ? point.choice<Op>(axis::op) : Op::read,
             .gpu = device.is_gpu,
-            .zeros = point.is("data", "zeros"),
             .in_memory = size >= beyond_cache * device.last_cache_bytes(),
             .seed = seed};
   plan.positions = size / step_bytes(plan.gpu) / (plan.op == Op::copy ? 2 : 1);

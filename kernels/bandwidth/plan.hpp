@@ -2,12 +2,27 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
-#include "core/family/point.hpp"
-#include "core/family/workload.hpp"
-#include "core/machine/machine.hpp"
+#include "kernels/hierarchy/levels.hpp"
 
 namespace memstrata::bandwidth {
+
+namespace axis {
+using hierarchy::axis::level;
+// A GPU thread counts positions in 31 bits.
+inline constexpr Axis size = hierarchy::size_up_to(32 * gib);
+inline constexpr Axis op{
+    .name = "op",
+    .meaning = "the operation; copy reads one half of the set and writes the other",
+    .words = {"read", "write", "copy"},
+    .defaults = "read"};
+inline constexpr Axis block{
+    .name = "block",
+    .meaning = "threads in a GPU's team; within a cache, a multiprocessor gets two of a given size",
+    .max = 1024,
+    .words = {"auto"}};
+}  // namespace axis
 
 enum class Op { read, write, copy };
 
@@ -61,7 +76,8 @@ Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed);
 // Why such a point's loads would not come from its level, if so.
 Problem level_obstacle(const Point& point, const Machine& machine);
 
-// With `with_twin`, it counts its threads and loads, and has a twin that issues half of them.
-std::unique_ptr<Workload> create_workload(const Plan& plan, bool with_twin);
+// A workload for each number of `loads` in a turn. They read the same memory.
+std::vector<std::unique_ptr<Workload>> create_workloads(const Plan& plan,
+                                                        const std::vector<int>& loads = {depth});
 
 }  // namespace memstrata::bandwidth

@@ -1,9 +1,5 @@
 #include "kernels/bandwidth/workload.hpp"
 
-#include <utility>
-
-#include "core/base/random.hpp"
-#include "core/base/sizes.hpp"
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 
@@ -63,86 +59,69 @@ struct ExpectedSum {
   }
 };
 
-class BandwidthWorkload final : public Workload {
- public:
-  // Twins share their input, so that they read the same memory.
-  BandwidthWorkload(const Plan& plan, bool with_twin, Kernel kernel, Array<Word> input)
-      : plan_(plan),
-        with_twin_(with_twin),
-        kernel_(std::move(kernel)),
-        input_(std::move(input)),
-        output_(allocate_aligned<Word>("Bandwidth::output", output_words())) {
-    BandwidthWorkload::reset();
-  }
-
-  void reset() override { fill_array("Bandwidth::poison", output_, poison_word); }
-  void run() override { kernel_(plan_, {input_.data(), output_.data()}); }
-
-  Problem verify() override {
-    const Data data{{plan_.seed, 0}, plan_.zeros};
-    const ExpectedSum sum{data,         plan_.positions,     plan_.laps,      plan_.walkers(),
-                          plan_.slices, plan_.row_positions, plan_.threads(), plan_.cpu_steps(),
-                          plan_.loads};
-    const Array<Word> output = output_;
-    const Op op = plan_.op;
-    const Index words = plan_.words();
-    const std::uint64_t seed = plan_.seed;
-    return check_each(
-        "Bandwidth::verify", output_words(), KOKKOS_LAMBDA(Index i) {
-          if (op == Op::read) return output(i) == sum(i);
-          const Index word = i < words ? i : i % words;
-          if (op == Op::copy) return output(i) == data(word);
-          return output(i) == static_cast<Word>((word + seed) * write_factor);
-        });
-  }
-
-  Work work() const override {
-    const double streams = plan_.op == Op::copy ? 2 : 1;
-    const double bytes = streams * static_cast<double>(plan_.issued_steps() * step_bytes(on_gpu));
-    const double peak = plan_.peak_bytes_per_second;
-    return {.bytes = bytes,
-            .dram_bytes = plan_.in_memory ? bytes : 0,
-            .least_seconds = peak > 0 ? bytes / peak : 0,
-            .passes = on_gpu ? 8 : 1};
-  }
-
-  Counters counters(const Timing& /*timing*/) const override {
-    const auto threads = static_cast<double>(plan_.threads());
-    return {{"kernel_threads", threads},
-            {"loads_per_thread",
-             plan_.op == Op::write ? 0 : static_cast<double>(plan_.issued_steps()) / threads},
-            {"bytes_per_load", step_bytes(on_gpu)}};
-  }
-
-  std::unique_ptr<Workload> twin() const override {
-    if (!with_twin_) return nullptr;
-    Plan lighter = plan_;
-    lighter.loads = depth / 2;
-    return std::make_unique<BandwidthWorkload>(lighter, false, kernel_, input_);
-  }
-
- private:
-  Index output_words() const {
-    if (plan_.op == Op::read) return plan_.threads();
-    return plan_.words() * (plan_.access == Plan::Access::scratch ? plan_.teams : 1);
-  }
-
-  Plan plan_;
-  bool with_twin_;
-  Kernel kernel_;
-  Array<Word> input_;
-  Array<Word> output_;
-};
+Problem check(const Plan& plan, const Array<Word>& output) {
+  const Data data{{plan.seed, 0}, plan.zeros};
+  const ExpectedSum sum{data,           plan.positions,   plan.laps,
+                        plan.walkers(), plan.slices,      plan.row_positions,
+                        plan.threads(), plan.cpu_steps(), plan.loads};
+  const Op op = plan.op;
+  const Index words = plan.words();
+  const std::uint64_t seed = plan.seed;
+  return check_each(
+      "Bandwidth::verify", static_cast<Index>(output.size()), KOKKOS_LAMBDA(Index i) {
+        if (op == Op::read) return output(i) == sum(i);
+        const Index word = i < words ? i : i % words;
+        if (op == Op::copy) return output(i) == data(word);
+        return output(i) == static_cast<Word>((word + seed) * write_factor);
+      });
+}
 
 }  // namespace
 
-std::unique_ptr<Workload> make_workload(const Plan& plan, bool with_twin, Kernel kernel) {
+Array<Word> make_input(const Plan& plan) {
   const Index words = plan.op == Op::write ? 0 : plan.words();
-  const auto input = allocate_aligned<Word>("Bandwidth::input", words, alignment);
+  auto input = allocate_aligned<Word>("Bandwidth::input", words, alignment);
   const Data data{{plan.seed, 0}, plan.zeros};
   Kokkos::parallel_for(
       "Bandwidth::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { input(i) = data(i); });
-  return std::make_unique<BandwidthWorkload>(plan, with_twin, std::move(kernel), input);
+  return input;
+}
+
+std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& input,
+                                        const Kernel& kernel) {
+  const Index copies = plan.access == Plan::Access::scratch ? plan.teams : 1;
+  const auto output = allocate_aligned<Word>(
+      "Bandwidth::output", plan.op == Op::read ? plan.threads() : plan.words() * copies);
+  const auto steps = static_cast<double>(plan.issued_steps());
+  const auto threads = static_cast<double>(plan.threads());
+  const double bytes = (plan.op == Op::copy ? 2 : 1) * steps * step_bytes(on_gpu);
+  const double peak = plan.peak_bytes_per_second;
+  return workload_of({.work = {.bytes = bytes,
+                               .dram_bytes = plan.in_memory ? bytes : 0,
+                               .least_seconds = peak > 0 ? bytes / peak : 0,
+                               .passes = on_gpu ? 8 : 1},
+                      .reset = [=] { fill_array("Bandwidth::poison", output, poison_word); },
+                      .run =
+                          [=] {
+                            kernel(plan, {input.data(), output.data()});
+                          },
+                      .verify = [=] { return check(plan, output); },
+                      .counters = [=](const Timing&) -> Counters {
+                        return {{"kernel_threads", threads},
+                                {"loads_per_thread", plan.op == Op::write ? 0 : steps / threads},
+                                {"bytes_per_load", step_bytes(on_gpu)}};
+                      }});
+}
+
+std::vector<std::unique_ptr<Workload>> create_workloads(const Plan& plan,
+                                                        const std::vector<int>& loads) {
+  const Array<Word> input = make_input(plan);
+  std::vector<std::unique_ptr<Workload>> workloads;
+  for (Plan each = plan; const int issued : loads) {
+    each.loads = issued;
+    workloads.push_back(make_workload(each, input, choose_kernel(plan)));
+  }
+  return workloads;
 }
 
 }  // namespace memstrata::bandwidth

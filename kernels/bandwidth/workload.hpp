@@ -27,7 +27,10 @@ using Kernel = std::function<void(const Plan&, const Buffers&)>;
 
 Kernel choose_kernel(const Plan& plan);
 
-// The arrays, formulas and check around a kernel.
-std::unique_ptr<Workload> make_workload(const Plan& plan, bool with_twin, Kernel kernel);
+Array<Word> make_input(const Plan& plan);
+
+// The output, formulas and check around a kernel.
+std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& input,
+                                        const Kernel& kernel);
 
 }  // namespace memstrata::bandwidth

@@ -1,40 +1,49 @@
-#include "kernels/buffer_alloc/family.hpp"
-
+#include "core/family/family.hpp"
 #include "core/base/sizes.hpp"
+#include "core/cuda/device.hpp"
 #include "kernels/buffer_alloc/api.hpp"
 
 namespace memstrata::buffer_alloc {
 namespace {
 
+namespace axis {
 // In the order of Kind.
-const std::vector<std::string> apis = {"cuda_malloc", "pool", "managed", "pinned", "kokkos"};
+constexpr Axis api{.name = "api",
+                   .meaning = "pool is CUDA's stream-ordered one; kokkos is a View on the backend",
+                   .words = {"cuda_malloc", "pool", "managed", "pinned", "kokkos"}};
+constexpr Axis size{.name = "size",
+                    .meaning = "of the buffer, rounded up to 8 bytes",
+                    .kind = Axis::Kind::bytes,
+                    .max = tib,
+                    .defaults = "4KiB,1MiB,256MiB"};
+}  // namespace axis
 
 std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
   if (suite == Suite::health) return {};
-  if (suite == Suite::quick) return {{{"size", mib}}};
+  if (suite == Suite::quick) return {{{axis::size, mib}}};
   if (suite == Suite::standard) return {{}};
-  return {{}, {{"size", 64 * kib}}, {{"size", 16 * mib}}, {{"size", gib}}};
+  return {{}, {{axis::size, 64 * kib}}, {{axis::size, 16 * mib}}, {{axis::size, gib}}};
 }
 
-Problem obstacle(const Point& point, const Machine& machine) {
-  if (point.is("api", "pool") && !machine.device.has_memory_pools) {
-    return "this GPU has no stream-ordered allocator";
+Plan plan(Point& point, const Setup& setup) {
+  const std::int64_t size = round_up(point.number(axis::size), 8);
+  point.set({axis::size, size});
+  const auto kind = point.choice<Kind>(axis::api);
+  Plan plan{.native = kind != Kind::kokkos};
+  Footprint& bytes = plan.footprint;
+  (kind == Kind::managed  ? bytes.managed
+   : kind == Kind::pinned ? bytes.pinned
+                          : bytes.device) = size;
+  if (kind == Kind::pool && !setup.machine.native().device.has_memory_pools) {
+    plan.obstacle = "this GPU has no stream-ordered allocator";
   }
-  return {};
-}
-
-Footprint footprint(const Point& point) {
-  const std::int64_t size = point.number("size");
-  if (point.is("api", "managed")) return {.managed = size};
-  if (point.is("api", "pinned")) return {.pinned = size};
-  return {.device = size};
-}
-
-std::unique_ptr<Api> make_api([[maybe_unused]] Kind kind) {
-  if constexpr (has_native_cuda) {
-    if (kind != Kind::kokkos) return make_cuda_api(kind);
-  }
-  return make_kokkos_api();
+  plan.create = [=] {
+    if constexpr (has_native_cuda) {
+      if (kind != Kind::kokkos) return make_workload(make_cuda_api(kind), size / 8, setup.seed);
+    }
+    return make_workload(make_kokkos_api(), size / 8, setup.seed);
+  };
+  return plan;
 }
 
 }  // namespace
@@ -43,32 +52,14 @@ Family family() {
   constexpr auto seconds = Column::Format::seconds;
   return {.name = "BufferAlloc",
           .summary = "The time to allocate a buffer, touch it for the first time, and free it.",
-          .axes = {{.name = "api",
-                    .meaning = "pool is CUDA's stream-ordered one; kokkos is a View on the backend",
-                    .kind = Axis::Kind::word,
-                    .words = apis,
-                    .defaults = {apis.begin(), apis.end()}},
-                   {.name = "size",
-                    .meaning = "of the buffer, rounded up to 8 bytes",
-                    .kind = Axis::Kind::bytes,
-                    .max = tib,
-                    .defaults = {4 * kib, mib, 256 * mib}}},
+          .axes = {axis::api, axis::size},
+          .figure = time_figure,
           .columns = {{"allocate_seconds", "allocate", 1, seconds},
                       {"touch_seconds", "first touch", 1, seconds},
                       {"free_seconds", "free", 1, seconds},
                       {"rewrite_seconds", "second write", 1, seconds}},
-          .figure = "seconds_per_pass",
-          .native = [](const Point& point) { return !point.is("api", "kokkos"); },
           .suite = suite,
-          .resolve = [](Point& point,
-                        const Machine&) { point.set("size", round_up(point.number("size"), 8)); },
-          .obstacle = obstacle,
-          .footprint = footprint,
-          .create =
-              [](const Point& point, const Machine&, std::uint64_t seed) {
-                return make_workload(make_api(point.choice<Kind>("api", apis)),
-                                     point.number("size") / 8, seed);
-              }};
+          .plan = plan};
 }
 
 }  // namespace memstrata::buffer_alloc

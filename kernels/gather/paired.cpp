@@ -1,5 +1,5 @@
-#include "kernels/gather/create.hpp"
 #include "kernels/gather/tuned.hpp"
+#include "kernels/gather/variants.hpp"
 
 namespace memstrata::gather {
 

@@ -1,5 +1,5 @@
 #include "kernels/gather/plain.hpp"
-#include "kernels/gather/create.hpp"
+#include "kernels/gather/variants.hpp"
 #include "kernels/gather/workload.hpp"
 
 namespace memstrata::gather {
@@ -37,8 +37,9 @@ template PlainKernel<double> plain_kernel<double>(int);
 template PlainKernel<Complex> plain_kernel<Complex>(int);
 
 std::unique_ptr<Workload> create_plain(const Shape& shape, std::uint64_t seed) {
-  return with_scalar(shape.S, [&]<class T>(T /*scalar*/) -> std::unique_ptr<Workload> {
-    return std::make_unique<GatherWorkload<Split<T>>>(shape, seed, plain_kernel<T>(shape.U));
+  return with_scalar(shape.S, [&]<class T>(T /*scalar*/) {
+    return window_workload<Split<T>>(make_arrays<Split<T>>(shape, seed), seed,
+                                     plain_kernel<T>(shape.U));
   });
 }
 

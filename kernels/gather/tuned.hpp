@@ -19,7 +19,7 @@ template <class Source>
 std::unique_ptr<Workload> create_by_trial(const Shape& shape, const Machine& machine,
                                           std::uint64_t seed) {
   using T = typename Source::Scalar;
-  using Kernel = typename GatherWorkload<Source>::Kernel;
+  using Kernel = WindowKernel<Source>;
   constexpr bool has_plain = std::is_same_v<Source, Split<T>>;
   const Arrays<Source> arrays = make_arrays<Source>(shape, seed);
   const std::vector<GpuPlan> plans = plans_for_gpu(shape, machine, most_team_scratch());
@@ -54,12 +54,12 @@ std::unique_ptr<Workload> create_by_trial(const Shape& shape, const Machine& mac
         }
         return stopwatch.seconds();
       });
-  Kernel kernel = prepare(fastest);
+  const Kernel kernel = prepare(fastest);
   Exec().fence();
   const int method = fastest == plans.size() ? 0 : 1 + static_cast<int>(plans[fastest].method);
-  return std::make_unique<GatherWorkload<Source>>(
-      arrays, seed, std::move(kernel),
-      Counters{{"tuning_seconds", tuning.seconds()}, {"tuned_method_mask", 1 << method}});
+  return window_workload<Source>(
+      arrays, seed, kernel,
+      {{"tuning_seconds", tuning.seconds()}, {"tuned_method_mask", 1 << method}});
 }
 
 // The fastest kernel for the shape and backend, over either layout of A and B.
@@ -70,8 +70,8 @@ std::unique_ptr<Workload> create_fastest(const Shape& shape, const Machine& mach
     if constexpr (on_gpu) {
       return create_by_trial<Layout<T>>(shape, machine, seed);
     } else {
-      return std::make_unique<GatherWorkload<Layout<T>>>(
-          shape, seed, cpu_kernel<Layout<T>>(shape, machine.device));
+      return window_workload<Layout<T>>(make_arrays<Layout<T>>(shape, seed), seed,
+                                        cpu_kernel<Layout<T>>(shape, machine.device));
     }
   });
 }

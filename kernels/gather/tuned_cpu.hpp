@@ -97,7 +97,7 @@ void cpu_pass(const Arrays<Source>& arrays) {
 }
 
 template <class Source>
-typename GatherWorkload<Source>::Kernel cpu_kernel(const Shape& shape, const Device& device) {
+WindowKernel<Source> cpu_kernel(const Shape& shape, const Device& device) {
   const std::int64_t own_cache = device.cache_bytes(2) > 0 ? device.cache_bytes(2) : mib;
   const bool far = 2 * shape.D * shape.scalar_bytes() > own_cache;
   return far ? cpu_pass<Source, true> : cpu_pass<Source, false>;

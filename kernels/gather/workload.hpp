@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <utility>
 
 #include "core/family/workload.hpp"
 #include "kernels/gather/arrays.hpp"
@@ -10,38 +9,21 @@
 
 namespace memstrata::gather {
 
-// The arrays, formulas and check that the plain, tuned and paired kernels have in common.
 template <class Source>
-class GatherWorkload final : public Workload {
- public:
-  using Kernel = std::function<void(const Arrays<Source>&)>;
+using WindowKernel = std::function<void(const Arrays<Source>&)>;
 
-  GatherWorkload(Arrays<Source> arrays, std::uint64_t seed, Kernel kernel, Counters counters = {})
-      : arrays_(std::move(arrays)),
-        seed_(seed),
-        kernel_(std::move(kernel)),
-        counters_(std::move(counters)) {
-    poison_array("Gather::poison", arrays_.output);
-  }
-
-  GatherWorkload(const Shape& shape, std::uint64_t seed, Kernel kernel)
-      : GatherWorkload(make_arrays<Source>(shape, seed), seed, std::move(kernel)) {}
-
-  void reset() override { poison_array("Gather::poison", arrays_.output); }
-  void run() override { kernel_(arrays_); }
-  Work work() const override { return gather_work(window_totals(arrays_.shape), arrays_.shape, 0); }
-  Counters counters(const Timing& /*timing*/) const override { return counters_; }
-
-  Problem verify() override {
-    const Shape& shape = arrays_.shape;
-    return check_output(arrays_.output, WindowRows(shape, seed_), shape, seed_);
-  }
-
- private:
-  Arrays<Source> arrays_;
-  std::uint64_t seed_;
-  Kernel kernel_;
-  Counters counters_;
-};
+// The formulas and check that the plain, tuned and paired kernels have in common.
+template <class Source>
+std::unique_ptr<Workload> window_workload(const Arrays<Source>& arrays, std::uint64_t seed,
+                                          const WindowKernel<Source>& kernel,
+                                          const Counters& counters = {}) {
+  const Shape shape = arrays.shape;
+  return workload_of(
+      {.work = gather_work(window_totals(shape), shape, 0),
+       .reset = [=] { poison_array("Gather::poison", arrays.output); },
+       .run = [=] { kernel(arrays); },
+       .verify = [=] { return check_output(arrays.output, WindowRows(shape, seed), shape, seed); },
+       .counters = [=](const Timing&) { return counters; }});
+}
 
 }  // namespace memstrata::gather

@@ -6,13 +6,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/base/sizes.hpp"
 #include "core/base/units.hpp"
 
 namespace memstrata::hierarchy {
 namespace {
-
-const std::vector<std::string> all_levels = {"shared", "l1", "l2", "l3", "dram"};
 
 std::string name_of(const Cache& cache) { return fmt::format("l{}", cache.level); }
 
@@ -49,11 +46,13 @@ Extent cpu_extent(const Cache& cache, std::int64_t own, std::int64_t inner) {
 }  // namespace
 
 std::optional<Extent> extent_of(const std::string& level, const Device& device, int threads) {
-  if (level == "any" || level == "dram") {
-    return Extent{level == "any" ? granule : beyond_cache * device.last_cache_bytes(), overflowed,
-                  2 * streaming_array_bytes(device, 2)};
+  if (level == axis::level["any"].word || level == axis::level["dram"].word) {
+    return Extent{
+        level == axis::level["any"].word ? granule : beyond_cache * device.last_cache_bytes(),
+        overflowed, 2 * streaming_array_bytes(device, 2)};
   }
-  if (level == "shared" && device.is_gpu) return Extent{granule, 32 * kib, 32 * kib};
+  if (level == axis::level["shared"].word && device.is_gpu)
+    return Extent{granule, 32 * kib, 32 * kib};
   std::int64_t inner = 0;
   for (const Cache& cache : device.caches) {
     const std::int64_t own = capacity(cache, device, threads);
@@ -66,7 +65,7 @@ std::optional<Extent> extent_of(const std::string& level, const Device& device, 
 }
 
 std::vector<std::string> levels_of(const Device& device) {
-  std::vector<std::string> levels = all_levels;
+  std::vector<std::string> levels(axis::level.words.begin(), axis::level.words.end() - 1);
   std::erase_if(levels, [&device](const auto& level) { return !extent_of(level, device, 1); });
   return levels;
 }
@@ -78,50 +77,23 @@ std::string level_holding(std::int64_t size, const Device& device, int threads) 
   return "dram";
 }
 
-Axis level_axis() {
-  return {.name = "level",
-          .meaning = "where the data stays; shared is a GPU's team scratch",
-          .kind = Axis::Kind::word,
-          .words = all_levels,
-          .defaults = {all_levels.begin(), all_levels.end()}};
-}
-
-std::vector<Axis> level_and_size_axes(std::int64_t max_size,
-                                      const std::vector<std::string>& more_levels) {
-  Axis level = level_axis();
-  level.words.insert(level.words.end(), more_levels.begin(), more_levels.end());
-  level.defaults.assign(level.words.begin(), level.words.end());
-  level.meaning += "; with a size alone it is any";
-  level.words.emplace_back("any");
-  level.sweep = [levels = level.defaults](const Point& point, const Machine&) {
-    return point.has("size") ? std::vector<Value>() : levels;
-  };
-  return {level,
-          {.name = "size",
-           .meaning = "of the working set, rounded down to whole KiB",
-           .kind = Axis::Kind::bytes,
-           .min = granule,
-           .max = max_size,
-           .default_rule = "one that stays in the level"}};
-}
-
 void resolve_level_and_size(Point& point, const Device& device, int threads) {
-  point.set_default("level", "any");
-  if (const auto extent = extent_of(point.word("level"), device, threads)) {
-    point.set_default("size", extent->usual);
+  point.set_default(axis::level["any"]);
+  if (const auto extent = extent_of(point.word(axis::level), device, threads)) {
+    point.set_default({axis::size, extent->usual});
   }
-  point.set_default("size", granule);
-  point.set("size", point.number("size") / granule * granule);
+  point.set_default({axis::size, granule});
+  point.set({axis::size, point.number(axis::size) / granule * granule});
 }
 
 Problem level_obstacle(const Point& point, const Device& device, int threads) {
-  const std::string& level = point.word("level");
+  const std::string& level = point.word(axis::level);
   const auto extent = extent_of(level, device, threads);
   if (!extent) {
     return fmt::format("this device has no {}; its levels are {}", level,
                        fmt::join(levels_of(device), ", "));
   }
-  const std::int64_t size = point.number("size");
+  const std::int64_t size = point.number(axis::size);
   if (size >= extent->least && size <= extent->most) return {};
   return fmt::format("{} would not stay in {}, which here takes {} {}; level=any takes every size",
                      format_bytes(size), level, format_bytes(extent->least),
@@ -135,14 +107,15 @@ Problem needs_l1_bypass(const Device& device) {
 
 std::vector<Point> level_suite(Suite suite, const Device& device) {
   if (suite == Suite::quick)
-    return {{{"size", 16 * kib}}, {{"size", 4 * mib}}, {{"size", 256 * mib}}};
-  if (suite == Suite::health) return {{{"level", "l2"}}, {{"level", "dram"}}};
+    return {{{axis::size, 16 * kib}}, {{axis::size, 4 * mib}}, {{axis::size, 256 * mib}}};
+  if (suite == Suite::health) return {{axis::level["l2"]}, {axis::level["dram"]}};
   std::vector<Point> points;
-  for (const std::string& level : levels_of(device)) points.push_back({{"level", level}});
+  for (const std::string& level : levels_of(device)) points.push_back({{axis::level, level}});
   if (suite == Suite::full) {
     const std::int64_t last =
         std::min(4 * beyond_cache * device.last_cache_bytes(), default_budget(device));
-    for (std::int64_t size = 4 * kib; size <= last; size *= 2) points.push_back({{"size", size}});
+    for (std::int64_t size = 4 * kib; size <= last; size *= 2)
+      points.push_back({{axis::size, size}});
   }
   return points;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/sizes.hpp"
 #include "core/family/family.hpp"
 
 // The levels of the memory hierarchy, for the families that measure them one by one.
@@ -12,6 +13,33 @@ namespace memstrata::hierarchy {
 
 // Working sets are multiples of this.
 inline constexpr std::int64_t granule = 1024;
+
+namespace axis {
+inline constexpr Axis level{
+    .name = "level",
+    .meaning = "where the data stays; shared is a GPU's team scratch; with a size alone it is any",
+    .words = {"shared", "l1", "l2", "l3", "dram", "any"},
+    .defaults = "shared,l1,l2,l3,dram"};
+inline constexpr Axis size{.name = "size",
+                           .meaning = "of the working set, rounded down to whole KiB",
+                           .kind = Axis::Kind::bytes,
+                           .min = granule,
+                           .default_rule = "one that stays in the level"};
+}  // namespace axis
+
+constexpr Axis size_up_to(std::int64_t most) {
+  Axis size = axis::size;
+  size.max = most;
+  return size;
+}
+
+// Given a size alone, the level is the last word, `any`: wherever the data stays.
+template <const Axis& level>
+std::vector<Value> levels_unless_sized(const Point& point, const Setup& /*setup*/) {
+  if (point.has(axis::size)) return {};
+  const std::vector<std::string> levels(level.words.begin(), level.words.end() - 1);
+  return {levels.begin(), levels.end()};
+}
 
 // The working sets that stay in a level.
 struct Extent {
@@ -28,13 +56,6 @@ std::vector<std::string> levels_of(const Device& device);
 
 // The innermost cache that could hold the working set, or dram.
 std::string level_holding(std::int64_t size, const Device& device, int threads);
-
-// The axis `level`, which sweeps all levels by default.
-Axis level_axis();
-
-// The axes `level` and `size`. Given a size alone, the level is `any`: wherever the data stays.
-std::vector<Axis> level_and_size_axes(std::int64_t max_size,
-                                      const std::vector<std::string>& more_levels = {});
 
 // Fills in the level or the size, and rounds the size down to the granule.
 void resolve_level_and_size(Point& point, const Device& device, int threads);

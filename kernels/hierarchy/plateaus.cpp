@@ -54,16 +54,16 @@ std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_b
   return plateaus;
 }
 
-std::string describe_plateaus(const std::vector<Sample>& samples, const Column& figure,
+std::string describe_plateaus(const std::vector<Sample>& samples,
+                              const std::vector<Axis>& other_axes, const Figure& figure,
                               const Device& device, int threads) {
   std::map<std::string, std::map<std::int64_t, double>> sweeps;
   for (const auto& [point, counters] : samples) {
-    if (!point.is("level", "any")) continue;
+    if (!point.is(axis::level["any"])) continue;
     std::string title;
-    for (const char* axis : {"op", "block"}) {
-      if (point.has(axis)) title += fmt::format(" {}={}", axis, to_text(point.at(axis)));
-    }
-    sweeps[title][point.number("size")] = counters.at(figure.counter) * figure.scale;
+    for (const Axis& other : other_axes)
+      title += fmt::format(" {}={}", other.name, point.spelled(other));
+    sweeps[title][point.number(axis::size)] = counters.at(figure.counter) * figure.scale;
   }
   const auto level_of = [&](const Plateau& run) {
     const auto middle = std::llround(std::sqrt(run.first_size) * std::sqrt(run.last_size));
@@ -78,7 +78,7 @@ std::string describe_plateaus(const std::vector<Sample>& samples, const Column& 
       const auto& [first, last, value] = plateau;
       text +=
           fmt::format("    {:<4} {:>6} {}  from {} to {}{}\n", level_of(plateau),
-                      format_number(value), figure.heading, format_bytes(first), format_bytes(last),
+                      format_number(value), figure.unit, format_bytes(first), format_bytes(last),
                       last == sweep.rbegin()->first ? ", where the sweep ends" : "");
     }
   }

@@ -18,9 +18,10 @@ struct Plateau {
 // Runs of values within 15% of each other, over which the size at least doubles.
 std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_by_size);
 
-// For each sweep of sizes at level=any, a list of its plateaus in `figure`, each named by the level
-// that can hold it.
-std::string describe_plateaus(const std::vector<Sample>& samples, const Column& figure,
+// For each sweep of sizes at level=any, which `other_axes` tell apart, a list of its plateaus in
+// `figure`, each named by the level that can hold it.
+std::string describe_plateaus(const std::vector<Sample>& samples,
+                              const std::vector<Axis>& other_axes, const Figure& figure,
                               const Device& device, int threads);
 
 }  // namespace memstrata::hierarchy

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/cuda/resources.cuh"
-#include "kernels/memory_type/create.hpp"
+#include "kernels/memory_type/types.hpp"
 
 namespace memstrata::memory_type {
 

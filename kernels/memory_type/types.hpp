@@ -3,6 +3,8 @@
 #include <array>
 #include <string_view>
 
+#include "core/family/workload.hpp"
+
 namespace memstrata::memory_type {
 
 // How a program can hold its buffers and get them across.
@@ -34,5 +36,15 @@ inline constexpr std::array<Type, 11> types = {{
     {"registered", Type::Host::registered, Type::Move::copy},
     {"system", Type::Host::pageable, Type::Move::none},
 }};
+
+struct Case {
+  Type type;
+  std::int64_t count = 0;  // floats in each of the three buffers
+  std::int64_t side = 0;   // of the matrices; 0 for an addition
+  bool concurrent_managed_access = true;
+  std::uint64_t seed = 0;
+};
+
+std::unique_ptr<Workload> create_workload(const Case& trip);
 
 }  // namespace memstrata::memory_type

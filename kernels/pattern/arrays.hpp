@@ -43,6 +43,11 @@ Array<Index> upload(const std::string& label, const Table& value, Index count) {
 
 void run_pass(const Arrays& arrays);
 
+// The arrays, formulas and check around a kernel.
+std::unique_ptr<Workload> make_workload(const Config& config, const Layout& layout,
+                                        std::uint64_t seed,
+                                        const std::function<void(const Arrays&)>& kernel);
+
 // The checks do not know who did which access, and compute the source's words anew.
 Problem check_sums(const Config& config, const Array<Word>& sums, Random source, bool folded);
 Problem check_stores(const Config& config, const Array<Word>& target, Random source);

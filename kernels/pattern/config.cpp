@@ -22,10 +22,11 @@ class Builder {
   Builder(const Entry& entry, std::int64_t entries) : entry_(entry), entries_(entries) {}
 
   Config build() {
-    kernel_ = std::get<std::string>(use("kernel"));
-    if (kernel_ == "gs") {
-      config_.loads = access("-gather");
-      config_.stores = access("-scatter");
+    use(key::kernel);
+    const Point& keys = config_.keys;
+    if (keys.is(key::kernel["gs"])) {
+      config_.loads = access(key::pattern_gather, key::delta_gather);
+      config_.stores = access(key::pattern_scatter, key::delta_scatter);
       if (config_.loads->length() != config_.stores->length()) {
         throw UsageError(
             fmt::format("gs needs patterns of one length, but pattern-gather has {} indices and "
@@ -33,18 +34,18 @@ class Builder {
                         config_.loads->length(), config_.stores->length()));
       }
     } else {
-      const bool gathers = kernel_.ends_with("gather");
-      Access sparse = access("");
-      if (kernel_.starts_with("multi"))
-        nest(sparse, gathers ? "pattern-gather" : "pattern-scatter");
+      const bool gathers = keys.is(key::kernel["gather"]) || keys.is(key::kernel["multigather"]);
+      Access sparse = access(key::pattern, key::delta);
+      if (keys.is(key::kernel["multigather"])) nest(sparse, key::pattern_gather);
+      if (keys.is(key::kernel["multiscatter"])) nest(sparse, key::pattern_scatter);
       (gathers ? config_.loads : config_.stores) = sparse;
-      config_.wrap = number("wrap");
+      config_.wrap = number(key::wrap);
     }
     config_.length = (config_.loads ? config_.loads : config_.stores)->length();
-    config_.count = number("count");
+    config_.count = number(key::count);
     config_.wrap = std::min(config_.wrap, config_.count);
-    config_.passes = number("nruns");
-    config_.team_limit = number("local-work-size");
+    config_.passes = number(key::nruns);
+    config_.team_limit = number(key::local_work_size);
     if (saturating_product({config_.length, config_.count}) > input::max_whole_number) {
       throw UsageError("count times the pattern's length exceeds 2^53");
     }
@@ -52,26 +53,27 @@ class Builder {
   }
 
  private:
-  const Value& use(const std::string& key) {
-    config_.keys.set(key, (entry_.values.has(key) ? entry_.values : default_values()).at(key));
-    return config_.keys.at(key);
+  const Value& use(const Axis& axis) {
+    config_.keys.set({axis, (entry_.values.has(axis) ? entry_.values : default_values).at(axis)});
+    return config_.keys.at(axis);
   }
 
-  std::int64_t number(const std::string& key) { return std::get<std::int64_t>(use(key)); }
+  std::int64_t number(const Axis& axis) { return std::get<std::int64_t>(use(axis)); }
 
-  Trimmed pattern(const std::string& key) {
-    const auto found = entry_.patterns.find(key);
+  Trimmed pattern(const Axis& axis) {
+    const auto found = entry_.patterns.find(axis.name);
     if (found == entry_.patterns.end()) {
-      throw UsageError(fmt::format("the kernel {} needs the key {}", kernel_, key));
+      throw UsageError(
+          fmt::format("the kernel {} needs the key {}", config_.keys.word(key::kernel), axis.name));
     }
     const Indices& given = *found->second;
-    config_.keys.set(key, given.text);
+    config_.keys.set({axis, given.text});
     const auto length = static_cast<std::int64_t>(given.values.size());
-    const std::int64_t size = number("pattern-size");
-    const std::int64_t boundary = number("boundary");
+    const std::int64_t size = number(key::pattern_size);
+    const std::int64_t boundary = number(key::boundary);
     if (size > length) {
       throw UsageError(
-          fmt::format("pattern-size is {}, but {} has only {} indices", size, key, length));
+          fmt::format("pattern-size is {}, but {} has only {} indices", size, axis.name, length));
     }
     Trimmed result{found->second, size > 0 ? size : length,
                    boundary > 0 ? boundary : default_boundary(entries_)};
@@ -85,24 +87,23 @@ class Builder {
     return result;
   }
 
-  Access access(const std::string& suffix) {
-    Access result{.outer = pattern("pattern" + suffix)};
-    result.delta = result.outer.given->delta.value_or(number("delta" + suffix));
-    config_.keys.set("delta" + suffix, result.delta);
+  Access access(const Axis& indices, const Axis& delta) {
+    Access result{.outer = pattern(indices)};
+    result.delta = result.outer.given->delta.value_or(number(delta));
+    config_.keys.set({delta, result.delta});
     return result;
   }
 
-  void nest(Access& sparse, const std::string& key) {
-    sparse.inner = pattern(key);
+  void nest(Access& sparse, const Axis& axis) {
+    sparse.inner = pattern(axis);
     if (sparse.inner.largest >= sparse.outer.length) {
       throw UsageError(fmt::format("the index {} of {} is out of range: pattern has {} indices",
-                                   sparse.inner.largest, key, sparse.outer.length));
+                                   sparse.inner.largest, axis.name, sparse.outer.length));
     }
   }
 
   const Entry& entry_;
   std::int64_t entries_;
-  std::string kernel_;
   Config config_;
 };
 

@@ -1,150 +1,134 @@
-#include "kernels/pattern/family.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 
 #include "core/base/errors.hpp"
-#include "core/base/words.hpp"
-#include "core/family/library.hpp"
-#include "kernels/pattern/create.hpp"
+#include "core/family/family.hpp"
+#include "core/family/files.hpp"
+#include "kernels/pattern/layout.hpp"
 #include "kernels/pattern/spatter_file.hpp"
 
 namespace memstrata::pattern {
 namespace {
 
-input::Library<SpatterFile> files;
+namespace axis {
+constexpr Axis file{
+    .name = "file",
+    .meaning = "a JSON file of Spatter; keys given beside it replace those of every entry",
+    .text = "a path",
+    .default_rule = "none"};
+constexpr Axis entry{.name = "entry",
+                     .meaning = "an object of the file, counted from 0",
+                     .min = 0,
+                     .max = max_entries - 1,
+                     .default_rule = "all"};
+}  // namespace axis
 
-const SpatterFile& load_file(const Point& point, const Machine& machine) {
-  return files.load(point.word("file"), [&machine](input::File& file) {
-    return read_spatter_file(file, machine.host.free_bytes);
+const Loaded<SpatterFile>& load_file(const Point& point, const Setup& setup) {
+  return setup.files.load<SpatterFile>(point.word(axis::file), [&setup](input::File& file) {
+    return read_spatter_file(file, setup.machine.host.free_bytes);
   });
 }
 
-std::shared_ptr<const Indices> inline_pattern(const std::string& key, const std::string& text) {
-  static std::map<std::string, std::shared_ptr<const Indices>> parsed;
-  auto& indices = parsed[text];
-  try {
-    if (!indices) indices = std::make_shared<const Indices>(parse_indices(text));
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{}={}: {}", key, input::excerpt(text), error.what()));
-  }
-  return indices;
-}
-
-std::vector<Value> all_entries(const Point& point, const Machine& machine) {
-  std::vector<Value> entries(point.has("file") ? load_file(point, machine).entries.size() : 0);
+std::vector<Value> all_entries(const Point& point, const Setup& setup) {
+  std::vector<Value> entries(point.has(axis::file) ? load_file(point, setup).contents.entries.size()
+                                                   : 0);
   for (std::size_t e = 0; e < entries.size(); ++e) entries[e] = static_cast<std::int64_t>(e);
   return entries;
 }
 
-std::vector<Axis> axes() {
-  std::vector<Axis> all = {
-      {.name = "file",
-       .meaning = "a JSON file of Spatter; keys given beside it replace those of every entry",
-       .kind = Axis::Kind::text,
-       .default_rule = "none",
-       .text_rule = "a path",
-       .identify = [](const std::string& value) { return files.name(value); }},
-      {.name = "entry",
-       .meaning = "an object of the file, counted from 0",
-       .min = 0,
-       .max = max_entries - 1,
-       .default_rule = "all",
-       .sweep = all_entries}};
-  for (const Axis& key : keys()) {
-    all.push_back(key);
-    if (!is_pattern(key)) continue;
-    all.back().identify = [&key](const std::string& text) {
-      return inline_pattern(key.name, text)->name();
-    };
-  }
-  return all;
-}
-
-// The file's entry, with the point's keys in place of its own.
-Entry entry_of(const Point& point) {
-  Entry entry;
-  if (point.has("file")) entry = files.at(point.word("file")).entries.at(point.number("entry"));
-  for (const Axis& key : keys()) {
-    if (!point.has(key.name)) continue;
-    if (is_pattern(key)) {
-      entry.patterns[key.name] = inline_pattern(key.name, point.word(key.name));
-    } else {
-      entry.values.set(key.name, point.at(key.name));
+// Puts the point's keys in place of the entry's own.
+Entry with_keys(Entry entry, const Point& point, Files& files) {
+  for (const Axis& given : key::all) {
+    if (!point.has(given)) continue;
+    if (!is_pattern(given)) {
+      entry.values.set({given, point.at(given)});
+      continue;
+    }
+    const std::string& text = point.word(given);
+    try {
+      entry.patterns[given.name] = files.once<std::shared_ptr<const Indices>>(
+          text, [&text] { return std::make_shared<const Indices>(parse_indices(text)); });
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}={}: {}", given.name, input::excerpt(text), error.what()));
     }
   }
   return entry;
 }
 
-Config config_of(const Point& point) {
-  const Entry entry = entry_of(point);
-  if (!point.has("file")) return configure(entry);
+std::pair<Entry, Config> configure_point(Point& point, const Setup& setup) {
+  if (!point.has(axis::file)) {
+    if (point.has(axis::entry))
+      throw UsageError("entry counts the objects of a file; give file= too");
+    const Entry entry = with_keys({}, point, setup.files);
+    return {entry, configure(entry)};
+  }
+  const auto& [file, name] = load_file(point, setup);
+  point.show_as(axis::file, name);
+  const std::string& path = point.word(axis::file);
+  const std::int64_t number = point.number(axis::entry);
+  const std::int64_t entries = std::ssize(file.entries);
+  if (number >= entries) {
+    throw UsageError(
+        fmt::format("{} has no entry {}; entry takes 0 to {}", path, number, entries - 1));
+  }
+  const Entry entry = with_keys(file.entries[number], point, setup.files);
   try {
-    return configure(entry, std::ssize(files.at(point.word("file")).entries));
+    return {entry, configure(entry, entries)};
   } catch (const UsageError& error) {
-    throw UsageError(
-        fmt::format("{}: entry {}: {}", point.word("file"), point.number("entry"), error.what()));
-  }
-}
-
-void require_entry(const Point& point, const Machine& machine) {
-  if (!point.has("file")) {
-    if (point.has("entry")) throw UsageError("entry counts the objects of a file; give file= too");
-    return;
-  }
-  const std::int64_t entries = std::ssize(load_file(point, machine).entries);
-  if (point.number("entry") >= entries) {
-    throw UsageError(fmt::format("{} has no entry {}; entry takes 0 to {}", point.word("file"),
-                                 point.number("entry"), entries - 1));
-  }
-}
-
-void refuse_overruled_deltas(const Point& typed, const Point& applied) {
-  for (const std::string key : {"delta", "delta-gather", "delta-scatter"}) {
-    if (!typed.has(key) || !applied.has(key) || typed.at(key) == applied.at(key)) continue;
-    throw UsageError(
-        fmt::format("{}={} would have no effect: the pattern's generator sets it to {}", key,
-                    typed.number(key), applied.number(key)));
+    throw UsageError(fmt::format("{}: entry {}: {}", path, number, error.what()));
   }
 }
 
 // Leaves the keys that apply, so that equal work has one name.
-void resolve(Point& point, const Machine& machine) {
-  require_entry(point, machine);
-  const Entry entry = entry_of(point);
-  Point applied = config_of(point).keys;
-  refuse_overruled_deltas(point, applied);
-  if (entry.values.has("seed")) applied.set("seed", entry.values.at("seed"));
-  if (entry.values.has("name")) {
-    std::string label = entry.values.word("name");
-    std::replace_if(
-        label.begin(), label.end(), [](unsigned char c) { return std::iscntrl(c); }, ' ');
-    applied.set("name", label);
+void keep_applied(Point& point, const Entry& entry, Point applied) {
+  for (const Axis& delta : {key::delta, key::delta_gather, key::delta_scatter}) {
+    if (!point.has(delta) || !applied.has(delta) || point.at(delta) == applied.at(delta)) continue;
+    throw UsageError(
+        fmt::format("{}={} would have no effect: the pattern's generator sets it to {}", delta.name,
+                    point.number(delta), applied.number(delta)));
   }
-  for (const std::string key : {"pattern-size", "boundary", "local-work-size"}) {
-    if (!point.has(key) && applied.at(key) == default_values().at(key)) applied.erase(key);
+  if (entry.values.has(key::seed)) applied.set({key::seed, entry.values.at(key::seed)});
+  if (entry.values.has(key::name)) {
+    std::string label = entry.values.word(key::name);
+    std::ranges::replace_if(
+        label, [](unsigned char c) { return std::iscntrl(c); }, ' ');
+    applied.set({key::name, label});
   }
-  for (const Axis& key : keys()) {
-    if (!applied.has(key.name)) {
-      point.erase(key.name);
-    } else if (!applied.is(key.name, "")) {  // The file's digest stands for its long patterns.
-      point.set(key.name, applied.at(key.name));
+  for (const Axis& rare : {key::pattern_size, key::boundary, key::local_work_size}) {
+    if (!point.has(rare) && applied.at(rare) == default_values.at(rare)) applied.erase(rare);
+  }
+  for (const Axis& one : key::all) {
+    if (!applied.has(one)) {
+      point.erase(one);
+    } else if (applied.at(one) != Value("")) {  // The file's digest stands for its long patterns.
+      point.set({one, applied.at(one)});
     }
+    if (is_pattern(one) && point.has(one)) point.show_as(one, entry.patterns.at(one.name)->name());
   }
 }
 
-Point uniform_case(const std::string& kernel, std::int64_t stride, std::int64_t array_bytes) {
+Plan plan(Point& point, const Setup& setup) {
+  const auto [entry, config] = configure_point(point, setup);
+  keep_applied(point, entry, config.keys);
+  const std::uint64_t seed = point.has(key::seed) ? point.number(key::seed) : setup.seed;
+  return {.footprint = footprint_of(config), .create = [setup, seed, config = config] {
+            return create_workload(config, choose_layout(config, setup.machine), seed);
+          }};
+}
+
+Point uniform_case(AxisWord kernel, std::int64_t stride, std::int64_t array_bytes) {
   constexpr std::int64_t length = 256;
   const std::string pattern = fmt::format("uniform:{}:{}:nr", length, stride);
-  const std::string inner = kernel == "gs" ? pattern : fmt::format("uniform:{}:1", length);
-  return {{"kernel", kernel},
-          {"pattern", pattern},
-          {"pattern-gather", inner},
-          {"pattern-scatter", inner},
-          {"count", array_bytes / (word_bytes * length * stride)},
-          {"nruns", 1}};
+  const std::string inner =
+      kernel.word == key::kernel["gs"].word ? pattern : fmt::format("uniform:{}:1", length);
+  return {kernel,
+          {key::pattern, pattern},
+          {key::pattern_gather, inner},
+          {key::pattern_scatter, inner},
+          {key::count, array_bytes / (word_bytes * length * stride)},
+          {key::nruns, 1}};
 }
 
 std::vector<Point> suite(Suite suite, const Machine& machine) {
@@ -155,35 +139,30 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
   const std::vector<std::int64_t> strides =
       suite == Suite::full ? std::vector<std::int64_t>{1, 2, 4, 8, 16, 32, 64, 128}
                            : std::vector<std::int64_t>{1, 8};
-  for (const char* kernel : {"gather", "scatter"}) {
+  for (const AxisWord kernel : {key::kernel["gather"], key::kernel["scatter"]}) {
     for (const std::int64_t stride : strides) points.push_back(uniform_case(kernel, stride, bytes));
   }
   if (suite != Suite::full) return points;
-  for (const char* kernel : {"gs", "multigather", "multiscatter"}) {
+  for (const AxisWord kernel :
+       {key::kernel["gs"], key::kernel["multigather"], key::kernel["multiscatter"]}) {
     points.push_back(uniform_case(kernel, 1, bytes));
   }
   return points;
 }
 
-std::unique_ptr<Workload> create(const Point& point, const Machine& machine, std::uint64_t seed) {
-  const Config config = config_of(point);
-  const Layout layout = choose_layout(config, machine);
-  return create_workload(config, layout, point.has("seed") ? point.number("seed") : seed);
-}
-
 }  // namespace
 
 Family family() {
+  std::vector<Axis> axes = {axis::file, axis::entry.swept_by(all_entries)};
+  axes.insert(axes.end(), key::all.begin(), key::all.end());
   return {
       .name = "Pattern",
       .summary = "Gathers and scatters by a repeated pattern of indices, as Spatter defines them.",
-      .axes = axes(),
+      .axes = axes,
       .columns = {{"pattern_length", "indices", 1, Column::Format::integer},
                   {"reuse", "reuse", 1, Column::Format::brief}},
       .suite = suite,
-      .resolve = resolve,
-      .footprint = [](const Point& point) { return footprint_of(config_of(point)); },
-      .create = create};
+      .plan = plan};
 }
 
 }  // namespace memstrata::pattern

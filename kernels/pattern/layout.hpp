@@ -39,4 +39,7 @@ Layout choose_layout(const Config& config, const Machine& machine);
 // For any layout that is chosen.
 Footprint footprint_of(const Config& config);
 
+std::unique_ptr<Workload> create_workload(const Config& config, const Layout& layout,
+                                          std::uint64_t seed);
+
 }  // namespace memstrata::pattern

@@ -55,10 +55,9 @@ class Reader final : public Json::json_sax_t {
     if (is_pattern(*key_)) return pattern([&text] { return parse_indices(text); });
     if (!key_->takes_text()) {
       text = input::keyword(text);
-      if (std::count(key_->words.begin(), key_->words.end(), text) == 0)
-        unexpected(input::excerpt(text));
+      if (!key_->words.contains(text)) unexpected(input::excerpt(text));
     }
-    entries_.back().values.set(key_->name, text);
+    entries_.back().values.set({*key_, text});
     return true;
   }
 
@@ -86,17 +85,14 @@ class Reader final : public Json::json_sax_t {
 
   bool key(string_t& text) override {
     const std::string name = input::keyword(text);
-    const auto found = std::find_if(keys().begin(), keys().end(),
-                                    [&name](const Axis& axis) { return axis.name == name; });
-    if (found == keys().end()) {
-      std::vector<std::string> names;
-      for (const Axis& axis : keys()) names.push_back(axis.name);
+    const auto* const found = std::ranges::find(key::all, name, &Axis::name);
+    if (found == key::all.end()) {
       file_.refuse(fmt::format("entry {}: unknown key {}. There are {}", entries_.size() - 1,
-                               input::excerpt(text), fmt::join(names, ", ")));
+                               input::excerpt(text), fmt::join(names_of(key::all), ", ")));
     }
     key_ = &*found;
     const Entry& entry = entries_.back();
-    if (entry.values.has(name) || entry.patterns.contains(name)) refuse_key("it is given twice");
+    if (entry.values.has(*key_) || entry.patterns.contains(name)) refuse_key("it is given twice");
     return true;
   }
 
@@ -151,7 +147,7 @@ class Reader final : public Json::json_sax_t {
       file_.report_progress(
           fmt::format("parsing, {} million indices", (indices_ + list_.size()) / 1'000'000));
     } else if (place_ == Place::entry && key_->takes_numbers() && key_->allows(value)) {
-      entries_.back().values.set(key_->name, value);
+      entries_.back().values.set({*key_, value});
     } else {
       unexpected(std::to_string(value));
     }
@@ -187,14 +183,14 @@ class Reader final : public Json::json_sax_t {
 };
 
 void add_to_digest(const Entry& entry, input::Digest& digest) {
-  for (const Axis& key : keys()) {
-    const auto pattern = entry.patterns.find(key.name);
+  for (const Axis& axis : key::all) {
+    const auto pattern = entry.patterns.find(axis.name);
     if (pattern != entry.patterns.end()) {
       digest.add_all(pattern->second->digest);
       digest.add(pattern->second->delta.value_or(-1));
-    } else if (key.kind != Axis::Kind::label) {
-      const Point& source = entry.values.has(key.name) ? entry.values : default_values();
-      digest.add_all(source.has(key.name) ? to_text(source.at(key.name)) : "");
+    } else if (axis.kind != Axis::Kind::label) {
+      const Point& source = entry.values.has(axis) ? entry.values : default_values;
+      digest.add_all(source.has(axis) ? to_text(source.at(axis)) : "");
     }
   }
 }

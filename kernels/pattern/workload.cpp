@@ -1,11 +1,7 @@
-#include "kernels/pattern/workload.hpp"
-
-#include <utility>
-
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 #include "core/kokkos/sector_fetch.hpp"
-#include "kernels/pattern/create.hpp"
+#include "kernels/pattern/arrays.hpp"
 
 namespace memstrata::pattern {
 namespace {
@@ -35,35 +31,34 @@ Arrays make_arrays(const Config& config, const Layout& layout, Random random) {
 
 }  // namespace
 
-PatternWorkload::PatternWorkload(const Config& config, const Layout& layout, std::uint64_t seed,
-                                 Kernel kernel)
-    : random_(seed, 0),
-      arrays_(make_arrays(config, layout, random_)),
-      work_(config.work()),
-      reuse_(config.reuse()),
-      kernel_(std::move(kernel)) {
-  reset();
-}
-
-void PatternWorkload::reset() { fill_array("Pattern::poison", arrays_.target, poison_word); }
-
-Problem PatternWorkload::verify() {
-  const Config& config = arrays_.config;
-  if (config.stores) return check_stores(config, arrays_.target, random_);
-  return check_sums(config, arrays_.target, random_, arrays_.layout.folds);
-}
-
-Counters PatternWorkload::counters(const Timing& /*timing*/) const {
-  return {{"pattern_length", arrays_.config.length},
-          {"bytes_per_pass", work_.bytes},
-          {"reuse", reuse_}};
+std::unique_ptr<Workload> make_workload(const Config& config, const Layout& layout,
+                                        std::uint64_t seed,
+                                        const std::function<void(const Arrays&)>& kernel) {
+  const Random random(seed, 0);
+  const Arrays arrays = make_arrays(config, layout, random);
+  const Work work = config.work();
+  const double reuse = config.reuse();
+  return workload_of({.work = work,
+                      .reset = [=] { fill_array("Pattern::poison", arrays.target, poison_word); },
+                      .run = [=] { kernel(arrays); },
+                      .verify =
+                          [=] {
+                            return config.stores
+                                       ? check_stores(config, arrays.target, random)
+                                       : check_sums(config, arrays.target, random, layout.folds);
+                          },
+                      .counters = [=](const Timing&) -> Counters {
+                        return {{"pattern_length", config.length},
+                                {"bytes_per_pass", work.bytes},
+                                {"reuse", reuse}};
+                      }});
 }
 
 std::unique_ptr<Workload> create_workload(const Config& config, const Layout& layout,
                                           std::uint64_t seed) {
   const auto granularity = fetch_single_sectors(layout.fetches_sectors);
-  return std::make_unique<PatternWorkload>(
-      config, layout, seed, [granularity](const Arrays& arrays) { run_pass(arrays); });
+  return make_workload(config, layout, seed,
+                       [granularity](const Arrays& arrays) { run_pass(arrays); });
 }
 
 }  // namespace memstrata::pattern

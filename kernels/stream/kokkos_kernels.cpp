@@ -5,7 +5,7 @@
 #include <KokkosBlas1_update.hpp>
 #include <cmath>
 
-#include "kernels/stream/create.hpp"
+#include "kernels/stream/plan.hpp"
 #include "kernels/stream/workload.hpp"
 
 namespace memstrata::stream {

@@ -1,5 +1,5 @@
-#include "kernels/stream/create.hpp"
 #include "kernels/stream/element.hpp"
+#include "kernels/stream/plan.hpp"
 
 namespace memstrata::stream {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/sizes.hpp"
+#include "core/family/workload.hpp"
 #include "core/machine/machine.hpp"
 #include "kernels/stream/operations.hpp"
 
@@ -42,5 +43,11 @@ inline Plan make_plan(const Case& stream, const Machine& machine) {
   if (size > range_team) plan.team_size = size;
   return plan;
 }
+
+std::unique_ptr<Workload> create_plain(const Case& stream);
+std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machine);
+
+// Defined only in a build with Kokkos Kernels.
+std::unique_ptr<Workload> create_kokkos_kernels(const Case& stream);
 
 }  // namespace memstrata::stream

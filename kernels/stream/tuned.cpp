@@ -2,7 +2,6 @@
 
 #include "core/base/sizes.hpp"
 #include "core/kokkos/pack.hpp"
-#include "kernels/stream/create.hpp"
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"
 

@@ -32,7 +32,7 @@ struct Kernel {
 
 // The arrays, formulas and check around a kernel. For float and double.
 template <class T>
-std::unique_ptr<Workload> make_workload(const Case& stream, Kernel<T> kernel);
+std::unique_ptr<Workload> make_workload(const Case& stream, const Kernel<T>& kernel);
 
 // Makes the workload of `choose(T(), std::integral_constant<Op, op>())`, which returns a Kernel<T>.
 template <int Row = 0, class Choose>

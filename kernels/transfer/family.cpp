@@ -1,109 +1,97 @@
-#include "kernels/transfer/family.hpp"
-
+#include "core/family/family.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
-#include "kernels/transfer/create.hpp"
+#include "core/cuda/device.hpp"
+#include "kernels/transfer/case.hpp"
 
 namespace memstrata::transfer {
 namespace {
 
-constexpr std::int64_t large = 512 * mib;
+// Words are in the order of their enumerations.
+namespace axis {
+constexpr Axis direction{
+    .name = "direction",
+    .meaning = "host to device, back, both at once, within the GPU, or to another GPU",
+    .words = {"h2d", "d2h", "both", "d2d", "peer"}};
+constexpr Axis size{.name = "size",
+                    .meaning = "of one copy",
+                    .kind = Axis::Kind::bytes,
+                    .max = tib,
+                    .defaults = "1..1GiBx32"};
+constexpr Axis engine{.name = "engine",
+                      .meaning = "cudaMemcpyAsync, or a kernel's loads and stores",
+                      .words = {"copy", "kernel"},
+                      .defaults = "copy"};
+constexpr Axis memory{
+    .name = "memory",
+    .meaning = "of the host's buffer; d2d and peer have none, and are named device",
+    .words = {"pinned", "pageable", "managed", "device"},
+    .default_rule = "pinned"};
+}  // namespace axis
 
-// Both in the order of their enumerations.
-const std::vector<std::string> directions = {"h2d", "d2h", "both", "d2d", "peer"};
-const std::vector<std::string> memories = {"pinned", "pageable", "managed", "device"};
-
-bool crosses_link(const Point& point) {
-  return !point.is("direction", "d2d") && !point.is("direction", "peer");
-}
-
-std::vector<Axis> axes() {
-  return {{.name = "direction",
-           .meaning = "host to device, back, both at once, within the GPU, or to another GPU",
-           .kind = Axis::Kind::word,
-           .words = directions,
-           .defaults = {directions.begin(), directions.end()},
-           .sweep =
-               [](const Point& point, const Machine&) {
-                 const auto first = directions.begin() + (point.is("memory", "device") ? 3 : 0);
-                 const bool on_host = point.has("memory") && !point.is("memory", "device");
-                 return std::vector<Value>(first, on_host ? first + 3 : directions.end());
-               }},
-          {.name = "size",
-           .meaning = "of one copy",
-           .kind = Axis::Kind::bytes,
-           .max = tib,
-           .defaults = {1, 32, kib, 32 * kib, mib, 32 * mib, gib}},
-          {.name = "engine",
-           .meaning = "cudaMemcpyAsync, or a kernel's loads and stores",
-           .kind = Axis::Kind::word,
-           .words = {"copy", "kernel"},
-           .defaults = {"copy"}},
-          {.name = "memory",
-           .meaning = "of the host's buffer; d2d and peer have none, and are named device",
-           .kind = Axis::Kind::word,
-           .words = memories,
-           .default_rule = "pinned"}};
+// Those that go with the memory.
+std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
+  const auto* first = axis::direction.words.begin();
+  const auto* end = axis::direction.words.end();
+  const auto* d2d = first + static_cast<int>(Direction::d2d);
+  if (point.has(axis::memory)) (point.is(axis::memory["device"]) ? first : end) = d2d;
+  const std::vector<std::string> words(first, end);
+  return {words.begin(), words.end()};
 }
 
 std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
-  if (suite == Suite::quick) return {{{"size", 16 * mib}}};
-  if (suite == Suite::health) {
-    return {{{"direction", "h2d"}, {"size", large}}, {{"direction", "d2h"}, {"size", large}}};
-  }
-  std::vector<Point> points = {{{"size", large}}, {{"size", large}, {"engine", "kernel"}}};
-  for (const char* direction : {"h2d", "d2h"}) {
-    points.push_back({{"direction", direction}, {"size", 1}});
-    for (const char* memory : {"pageable", "managed"}) {
-      points.push_back({{"direction", direction}, {"size", 32 * mib}, {"memory", memory}});
-    }
+  using namespace axis;
+  const Setting large(size, 512 * mib);
+  if (suite == Suite::quick) return {{{size, 16 * mib}}};
+  if (suite == Suite::health) return {{direction["h2d"], large}, {direction["d2h"], large}};
+  std::vector<Point> points = {{large}, {large, engine["kernel"]}};
+  for (const AxisWord way : {direction["h2d"], direction["d2h"]}) {
+    points.push_back({way, {size, 1}});
+    for (const AxisWord host : {memory["pageable"], memory["managed"]})
+      points.push_back({way, {size, 32 * mib}, host});
   }
   if (suite == Suite::full) {
     points.insert(points.end(),
-                  {{}, {{"engine", "kernel"}}, {{"memory", "pageable"}}, {{"memory", "managed"}}});
+                  {{}, {engine["kernel"]}, {memory["pageable"]}, {memory["managed"]}});
   }
   return points;
 }
 
-void resolve(Point& point, const Machine& /*machine*/) {
-  // So that memory=pinned,pageable can be swept with every direction.
-  if (!crosses_link(point)) point.set("memory", "device");
-  point.set_default("memory", "pinned");
-  if (crosses_link(point) && point.is("memory", "device")) {
-    throw UsageError("memory=device goes with direction=d2d or peer");
-  }
-}
-
-Problem obstacle(const Point& point, const Machine& machine) {
-  const Device& gpu = machine.device;
-  if (point.is("direction", "peer") && !gpu.peer) return "this GPU can address no other GPU";
-  if (point.is("memory", "pageable") && point.is("engine", "kernel") && !gpu.pageable_access) {
+Problem obstacle(const Case& copy) {
+  const Device& gpu = copy.device;
+  if (copy.direction == Direction::peer && !gpu.peer) return "this GPU can address no other GPU";
+  if (copy.memory == Memory::pageable && copy.by_kernel && !gpu.pageable_access) {
     return "this GPU cannot address pageable memory";
   }
-  if (point.is("memory", "managed") && !gpu.concurrent_managed_access) {
+  if (copy.memory == Memory::managed && !gpu.concurrent_managed_access) {
     return "without concurrent managed access, managed pages cannot be kept on the host";
   }
   return {};
 }
 
-Footprint footprint(const Point& point) {
-  const std::int64_t size = point.number("size");
-  if (!crosses_link(point)) return {.device = point.is("direction", "d2d") ? 2 * size : size};
-  const std::int64_t side = point.is("direction", "both") ? 2 * size : size;
-  const auto in = [&](const char* memory) { return point.is("memory", memory) ? side : 0; };
-  return {
-      .device = side, .managed = in("managed"), .pinned = in("pinned"), .pageable = in("pageable")};
-}
-
-std::unique_ptr<Workload> create([[maybe_unused]] const Point& point,
-                                 [[maybe_unused]] const Machine& machine,
-                                 [[maybe_unused]] std::uint64_t seed) {
-  if constexpr (has_native_cuda) {
-    return create_workload({point.choice<Direction>("direction", directions), point.number("size"),
-                            point.is("engine", "kernel"), point.choice<Memory>("memory", memories),
-                            machine.device, seed});
+Plan plan(Point& point, const Setup& setup) {
+  const auto direction = point.choice<Direction>(axis::direction);
+  if (direction == Direction::d2d || direction == Direction::peer) {
+    // So that memory=pinned,pageable can be swept with every direction.
+    point.set(axis::memory["device"]);
+  } else if (point.is(axis::memory["device"])) {
+    throw UsageError("memory=device goes with direction=d2d or peer");
   }
-  return nullptr;
+  point.set_default(axis::memory["pinned"]);
+  const Case copy{direction,
+                  point.number(axis::size),
+                  point.is(axis::engine["kernel"]),
+                  point.choice<Memory>(axis::memory),
+                  setup.machine.native().device,
+                  setup.seed};
+  const std::int64_t bytes =
+      (direction == Direction::both || direction == Direction::d2d ? 2 : 1) * copy.size;
+  const auto in = [&](Memory memory) { return copy.memory == memory ? bytes : 0; };
+  Plan plan{.obstacle = obstacle(copy),
+            .footprint = {bytes, in(Memory::managed), in(Memory::pinned), in(Memory::pageable)},
+            .native = true};
+  if constexpr (has_native_cuda) plan.create = [copy] { return create_workload(copy); };
+  return plan;
 }
 
 }  // namespace
@@ -111,16 +99,12 @@ std::unique_ptr<Workload> create([[maybe_unused]] const Point& point,
 Family family() {
   return {.name = "Transfer",
           .summary = "Copies over the host link, within the GPU and between GPUs.",
-          .axes = axes(),
+          .axes = {axis::direction.swept_by(directions), axis::size, axis::engine, axis::memory},
           .columns = {{"h2d_bytes_per_second", "h2d GB/s", 1e-9},
                       {"d2h_bytes_per_second", "d2h GB/s", 1e-9},
                       {"call_seconds", "call and wait", 1, Column::Format::seconds}},
-          .native = [](const Point&) { return true; },
           .suite = suite,
-          .resolve = resolve,
-          .obstacle = obstacle,
-          .footprint = footprint,
-          .create = create};
+          .plan = plan};
 }
 
 }  // namespace memstrata::transfer

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/cuda/fill.cuh"
-#include "kernels/transfer/create.hpp"
+#include "kernels/transfer/case.hpp"
 
 namespace memstrata::transfer {
 

@@ -17,7 +17,8 @@ TEST(AllocFamilies, DefaultsFollowTheHeap) {
       names({"Alloc", "mixed", "heap=memstrata,cuda"}, gpu_machine()),
       ElementsAre("Alloc/size:mixed/threads:1048576/heap:memstrata/state:warm/heap_size:8589934592",
                   "Alloc/size:mixed/threads:65536/heap:cuda/state:warm/heap_size:8589934592"));
-  EXPECT_EQ(plan({"AllocChurn", "32"}, testing::cpu_machine()).at(0).point.word("heap"), "kokkos");
+  EXPECT_EQ(testing::value_of(plan({"AllocChurn", "32"}, testing::cpu_machine()).at(0), "heap"),
+            Value("kokkos"));
 }
 
 TEST(AllocService, AModeHasOneNameWhetherGivenByNumberOrWord) {
@@ -31,8 +32,8 @@ TEST(AllocService, EverySplitIsSweptOnRequest) {
   const std::vector<Case> all = plan({"AllocService", "mode=thread", "splits=all"}, machine);
   EXPECT_EQ(all.size(), 131 * 130 / 2);
   for (const Case& one : all) {
-    const Point& p = one.point;
-    ASSERT_EQ(p.number("app_sms") + p.number("manager_sms") + p.number("collector_sms"), 132);
+    const auto sms = [&one](const char* role) { return testing::number_of(one, role); };
+    ASSERT_EQ(sms("app_sms") + sms("manager_sms") + sms("collector_sms"), 132);
   }
 }
 

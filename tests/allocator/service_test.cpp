@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "allocator/service/create.hpp"
+#include "allocator/service/case.hpp"
 #include "core/base/sizes.hpp"
 
 namespace memstrata::alloc::service {
@@ -19,7 +19,7 @@ std::string outcome(int mode, Fault fault, int size = 40) {
                                          .manager_sms = servers,
                                          .collector_sms = servers,
                                          .heap_size = 8 * mib,
-                                         .patience_seconds = fault == Fault::none ? 10 : 0.1,
+                                         .timeout_seconds = fault == Fault::none ? 10 : 0.1,
                                          .fault = fault});
   try {
     workload->run();

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include "core/base/errors.hpp"
-#include "core/base/progress.hpp"
 #include "tests/files/reading.hpp"
 #include "tests/support/planning.hpp"
 
@@ -98,9 +97,8 @@ TEST(InputFile, LinesSurviveTheEndsOfBlocksAndProgressIsTold) {
   while (std::ssize(text) < 17 * mib) text += text.size() < mib ? "abc\r\n" : line + "\r\n";
   std::vector<std::string> reports;
   {
-    const input::ProgressListener listener(
-        [&](const std::string& report) { reports.push_back(report); });
-    input::File file = file_with(text);
+    input::File file =
+        file_with(text, [&](const std::string& report) { reports.push_back(report); });
     while (const auto next = file.next_line()) ASSERT_TRUE(*next == "abc" || *next == line);
     EXPECT_EQ(file.line_number() + 1, input::last_line_of(text));
   }
@@ -113,7 +111,7 @@ TEST(MatrixCases, DefaultCopiesExceedTheCachesWithinTheBudget) {
   const std::vector<std::string> line = {"Gather", "variant=plain,spmv",
                                          "matrix=" + (folder.path() / "one.mtx").string()};
   for (const Case& one : plan(line, gpu_machine())) {
-    EXPECT_EQ(one.point.number("copies"), 8 * 50 * mib / (4 + 4 + 3 * 8));
+    EXPECT_EQ(testing::number_of(one, "copies"), 8 * 50 * mib / (4 + 4 + 3 * 8));
   }
   for (const Case& one : plan(line, gpu_machine(64 * mib))) EXPECT_FALSE(one.obstacle);
 }

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/workload.hpp"
+#include "kernels/gather/variants.hpp"
 #include "tests/kernels/harness.hpp"
 #include "tests/support/machines.hpp"
 
@@ -65,7 +65,7 @@ TEST(GatherMatrix, TheCheckCatchesEveryFault) {
   for (const RowFault fault :
        {RowFault::none, RowFault::idle, RowFault::one_wrong_index, RowFault::a_row_short,
         RowFault::columns_of_the_first_copy, RowFault::empty_row_skipped}) {
-    const bool passed = testing::passes(std::make_unique<MatrixWorkload<Split<double>>>(
+    const bool passed = testing::passes(matrix_workload<Split<double>>(
         MatrixCase{&matrix, 2}, 1, [fault](const auto& arrays) { faulty_pass(arrays, fault); }));
     EXPECT_EQ(passed, fault == RowFault::none) << static_cast<int>(fault);
   }

@@ -2,8 +2,7 @@
 
 #include <random>
 
-#include "kernels/pattern/create.hpp"
-#include "kernels/pattern/workload.hpp"
+#include "kernels/pattern/arrays.hpp"
 #include "tests/files/reading.hpp"
 #include "tests/kernels/harness.hpp"
 
@@ -55,7 +54,7 @@ TEST(Pattern, TheCheckCatchesEveryFault) {
     const Layout layout = choose_layout(config, testing::this_machine());
     for (const Fault fault : {Fault::none, Fault::idle, Fault::wrong_load, Fault::wrong_store,
                               Fault::stray_store, Fault::last_repetition_missing, Fault::no_wrap}) {
-      const bool passed = testing::passes(std::make_unique<PatternWorkload>(
+      const bool passed = testing::passes(make_workload(
           config, layout, 1, [fault](const Arrays& arrays) { faulty_pass(arrays, fault); }));
       const bool harmless = fault == Fault::none || (fault == Fault::no_wrap && kernel == "gs");
       EXPECT_EQ(passed, harmless) << kernel << " fault " << static_cast<int>(fault);
@@ -68,18 +67,18 @@ Config random_config(std::mt19937& random) {
     return values[random() % values.size()];
   };
   const Index length = pick({1, 3, 16, 100, 256, 700});
-  Entry entry{{{"kernel", kernels[random() % kernels.size()]},
-               {"count", pick({1, 2, 15, 97, 300})},
-               {"wrap", pick({1, 1, 2, 7, 1000})}}};
+  Entry entry{{{key::kernel, kernels[random() % kernels.size()]},
+               {key::count, pick({1, 2, 15, 97, 300})},
+               {key::wrap, pick({1, 1, 2, 7, 1000})}}};
   // With the largest delta no two repetitions collide, so the check sees every store of a run.
-  for (const char* key : {"delta", "delta-gather", "delta-scatter"})
-    entry.values.set(key, pick({0, 1, 8, length}));
-  for (const char* key : {"pattern", "pattern-gather", "pattern-scatter"}) {
+  for (const Axis& delta : {key::delta, key::delta_gather, key::delta_scatter})
+    entry.values.set({delta, pick({0, 1, 8, length})});
+  for (const Axis& indices : {key::pattern, key::pattern_gather, key::pattern_scatter}) {
     std::vector<Index> values(length);
     const bool repeats = random() % 2 == 0;
     for (Index j = 0; j < length; ++j)
       values[j] = repeats ? static_cast<Index>(random() % length) : length - 1 - j;
-    entry.patterns[key] = std::make_shared<const Indices>(list_of(values));
+    entry.patterns[indices.name] = std::make_shared<const Indices>(list_of(values));
   }
   return configure(entry);
 }
@@ -118,8 +117,8 @@ TEST(Pattern, FoldedSumsShowAWrongOrAMisplacedIndex) {
       run_pass(arrays);
       fence();
     };
-    return testing::passes(std::make_unique<PatternWorkload>(
-        config_from(R"("count": 9, "pattern": [0, 3, 5])"), layout, 1, kernel));
+    return testing::passes(
+        make_workload(config_from(R"("count": 9, "pattern": [0, 3, 5])"), layout, 1, kernel));
   };
   EXPECT_TRUE(passes_with("[0, 3, 5]"));
   EXPECT_FALSE(passes_with("[0, 4, 5]"));

@@ -73,9 +73,7 @@ void check_selection(const Selection& selection) {
         require(axis.takes_numbers() && axis.allows(*number), "numbers are allowed");
       } else {
         const std::string word = to_text(std::get<Value>(choice));
-        require(axis.takes_text() ? !word.empty()
-                                  : std::count(axis.words.begin(), axis.words.end(), word) == 1,
-                "words are allowed");
+        require(axis.takes_text() ? !word.empty() : axis.words.contains(word), "words are allowed");
       }
     }
   }
@@ -112,8 +110,8 @@ bool holds_for_selection(const std::string& text) {
       {.name = "F",
        .axes = {{.name = "n", .max = 1'000'000'000, .words = {"auto"}},
                 {.name = "size", .kind = Axis::Kind::bytes, .max = tib},
-                {.name = "op", .kind = Axis::Kind::word, .words = {"add", "copy"}},
-                {.name = "file", .kind = Axis::Kind::text},
+                {.name = "op", .words = {"add", "copy"}},
+                {.name = "file", .text = "a path"},
                 {.name = "any", .min = 0, .max = std::int64_t{1} << 53}}}};
   return refused_or_sound([&] { return parse_selections(split(text, ' '), families); },
                           [](const std::vector<Selection>& selections) {

@@ -12,11 +12,11 @@
 // The readers, on a file with the given text.
 namespace memstrata::testing {
 
-inline input::File file_with(const std::string& text) {
+inline input::File file_with(const std::string& text, const input::Progress& progress = {}) {
   static const ScratchFolder folder;
   std::filesystem::remove(folder.path() / "input");  // Truncating it would wait for the disk.
   folder.write("input", text);
-  return input::File((folder.path() / "input").string());
+  return input::File((folder.path() / "input").string(), progress);
 }
 
 inline gather::Matrix matrix_from(const std::string& text) {

@@ -5,7 +5,8 @@ set(environment BUILD_FOLDER=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} CPACK=
 memstrata_test(install COMMAND ${pytest} ${here}/test_files.py ENVIRONMENT ${environment})
 memstrata_test(
   install_run GPU ${backend_needs_gpu}
-  COMMAND ${pytest} ${here}/test_relocation.py ${here}/test_schedulers.py
+  COMMAND ${pytest} ${here}/test_own_family.py ${here}/test_relocation.py
+          ${here}/test_schedulers.py
   ENVIRONMENT ${environment})
 # Both write install_manifest.txt.
 set_property(TEST install install_run APPEND PROPERTY RESOURCE_LOCK install)

@@ -53,7 +53,6 @@ def test_the_archive_holds_what_is_installed(installed: Path, unpacked: Path) ->
 @pytest.mark.parametrize(
     ("source", "destination"),
     [
-        ("allocator/include", "include"),
         ("docs", "share/memstrata/docs"),
         ("examples", "share/memstrata/examples"),
     ],
@@ -62,12 +61,19 @@ def test_folders_are_installed_whole(installed: Path, source: str, destination: 
     assert files(installed / destination) == files(SOURCE / source) != set()
 
 
+def test_the_public_headers_are_installed_whole_and_alone(installed: Path) -> None:
+    public = {path for path in files(installed / "include") if "detail" not in path.parts}
+    assert public == files(SOURCE / "allocator/include") | {Path("memstrata/harness.hpp")}
+
+
 def test_no_text_names_the_source_the_build_or_the_prefix(installed: Path) -> None:
     texts = [*installed.glob("share/cmake/memstrata/*"), *installed.glob("bin/bench-*")]
     assert texts
     for path in texts:
+        # The harness names its Kokkos, which ./run may have built there.
+        text = path.read_text().replace(f"{BUILD}/kokkos-openmp/", "")
         for folder in SOURCE, BUILD, installed.parent:
-            assert f"{folder}/" not in path.read_text(), path
+            assert f"{folder}/" not in text, path
 
 
 def test_bench_seeks_libraries_neither_in_the_build_nor_among_stubs(prefix: Path) -> None:
@@ -85,6 +91,7 @@ def test_a_project_uses_the_heap_without_kokkos_or_cuda(prefix: Path, host_proje
     configure(host_project, build, prefix, f"-Dwanted={cached('CMAKE_PROJECT_VERSION')}")
     run(CMAKE, "--build", build)
     assert run(build / "user").stdout == "1 0"
+    assert not re.search("Kokkos|CUDA|MPI_|benchmark", (build / "CMakeCache.txt").read_text())
 
 
 def test_another_version_of_the_heap_is_refused(installed: Path, host_project: Path) -> None:

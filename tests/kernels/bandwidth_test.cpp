@@ -7,16 +7,18 @@ namespace memstrata::bandwidth {
 namespace {
 
 Plan plan_for(const char* op) {
-  return make_plan({{"level", "any"}, {"size", 2'049'024}, {"op", op}}, testing::this_machine(), 1);
+  return make_plan({axis::level["any"], {axis::size, 2'049'024}, {axis::op, op}},
+                   testing::this_machine(), 1);
 }
 
 // Whether the check accepts the real kernel when it is given a changed plan.
 bool passes_with(const Plan& plan, const std::function<void(Plan&)>& change) {
   Plan changed = plan;
   change(changed);
-  return testing::passes(make_workload(plan, false, [changed](const Plan&, const Buffers& buffers) {
-    choose_kernel(changed)(changed, buffers);
-  }));
+  return testing::passes(
+      make_workload(plan, make_input(plan), [changed](const Plan&, const Buffers& buffers) {
+        choose_kernel(changed)(changed, buffers);
+      }));
 }
 
 TEST(Bandwidth, AnIdleKernelOrAWrongWrapFails) {
@@ -24,7 +26,8 @@ TEST(Bandwidth, AnIdleKernelOrAWrongWrapFails) {
     const Plan plan = plan_for(op);
     EXPECT_TRUE(passes_with(plan, [](Plan&) {})) << op;
     EXPECT_FALSE(passes_with(plan, [](Plan& wrong) { --wrong.positions; })) << op;
-    EXPECT_FALSE(testing::passes(make_workload(plan, false, [](const Plan&, const Buffers&) {})))
+    EXPECT_FALSE(
+        testing::passes(make_workload(plan, make_input(plan), [](const Plan&, const Buffers&) {})))
         << op;
   }
 }
@@ -34,11 +37,10 @@ TEST(Bandwidth, AReadThatLeavesOutLoadsFails) {
   EXPECT_FALSE(passes_with(plan_for("read"), [](Plan& wrong) { --wrong.loads; }));
 }
 
-TEST(Bandwidth, TheTwinIssuesHalfOfTheLoads) {
-  const auto workload = create_workload(plan_for("read"), true);
-  const auto twin = workload->twin();
-  EXPECT_TRUE(testing::passes(twin));
-  EXPECT_NEAR(twin->work().bytes / workload->work().bytes, 0.5, 0.001);
+TEST(Bandwidth, HalfOfTheLoadsCountHalfOfTheBytes) {
+  const auto both = create_workloads(plan_for("read"), {depth, depth / 2});
+  EXPECT_TRUE(testing::passes(both[1]));
+  EXPECT_NEAR(both[1]->work().bytes / both[0]->work().bytes, 0.5, 0.001);
 }
 
 TEST(Bandwidth, EveryWayToWalkASetPasses) {
@@ -46,15 +48,15 @@ TEST(Bandwidth, EveryWayToWalkASetPasses) {
   for (const char* level : {"shared", "l1", "l2", "any"}) {
     for (const char* op : {"read", "write", "copy"}) {
       for (const Index size : {3 * 1024, 26 * 1024}) {
-        const Point point{{"level", level}, {"size", size}, {"op", op}};
-        if (on_gpu ? point.is("level", "l1") && !point.is("op", "read")
-                   : !point.is("level", "any")) {
+        const Point point{{axis::level, level}, {axis::size, size}, {axis::op, op}};
+        if (on_gpu ? point.is(axis::level["l1"]) && !point.is(axis::op["read"])
+                   : !point.is(axis::level["any"])) {
           continue;
         }
         Plan plan = make_plan(point, machine, 1);
         plan.laps = std::min<Index>(plan.laps, 5);
         if (!on_gpu && plan.positions < plan.teams) continue;
-        EXPECT_TRUE(testing::passes(create_workload(plan, false))) << level << op << size;
+        EXPECT_TRUE(testing::passes(create_workloads(plan)[0])) << level << op << size;
       }
     }
   }

@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "kernels/flops/workload.hpp"
 #include "tests/kernels/harness.hpp"
+
+// The family is one file, so the test compiles a copy of its own.
+#define family family_under_test
+#include "kernels/flops.cpp"  // NOLINT(bugprone-suspicious-include)
+#undef family
 
 namespace memstrata::flops {
 namespace {
@@ -21,18 +25,19 @@ void faulty_pass(const Items<float>& items, int taken_steps, Index shift) {
 
 bool passes_with(int taken_steps, Index shift) {
   return testing::passes(make_workload<float>(
-      {.S = 1}, [=](const Items<float>& items) { faulty_pass(items, taken_steps, shift); }));
+      0, 1, [=](const Items<float>& items) { faulty_pass(items, taken_steps, shift); }));
 }
 
 TEST(Flops, TheCheckCatchesEveryFault) {
   EXPECT_TRUE(passes_with(steps, 0));
   EXPECT_FALSE(passes_with(steps - steps / 256, 0));
   EXPECT_FALSE(passes_with(steps, 1));
-  EXPECT_FALSE(testing::passes(make_workload<float>({.S = 1}, [](const Items<float>&) {})));
+  EXPECT_FALSE(testing::passes(make_workload<float>(0, 1, [](const Items<float>&) {})));
 }
 
 TEST(Flops, TheKernelPassesInBothPrecisions) {
-  for (const int S : {1, 2}) EXPECT_TRUE(testing::passes(create_workload({.S = S})));
+  EXPECT_TRUE(testing::passes(make_workload<float>(0, 1)));
+  EXPECT_TRUE(testing::passes(make_workload<double>(0, 1)));
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "kernels/gather/create.hpp"
 #include "kernels/gather/gpu_plan.hpp"
 #include "kernels/gather/tuned_gpu.hpp"
+#include "kernels/gather/variants.hpp"
 #include "tests/kernels/harness.hpp"
 #include "tests/support/machines.hpp"
 
@@ -39,8 +39,9 @@ void faulty_pass(const Arrays<Split<T>>& arrays, Fault fault) {
 
 bool passes_with(Fault fault, const Shape& shape) {
   return with_scalar(shape.S, [&]<class T>(T /*scalar*/) {
-    return testing::passes(std::make_unique<GatherWorkload<Split<T>>>(
-        shape, 1, [fault](const auto& arrays) { faulty_pass(arrays, fault); }));
+    return testing::passes(
+        window_workload<Split<T>>(make_arrays<Split<T>>(shape, 1), 1,
+                                  [fault](const auto& arrays) { faulty_pass(arrays, fault); }));
   });
 }
 
@@ -89,7 +90,7 @@ void check_every_plan(const Shape& shape, std::set<GpuPlan::Method>& seen) {
     for (const GpuPlan& plan : plans_for_gpu(shape, testing::this_machine(), most_team_scratch())) {
       const Arrays<Source> arrays = make_arrays<Source>(shape, 1);
       fill_table(arrays.table, shape, 1, row_order(plan));
-      EXPECT_TRUE(testing::passes(std::make_unique<GatherWorkload<Source>>(
+      EXPECT_TRUE(testing::passes(window_workload<Source>(
           arrays, 1, [plan](const Arrays<Source>& same) { gpu_pass(same, plan); })))
           << "S=" << shape.S << " N=" << shape.N << " K=" << shape.K << " D=" << shape.D
           << " method " << static_cast<int>(plan.method);

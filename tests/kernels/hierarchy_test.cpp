@@ -23,29 +23,29 @@ TEST(Levels, AreTheDevicesOwn) {
 TEST(Levels, ADefaultSizeStaysInItsLevel) {
   for (const int threads : {1, 2}) {
     for (const std::string& level : levels_of(cpu)) {
-      Point point{{"level", level}};
+      Point point{{axis::level, level}};
       resolve_level_and_size(point, cpu, threads);
       EXPECT_EQ(level_obstacle(point, cpu, threads), std::nullopt);
-      EXPECT_EQ(level_holding(point.number("size"), cpu, threads), level);
+      EXPECT_EQ(level_holding(point.number(axis::size), cpu, threads), level);
     }
   }
 }
 
 TEST(Levels, ASizeOutsideTheLevelIsRefused) {
-  EXPECT_THAT(level_obstacle({{"level", "l2"}, {"size", gib}}, gpu, 1),
+  EXPECT_THAT(level_obstacle({axis::level["l2"], {axis::size, gib}}, gpu, 1),
               Optional(HasSubstr("25 MiB")));
-  EXPECT_TRUE(level_obstacle({{"level", "l2"}, {"size", 16 * kib}}, cpu, 1));
-  EXPECT_TRUE(level_obstacle({{"level", "dram"}, {"size", 64 * mib}}, gpu, 1));
+  EXPECT_TRUE(level_obstacle({axis::level["l2"], {axis::size, 16 * kib}}, cpu, 1));
+  EXPECT_TRUE(level_obstacle({axis::level["dram"], {axis::size, 64 * mib}}, gpu, 1));
 }
 
 // Of a sweep that doubles the size at each value.
 std::string described(const std::vector<double>& values, std::int64_t size = 256 * kib) {
   std::vector<Sample> samples;
   for (const double value : values) {
-    samples.push_back({{{"level", "any"}, {"size", size}}, {{"rate", value}}});
+    samples.push_back({{axis::level["any"], {axis::size, size}}, {{"rate", value}}});
     size *= 2;
   }
-  return describe_plateaus(samples, {"rate", "TB/s"}, gpu, 1);
+  return describe_plateaus(samples, {}, {"rate", "TB/s"}, gpu, 1);
 }
 
 TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {
@@ -99,7 +99,8 @@ TEST(BandwidthPlan, AGivenBlockKeepsTwoTeamsOnAMultiprocessor) {
   for (const std::int64_t block : {1, 64, 1024}) {
     for (const std::int64_t size : {kib, 64 * kib, mib, 9 * mib, 16 * mib}) {
       const bandwidth::Plan plan = bandwidth::make_plan(
-          {{"level", "l2"}, {"size", size}, {"block", block}}, testing::gpu_machine(), 1);
+          {axis::level["l2"], {axis::size, size}, {bandwidth::axis::block, block}},
+          testing::gpu_machine(), 1);
       EXPECT_EQ(plan.teams, 2 * gpu.units) << block << " " << size;
       EXPECT_EQ(plan.teams % plan.slices, 0);
     }
@@ -110,13 +111,13 @@ TEST(BandwidthPlan, EveryThreadHasATurnBeyondASmallL2) {
   Machine machine = testing::gpu_machine();
   machine.device.caches.back().bytes = 6 * mib;
   const bandwidth::Plan plan =
-      bandwidth::make_plan({{"level", "any"}, {"size", 4 * mib}}, machine, 1);
+      bandwidth::make_plan({axis::level["any"], {axis::size, 4 * mib}}, machine, 1);
   EXPECT_GE(plan.issued_steps(), bandwidth::depth * plan.threads());
 }
 
 TEST(BandwidthPlan, NoTeamLapsASetThatOverflowsAGpusL2) {
   const auto plan = [](std::int64_t size, const char* op) {
-    return bandwidth::make_plan({{"level", "any"}, {"size", size}, {"op", op}},
+    return bandwidth::make_plan({axis::level["any"], {axis::size, size}, {bandwidth::axis::op, op}},
                                 testing::gpu_machine(), 1);
   };
   EXPECT_GT(plan(16 * mib, "read").laps, 1);

@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "kernels/latency/workload.hpp"
 #include "tests/kernels/harness.hpp"
+
+// The family is one file, so the test compiles a copy of its own.
+#define family family_under_test
+#include "kernels/latency.cpp"  // NOLINT(bugprone-suspicious-include)
+#undef family
 
 namespace memstrata::latency {
 namespace {
@@ -22,6 +26,10 @@ void faulty_pass(const Chase& chase, Fault fault) {
         }
         chase.outcome->end = node;
       });
+}
+
+std::unique_ptr<Workload> make_workload(const Case& chase, const Kernel& kernel) {
+  return std::make_unique<LatencyWorkload>(chase, kernel);
 }
 
 bool passes_with(Fault fault) {

@@ -5,7 +5,7 @@
 #include "kernels/bandwidth/plan.hpp"
 #include "kernels/hierarchy/levels.hpp"
 #include "kernels/stream/plan.hpp"
-#include "kernels/transfer/create.hpp"
+#include "kernels/transfer/case.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/planning.hpp"
 
@@ -27,8 +27,8 @@ std::string refusal(const std::vector<std::string>& arguments, const Machine& ma
 TEST(OtherGpus, WhatFitsTheInfinityCacheIsNotDram) {
   EXPECT_EQ(hierarchy::level_holding(200 * mib, mi300x.device, 1), "l3");
   EXPECT_THAT(refusal({"Bandwidth", "dram", "256MiB"}), HasSubstr("1 GiB or more"));
-  EXPECT_GE(only({"Latency", "dram"}).point.number("size"), gib);
-  EXPECT_EQ(only({"Bandwidth", "l3"}).point.number("size"), 128 * mib);
+  EXPECT_GE(testing::number_of(only({"Latency", "dram"}), "size"), gib);
+  EXPECT_EQ(testing::number_of(only({"Bandwidth", "l3"}), "size"), 128 * mib);
   EXPECT_EQ(refusal({"Bandwidth", "l3"}), "");
   EXPECT_THAT(refusal({"Bandwidth", "l3", "32MiB"}), HasSubstr("64 MiB to 128 MiB"));
 }
@@ -49,7 +49,7 @@ TEST(OtherGpus, ALevelThatNeedsABypassIsSkippedWithoutOne) {
 }
 
 TEST(OtherGpus, ARowOfASliceIsAWarp) {
-  const Point point{{"level", "l2"}, {"size", mib}};
+  const Point point{bandwidth::axis::level["l2"], {bandwidth::axis::size, mib}};
   EXPECT_EQ(bandwidth::make_plan(point, mi300x, 1).row_positions, 64);
   EXPECT_EQ(bandwidth::make_plan(point, testing::gpu_machine(), 1).row_positions, 32);
 }

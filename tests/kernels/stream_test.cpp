@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "kernels/stream/create.hpp"
 #include "kernels/stream/element.hpp"
+#include "kernels/stream/plan.hpp"
 #include "tests/kernels/harness.hpp"
 
 namespace memstrata::stream {

@@ -1,12 +1,16 @@
 #include <gtest/gtest.h>
 
-#include "kernels/vector_add/workload.hpp"
 #include "tests/kernels/harness.hpp"
+
+// The family is one file, so the test compiles a copy of its own.
+#define family family_under_test
+#include "kernels/vector_add.cpp"  // NOLINT(bugprone-suspicious-include)
+#undef family
 
 namespace memstrata::vector_add {
 namespace {
 
-struct Add {
+struct FaultyAdd {
   Vectors vectors;
   Index misread;
   KOKKOS_FUNCTION void operator()(Index i) const {
@@ -18,7 +22,7 @@ struct Add {
 bool passes_with(Index unwritten, Index misread) {
   return testing::passes(make_workload({.count = 1000}, [=](const Case&, const Vectors& vectors) {
     const Index end = std::max<Index>(vectors.count - unwritten, 0);
-    Kokkos::parallel_for("faulty", Range(0, end), Add{vectors, misread});
+    Kokkos::parallel_for("faulty", Range(0, end), FaultyAdd{vectors, misread});
   }));
 }
 
@@ -32,7 +36,7 @@ TEST(VectorAdd, TheCheckCatchesEveryFault) {
 TEST(VectorAdd, AnyLaunchShapeCoversTheArrays) {
   for (const int grid : {1, 7, 300}) {
     for (const int block : {1, std::min(33, testing::this_machine().max_team_size)}) {
-      EXPECT_TRUE(testing::passes(create_workload({.count = 1003, .grid = grid, .block = block})));
+      EXPECT_TRUE(testing::passes(make_workload({.count = 1003, .grid = grid, .block = block})));
     }
   }
 }

@@ -44,34 +44,28 @@ class Faulty final : public Workload {
   int checks_ = 0;
 };
 
+constexpr Axis fault{.name = "fault",
+                     .words = {"none", "allocation", "launch", "abort", "hang", "wrong",
+                               "wrong_once", "unsupported"},
+                     .defaults = "none"};
+
+Plan plan(Point& point, const Setup& /*setup*/) {
+  // FAULT stands in for `none`, so that one rank of several can be made to go wrong.
+  const char* own = std::getenv("FAULT");
+  const std::string chosen = own != nullptr && point.is(fault["none"]) ? own : point.word(fault);
+  return {.obstacle = point.is(fault["unsupported"]) ? Problem("this machine lacks it") : Problem(),
+          .footprint = {.device = std::getenv("HUNGRY") != nullptr ? std::int64_t{1} << 50 : 0},
+          .create = [chosen] { return std::make_unique<Faulty>(chosen); }};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Family family{
-      .name = "Faulty",
-      .axes = {{.name = "fault",
-                .kind = Axis::Kind::word,
-                .words = {"none", "allocation", "launch", "abort", "hang", "wrong", "wrong_once",
-                          "unsupported"},
-                .defaults = {"none"}}},
-      .suite = [](Suite, const Machine&) -> std::vector<Point> {
-        return {{{"fault", "unsupported"}}, {{"fault", "none"}}};
-      },
-      .obstacle = [](const Point& point, const Machine&) -> Problem {
-        if (point.is("fault", "unsupported")) return "this machine lacks it";
-        return {};
-      },
-      .footprint =
-          [](const Point&) {
-            return Footprint{.device =
-                                 std::getenv("HUNGRY") != nullptr ? std::int64_t{1} << 50 : 0};
-          },
-      .create = [](const Point& point, const Machine&,
-                   std::uint64_t) {  // FAULT stands in for `none`, so that one rank of several can
-                                     // be made to go wrong.
-        const char* own = std::getenv("FAULT");
-        return std::make_unique<Faulty>(
-            own != nullptr && point.is("fault", "none") ? own : point.word("fault"));
-      }};
-  return run_program({argv, argv + argc}, {family});
+  const Family family{.name = "Faulty",
+                      .axes = {fault},
+                      .suite = [](Suite, const Machine&) -> std::vector<Point> {
+                        return {{fault["unsupported"]}, {fault["none"]}};
+                      },
+                      .plan = plan};
+  return run_program(argc, argv, {family});
 }

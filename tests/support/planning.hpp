@@ -1,19 +1,24 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
-#include "bench/families.hpp"
 #include "bench/plan/plan.hpp"
+#include "core/family/files.hpp"
+#include "kernels/families.hpp"
 
 // The cases that a command line stands for on a made-up machine.
 namespace memstrata::testing {
 
 inline std::vector<Case> plan(std::vector<std::string> arguments, const Machine& machine) {
   static const std::vector<Family> families = all_families();
+  static std::deque<std::pair<Machine, Files>> kept;  // for as long as the cases
+  auto& [same_machine, files] = kept.emplace_back(machine, Files());
   arguments.insert(arguments.begin(), "bench");
-  const Options options = parse_options(arguments);
-  return plan_cases(parse_selections(options.words, families), families, options, machine);
+  const Options options = parse_options(arguments, families);
+  return plan_cases(parse_selections(options.words, families), families, options,
+                    {same_machine, options.seed, files});
 }
 
 inline std::vector<std::string> names(const std::vector<std::string>& arguments,
@@ -21,6 +26,14 @@ inline std::vector<std::string> names(const std::vector<std::string>& arguments,
   std::vector<std::string> result;
   for (const Case& one : plan(arguments, machine)) result.push_back(one.name);
   return result;
+}
+
+inline Value value_of(const Case& one, std::string_view axis) {
+  return one.point.at({.name = axis});
+}
+
+inline std::int64_t number_of(const Case& one, std::string_view axis) {
+  return std::get<std::int64_t>(value_of(one, axis));
 }
 
 }  // namespace memstrata::testing

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .reading import printable
 from .results import Run
-from .units import byte_size, counted, first_few, number, quantity
+from .units import byte_size, counted, first_few, number, quantity, rate_unit
 
 # These change from run to run on one machine, or repeat another key.
 INCIDENTAL = {
@@ -31,7 +31,7 @@ def to_text(key: str, value: object) -> str:
         if key.endswith("_hz"):
             return f"{number(value / 1e6)} MHz"
         if key.endswith("_bytes_per_second"):
-            return quantity(value, key)
+            return quantity(value, rate_unit(key))
     if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
         return " ".join(value)
     return json.dumps(value, ensure_ascii=False)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .errors import InputError
-from .results import Cache, Case, Rank, RankProblem, Run, grouped
+from .results import Cache, Case, Rank, RankProblem, Run, Unit, grouped
+from .undeclared import declaration
 
 FORMAT = 1
 Entry = dict[str, Any]
@@ -102,8 +103,20 @@ def to_run(document: object, path: Path, name: str) -> Run:
     return Run(name, path, context, caches, ranks, cases)
 
 
+def declared(row: Entry) -> tuple[Unit, bool]:
+    if "figure_unit" not in row:
+        return declaration(get(row, "figure", str))
+    scale, better = row.get("figure_scale"), row.get("figure_better")
+    if not isinstance(scale, int | float) or scale <= 0:
+        raise ValueError("'figure_scale' is missing or is not a number above 0")
+    if better not in ("higher", "lower"):
+        raise ValueError("'figure_better' is neither higher nor lower")
+    return Unit(scale, get(row, "figure_unit", str)), better == "higher"
+
+
 def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
-    case = Case(name, get(rows[0], "figure", str), get(rows[0], "label", str, ""))
+    first = rows[0]
+    case = Case(name, get(first, "figure", str), *declared(first), get(first, "label", str, ""))
     repetitions = [row for row in rows if row.get("run_type") != "aggregate"]
     aggregates = {get(row, "aggregate_name", str, ""): row for row in rows}
     failed = next((row for row in rows if row.get("error_occurred")), None)

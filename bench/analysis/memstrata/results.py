@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 Value = int | str
 Status = Literal["passed", "failed", "skipped"]
@@ -28,8 +28,9 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return groups
 
 
-def higher_is_better(counter: str) -> bool:
-    return counter.endswith("_per_second") or counter == "utilization"
+class Unit(NamedTuple):
+    scale: float  # of a counter, to give `symbol`
+    symbol: str
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Cache:
 class Case:
     name: str
     figure: str
+    unit: Unit  # of the figure
+    higher_is_better: bool
     label: str = ""
     status: Status = "passed"
     message: str = ""
@@ -168,6 +171,6 @@ class Run:
 
 def best(cases: Iterable[Case]) -> Case | None:
     def merit(case: Case) -> float:
-        return case.counters[case.figure] * (1 if higher_is_better(case.figure) else -1)
+        return case.counters[case.figure] * (1 if case.higher_is_better else -1)
 
     return max(cases, key=merit, default=None)

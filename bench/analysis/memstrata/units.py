@@ -2,37 +2,25 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from .results import Value
+from .results import Case, Unit, Value
 
-
-class Unit(NamedTuple):
-    scale: float
-    symbol: str
+SECONDS = Unit(1, "s")
 
 
-UNITS = {
-    "flops_per_second": Unit(1e-9, "GFLOP/s"),
-    "latency_ns": Unit(1, "ns"),
-    "pj_per_byte": Unit(1, "pJ/B"),
-    "utilization": Unit(100, "%"),
-    "utilization_after_churn": Unit(100, "%"),
-}
+def rate_unit(counter: str) -> Unit:
+    """Of a counter that ends in _per_second."""
+    for ending, symbol in ("bytes_per_second", "GB/s"), ("flops_per_second", "GFLOP/s"):
+        if counter.endswith(ending):
+            return Unit(1e-9, symbol)
+    return Unit(1e-6, f"M {counter.removesuffix('_per_second')}/s")
 
 
-def is_time(counter: str) -> bool:
-    return counter.endswith("_seconds") or counter == "seconds_per_pass"
-
-
-def unit_of(counter: str) -> Unit:
-    if counter in UNITS:
-        return UNITS[counter]
-    if counter.endswith("bytes_per_second"):
-        return Unit(1e-9, "GB/s")
-    if counter.endswith("_per_second"):
-        return Unit(1e-6, f"M {counter.removesuffix('_per_second')}/s")
-    return Unit(1e3, "ms") if is_time(counter) else Unit(1, counter)
+def unit_of(case: Case, counter: str) -> Unit:
+    """For a plot. A counter whose name starts with the figure's has its unit; others are rates."""
+    if not counter.startswith(case.figure):
+        return rate_unit(counter)
+    return Unit(1e3, "ms") if case.unit == SECONDS else case.unit
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -42,10 +30,9 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:.{max(0, digits - 1 - leading)}f}"
 
 
-def quantity(value: float, counter: str) -> str:
-    unit = unit_of(counter)
-    if is_time(counter) and not 1e-3 <= value < 1:
-        unit = Unit(1, "s") if value >= 1 else Unit(1e6, "us")
+def quantity(value: float, unit: Unit) -> str:
+    if unit == SECONDS and value < 1:
+        unit = Unit(1e3, "ms") if value >= 1e-3 else Unit(1e6, "us")
     return f"{number(value * unit.scale)} {unit.symbol}"
 
 

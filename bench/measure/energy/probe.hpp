@@ -19,13 +19,13 @@ struct EnergyProbe {
   // Traces the workload, or the idle device if there is none.
   std::function<Trace(Workload*)> trace;
 
-  // Both get the kernel's name: all_loads, half_loads, idle, or for any other family case.
+  // Both get the name that the workload has given the trace.
   std::function<void(const std::string& kernel, int attempt)> show_progress;
   std::function<void(const std::string& kernel, const Trace&, const Window&, const Counters& facts)>
       save;
 
-  // Watts and joules. With a twin, also the energy of a byte above idle, and at the margin.
-  Counters measure(Workload& workload, Workload* twin) const;
+  // Watts and joules, and the workload's own counters of energy.
+  Counters measure(Workload& workload) const;
 };
 
 }  // namespace memstrata

@@ -21,7 +21,7 @@ double power(const TimedReading& from, const TimedReading& to) {
 }
 
 // Over time, by trapezoids. Empty if any reading lacks the sensor.
-std::optional<double> mean(Readings readings, std::optional<double> Reading::*sensor) {
+std::optional<double> mean_of(Readings readings, std::optional<double> Reading::*sensor) {
   double area = 0;
   for (std::size_t r = 1; r < readings.size(); ++r) {
     const auto& before = readings[r - 1].*sensor;
@@ -47,7 +47,8 @@ Window analyse(const Trace& trace, double tolerance) {
     throw std::runtime_error("the energy counter hardly moved; a longer --energy-window may help");
   }
 
-  Window window{.first = changes.front(), .last = changes.back(), .steady = true};
+  Window window{{.pass_seconds = trace.pass_seconds}, changes.front(), changes.back()};
+  window.steady = true;
   window.watts = power(all[window.first], all[window.last]);
   double squares = 0;
   for (std::size_t part = 0; part < parts; ++part) {
@@ -61,9 +62,9 @@ Window analyse(const Trace& trace, double tolerance) {
   window.uncertainty = std::sqrt(squares / (parts - 1) / parts);
 
   const Readings inside = all.subspan(window.first, window.last - window.first + 1);
-  window.sampled_watts = mean(inside, &Reading::watts);
-  window.celsius = mean(inside, &Reading::celsius);
-  window.clock_hz = mean(inside, &Reading::clock_hz);
+  window.sampled_watts = mean_of(inside, &Reading::watts);
+  window.celsius = mean_of(inside, &Reading::celsius);
+  window.clock_hz = mean_of(inside, &Reading::clock_hz);
   if (window.celsius && std::abs(*inside.back().celsius - *inside.front().celsius) > 1) {
     window.steady = false;
   }

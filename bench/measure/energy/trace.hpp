@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/family/workload.hpp"
 #include "core/machine/energy_meter.hpp"
 
 namespace memstrata {
@@ -20,12 +21,11 @@ struct Trace {
   double pass_seconds = 0;  // 0 when idle
 };
 
-// The part of a trace between two changes of the energy counter, and what it shows.
-struct Window {
+// The part of a trace between two changes of the energy counter, and what it shows. The
+// uncertainty is from its quarters.
+struct Window : Power {
   std::size_t first = 0;  // readings
   std::size_t last = 0;
-  double watts = 0;
-  double uncertainty = 0;  // the standard error of `watts`, from the window's quarters
   bool steady = false;
   std::optional<double> sampled_watts;  // the instant power, integrated
   std::optional<double> celsius;

@@ -18,11 +18,11 @@ World::~World() = default;
 
 void World::tell(const std::string& /*message*/) const {}
 
-std::vector<std::optional<std::string>> World::collect(std::string own, double /*patience*/) const {
+std::vector<std::optional<std::string>> World::collect(std::string own, double /*timeout*/) const {
   return {std::move(own)};
 }
 
-std::optional<std::string> World::listen(double /*patience_seconds*/) const { return {}; }
+std::optional<std::string> World::listen(double /*timeout_seconds*/) const { return {}; }
 void World::answer(const std::string& /*message*/) const {}
 void World::abort(int exit_code) const { std::_Exit(exit_code); }
 

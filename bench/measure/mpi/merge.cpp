@@ -7,7 +7,6 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <set>
 
 namespace memstrata {
 namespace {
@@ -18,10 +17,6 @@ std::vector<double> present(const std::vector<std::optional<double>>& values) {
     if (value) found.push_back(*value);
   }
   return found;
-}
-
-double sum(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
 void find_outliers(Spread& spread, double tolerance) {
@@ -36,9 +31,9 @@ void find_outliers(Spread& spread, double tolerance) {
 }
 
 double merge_counter(const std::string& name, const std::vector<double>& values) {
-  static const std::set<std::string> flags = {"throttled",   "energy_throttled", "unsteady",
-                                              "below_noise", "meters_disagree",  "above_peak"};
-  if (!flags.contains(name) && !is_mask(name)) return median(values);
+  const bool is_flag =
+      std::ranges::any_of(flags, [&name](auto flag) { return name == flag.first; });
+  if (!is_flag && !is_mask(name)) return median(values);
   std::uint64_t bits = 0;
   for (const double value : values) bits |= static_cast<std::uint64_t>(value);
   return static_cast<double>(bits);
@@ -47,9 +42,9 @@ double merge_counter(const std::string& name, const std::vector<double>& values)
 }  // namespace
 
 Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure, double tolerance,
-                    std::shared_ptr<const std::vector<Rank>> roster) {
+                    std::shared_ptr<const std::vector<Rank>> rank_list) {
   Outcome merged;
-  Spread spread{.roster = std::move(roster)};
+  Spread spread{.rank_list = std::move(rank_list)};
   std::map<std::string, std::vector<double>> counters;
   std::vector<double> seconds;
   std::size_t failures = 0;
@@ -62,10 +57,10 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
       if (one.counters.contains(figure)) spread.values.back() = one.counters.at(figure);
       continue;
     }
-    spread.absences.push_back({rank, one.status, one.message});
+    spread.problems.push_back({rank, one.status, one.message});
     if (one.status != Status::skipped && failures++ == 0) {
       merged.status = Status::failed;
-      merged.message = name_rank(*spread.roster, rank) + ": " + one.message;
+      merged.message = name_rank(*spread.rank_list, rank) + ": " + one.message;
     }
   }
   if (failures > 1) merged.message += fmt::format("; and {} more ranks", failures - 1);
@@ -77,7 +72,9 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
     merged.counters["rank_min"] = *std::min_element(values.begin(), values.end());
     merged.counters["rank_median"] = median(values);
     merged.counters["rank_max"] = *std::max_element(values.begin(), values.end());
-    if (figure.ends_with("_per_second")) merged.counters["rank_total"] = sum(values);
+    if (figure.ends_with("_per_second")) {
+      merged.counters["rank_total"] = std::accumulate(values.begin(), values.end(), 0.0);
+    }
   }
   find_outliers(spread, tolerance);
   merged.spread = std::move(spread);
@@ -93,7 +90,7 @@ Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double 
       if (const auto& value = repetition.values[rank]) own.push_back(*value);
     }
     if (own.size() < repetitions.size()) continue;
-    spread.values[rank] = medians ? median(own) : sum(own) / static_cast<double>(own.size());
+    spread.values[rank] = medians ? median(own) : mean(own);
   }
   find_outliers(spread, tolerance);
   return spread;
@@ -111,16 +108,16 @@ Machine share_of(Machine machine, int ranks_on_host, int ranks_on_gpu) {
   return machine;
 }
 
-std::string sharing_warnings(const std::vector<Rank>& roster) {
+std::string sharing_warnings(const std::vector<Rank>& rank_list) {
   std::map<std::string, std::vector<std::size_t>> users;
-  for (std::size_t rank = 0; rank < roster.size(); ++rank) {
-    if (!roster[rank].device_uuid.empty()) users[roster[rank].device_uuid].push_back(rank);
+  for (std::size_t rank = 0; rank < rank_list.size(); ++rank) {
+    if (!rank_list[rank].device_uuid.empty()) users[rank_list[rank].device_uuid].push_back(rank);
   }
   std::string text;
   for (const auto& [uuid, ranks] : users) {
     if (ranks.size() == 1) continue;
     text += fmt::format("bench: warning: ranks {} share {} on {}, so each gets a part of it\n",
-                        fmt::join(ranks, ", "), uuid, roster[ranks.front()].host);
+                        fmt::join(ranks, ", "), uuid, rank_list[ranks.front()].host);
   }
   return text;
 }

@@ -9,7 +9,7 @@ namespace memstrata {
 // ranks that passed, and a flag is raised if any rank raised it. It has failed if any rank failed
 // or was silent, and is skipped if all were. An outlier is more than `tolerance` from the median.
 Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure, double tolerance,
-                    std::shared_ptr<const std::vector<Rank>> roster);
+                    std::shared_ptr<const std::vector<Rank>> rank_list);
 
 // Each rank's mean, or median, over repetitions that all have a spread.
 Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double tolerance);
@@ -19,6 +19,6 @@ Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double 
 Machine share_of(Machine machine, int ranks_on_host, int ranks_on_gpu);
 
 // A line for each device that several ranks use.
-std::string sharing_warnings(const std::vector<Rank>& roster);
+std::string sharing_warnings(const std::vector<Rank>& rank_list);
 
 }  // namespace memstrata

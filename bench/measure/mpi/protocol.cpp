@@ -1,16 +1,20 @@
 #include "bench/measure/mpi/protocol.hpp"
 
+#include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "bench/cli/exit_code.hpp"
 #include "bench/measure/mpi/merge.hpp"
-#include "bench/plan/plan.hpp"
-#include "bench/results/context.hpp"
+#include "core/family/files.hpp"
 
 namespace memstrata {
+
+using Json = nlohmann::ordered_json;
+
 namespace {
 
 // Unlike JSON's text, it carries any bytes that a path or a message may hold.
@@ -22,8 +26,8 @@ std::string pack(const Json& value) {
 
 Json unpack(const std::string& bytes) { return Json::from_cbor(bytes); }
 
-Machine share_for(const Machine& machine, const World& world, const Json& greeting) {
-  const std::map<std::string, int> users = greeting.at("users");
+Machine share_for(const Machine& machine, const World& world, const Json& job) {
+  const std::map<std::string, int> users = job.at("users");
   const auto shared = users.find(machine.native().device.uuid);
   return share_of(machine, world.local_size(), shared == users.end() ? 1 : shared->second);
 }
@@ -38,68 +42,70 @@ std::string pack_outcome(const Outcome& outcome) {
 }
 
 // A rank that has skipped a case waits for the whole of it.
-double patience(const Options& options) {
-  return options.rank_timeout_seconds + 5 * options.effort.min_seconds +
-         options.effort.warm_up_seconds;
+double timeout(const Options& options) {
+  return options.rank_timeout_seconds + 5 * options.timing.min_seconds +
+         options.timing.warm_up_seconds;
 }
 
-// The leader's case, as this rank's machine would have it.
-Case adopt(const Json& order, const std::vector<Family>& families, Options options,
-           const Machine& machine) {
-  Selection selection;
-  for (const Family& family : families) {
-    if (family.name == order.at("family").get<std::string>()) selection.family = &family;
+// Rank 0 has chosen the point. Only this rank can say whether its device and its files allow it.
+Case read_case(const Json& order, const std::vector<Family>& families, const Options& options,
+               const Setup& setup) {
+  const Family& family =
+      *std::ranges::find(families, order.at("family").get<std::string>(), &Family::name);
+  Point point;
+  for (const Axis& axis : family.axes) {
+    const Json value = order.at("point").value(std::string(axis.name), Json());
+    if (value.is_string()) point.set({axis, value.get<std::string>()});
+    if (value.is_number()) point.set({axis, value.get<std::int64_t>()});
   }
-  for (const auto& [axis, value] : order.at("point").items()) {
-    selection.choices[axis] = {value.is_string() ? Value(value.get<std::string>())
-                                                 : Value(value.get<std::int64_t>())};
-  }
-  options.suite.reset();
-  options.filter.clear();
-  Case adopted{.family = selection.family, .name = order.at("name")};
+  Case refused{.family = &family, .name = order.at("name")};
   try {
-    for (const Case& one : plan_cases({selection}, families, options, machine)) {
-      if (one.name == adopted.name) return one;
-      adopted.obstacle = "on this rank it would be " + one.name;
-    }
+    Case own = plan_case(family, point, options, setup);
+    if (own.name == refused.name) return own;
+    refused.obstacle = "on this rank it would be " + own.name;
   } catch (const std::exception& error) {
-    adopted.obstacle = error.what();
+    refused.obstacle = error.what();
   }
-  return adopted;
+  return refused;
 }
 
 }  // namespace
 
+Rank identify_rank(const Device& device) {
+  return {benchmark::SystemInfo::Get().name, device.name, device.uuid};
+}
+
 std::vector<std::optional<std::string>> Leader::collect(const std::string& own) {
-  auto answers = world_.collect(own, patience(options_));
+  auto answers = world_.collect(own, timeout(options_));
   lost_ = std::count(answers.begin(), answers.end(), std::nullopt) > 0;
   return answers;
 }
 
-Machine Leader::call_roll(const Machine& own) {
-  std::vector<Rank> roster;
+Machine Leader::collect_ranks(const Machine& own) {
+  std::vector<Rank> rank_list;
   std::map<std::string, int> users;
   for (const auto& answer : collect(pack_rank(own))) {
     if (!answer) {
-      throw std::runtime_error(fmt::format("rank {} did not start in time", roster.size()));
+      throw std::runtime_error(fmt::format("rank {} did not start in time", rank_list.size()));
     }
     const Json fields = unpack(*answer);
-    roster.push_back({fields.at(0), fields.at(1), fields.at(2)});
-    ++users[roster.back().device_uuid];
+    rank_list.push_back({fields.at(0), fields.at(1), fields.at(2)});
+    ++users[rank_list.back().device_uuid];
   }
   std::erase_if(users, [](const auto& gpu) { return gpu.second == 1 || gpu.first.empty(); });
-  const Json greeting = {{"users", users}, {"leader", name_rank(roster, 0)}};
-  world_.tell(pack(greeting));
-  std::cerr << sharing_warnings(roster);
-  roster_ = std::make_shared<const std::vector<Rank>>(std::move(roster));
-  return share_for(own, world_, greeting);
+  const Json job = {{"users", users}, {"leader", name_rank(rank_list, 0)}};
+  world_.tell(pack(job));
+  std::cerr << sharing_warnings(rank_list);
+  rank_list_ = std::make_shared<const std::vector<Rank>>(std::move(rank_list));
+  return share_for(own, world_, job);
 }
 
 void Leader::announce(const Case& next) const {
   Json point = Json::object();
   for (const Axis& axis : next.family->axes) {
-    if (!next.point.has(axis.name)) continue;
-    std::visit([&](const auto& value) { point[axis.name] = value; }, next.point.at(axis.name));
+    if (!next.point.has(axis)) continue;
+    std::visit([&](const auto& value) { point[std::string(axis.name)] = value; },
+               next.point.at(axis));
   }
   world_.tell(pack({{"family", next.family->name}, {"name", next.name}, {"point", point}}));
 }
@@ -131,12 +137,12 @@ Outcome Leader::merge(const Case& one, const Outcome& own) {
       outcomes.push_back({fields.at(0), fields.at(1), fields.at(2), fields.at(3)});
     }
   }
-  return merge_ranks(outcomes, one.family->figure, options_.tolerance, roster_);
+  return merge_ranks(outcomes, one.family->figure.counter, options_.tolerance, rank_list_);
 }
 
-void Leader::dismiss(int exit_code) {
+void Leader::end_job(int exit_code) {
   // Their first messages must not be left unread.
-  if (!roster_ && !lost_) collect("");
+  if (!rank_list_ && !lost_) collect("");
   if (lost_) world_.abort(exit_code);
   world_.tell(pack({{"exit", true}}));
 }
@@ -144,13 +150,14 @@ void Leader::dismiss(int exit_code) {
 int follow(const World& world, const Options& options, const std::vector<Family>& families,
            const Follower& own) {
   std::string leader = "rank 0";
-  std::string last_case = "the start";
   Machine machine;
+  Files files;
+  Case current{.name = "the start"};
   // Longer than rank 0 waits, so that it is the one to name a silent rank.
   const auto listen = [&] {
-    if (const auto message = world.listen(2 * patience(options))) return unpack(*message);
+    if (const auto message = world.listen(2 * timeout(options))) return unpack(*message);
     std::cerr << fmt::format("bench: {} is silent since {}; see --rank-timeout\n", leader,
-                             last_case);
+                             current.name);
     world.abort(exit_code::failed);
   };
   world.answer(pack_rank(own.machine));
@@ -163,15 +170,16 @@ int follow(const World& world, const Options& options, const std::vector<Family>
       leader = order.at("leader");
       continue;
     }
-    last_case = order.at("name");
-    Performer* const performer = own.performer;
-    world.answer(std::to_string(
-        performer != nullptr ? performer->prepare(adopt(order, families, options, machine)) : 0));
+    if (order.at("name").get<std::string>() != current.name) {
+      current = read_case(order, families, options, {machine, options.seed, files});
+    }
+    CaseRunner* const runner = own.runner;
+    world.answer(std::to_string(runner != nullptr ? runner->prepare(current) : 0));
     const std::int64_t iterations = listen();
     Outcome outcome{Status::failed, own.why_not};
-    if (performer != nullptr) {
-      performer->time(iterations);
-      outcome = performer->conclude([](const std::string&) {});
+    if (runner != nullptr) {
+      runner->time(iterations);
+      outcome = runner->finish([](const std::string&) {});
     }
     world.answer(pack_outcome(outcome));
   }

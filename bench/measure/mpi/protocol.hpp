@@ -1,9 +1,7 @@
 #pragma once
 
-#include <functional>
-
+#include "bench/measure/case_runner.hpp"
 #include "bench/measure/mpi/world.hpp"
-#include "bench/measure/performer.hpp"
 
 // Rank 0 plans the cases and leads every repetition; the other ranks follow.
 //
@@ -18,14 +16,17 @@
 //   the end             ->
 namespace memstrata {
 
+// This process, on that device.
+Rank identify_rank(const Device& device);
+
 // In a job of one process it has nobody to lead, and changes nothing.
 class Leader {
  public:
   Leader(const World& world, const Options& options) : world_(world), options_(options) {}
 
   // Returns this rank's share of its machine. Throws if a rank does not answer.
-  Machine call_roll(const Machine& own);
-  const std::shared_ptr<const std::vector<Rank>>& roster() const { return roster_; }
+  Machine collect_ranks(const Machine& own);
+  const std::shared_ptr<const std::vector<Rank>>& rank_list() const { return rank_list_; }
 
   void announce(const Case& next) const;
   // `settled` is the count of the case's earlier repetitions, or 0.
@@ -35,21 +36,21 @@ class Leader {
   // A rank is silent, so the job cannot go on.
   bool lost_a_rank() const { return lost_; }
 
-  void dismiss(int exit_code);
+  void end_job(int exit_code);
 
  private:
   std::vector<std::optional<std::string>> collect(const std::string& own);
 
   const World& world_;
   const Options& options_;
-  std::shared_ptr<const std::vector<Rank>> roster_;
+  std::shared_ptr<const std::vector<Rank>> rank_list_;
   bool lost_ = false;
   std::vector<std::optional<std::string>> answers_;
 };
 
 // What a rank has once it has started.
 struct Follower {
-  Performer* performer = nullptr;  // null if it could not start
+  CaseRunner* runner = nullptr;  // null if it could not start
   std::string why_not;
   Machine machine;
 };

@@ -21,7 +21,7 @@ void send(const std::string& message, int rank) {
 
 // Sleeps between looks, so as to leave the cores to the ranks that are still measuring.
 // MPI_ANY_SOURCE is replaced by the sender.
-std::optional<std::string> receive(int& rank, const Stopwatch& waiting, double patience_seconds) {
+std::optional<std::string> receive(int& rank, const Stopwatch& waiting, double timeout_seconds) {
   for (;;) {
     int arrived = 0;
     MPI_Status status;
@@ -34,7 +34,7 @@ std::optional<std::string> receive(int& rank, const Stopwatch& waiting, double p
       MPI_Recv(message.data(), length, MPI_CHAR, rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
       return message;
     }
-    if (waiting.seconds() > patience_seconds) return {};
+    if (waiting.seconds() > timeout_seconds) return {};
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }
@@ -73,9 +73,9 @@ void World::tell(const std::string& message) const {
   }
 }
 
-std::optional<std::string> World::listen(double patience_seconds) const {
+std::optional<std::string> World::listen(double timeout_seconds) const {
   int parent = (rank_ - 1) / 2;
-  std::optional<std::string> message = receive(parent, Stopwatch(), patience_seconds);
+  std::optional<std::string> message = receive(parent, Stopwatch(), timeout_seconds);
   if (message) tell(*message);
   return message;
 }
@@ -83,14 +83,14 @@ std::optional<std::string> World::listen(double patience_seconds) const {
 void World::answer(const std::string& message) const { send(message, 0); }
 
 std::vector<std::optional<std::string>> World::collect(std::string own,
-                                                       double patience_seconds) const {
+                                                       double timeout_seconds) const {
   std::vector<std::optional<std::string>> answers(size_);
   answers.front() = std::move(own);
   const Stopwatch waiting;
   // In the order of arrival, so that MPI never searches its queue.
   for (int left = size_ - 1; left > 0; --left) {
     int rank = MPI_ANY_SOURCE;
-    std::optional<std::string> message = receive(rank, waiting, patience_seconds);
+    std::optional<std::string> message = receive(rank, waiting, timeout_seconds);
     if (!message) break;
     answers.at(rank) = std::move(message);
   }

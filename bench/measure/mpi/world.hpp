@@ -23,10 +23,10 @@ class World {
 
   // For rank 0. The answers are by rank, and empty for a rank that gave none in time.
   void tell(const std::string& message) const;
-  std::vector<std::optional<std::string>> collect(std::string own, double patience_seconds) const;
+  std::vector<std::optional<std::string>> collect(std::string own, double timeout_seconds) const;
 
   // For the others. `listen` gives nothing if rank 0 said nothing in time.
-  std::optional<std::string> listen(double patience_seconds) const;
+  std::optional<std::string> listen(double timeout_seconds) const;
   void answer(const std::string& message) const;
 
   // Ends all processes.

@@ -1,7 +1,7 @@
 #include "kernels/gather/plain.hpp"
 
-#include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/workload.hpp"
+#include "kernels/gather/variants.hpp"
 
 namespace memstrata::gather {
 namespace {
@@ -34,8 +34,8 @@ auto matrix_kernel(int chains) {
 }  // namespace
 
 std::unique_ptr<Workload> create_plain(const MatrixCase& one, std::uint64_t seed) {
-  return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) -> std::unique_ptr<Workload> {
-    return std::make_unique<MatrixWorkload<Split<T>>>(one, seed, matrix_kernel<T>(one.shape.U));
+  return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
+    return matrix_workload<Split<T>>(one, seed, matrix_kernel<T>(one.shape.U));
   });
 }
 

@@ -1,8 +1,8 @@
 #include "core/kokkos/sector_fetch.hpp"
 #include "kernels/gather/matrix/core_kernel.hpp"
-#include "kernels/gather/matrix/create.hpp"
 #include "kernels/gather/matrix/lane_kernels.hpp"
 #include "kernels/gather/matrix/workload.hpp"
+#include "kernels/gather/variants.hpp"
 
 namespace memstrata::gather {
 namespace {
@@ -56,7 +56,7 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
                         JoinKernel<T>{split_rows.data(), partial_sums.data(), arrays.output.data(),
                                       count_of(split_rows)});
   };
-  return std::make_unique<MatrixWorkload<Source>>(one, seed, kernel, partial_sums);
+  return matrix_workload<Source>(one, seed, kernel, partial_sums);
 }
 
 }  // namespace

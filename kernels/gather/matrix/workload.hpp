@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <utility>
-
 #include "kernels/gather/arrays.hpp"
 #include "kernels/gather/matrix/rows.hpp"
 #include "kernels/gather/reference.hpp"
@@ -29,43 +26,25 @@ Source make_source(Index count, const Shape& shape, std::uint64_t seed) {
 }
 
 // The arrays, formulas and check that the plain, tuned and paired kernels have in common.
-template <class Source>
-class MatrixWorkload final : public Workload {
- public:
-  using Scalar = typename Source::Scalar;
-  using Kernel = std::function<void(const MatrixArrays<Source>&)>;
-
-  // `partial_sums` is an output of the kernel's own, which is poisoned too.
-  MatrixWorkload(const MatrixCase& one, std::uint64_t seed, Kernel kernel,
-                 Array<Scalar> partial_sums = {})
-      : case_(one),
-        rows_(*one.matrix),
-        arrays_{one.shape, write_out(rows_, one.totals()),
-                make_source<Source>(one.totals().columns, one.shape, seed),
-                allocate<Scalar>("Gather::C", one.totals().rows)},
-        partial_sums_(std::move(partial_sums)),
-        seed_(seed),
-        kernel_(std::move(kernel)) {
-    reset();
-  }
-
-  void reset() override {
-    poison_array("Gather::poison", arrays_.output);
-    poison_array("Gather::poison", partial_sums_);
-  }
-
-  void run() override { kernel_(arrays_); }
-  Work work() const override { return gather_work(case_.totals(), case_.shape, 4); }
-  Problem verify() override { return check_output(arrays_.output, rows_, case_.shape, seed_); }
-  Counters counters(const Timing& /*timing*/) const override { return case_.matrix->facts; }
-
- private:
-  MatrixCase case_;
-  MatrixRows rows_;
-  MatrixArrays<Source> arrays_;
-  Array<Scalar> partial_sums_;
-  std::uint64_t seed_;
-  Kernel kernel_;
-};
+// `partial_sums` is an output of the kernel's own, which is poisoned too.
+template <class Source, class Kernel>
+std::unique_ptr<Workload> matrix_workload(const MatrixCase& one, std::uint64_t seed,
+                                          const Kernel& kernel,
+                                          const Array<typename Source::Scalar>& partial_sums = {}) {
+  const MatrixRows rows(*one.matrix);
+  const MatrixArrays<Source> arrays{
+      one.shape, write_out(rows, one.totals()),
+      make_source<Source>(one.totals().columns, one.shape, seed),
+      allocate<typename Source::Scalar>("Gather::C", one.totals().rows)};
+  return workload_of({.work = gather_work(one.totals(), one.shape, 4),
+                      .reset =
+                          [=] {
+                            poison_array("Gather::poison", arrays.output);
+                            poison_array("Gather::poison", partial_sums);
+                          },
+                      .run = [=] { kernel(arrays); },
+                      .verify = [=] { return check_output(arrays.output, rows, one.shape, seed); },
+                      .counters = [=](const Timing&) { return one.matrix->facts; }});
+}
 
 }  // namespace memstrata::gather

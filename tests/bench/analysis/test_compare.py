@@ -1,10 +1,13 @@
 import csv
 import io
+import json
 import re
 from pathlib import Path
 
 import pytest
-from made_up import case, cluster, failed, result, skipped
+from made_up import DECLARED, case, cluster, failed, result, skipped
+
+from memstrata.compare.comparison import match_cases
 
 STEADY = case("Stream/op:copy", 99e9, 100e9, 101e9)
 HALVED = case("Stream/op:copy", 49e9, 50e9, 51e9)
@@ -124,3 +127,19 @@ def test_an_output_file_is_replaced_only_by_a_comparison(compare, save, tmp_path
 @pytest.mark.parametrize("option", ["--tolerance=-1", "--noise=nan", "--format=xml"])
 def test_a_bad_option_is_refused(compare, option):
     assert option.partition("=")[0] in compare("a", "b", option, code=2).stderr
+
+
+@pytest.mark.parametrize(("better", "verdict"), [("higher", "better"), ("lower", "worse")])
+def test_an_unknown_figure_is_judged_as_it_declares(save, compare, better, verdict):
+    fields = DECLARED | {"figure": "hits", "figure_better": better}
+    files = [save(f"{n}.json", result(case("A", n, n, **fields))) for n in (0.25, 0.5)]
+    line = next(line for line in compare(*files).stdout.splitlines() if "50.00 % hit" in line)
+    assert verdict in line
+
+
+MATCHING = json.loads((Path(__file__).parents[1] / "results/matching.json").read_text())
+
+
+@pytest.mark.parametrize("example", MATCHING, ids=[example["rule"] for example in MATCHING])
+def test_cases_are_matched_as_bench_matches_them(example):
+    assert match_cases(example["baseline"], example["run"]) == example["matches"]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from made_up import H100, RANKS, RELEASED, case, cluster, failed, result, skipped
+from made_up import DECLARED, H100, RANKS, RELEASED, case, cluster, failed, result, skipped
 
 from memstrata.errors import InputError
 from memstrata.reading import read_runs
@@ -102,3 +102,29 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, cause):
     with pytest.raises(InputError) as refusal:
         read_runs([path])
     assert str(path) in str(refusal.value) and cause in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("figure", "unit", "higher_is_better"),
+    [
+        ("bytes_per_second", (1e-9, "GB/s"), True),
+        ("flops_per_second", (1e-9, "GFLOP/s"), True),
+        ("pairs_per_second", (1e-6, "M pairs/s"), True),
+        ("utilization", (100, "%"), True),
+        ("latency_ns", (1, "ns"), False),
+        ("pj_per_byte", (1, "pJ/B"), False),
+        ("overall_seconds", (1, "s"), False),
+        ("seconds_per_pass", (1, "s"), False),
+    ],
+)
+def test_a_released_figure_needs_no_declaration(load, figure, unit, higher_is_better):
+    (run,) = load(result(case("A", 1, figure=figure)))
+    assert (run.cases["A"].unit, run.cases["A"].higher_is_better) == (unit, higher_is_better)
+
+
+@pytest.mark.parametrize(
+    "fault", [{"figure_scale": 0}, {"figure_better": "up"}, {"figure_unit": 1}]
+)
+def test_a_damaged_declaration_is_named(load, fault):
+    with pytest.raises(InputError, match=next(iter(fault))):
+        load(result(case("A", 1, **DECLARED | fault)))

@@ -14,8 +14,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
-const Axis count{.name = "N", .max = 1'000'000'000, .words = {"auto"}};
-const Axis bytes{.name = "size", .kind = Axis::Kind::bytes, .max = tib};
+constexpr Axis count{.name = "N", .max = 1'000'000'000, .words = {"auto"}};
+constexpr Axis bytes{.name = "size", .kind = Axis::Kind::bytes, .max = tib};
 
 std::vector<std::int64_t> numbers(const Axis& axis, const std::string& text) {
   std::vector<std::int64_t> result;

@@ -2,6 +2,11 @@
 
 #include "bench/measure/energy/probe.hpp"
 
+// The family is one file, so the test compiles a copy of its own.
+#define family family_under_test
+#include "kernels/energy.cpp"  // NOLINT(bugprone-suspicious-include)
+#undef family
+
 namespace memstrata {
 namespace {
 
@@ -58,25 +63,25 @@ struct Reader final : Workload {
 
 class EnergyProbeTest : public ::testing::Test {
  protected:
-  Counters measure(const std::vector<Trace>& traces, Workload* twin) {
+  Counters measure(const std::vector<Trace>& traces, Workload& workload) {
     std::size_t next = 0;
     const EnergyProbe probe{
         .trace = [&](Workload*) { return traces.at(next++); },
         .show_progress = [](const std::string&, int) {},
         .save = [this](const std::string& kernel, auto&&...) { saved.push_back(kernel); }};
-    Counters counters = probe.measure(all, twin);
+    Counters counters = probe.measure(workload);
     EXPECT_EQ(next, traces.size());
     return counters;
   }
 
   Reader all{4e9};
-  Reader half{2e9};
+  energy::ByteCost with_half{std::make_unique<Reader>(4e9), std::make_unique<Reader>(2e9)};
   std::vector<std::string> saved;
 };
 
 TEST_F(EnergyProbeTest, CostsAreAboveIdleAndAtTheMargin) {
   const Counters counters =
-      measure({constant(500, 1e-3), constant(400, 0.8e-3), constant(100)}, &half);
+      measure({constant(500, 1e-3), constant(400, 0.8e-3), constant(100)}, with_half);
   EXPECT_NEAR(counters.at("joules"), 500 * 8e-3, 1e-6);
   EXPECT_NEAR(counters.at("pj_per_byte"), 100, 1e-6);
   EXPECT_NEAR(counters.at("marginal_pj_per_byte"), (0.4 - 0.24) / 2e9 * 1e12, 1e-6);
@@ -86,7 +91,7 @@ TEST_F(EnergyProbeTest, CostsAreAboveIdleAndAtTheMargin) {
 }
 
 TEST_F(EnergyProbeTest, RetriesUntilSteady) {
-  const Counters counters = measure({constant(200, 1e-3, 5), constant(300, 1e-3)}, nullptr);
+  const Counters counters = measure({constant(200, 1e-3, 5), constant(300, 1e-3)}, all);
   EXPECT_NEAR(counters.at("joules_per_item"), 0.3e-9, 1e-15);
   EXPECT_EQ(counters.at("unsteady"), 0);
   EXPECT_FALSE(counters.contains("pj_per_byte"));
@@ -94,17 +99,17 @@ TEST_F(EnergyProbeTest, RetriesUntilSteady) {
 
 TEST_F(EnergyProbeTest, GivesUpAndFlagsTheSample) {
   const std::vector<Trace> warming(EnergyProbe::max_attempts, constant(200, 1e-3, 5));
-  EXPECT_EQ(measure(warming, nullptr).at("unsteady"), 1);
+  EXPECT_EQ(measure(warming, all).at("unsteady"), 1);
 }
 
 TEST_F(EnergyProbeTest, FlagsMetersThatDisagree) {
   Trace trace = constant(200, 1e-3);
   for (Reading& reading : trace.readings) reading.watts = 300;
-  EXPECT_EQ(measure({trace}, nullptr).at("meters_disagree"), 1);
+  EXPECT_EQ(measure({trace}, all).at("meters_disagree"), 1);
 }
 
 TEST_F(EnergyProbeTest, PowerBelowIdleGivesNoCost) {
-  EXPECT_FALSE(measure({constant(90, 1e-3), constant(90, 1e-3), constant(100)}, &half)
+  EXPECT_FALSE(measure({constant(90, 1e-3), constant(90, 1e-3), constant(100)}, with_half)
                    .contains("pj_per_byte"));
 }
 

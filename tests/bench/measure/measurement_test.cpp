@@ -29,17 +29,17 @@ class Recorder final : public Workload {
 class MeasurementTest : public ::testing::Test {
  protected:
   Counters measure(int iterations, int per_fence = 1) {
-    Measurement measurement(std::make_unique<Recorder>(log, per_fence), instruments,
+    Measurement measurement(std::make_unique<Recorder>(log, per_fence), access,
                             {.warm_up_seconds = 0});
     log.clear();
     measurement.prepare();
     measurement.time(iterations);
-    return measurement.conclude();
+    return measurement.finish();
   }
 
   std::string log;
-  Instruments instruments{.fence = [this] { log += '|'; },
-                          .throttle_reasons = [] { return std::optional<std::uint64_t>(); }};
+  DeviceAccess access{.fence = [this] { log += '|'; },
+                      .throttle_reasons = [] { return std::optional<std::uint64_t>(); }};
 };
 
 TEST_F(MeasurementTest, PoisonsThenRunsFencedThenVerifies) {
@@ -55,13 +55,13 @@ TEST_F(MeasurementTest, IterationsCanShareAFence) {
 }
 
 TEST_F(MeasurementTest, FlushesBeforeEveryPass) {
-  instruments.flush_cache = [this] { log += 'f'; };
+  access.flush_cache = [this] { log += 'f'; };
   measure(1);
   EXPECT_EQ(log, "p|fr|fr|fr|v|");
 }
 
 TEST_F(MeasurementTest, AThrottledSampleIsKeptAndFlagged) {
-  instruments.throttle_reasons = [] { return std::optional<std::uint64_t>(4); };
+  access.throttle_reasons = [] { return std::optional<std::uint64_t>(4); };
   const Counters counters = measure(1);
   EXPECT_EQ(counters.at("throttled"), 1);
   EXPECT_TRUE(counters.contains("bytes_per_second"));

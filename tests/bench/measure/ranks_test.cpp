@@ -15,7 +15,8 @@ class RanksTest : public ::testing::Test {
  protected:
   RanksTest() {
     for (int rank = 0; rank < 10'000; ++rank) {
-      roster.push_back({"node" + std::to_string(rank / 4), "GPU", "GPU-" + std::to_string(rank)});
+      rank_list.push_back(
+          {"node" + std::to_string(rank / 4), "GPU", "GPU-" + std::to_string(rank)});
       ranks.push_back(
           {.seconds = 1,
            .counters = {{"bytes_per_second", (99 + rank % 3) * 1e9}, {"throttled", 0}}});
@@ -23,10 +24,11 @@ class RanksTest : public ::testing::Test {
   }
 
   Outcome merge() const {
-    return merge_ranks(ranks, "bytes_per_second", 0.1, std::make_shared<std::vector<Rank>>(roster));
+    return merge_ranks(ranks, "bytes_per_second", 0.1,
+                       std::make_shared<std::vector<Rank>>(rank_list));
   }
 
-  std::vector<Rank> roster;
+  std::vector<Rank> rank_list;
   std::vector<Outcome> ranks;
 };
 
@@ -73,9 +75,9 @@ TEST(SharedGpu, ItsRanksCannotOversubscribeItOrMeasureItsEnergy) {
 }
 
 TEST_F(RanksTest, RanksThatShareAGpuAreWarnedOf) {
-  EXPECT_EQ(sharing_warnings(roster), "");
-  roster[9].device_uuid = roster[8].device_uuid;
-  EXPECT_THAT(sharing_warnings(roster), HasSubstr("ranks 8, 9 share GPU-8 on node2"));
+  EXPECT_EQ(sharing_warnings(rank_list), "");
+  rank_list[9].device_uuid = rank_list[8].device_uuid;
+  EXPECT_THAT(sharing_warnings(rank_list), HasSubstr("ranks 8, 9 share GPU-8 on node2"));
 }
 
 }  // namespace

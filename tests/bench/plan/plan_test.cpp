@@ -67,7 +67,7 @@ TEST(Plan, SuitesFitSmallDevices) {
   for (const Machine& machine : {cpu_machine(2 * gib), gpu_machine(4 * gib)}) {
     for (const char* suite : {"--suite=standard", "--suite=health"}) {
       for (const Case& one : plan({suite}, machine)) {
-        if (one.family->obstacle(one.point, machine)) continue;
+        if (one.plan.obstacle) continue;
         EXPECT_FALSE(one.lacks_memory) << one.name;
       }
     }
@@ -78,6 +78,14 @@ TEST(Plan, OversubscribedManagedMemoryIsRefused) {
   EXPECT_THROW(
       require_runnable(plan({"VectorAdd", "1000", "memory=managed"}, gpu_machine(8 * gib))),
       UsageError);
+}
+
+TEST(Plan, AShareOfANativeCaseIsOfTheGpu) {
+  Machine machine = cpu_machine(64 * gib);
+  machine.gpu = gpu_machine(16 * gib).device;
+  EXPECT_THAT(names({"BufferAlloc", "pool,kokkos", "25%"}, machine),
+              ElementsAre("BufferAlloc/api:pool/size:4294967296",
+                          "BufferAlloc/api:kokkos/size:17179869184"));
 }
 
 }  // namespace

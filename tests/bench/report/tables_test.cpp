@@ -23,8 +23,8 @@ class GridTest : public ::testing::Test {
                                    {"bytes_per_second", 1e6 / seconds[c]},
                                    {"host_seconds", 1e-6}}});
     }
-    rows.push_back({.source = &cases[4], .status = Row::Status::failed, .message = "wrong"});
-    return to_tables(rows, machine, {.view = view});
+    rows.push_back({.source = &cases[4], .status = Status::failed, .message = "wrong"});
+    return to_tables(rows, machine, {.grid_choices = {{"--view", view}}});
   }
 
   Machine machine = testing::gpu_machine();

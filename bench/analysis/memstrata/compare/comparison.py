@@ -1,6 +1,7 @@
 """One run against the baseline, case by case."""
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ..results import Case, Run
@@ -14,9 +15,21 @@ class Pair:
     judgement: Judgement
 
 
-def without_file_name(case: Case) -> str:
+def without_file_names(name: str) -> str:
     """Of a user's file, `name@digest`, only the digest says what was measured."""
-    return re.sub(r"(?<=:)[^/:@]*(?=@[0-9a-f]+(/|$))", "", case.name)
+    return "/".join(re.sub(r"^([^:]*:).*@", r"\1@", part) for part in name.split("/"))
+
+
+def match_cases(baseline: Iterable[str], run: Collection[str]) -> dict[str, str]:
+    """The rule of bench --expect. tests/bench/results/matching.json holds both to it."""
+    by_contents: dict[str, str] = {}
+    for name in run:
+        by_contents.setdefault(without_file_names(name), name)
+    return {
+        name: name if name in run else alike
+        for name in baseline
+        if (alike := by_contents.get(without_file_names(name))) is not None
+    }
 
 
 class Comparison:
@@ -25,9 +38,10 @@ class Comparison:
         self.run = run
         self.pairs: list[Pair] = []
         self.only_baseline: list[Case] = []
-        by_contents = {without_file_name(case): case for case in run.cases.values()}
+        matches = match_cases(baseline.cases, run.cases)
         for name, case in baseline.cases.items():
-            if match := run.cases.get(name) or by_contents.get(without_file_name(case)):
+            if name in matches:
+                match = run.cases[matches[name]]
                 self.pairs.append(Pair(case, match, judge(case, match, rules)))
             else:
                 self.only_baseline.append(case)

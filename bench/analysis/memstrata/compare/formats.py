@@ -23,7 +23,7 @@ class Block:
 
 
 def figure_text(case: Case) -> str:
-    return quantity(case.value, case.figure) if case.value else ""
+    return quantity(case.value, case.unit) if case.value else ""
 
 
 def pair_row(comparison: Comparison, pair: Pair) -> list[str]:

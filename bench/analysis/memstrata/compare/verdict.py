@@ -6,8 +6,7 @@ from enum import Enum
 
 from scipy.special import stdtrit
 
-from ..results import Case, higher_is_better
-from ..units import is_time
+from ..results import Case, Unit
 
 CONFIDENCE = 0.95
 
@@ -76,13 +75,13 @@ def judge(before: Case, after: Case, rules: Rules) -> Judgement:
     # Symmetric in the logarithm, so that swapping the files mirrors every verdict.
     least, most = 1 / (1 + rules.tolerance), 1 + rules.tolerance
     if low > most or high < least:
-        verdict = change(after.figure, improved=(ratio > 1) == higher_is_better(after.figure))
+        verdict = change(after.unit, improved=(ratio > 1) == after.higher_is_better)
     else:
         verdict = Verdict.SAME if least <= low and high <= most else Verdict.UNSURE
     return Judgement(verdict, ratio, (low, high))
 
 
-def change(figure: str, improved: bool) -> Verdict:
-    if is_time(figure) or figure.endswith(("_per_second", "_ns", "_cycles")):
+def change(unit: Unit, improved: bool) -> Verdict:
+    if unit.symbol.endswith("/s") or unit.symbol in ("s", "ms", "us", "ns", "cycles"):
         return Verdict.FASTER if improved else Verdict.SLOWER
     return Verdict.BETTER if improved else Verdict.WORSE

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..results import Case, Run, Value, best, grouped, higher_is_better
+from ..results import Case, Run, Value, best, grouped
 from ..units import axis_value, byte_size, counted, number, quantity
 from .glance import LEVEL_NAMES, level_cases
 
@@ -22,12 +22,12 @@ def figure(case: Case) -> float:
 
 
 def shown(case: Case) -> str:
-    return quantity(figure(case), case.figure)
+    return quantity(figure(case), case.unit)
 
 
 def gain(pair: tuple[Case, Case]) -> float:
     ratio = figure(pair[0]) / figure(pair[1])
-    return ratio if higher_is_better(pair[0].figure) else 1 / ratio
+    return ratio if pair[0].higher_is_better else 1 / ratio
 
 
 def times(ratio: float) -> str:

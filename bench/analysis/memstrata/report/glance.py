@@ -36,7 +36,7 @@ def sizes(run: Run) -> dict[str, str]:
 
 
 def figure_cell(case: Case | None) -> Cell:
-    return Cell(quantity(case.counters[case.figure], case.figure), case) if case else Cell()
+    return Cell(quantity(case.counters[case.figure], case.unit), case) if case else Cell()
 
 
 def energy_cell(case: Case | None) -> Cell:

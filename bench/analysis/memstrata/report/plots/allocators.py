@@ -8,16 +8,16 @@ from .canvas import Plot
 from .lines import Panel, Sweep, line_plot, points_of
 
 SWEEP = Sweep("size", "size of a block", named=("heap", "threads"))
-# A family, its title, and the counter and title of each panel.
+# A family, its title, and the counter and title of each panel. {} stands for the family's figure.
 VIEWS = {
     "Alloc": (
         "Allocators by size",
-        {"mallocs_per_second": "malloc", "frees_per_second": "free", "pairs_per_second": "both"},
+        {"mallocs_per_second": "malloc", "frees_per_second": "free", "{}": "both"},
     ),
-    "AllocChurn": ("Allocators under churn", {"pairs_per_second": ""}),
+    "AllocChurn": ("Allocators under churn", {"{}": ""}),
     "AllocFill": (
         "Share of the heap that can be had",
-        {"utilization": "new", "utilization_after_churn": "after churn"},
+        {"{}": "new", "{}_after_churn": "after churn"},
     ),
 }
 
@@ -25,9 +25,13 @@ VIEWS = {
 def plots(runs: Sequence[Run]) -> list[Plot]:
     found = []
     for family, (title, counters) in VIEWS.items():
+        case = next((case for run in runs for case in run.select(family)), None)
+        if case is None:
+            continue
+        named = {counter.format(case.figure): name for counter, name in counters.items()}
         panels = [
-            Panel(name, unit_of(counter).symbol, points_of(runs, family, counter, "size"))
-            for counter, name in counters.items()
+            Panel(name, unit_of(case, counter).symbol, points_of(runs, family, counter, "size"))
+            for counter, name in named.items()
         ]
         if SWEEP.joined(panels[0].points):
             found += line_plot(family.lower(), title, "", runs, SWEEP, panels)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from ...results import Case, Run, grouped, higher_is_better
+from ...results import Case, Run, grouped
 from ...units import number, unit_of
 from . import canvas
 from .canvas import COLOURS, Plot
@@ -26,7 +26,7 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
     rows = rows[:MOST_ROWS]
     cases = [case for _, row in rows for case in row.values()]
     counter = cases[0].figure
-    scale, symbol = unit_of(counter)
+    scale, symbol = unit_of(cases[0], counter)
     values = [case.counters[counter] * scale for case in cases]
     # A bar's length means nothing on a logarithmic axis, so that has dots.
     dots = max(values) > 200 * min(values)
@@ -56,7 +56,7 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
     label_rows(axes, [label for label, _ in rows])
     if len(rows) > 1:
         axes.set_title(canvas.shorten(common(cases), 80))
-    axes.set_xlabel(f"{symbol}; {'higher' if higher_is_better(counter) else 'lower'} is better")
+    axes.set_xlabel(f"{symbol}; {'higher' if cases[0].higher_is_better else 'lower'} is better")
     return Plot(name, title, caption, figure, set(cases))
 
 

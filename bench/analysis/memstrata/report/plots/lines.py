@@ -54,9 +54,8 @@ class Sweep:
 
 
 def points_of(runs: Sequence[Run], family: str, counter: str, axis: str) -> list[Point]:
-    scale = unit_of(counter).scale
     return [
-        Point(run, case, value * scale)
+        Point(run, case, value * unit_of(case, counter).scale)
         for run in runs
         for case in run.select(family)
         if case.axes.get(axis) and (value := case.reading(counter))

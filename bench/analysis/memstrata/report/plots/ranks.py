@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
-from ...results import Case, Run, higher_is_better
+from ...results import Case, Run
 from ...units import first_few
 from . import canvas
 from .bars import label_rows
@@ -20,7 +20,7 @@ def merits(case: Case) -> dict[int, float]:
     """Percent of the median rank's performance."""
     values = {rank: value for rank, value in enumerate(case.rank_values) if value and value > 0}
     middle = median(values.values()) if values else 1
-    power = 1 if higher_is_better(case.figure) else -1
+    power = 1 if case.higher_is_better else -1
     return {rank: 100 * (value / middle) ** power for rank, value in values.items()}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from ...results import Case, Run, best, grouped
-from ...units import quantity
+from ...units import quantity, rate_unit
 from ..glance import LEVEL_NAMES
 from . import canvas
 from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
@@ -66,12 +66,12 @@ def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[Case]) -> Legend:
     for name, rate in memory.items():
         style: dict[str, Any] = {"color": GREY, "linestyle": dashes[name], "linewidth": 1.1}
         axes.plot([left, top / rate], [left * rate / 1e9, top / 1e9], **style)
-        entries.append((key(**style), f"{name}, {quantity(rate, ASKED)}"))
+        entries.append((key(**style), f"{name}, {quantity(rate, rate_unit(ASKED))}"))
     for order, (name, flops) in enumerate(arithmetic.items()):
         style = {"color": "black", "linestyle": DASHES[order], "linewidth": 1.8}
         start = flops / max(memory.values()) if memory else left
         axes.plot([start, right], [flops / 1e9] * 2, **style)
-        entries.append((key(**style), f"{name}, {quantity(flops, FLOPS)}"))
+        entries.append((key(**style), f"{name}, {quantity(flops, rate_unit(FLOPS))}"))
 
     rates = [case.counters[FLOPS] for case in cases] + [left * rate for rate in memory.values()]
     axes.set(xscale="log", yscale="log", xlabel=X_LABELS[traffic], ylabel="GFLOP/s")

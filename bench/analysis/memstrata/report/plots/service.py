@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ...results import Case, Run, best, grouped
-from ...units import number, unit_of
+from ...units import number
 from ..findings import ROLES, split_text
 from . import canvas
 from .bars import bar_plot
@@ -28,7 +28,7 @@ def modes(run: Run) -> dict[Setting, list[Case]]:
 
 
 def draw_map(axes: Axes, cases: list[Case]) -> None:
-    scale, symbol = unit_of(RATE)
+    scale, symbol = cases[0].unit
     ordered = sorted(cases, key=lambda case: case.counters[RATE])
     cells = {(case.number("app_sms"), case.number("manager_sms")): case for case in ordered}
     xs, ys = [x for x, _ in cells], [y for _, y in cells]

@@ -1,0 +1,93 @@
+#include "bench/measure/case_runner.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "bench/measure/energy/setup.hpp"
+#include "core/base/errors.hpp"
+#include "core/kokkos/cache_flusher.hpp"
+#include "core/machine/host.hpp"
+
+namespace memstrata {
+
+CaseRunner::CaseRunner(const Options& options, const Backend& backend, std::string trace_suffix)
+    : options_(options), backend_(backend), trace_suffix_(std::move(trace_suffix)) {
+  prepare_trace_folder(options.energy);
+  const Machine machine = backend.machine();
+  const auto flush = options.flush_cache ? make_cache_flusher(machine.device) : nullptr;
+  const auto equip = [&](const Device& device, void (*wait)()) -> DeviceAccess {
+    return {device, wait, flush, [&backend, is_gpu = device.is_gpu] {
+              return is_gpu ? backend.sensors().nvml().throttle_reasons() : std::nullopt;
+            }};
+  };
+  backend_access_ = equip(machine.device, fence);
+  native_access_ = equip(machine.native().device, fence_native);
+}
+
+template <class Step>
+void CaseRunner::attempt(const Step& step) {
+  std::optional<Outcome>& stopped = histories_[case_.name].stopped;
+  if (stopped) return;
+  try {
+    step();
+  } catch (const Unavailable& error) {
+    stopped = {Status::skipped, error.what()};
+  } catch (const std::exception& error) {
+    stopped = {Status::failed, error.what()};
+  }
+}
+
+const DeviceAccess& CaseRunner::access() const {
+  return case_.plan.native ? native_access_ : backend_access_;
+}
+
+void CaseRunner::create_workload() {
+  const auto skips = [this](const Problem& obstacle) {
+    if (obstacle) histories_[case_.name].stopped = {Status::skipped, *obstacle};
+    return obstacle.has_value();
+  };
+  if (skips(case_.obstacle)) return;
+  // Other jobs may have taken memory since the plan was made.
+  const Machine machine = case_.plan.native ? backend_.machine().native() : backend_.machine();
+  if (skips(memory_shortage(case_.plan.footprint, machine))) return;
+  placement_ = prefer_numa_node(machine.device.numa_node);
+  measurement_ = std::make_unique<Measurement>(case_.plan.create(), access(), options_.timing);
+}
+
+std::int64_t CaseRunner::prepare(const Case& next) {
+  if (next.name != case_.name) {
+    measurement_.reset();
+    placement_.reset();
+    case_ = next;
+    attempt([this] { create_workload(); });
+  }
+  std::int64_t iterations = 0;
+  attempt([&] {
+    measurement_->prepare();
+    iterations = measurement_->planned_iterations();
+  });
+  return iterations;
+}
+
+void CaseRunner::time(std::int64_t iterations) {
+  attempt([&] { seconds_ = measurement_->time(iterations); });
+}
+
+Outcome CaseRunner::finish(const Progress& show_progress) {
+  History& history = histories_[case_.name];
+  Outcome outcome{.seconds = seconds_};
+  attempt([&] {
+    outcome.counters = measurement_->finish();
+    if (options_.energy.every_case || case_.plan.measures_energy) {
+      std::string name = case_.name + trace_suffix_;
+      if (options_.repetitions > 1) name += "_run" + std::to_string(++history.repetitions);
+      outcome.counters.merge(measurement_->energy(
+          make_energy_probe(backend_.sensors().meter(access().device), options_.energy,
+                            access().fence, name, show_progress)));
+    }
+    std::erase_if(outcome.counters, [](const auto& one) { return !std::isfinite(one.second); });
+  });
+  return history.stopped.value_or(outcome);
+}
+
+}  // namespace memstrata

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "bench/measure/measurement.hpp"
+#include "bench/measure/outcome.hpp"
+#include "bench/plan/plan.hpp"
+#include "core/kokkos/backend.hpp"
+
+namespace memstrata {
+
+// Runs this process's part of each repetition: `prepare`, `time`, `finish`. It holds the buffers
+// of one case at a time. A failure or a skip stands for all later repetitions, and nothing throws.
+class CaseRunner {
+ public:
+  using Progress = std::function<void(const std::string& step)>;
+
+  // `trace_suffix` tells this process's energy traces from those of other ranks.
+  CaseRunner(const Options& options, const Backend& backend, std::string trace_suffix);
+
+  // The iterations that it would like, or 0 if it will not run the case.
+  std::int64_t prepare(const Case& next);
+  void time(std::int64_t iterations);
+  Outcome finish(const Progress& show_progress);
+
+ private:
+  struct History {
+    std::optional<Outcome> stopped;
+    int repetitions = 0;
+  };
+
+  template <class Step>
+  void attempt(const Step& step);
+  void create_workload();
+  const DeviceAccess& access() const;
+
+  const Options& options_;
+  const Backend& backend_;
+  std::string trace_suffix_;
+  DeviceAccess backend_access_;
+  DeviceAccess native_access_;
+
+  std::map<std::string, History> histories_;
+  Case case_;
+  std::shared_ptr<void> placement_;
+  std::unique_ptr<Measurement> measurement_;
+  double seconds_ = 0;
+};
+
+}  // namespace memstrata

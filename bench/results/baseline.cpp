@@ -1,0 +1,169 @@
+#include "bench/results/baseline.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <set>
+
+#include "core/base/errors.hpp"
+#include "core/base/text.hpp"
+
+namespace memstrata {
+namespace {
+
+// Real files have five levels. Copying or freeing a far deeper one could overflow the stack.
+constexpr int deepest = 32;
+
+// Of a user's file, `name@digest`, only the digest says what was measured.
+std::string without_file_names(const std::string& name) {
+  std::string kept;
+  for (std::string& part : split(name, '/')) {
+    const std::size_t value = part.find(':');
+    const std::size_t digest = part.rfind('@');
+    if (value < digest && digest != std::string::npos) part.erase(value + 1, digest - value - 1);
+    kept += part + '/';
+  }
+  return kept;
+}
+
+std::optional<double> figure_of(const Row& row, const std::string& figure, std::size_t rank) {
+  if (row.spread) return row.spread->values.at(rank);
+  const auto found = row.counters.find(figure);
+  return found == row.counters.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string why_absent(const Row& row, std::size_t rank) {
+  if (!row.spread) return fmt::format("{}: {}", status_name(row.status), row.message);
+  const auto& problems = row.spread->problems;
+  const auto found = std::partition_point(problems.begin(), problems.end(),
+                                          [rank](const auto& one) { return one.rank < rank; });
+  if (found == problems.end() || found->rank != rank) return "it has no figure";
+  return fmt::format("{}: {}", status_name(found->status), found->message);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> match_cases(const std::vector<std::string>& baseline,
+                                               const std::vector<std::string>& run) {
+  const std::set<std::string> names(run.begin(), run.end());
+  std::map<std::string, std::string> by_contents;
+  for (const std::string& name : run) by_contents.emplace(without_file_names(name), name);
+  std::map<std::string, std::string> matches;
+  for (const std::string& name : baseline) {
+    const auto alike = by_contents.find(without_file_names(name));
+    if (alike != by_contents.end()) matches[name] = names.contains(name) ? name : alike->second;
+  }
+  return matches;
+}
+
+Baseline::Baseline(const std::string& path, double tolerance) : path_(path), tolerance_(tolerance) {
+  try {
+    std::ifstream file(path);
+    if (!file) throw std::runtime_error(std::strerror(errno));
+    read(Json::parse(file, [](int depth, Json::parse_event_t, const Json&) {
+      if (depth > deepest)
+        throw std::runtime_error(fmt::format("it nests beyond {} levels", deepest));
+      return true;
+    }));
+  } catch (const Json::exception& error) {
+    throw UsageError(
+        fmt::format("--expect: {} is no JSON result of bench: {:.200}", path, error.what()));
+  } catch (const std::exception& error) {
+    throw UsageError(fmt::format("--expect: cannot use {}: {}", path, error.what()));
+  }
+}
+
+void Baseline::read(const Json& document) {
+  const Json& context = document.at("context");
+  if (context.at("memstrata_format").get<int>() > format_version) {
+    throw std::runtime_error("it has a newer format than this program knows");
+  }
+  if (!context.value("complete", true)) {
+    throw std::runtime_error("its run was cut short, so it would expect too few cases");
+  }
+  device_name_ = context.value("gpu_name", context.at("device_name").get<std::string>());
+  backend_ = context.at("backend");
+  for (const Json& row : document.at("benchmarks")) {
+    if (row.value("error_occurred", false)) {
+      throw std::runtime_error("a case failed in it, and would go unchecked: " +
+                               row.at("name").dump());
+    }
+    const bool stands = row.value("aggregate_name", "") == "median" || row.at("repetitions") == 1;
+    const std::string figure = row.at("figure");
+    if (!stands || !row.contains(figure)) continue;
+    const double value = row.at(figure);
+    if (value <= 0) throw std::runtime_error("a figure is not above 0: " + row.at("name").dump());
+    cases_[row.at("run_name")] = {figure, value};
+  }
+  if (cases_.empty()) throw std::runtime_error("no case passed in it");
+}
+
+std::string Baseline::warnings(const std::vector<Rank>& rank_list,
+                               const std::string& backend) const {
+  std::string text;
+  std::set<std::string> named = {device_name_, ""};
+  for (std::size_t rank = 0; rank < rank_list.size(); ++rank) {
+    if (!named.insert(rank_list[rank].device_name).second) continue;
+    text += fmt::format("bench: warning: {} is from another kind of device, {}; {} is {}\n", path_,
+                        device_name_, name_rank(rank_list, rank), rank_list[rank].device_name);
+  }
+  if (backend == backend_) return text;
+  return text + fmt::format("bench: warning: {} is from the {} backend, and this is {}\n", path_,
+                            backend_, backend);
+}
+
+Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list) const {
+  std::map<std::string, const Row*> rows;
+  std::vector<std::string> run;
+  for (const std::vector<Row>& of_case : results.rows) {
+    const auto row = std::ranges::find_if(of_case, &Row::stands_for_case);
+    if (row != of_case.end()) rows[run.emplace_back(row->source->name)] = &*row;
+  }
+  std::vector<std::string> expected_names;
+  for (const auto& one : cases_) expected_names.push_back(one.first);
+  const auto matches = match_cases(expected_names, run);
+
+  Json misses = Json::array();
+  for (const auto& [name, expected] : cases_) {
+    const Row* row = matches.contains(name) ? rows.at(matches.at(name)) : nullptr;
+    // A case that no rank was given is one miss.
+    for (std::size_t rank = 0; rank < (row == nullptr ? 1 : rank_list.size()); ++rank) {
+      Json miss = {{"case", name},
+                   {"rank", rank},
+                   {"host", rank_list[rank].host},
+                   {"figure", expected.figure},
+                   {"expected", expected.value}};
+      std::string cause;
+      if (row == nullptr) {
+        cause = "it was not among the cases of this run";
+      } else if (const Figure& figure = row->source->family->figure;
+                 figure.counter != expected.figure) {
+        cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);
+      } else if (const auto value = figure_of(*row, figure.counter, rank)) {
+        const double change = *value / expected.value - 1;
+        if ((figure.better == Figure::Better::higher ? -change : change) <= tolerance_) continue;
+        miss["measured"] = *value;
+        cause = fmt::format("{} is {:.4g}, and {:.4g} was expected ({:+.1f}%)", expected.figure,
+                            *value, expected.value, 100 * change);
+      } else {
+        cause = why_absent(*row, rank);
+      }
+      miss["text"] = fmt::format("{}: {}: {}", name, name_rank(rank_list, rank), cause);
+      misses.push_back(std::move(miss));
+    }
+  }
+  return misses;
+}
+
+std::string Baseline::summary(const Json& misses) const {
+  std::string text;
+  for (const Json& miss : misses)
+    text += "bench: miss: " + miss.at("text").get<std::string>() + '\n';
+  if (!misses.empty()) return text;
+  return fmt::format("bench: all {} expected cases are within {:g}%\n", cases_.size(),
+                     100 * tolerance_);
+}
+
+}  // namespace memstrata

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "bench/measure/outcome.hpp"
+#include "bench/plan/plan.hpp"
+#include "bench/results/context.hpp"
+
+namespace memstrata {
+
+// One line of results: a repetition, a statistic over the repetitions, or why there is none.
+struct Row {
+  const Case* source = nullptr;
+  Status status = Status::passed;
+  std::string message;
+  std::string statistic;  // mean, median, stddev or cv; empty for a repetition
+  std::int64_t repetitions = 1;
+  std::int64_t repetition = 0;
+  std::int64_t iterations = 0;  // of a statistic, the repetitions
+  double seconds = 0;           // per iteration
+  double cpu_seconds = 0;
+  Counters counters;
+  std::optional<Spread> spread;  // under MPI
+
+  // Its values are ratios, whatever their names say.
+  bool is_relative() const { return statistic == "cv"; }
+  bool stands_for_case() const { return repetitions == 1 || statistic == "median"; }
+};
+
+// A case's repetitions and, if there are several, their statistics; or one row if it did not pass.
+// `tolerance` is for the outliers among ranks.
+std::vector<Row> rows_of(const Case& one, const std::vector<Outcome>& outcomes, double tolerance);
+
+// What a command has measured so far. Every writer reads this.
+struct Results {
+  Json context;
+  Machine machine;
+  std::span<const Case> cases;
+  std::vector<std::vector<Row>> rows =
+      decltype(rows)(cases.size());  // by case; empty until it has finished
+
+  std::size_t count(Status status) const;
+
+  // The cases, each with the obstacle that it met at its turn. Memory that was free when they were
+  // planned can be gone by then, and another rank can lack what rank 0 has.
+  std::vector<Case> cases_as_run() const;
+};
+
+}  // namespace memstrata

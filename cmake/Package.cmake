@@ -1,0 +1,34 @@
+# What find_package(memstrata) finds: memstrata::heap and memstrata::harness.
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/memstrata)
+
+install(TARGETS memstrata_heap EXPORT memstrata INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY allocator/include/ bench/include/ TYPE INCLUDE)
+
+# memstrata/harness.hpp is the one public header. These are what it includes.
+set(details ${CMAKE_INSTALL_INCLUDEDIR}/memstrata/detail)
+foreach(header
+        bench/program core/base/errors core/base/portable core/base/random core/base/sizes
+        core/family/axis core/family/family core/family/footprint core/family/point
+        core/family/workload core/kokkos/check core/kokkos/kokkos core/kokkos/target
+        core/machine/host_memory core/machine/machine)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header}.hpp DESTINATION ${details}/${folder})
+endforeach()
+set_target_properties(memstrata_public_harness PROPERTIES EXPORT_NAME harness)
+install(TARGETS memstrata_public_harness EXPORT memstrata
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${details})
+foreach(part harness backend core kokkos)
+  set_target_properties(memstrata_${part} PROPERTIES EXPORT_NAME detail_${part})
+  install(TARGETS memstrata_${part} EXPORT memstrata)
+endforeach()
+
+install(EXPORT memstrata NAMESPACE memstrata:: FILE memstrataTargets.cmake
+        DESTINATION ${package_folder})
+configure_file(cmake/memstrataConfig.cmake.in memstrataConfig.cmake @ONLY)
+# The heap is headers alone, and suits every architecture.
+write_basic_package_version_file(memstrataConfigVersion.cmake COMPATIBILITY SameMinorVersion
+                                 ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/memstrataConfig.cmake
+              ${PROJECT_BINARY_DIR}/memstrataConfigVersion.cmake DESTINATION ${package_folder})

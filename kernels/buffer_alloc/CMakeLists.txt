@@ -1,4 +1,0 @@
-memstrata_family(
-  HOST family.cpp workload.cpp
-  CUDA cuda_apis.cu
-  KOKKOS kokkos_api.cpp)

@@ -1,1 +1,0 @@
-memstrata_family(HOST family.cpp)

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "core/family/family.hpp"
-
-namespace memstrata::energy {
-
-Family family();
-
-}  // namespace memstrata::energy

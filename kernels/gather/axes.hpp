@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/family/family.hpp"
+#include "kernels/gather/matrix/matrix.hpp"
+
+namespace memstrata::gather {
+
+struct Preset {
+  std::string_view name;
+  Shape shape;
+};
+
+// The examples of Kokkos' own gather benchmark.
+inline constexpr std::array presets{
+    Preset{"bandwidth_bound", {2, 10'000'000, 1, 1, 10, 1, 1}},
+    Preset{"cache_bound", {2, 10'000'000, 64, 1, 10, 1, 1}},
+    Preset{"cache_gather", {2, 10'000'000, 64, 256, 10, 1, 1}},
+    Preset{"global_gather", {2, 100'000'000, 16, 100'000'000, 1, 1, 1}},
+    Preset{"typical_md", {2, 100'000, 32, 512, 1000, 8, 2}},
+};
+
+namespace axis {
+inline constexpr std::string_view from_preset = "the preset's";
+inline constexpr std::string_view shrinking = "the preset's, less on a small device";
+inline constexpr Axis S{.name = "S",
+                        .meaning = "scalar type: 1 float, 2 double, 4 complex double",
+                        .only = {1, 2, 4},
+                        .defaults = "2"};
+inline constexpr Axis N{
+    .name = "N", .meaning = "entities", .max = max_entities, .default_rule = shrinking};
+inline constexpr Axis K{.name = "K",
+                        .meaning = "indices per entity; at most 1024 with S=1",
+                        .max = max_indices,
+                        .default_rule = from_preset};
+inline constexpr Axis D{
+    .name = "D",
+    .meaning = "width of the window around an entity that its indices come from; at most N",
+    .max = max_entities,
+    .default_rule = from_preset};
+inline constexpr Axis R{
+    .name = "R", .meaning = "passes per iteration", .max = 1'000'000, .default_rule = shrinking};
+inline constexpr Axis U{.name = "U",
+                        .meaning = "independent chains per index",
+                        .max = max_chains,
+                        .default_rule = from_preset};
+inline constexpr Axis F{
+    .name = "F", .meaning = "steps per chain", .max = 4096, .default_rule = from_preset};
+inline constexpr Axis variant{.name = "variant",
+                              .meaning = "the kernel",
+                              .words = {"plain", "tuned", "paired", "spmv"},
+                              .defaults = "tuned"};
+inline constexpr Axis preset{.name = "preset",
+                             .meaning = "gives N, K, D, R, U and F, and labels the case",
+                             .kind = Axis::Kind::label,
+                             .words = names_of(presets),
+                             .default_rule = "the values of cache_gather"};
+inline constexpr Axis matrix{
+    .name = "matrix",
+    .meaning = "a Matrix Market coordinate file, whose rows replace N, K and D",
+    .text = "a path",
+    .default_rule = "none"};
+inline constexpr Axis copies{.name = "copies",
+                             .meaning = "of the matrix, along the diagonal",
+                             .max = max_matrix_size,
+                             .default_rule = "enough to exceed the caches"};
+}  // namespace axis
+
+// For a point with a matrix, whose U and F are filled in.
+Plan plan_matrix(Point& point, const Setup& setup);
+
+}  // namespace memstrata::gather

@@ -1,1 +1,0 @@
-memstrata_family(HOST levels.cpp plateaus.cpp)

@@ -1,3 +1,0 @@
-memstrata_family(
-  HOST family.cpp
-  CUDA engines.cu lane.cu workload.cu)
