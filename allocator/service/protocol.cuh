@@ -54,7 +54,7 @@ struct Shared {
   int app_sms;
   int manager_sms;
   int collector_sms;
-  Word patience;  // nanoseconds
+  Word timeout;  // nanoseconds
   Random random;
   Fault fault;
 
@@ -85,7 +85,7 @@ class Deadline {
     constexpr unsigned looks_per_check = 32;
     if (++looks_ % looks_per_check != 0) return true;
     const Word now = cuda::global_time();
-    if (looks_ == looks_per_check) end_ = now + shared_.patience;
+    if (looks_ == looks_per_check) end_ = now + shared_.timeout;
     if (now > end_) shared_.stop(reason);
     return !shared_.stopped();
   }

@@ -150,7 +150,7 @@ class ServiceWorkload final : public Workload {
             .app_sms = case_.app_sms,
             .manager_sms = case_.manager_sms,
             .collector_sms = case_.collector_sms,
-            .patience = static_cast<Word>(case_.timeout_seconds * 1e9),
+            .timeout = static_cast<Word>(case_.timeout_seconds * 1e9),
             .random = {case_.seed, sequence_++},
             .fault = case_.fault};
   }

@@ -8,14 +8,14 @@ namespace memstrata::alloc {
 namespace {
 
 // Its heap belongs to the context, which is new whenever a new heap is needed.
-class CudaHeapSite : public Launcher {
+class TestedCudaHeap : public Launcher {
  public:
   struct Allocator {
     MEMSTRATA_PORTABLE void* malloc(std::int64_t bytes) const { return ::malloc(bytes); }
     MEMSTRATA_PORTABLE void free(void* block, std::int64_t /*bytes*/) const { ::free(block); }
   };
 
-  explicit CudaHeapSite(const Case& /*test*/) {}
+  explicit TestedCudaHeap(const Case& /*test*/) {}
 
   Allocator allocator() const { return {}; }
   void renew() const {}
@@ -25,7 +25,7 @@ class CudaHeapSite : public Launcher {
 }  // namespace
 
 std::unique_ptr<Workload> create_on_cuda_heap(const Case& test) {
-  return in_own_context(test, make_workload<CudaHeapSite>);
+  return in_own_context(test, make_workload<TestedCudaHeap>);
 }
 
 }  // namespace memstrata::alloc

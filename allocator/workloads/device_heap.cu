@@ -7,7 +7,7 @@
 namespace memstrata::alloc {
 namespace {
 
-class DeviceHeapSite : public Launcher {
+class TestedDeviceHeap : public Launcher {
  public:
   struct Allocator {
     Heap heap;
@@ -15,7 +15,7 @@ class DeviceHeapSite : public Launcher {
     MEMSTRATA_PORTABLE void free(void* block, std::int64_t /*bytes*/) const { heap.free(block); }
   };
 
-  explicit DeviceHeapSite(const Case& test) : heap_(test.heap_size) {}
+  explicit TestedDeviceHeap(const Case& test) : heap_(test.heap_size) {}
 
   Allocator allocator() const { return {heap_.get()}; }
   void renew() const { heap_.clear(); }
@@ -28,7 +28,7 @@ class DeviceHeapSite : public Launcher {
 }  // namespace
 
 std::unique_ptr<Workload> create_on_device_heap(const Case& test) {
-  return make_workload<DeviceHeapSite>(test);
+  return make_workload<TestedDeviceHeap>(test);
 }
 
 }  // namespace memstrata::alloc

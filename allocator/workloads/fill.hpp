@@ -95,20 +95,20 @@ struct ChainBytes {
 };
 
 // AllocFill. A pass fills a new heap, empties it, churns at another size, and fills it again.
-template <class Site>
+template <class TestedHeap>
 class FillWorkload final : public Workload {
  public:
   explicit FillWorkload(const Case& test)
       : case_(test),
-        site_(test),
-        chains_(site_.template array<Chains::Chain>(test.threads)),
-        others_(site_, std::min(test.threads, test.heap_size / 4 / test.other_size()),
+        tested_(test),
+        chains_(tested_.template array<Chains::Chain>(test.threads)),
+        others_(tested_, std::min(test.threads, test.heap_size / 4 / test.other_size()),
                 test.other_size(), test.seed) {}
 
   void reset() override { fresh_ = again_ = 0; }
 
   void run() override {
-    site_.renew();
+    tested_.renew();
     fresh_ = fill();
     others_.allocate();
     for (int step = 0; step < 4; ++step) others_.churn();
@@ -123,7 +123,7 @@ class FillWorkload final : public Workload {
     if (auto damage = others_.damage()) return damage;
     if (fresh_ == 0) return "no malloc succeeded";
     if (std::max(fresh_, again_) > case_.heap_size) return "the heap gave more than its size";
-    return site_.leak();
+    return tested_.leak();
   }
 
   Counters counters(const Timing& /*timing*/) const override {
@@ -133,37 +133,38 @@ class FillWorkload final : public Workload {
   }
 
  private:
-  using Allocator = typename Site::Allocator;
+  using Allocator = typename TestedHeap::Allocator;
 
   std::int64_t fill() {
     const std::int64_t threads = case_.threads;
     const Chains all{chains_.get(), threads, {case_.size, {case_.seed, 3}}, {case_.seed, 4}};
     const Stopwatch stopwatch;
-    site_.run("AllocFill::start", threads, StartChains{all});
-    while (site_.sum("AllocFill::grow", threads, GrowChains<Allocator>{site_.allocator(), all})) {
+    tested_.run("AllocFill::start", threads, StartChains{all});
+    while (
+        tested_.sum("AllocFill::grow", threads, GrowChains<Allocator>{tested_.allocator(), all})) {
       if (stopwatch.seconds() < 60) continue;
       throw std::runtime_error("the heap was not full after 60 s; try a smaller heap_size");
     }
-    damaged_ += site_.sum("AllocFill::verify", threads,
-                          WalkChains<Allocator, false>{site_.allocator(), all});
-    damaged_ +=
-        site_.sum("AllocFill::free", threads, WalkChains<Allocator, true>{site_.allocator(), all});
-    return site_.sum("AllocFill::bytes", threads, ChainBytes{all});
+    damaged_ += tested_.sum("AllocFill::verify", threads,
+                            WalkChains<Allocator, false>{tested_.allocator(), all});
+    damaged_ += tested_.sum("AllocFill::free", threads,
+                            WalkChains<Allocator, true>{tested_.allocator(), all});
+    return tested_.sum("AllocFill::bytes", threads, ChainBytes{all});
   }
 
   Case case_;
-  Site site_;
+  TestedHeap tested_;
   std::shared_ptr<Chains::Chain[]> chains_;
-  Population<Site> others_;
+  LiveBlocks<TestedHeap> others_;
   std::int64_t fresh_ = 0;
   std::int64_t again_ = 0;
   std::int64_t damaged_ = 0;
 };
 
-template <class Site>
+template <class TestedHeap>
 std::unique_ptr<Workload> make_workload(const Case& test) {
-  if (test.test == Test::fill) return std::make_unique<FillWorkload<Site>>(test);
-  return std::make_unique<RateWorkload<Site>>(test);
+  if (test.test == Test::fill) return std::make_unique<FillWorkload<TestedHeap>>(test);
+  return std::make_unique<RateWorkload<TestedHeap>>(test);
 }
 
 }  // namespace memstrata::alloc

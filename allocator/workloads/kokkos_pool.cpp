@@ -23,12 +23,12 @@ struct Summand {
   KOKKOS_INLINE_FUNCTION void operator()(Index i, Index& sum) const { sum += function(i); }
 };
 
-class PoolSite {
+class TestedPool {
  public:
   using Allocator = PoolAllocator;
   static int lanes() { return on_gpu ? Teams::vector_length_max() : 1; }
 
-  explicit PoolSite(const Case& test) : case_(test) { renew(); }
+  explicit TestedPool(const Case& test) : case_(test) { renew(); }
 
   Allocator allocator() const { return {pool_}; }
 
@@ -86,7 +86,7 @@ class PoolSite {
 }  // namespace
 
 std::unique_ptr<Workload> create_on_kokkos_pool(const Case& test) {
-  return make_workload<PoolSite>(test);
+  return make_workload<TestedPool>(test);
 }
 
 }  // namespace memstrata::alloc

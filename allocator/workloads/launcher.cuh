@@ -30,7 +30,7 @@ __global__ void sum_up(std::int64_t count, const __grid_constant__ Function func
   if (threadIdx.x == 0 && part != 0) atomicAdd(total, part);
 }
 
-// The part of a Site that runs native CUDA kernels.
+// The part of a TestedHeap that runs native CUDA kernels.
 class Launcher {
  public:
   static int lanes() { return 32; }

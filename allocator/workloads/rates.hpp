@@ -5,11 +5,11 @@
 namespace memstrata::alloc {
 
 // Alloc and AllocChurn.
-template <class Site>
+template <class TestedHeap>
 class RateWorkload final : public Workload {
  public:
   explicit RateWorkload(const Case& test)
-      : case_(test), site_(test), blocks_(site_, test.threads, test.size, test.seed) {
+      : case_(test), tested_(test), blocks_(tested_, test.threads, test.size, test.seed) {
     if (test.cold) return;
     blocks_.allocate();
     if (churns()) {
@@ -42,7 +42,7 @@ class RateWorkload final : public Workload {
     blocks_.release();
     if (auto damage = blocks_.damage()) return damage;
     if (totals_.mallocs == 0) return "no malloc succeeded";
-    return site_.leak();
+    return tested_.leak();
   }
 
   Counters counters(const Timing& /*timing*/) const override {
@@ -66,7 +66,7 @@ class RateWorkload final : public Workload {
   }
 
   double pass() {
-    if (case_.cold) site_.renew();
+    if (case_.cold) tested_.renew();
     const auto first = churns() ? blocks_.churn() : blocks_.allocate();
     const auto second = churns() ? decltype(first){} : blocks_.release();
     totals_.seconds += first.seconds + second.seconds;
@@ -87,8 +87,8 @@ class RateWorkload final : public Workload {
   };
 
   Case case_;
-  Site site_;
-  Population<Site> blocks_;
+  TestedHeap tested_;
+  LiveBlocks<TestedHeap> blocks_;
   Totals totals_;
 };
 

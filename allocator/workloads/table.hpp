@@ -8,17 +8,17 @@
 
 #include "allocator/workloads/blocks.hpp"
 
-// The workloads are written once, for any `Site`: a heap, and a way to run kernels on it.
+// The workloads are written once, for any `TestedHeap`: a heap, and a way to run kernels on it.
 //
-//   Site(const Case&)
-//   Site::Allocator allocator()       with malloc(bytes) and free(block, bytes)
+//   TestedHeap(const Case&)
+//   TestedHeap::Allocator allocator()       with malloc(bytes) and free(block, bytes)
 //   shared_ptr<T[]> array<T>(count)   memory for kernels
 //   run(label, count, function)       calls function(i) for each i, and waits
 //   double time(label, count, function)
 //   int64_t sum(label, count, function)
 //   renew()                           makes the heap as it was before its first use
 //   Problem leak()                    unless the heap is empty
-//   Site::lanes()                     threads that do well to share one block's bytes
+//   TestedHeap::lanes()                     threads that do well to share one block's bytes
 namespace memstrata::alloc {
 
 // One block, or null, for each thread.
@@ -113,8 +113,8 @@ struct CountLive {
 
 // The blocks that a case holds. After each step that allocates, the new ones are filled and all
 // are checked, untimed.
-template <class Site>
-class Population {
+template <class TestedHeap>
+class LiveBlocks {
  public:
   struct Step {
     double seconds = 0;
@@ -122,17 +122,18 @@ class Population {
     std::int64_t frees = 0;
   };
 
-  Population(Site& site, std::int64_t count, std::int64_t size, std::uint64_t seed)
-      : site_(site),
-        blocks_(site.template array<void*>(count)),
-        births_(site.template array<std::uint32_t>(count)),
+  LiveBlocks(TestedHeap& tested, std::int64_t count, std::int64_t size, std::uint64_t seed)
+      : tested_(tested),
+        blocks_(tested.template array<void*>(count)),
+        births_(tested.template array<std::uint32_t>(count)),
         table_{blocks_.get(), births_.get(), count, {size, {seed, 0}}, {seed, 1}},
         lanes_(static_cast<int>(
-            size == 0 ? Site::lanes() : std::clamp<std::int64_t>(size / 32, 1, Site::lanes()))) {}
+            size == 0 ? TestedHeap::lanes()
+                      : std::clamp<std::int64_t>(size / 32, 1, TestedHeap::lanes()))) {}
 
   Step allocate() {
-    const double seconds = site_.time("Alloc::malloc", table_.count,
-                                      MallocAll<Allocator>{site_.allocator(), table_, ++step_});
+    const double seconds = tested_.time("Alloc::malloc", table_.count,
+                                        MallocAll<Allocator>{tested_.allocator(), table_, ++step_});
     live_ = fill_and_check();
     return {seconds, live_, 0};
   }
@@ -141,19 +142,19 @@ class Population {
     const Random random(++step_, 2);
     std::int64_t stride = random.below(0, table_.count);
     while (std::gcd(stride, table_.count) != 1) ++stride;
-    const double seconds = site_.time("Alloc::churn", table_.count,
-                                      Replace<Allocator>{site_.allocator(), table_, step_, stride,
-                                                         random.below(1, table_.count)});
+    const double seconds = tested_.time("Alloc::churn", table_.count,
+                                        Replace<Allocator>{tested_.allocator(), table_, step_,
+                                                           stride, random.below(1, table_.count)});
     const std::int64_t before = live_;
     const std::int64_t mallocs = fill_and_check();
-    live_ = site_.sum("Alloc::count", table_.count, CountLive{table_});
+    live_ = tested_.sum("Alloc::count", table_.count, CountLive{table_});
     return {seconds, mallocs, before + mallocs - live_};
   }
 
   Step release() {
     if (live_ == 0) return {};
     const double seconds =
-        site_.time("Alloc::free", table_.count, FreeAll<Allocator>{site_.allocator(), table_});
+        tested_.time("Alloc::free", table_.count, FreeAll<Allocator>{tested_.allocator(), table_});
     return {seconds, 0, std::exchange(live_, 0)};
   }
 
@@ -166,16 +167,16 @@ class Population {
   }
 
  private:
-  using Allocator = typename Site::Allocator;
+  using Allocator = typename TestedHeap::Allocator;
 
   std::int64_t fill_and_check() {
     const std::int64_t parts = table_.count * lanes_;
-    const std::int64_t filled = site_.sum("Alloc::fill", parts, WriteNew{table_, step_, lanes_});
-    damaged_ += site_.sum("Alloc::verify", parts, CountDamaged{table_, lanes_});
+    const std::int64_t filled = tested_.sum("Alloc::fill", parts, WriteNew{table_, step_, lanes_});
+    damaged_ += tested_.sum("Alloc::verify", parts, CountDamaged{table_, lanes_});
     return filled;
   }
 
-  Site& site_;
+  TestedHeap& tested_;
   std::shared_ptr<void*[]> blocks_;
   std::shared_ptr<std::uint32_t[]> births_;
   Table table_;

@@ -8,9 +8,9 @@ namespace {
 
 enum class Phase { allocate, touch, rewrite, free, count };
 
-class BufferLife final : public Workload {
+class BufferCycle final : public Workload {
  public:
-  BufferLife(std::unique_ptr<Api> api, std::int64_t words, std::uint64_t seed)
+  BufferCycle(std::unique_ptr<Api> api, std::int64_t words, std::uint64_t seed)
       : api_(std::move(api)), words_(words), seed_(seed) {}
 
   void reset() override {
@@ -18,11 +18,11 @@ class BufferLife final : public Workload {
     checked_ = wrong_ = 0;
   }
 
-  void run() override { live(); }
+  void run() override { cycle(); }
 
   std::optional<double> run_timed(std::int64_t passes) override {
     double seconds = 0;
-    for (; passes > 0; --passes) seconds += live();
+    for (; passes > 0; --passes) seconds += cycle();
     return seconds;
   }
 
@@ -42,9 +42,9 @@ class BufferLife final : public Workload {
   }
 
  private:
-  double live() {
-    // The memory may well be the last buffer's, so no two lives write the same.
-    const Fill fill{{seed_, lives_++}};
+  double cycle() {
+    // The memory may well be the last buffer's, so no two cycles write the same.
+    const Fill fill{{seed_, cycles_++}};
     clock_.begin_pass();
     api_->allocate(words_);
     double seconds = clock_.end(Phase::allocate);
@@ -62,7 +62,7 @@ class BufferLife final : public Workload {
   std::unique_ptr<Api> api_;
   std::int64_t words_;
   std::uint64_t seed_;
-  std::uint64_t lives_ = 0;
+  std::uint64_t cycles_ = 0;
   PhaseClock<Phase> clock_;
   std::int64_t checked_ = 0;
   std::int64_t wrong_ = 0;
@@ -72,7 +72,7 @@ class BufferLife final : public Workload {
 
 std::unique_ptr<Workload> make_workload(std::unique_ptr<Api> api, std::int64_t words,
                                         std::uint64_t seed) {
-  return std::make_unique<BufferLife>(std::move(api), words, seed);
+  return std::make_unique<BufferCycle>(std::move(api), words, seed);
 }
 
 }  // namespace memstrata::buffer_alloc

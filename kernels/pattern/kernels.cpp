@@ -70,12 +70,12 @@ struct TeamKernel : Pass {
   KOKKOS_FORCEINLINE_FUNCTION Word work(int team, int rank) const {
     // Most patterns give this many slots, and a constant spares a long division.
     const Index worker = Index{team} * layout.team_size + rank;
-    const Index crew = layout.slots == gather_team ? worker / gather_team : worker / layout.slots;
-    if (crew >= layout.crews) return 0;
-    const Index slot = worker - crew * layout.slots;
+    const Index group = layout.slots == gather_team ? worker / gather_team : worker / layout.slots;
+    if (group >= layout.groups) return 0;
+    const Index slot = worker - group * layout.slots;
     const Index repetition = slot < length ? 0 : slot / length;
     const Index j = slot - repetition * length;
-    const Index round = crew * layout.run;
+    const Index round = group * layout.run;
     const Index rounds = whole_rounds + (slot < last_slots ? 1 : 0) - round;
     auto left = static_cast<int>(rounds < layout.run ? rounds : layout.run);
 
@@ -118,14 +118,14 @@ struct FoldingKernel : TeamKernel<Kind::gather> {
   }
 };
 
-// A core does a tile of one crew's slots, round by round.
+// A core does a tile of one group's slots, round by round.
 template <Kind kind>
 struct CoreKernel : Pass {
   static constexpr Index tile = 512;
 
   void operator()(Index number) const {
     const Index tiles = divide_up(layout.slots, tile);
-    const Index crew = number / tiles;
+    const Index group = number / tiles;
     const Index first = number % tiles * tile;
     const Index count = std::min(tile, layout.slots - first);
     Index from[tile];
@@ -142,8 +142,8 @@ struct CoreKernel : Pass {
       if (++j == length) j = 0, ++repetition;
     }
     const Index end =
-        std::min((crew + 1) * layout.run, whole_rounds + (first < last_slots ? 1 : 0));
-    for (Index round = crew * layout.run; round < end; ++round) {
+        std::min((group + 1) * layout.run, whole_rounds + (first < last_slots ? 1 : 0));
+    for (Index round = group * layout.run; round < end; ++round) {
       const Index live = round < whole_rounds ? count : std::min(count, last_slots - first);
       const Word* in = source + round * loads.step;
       Word* out = target + round * stores.step;
@@ -154,7 +154,7 @@ struct CoreKernel : Pass {
       }
     }
     if constexpr (kind == Kind::gather)
-      std::copy_n(own, count, target + crew * layout.slots + first);
+      std::copy_n(own, count, target + group * layout.slots + first);
   }
 };
 
@@ -177,11 +177,11 @@ void launch(const std::string& label, const Pass& pass) {
     if (layout.folds) return launch_folding(label, teams, pass);
     using Policy = std::conditional_t<kind == Kind::gather, LeanTeams<gather_team>, Teams>;
     Policy policy(teams, layout.team_size);
-    policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.ballast)));
+    policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.unused_scratch)));
     Kokkos::parallel_for(label, policy, TeamKernel<kind>{pass});
   } else if constexpr (!on_gpu) {
     const Index tiles = divide_up(layout.slots, CoreKernel<kind>::tile);
-    Kokkos::parallel_for(label, Range(0, layout.crews * tiles), CoreKernel<kind>{pass});
+    Kokkos::parallel_for(label, Range(0, layout.groups * tiles), CoreKernel<kind>{pass});
   }
 }
 

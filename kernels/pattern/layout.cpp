@@ -58,7 +58,8 @@ Layout choose_layout(const Config& config, const Machine& machine) {
     const int warp = layout.warp = machine.device.warp_width;
     const bool thin = scatters_thinly(config, machine.device);
     if (thin)
-      layout.ballast = std::min(machine.device.cache_bytes(1) / (thin_teams + 1), most_scratch);
+      layout.unused_scratch =
+          std::min(machine.device.cache_bytes(1) / (thin_teams + 1), most_scratch);
     const std::int64_t largest = thin            ? thin_team
                                  : config.stores ? machine.max_team_size
                                                  : gather_team;
@@ -80,7 +81,7 @@ Layout choose_layout(const Config& config, const Machine& machine) {
                                               : most_sums;
   layout.run =
       std::max(layout.run, divide_up(rounds, std::max<std::int64_t>(workers / layout.slots, 1)));
-  layout.crews = divide_up(rounds, layout.run);
+  layout.groups = divide_up(rounds, layout.run);
   return layout;
 }
 

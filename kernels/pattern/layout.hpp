@@ -13,22 +13,23 @@ inline constexpr int gather_team = 256;
 
 // How the accesses are shared out. A round is some consecutive repetitions, whose accesses in their
 // order are its slots. From round to round a slot keeps its place in the pattern and in the dense
-// buffer, and its address moves by a fixed step. A crew has a worker for every slot, and does
+// buffer, and its address moves by a fixed step. A group has a worker for every slot, and does
 // one run of consecutive rounds.
 struct Layout {
   std::int64_t repetitions = 1;  // of a round; a multiple of wrap
   std::int64_t slots = 1;
   std::int64_t run = 1;
-  std::int64_t crews = 1;
+  std::int64_t groups = 1;
   int team_size = 0;  // if a worker is a thread of a team; 0 if a core does many slots at once
   int warp = 1;       // divides team_size
-  std::int64_t ballast = 0;      // bytes of scratch that a team holds only to keep other teams out
+  std::int64_t unused_scratch =
+      0;                         // bytes of scratch that a team holds only to keep other teams out
   bool fetches_sectors = false;  // a miss should load 32 bytes, not their neighbours too
   // A gather stores a sum for each worker. Or it folds those of a warp into one, where the sum of
   // place j counts 2j + 1 times, since even a few stores among the loads slow DRAM down.
   bool folds = false;
 
-  std::int64_t workers() const { return crews * slots; }
+  std::int64_t workers() const { return groups * slots; }
   std::int64_t sums() const {
     return folds ? divide_up(workers(), team_size) * team_size / warp : workers();
   }

@@ -11,7 +11,7 @@ namespace {
 enum class Flaw { none, short_blocks, never_frees, always_null };
 
 template <Flaw flaw>
-class SerialSite {
+class TestedHostHeap {
  public:
   struct Allocator {
     Heap heap;
@@ -26,7 +26,7 @@ class SerialSite {
   static int lanes() { return 2; }
 
   // The odd bytes are room for the last of the short blocks.
-  explicit SerialSite(const Case& test) : heap_(test.heap_size + 4096) {}
+  explicit TestedHostHeap(const Case& test) : heap_(test.heap_size + 4096) {}
 
   Allocator allocator() const { return {heap_.get()}; }
   void renew() const { heap_.clear(); }
@@ -55,7 +55,7 @@ class SerialSite {
 
 template <Flaw flaw>
 std::unique_ptr<Workload> after_a_pass(Test test, std::int64_t size, std::int64_t threads) {
-  auto workload = make_workload<SerialSite<flaw>>(
+  auto workload = make_workload<TestedHostHeap<flaw>>(
       {.test = test, .size = size, .threads = threads, .heap_size = 4 * mib});
   workload->reset();
   workload->run();

@@ -95,7 +95,7 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
     if (!on_gpu) teams.warp = 32;
     teams.team_size = on_gpu ? 3 * teams.warp : teams.folds ? teams.warp : 1;
     teams.run = static_cast<Index>(1 + random() % 20);
-    teams.crews = divide_up(divide_up(config.count, teams.repetitions), teams.run);
+    teams.groups = divide_up(divide_up(config.count, teams.repetitions), teams.run);
 
     for (const Layout& layout : {chosen, teams}) {
       const auto workload = create_workload(config, layout, trial);
@@ -110,7 +110,7 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
 TEST(Pattern, FoldedSumsShowAWrongOrAMisplacedIndex) {
   const auto passes_with = [](const std::string& pattern) {
     const Layout layout{
-        .slots = 3, .run = 2, .crews = 5, .team_size = 32, .warp = 32, .folds = true};
+        .slots = 3, .run = 2, .groups = 5, .team_size = 32, .warp = 32, .folds = true};
     const auto kernel = [&pattern](Arrays arrays) {
       const Config other = config_from(R"("count": 9, "pattern": )" + pattern);
       arrays.load_patterns.outer = upload("other", *other.loads, 3);
@@ -129,12 +129,12 @@ TEST(Pattern, OnlyAScatterThatSkipsSectorsOfDramKeepsOtherTeamsOut) {
   const auto config = [](const std::string& keys) {
     return config_from(R"("kernel": "scatter", )" + keys);
   };
-  const auto ballast = [&config](const std::string& keys) {
-    return choose_layout(config(keys), testing::gpu_machine()).ballast;
+  const auto unused_scratch = [&config](const std::string& keys) {
+    return choose_layout(config(keys), testing::gpu_machine()).unused_scratch;
   };
-  EXPECT_GT(ballast(R"("pattern": "UNIFORM:256:8:NR", "count": 1e5)"), 0);
-  EXPECT_EQ(ballast(R"("pattern": "UNIFORM:256:8:NR", "count": 100)"), 0);
-  EXPECT_EQ(ballast(R"("pattern": "UNIFORM:256:1:4096", "count": 1e5)"), 0);
+  EXPECT_GT(unused_scratch(R"("pattern": "UNIFORM:256:8:NR", "count": 1e5)"), 0);
+  EXPECT_EQ(unused_scratch(R"("pattern": "UNIFORM:256:8:NR", "count": 100)"), 0);
+  EXPECT_EQ(unused_scratch(R"("pattern": "UNIFORM:256:1:4096", "count": 1e5)"), 0);
 
   const Config thin = config(R"("pattern": "UNIFORM:256:8:NR", "count": 100)");
   Machine small_cache = testing::this_machine();
