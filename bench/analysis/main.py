@@ -1,25 +1,56 @@
 """Starts bench-compare or bench-report, and turns what stops them into exit codes."""
 
 import importlib
+import os
+import resource
 import signal
 import sys
+from typing import NoReturn
 
-from memstrata.errors import InputError
+from memstrata.errors import InputError, printable
 
 NEEDS = "Python 3.10 or later with NumPy, SciPy, Matplotlib 3.6 or later and Jinja2"
+ENDING = "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM"
+# NumPy's BLAS exits, or tries for ever, if it cannot have its buffers.
+LEAST_MIB = 256
+
+
+def leave(number: int, _frame: object) -> NoReturn:
+    """By an exception, so that no temporary file stays."""
+    sys.exit(128 + number)
+
+
+def memory_limit() -> tuple[int, str] | None:
+    kinds = (resource.RLIMIT_AS, "ulimit -v"), (resource.RLIMIT_DATA, "ulimit -d")
+    limits = [(resource.getrlimit(kind)[0], name) for kind, name in kinds]
+    return min((one for one in limits if one[0] != resource.RLIM_INFINITY), default=None)
 
 
 def main(tool: str, arguments: list[str]) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    for number in (signal.Signals[name] for name in ENDING):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, leave)
+    # Nothing here gains from BLAS's threads, and each counts against the limits of a login node.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    limit = memory_limit()
+    note = f" ({limit[1]} allows {limit[0] // 2**20} MiB)" if limit else ""
     try:
+        if limit and limit[0] < LEAST_MIB * 2**20:
+            raise InputError(f"it needs {LEAST_MIB} MiB of memory to start{note}")
         return int(importlib.import_module(f"memstrata.{tool}.cli").main(arguments))
+    except MemoryError:
+        cause = f"ran out of memory{note}"
     except ImportError as error:
-        cause = f"{error} in {sys.executable}. It needs {NEEDS}; MEMSTRATA_PYTHON names another"
+        reason = str(error).strip().rpartition("\n")[2]
+        cause = (
+            f"{reason} in {sys.executable}{note}. It needs {NEEDS}; MEMSTRATA_PYTHON names another"
+        )
     except InputError as error:
         cause = str(error)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    print(f"bench-{tool}: {cause}", file=sys.stderr)
+    print(f"bench-{tool}: {printable(cause)}", file=sys.stderr)
     return 2
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from .reading import printable
+from .errors import printable
 from .results import Run
 from .units import byte_size, counted, first_few, number, quantity, rate_unit
 

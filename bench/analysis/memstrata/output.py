@@ -1,14 +1,20 @@
 """Files that are replaced whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
+import signal
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import InputError
+from .reading import holds_result
+
+READER_WAIT_SECONDS = 3
 
 
 @contextmanager
@@ -25,22 +31,48 @@ def is_stream(path: Path) -> bool:
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuses now what would fail, or destroy a result, after the work."""
+    """Refuses now what would fail, or destroy an input or a result, after the work."""
     with writing(path):
+        if path.is_file() and any(map(path.samefile, inputs)):
+            raise InputError(f"{path} would replace a file that this command reads; name another")
         if is_stream(path):
             return
-        if path.suffix == ".json" or (path.exists() and any(map(path.samefile, inputs))):
-            raise InputError(f"{path} is the name of a result; give -o another")
+        named = {path.name.lower(), Path(os.path.realpath(path)).name.lower()}
+        if any(name.endswith((".json", ".json.gz")) for name in named) or holds_result(path):
+            raise InputError(f"{path} is the name of a result, or leads to one; name another")
         if path.exists():
             path.open("ab").close()
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
+
+
+def open_for_a_reader(path: Path) -> int:
+    """Opening a named pipe in the usual way would wait for ever for a reader."""
+    deadline = time.monotonic() + READER_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno != errno.ENXIO or not path.is_fifo():
+                raise
+        time.sleep(0.02)
+    raise InputError(f"cannot write {path}: nothing reads from this pipe")
+
+
+def append(path: Path, content: bytes) -> None:
+    # A reader that leaves is an error to report, and no signal.
+    on_broken_pipe = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    try:
+        with open(open_for_a_reader(path), "wb") as stream:
+            os.set_blocking(stream.fileno(), True)
+            stream.write(content)
+    finally:
+        signal.signal(signal.SIGPIPE, on_broken_pipe)
 
 
 def write_output(path: Path, content: bytes) -> None:
     with writing(path):
         if is_stream(path):
-            with path.open("ab") as stream:
-                stream.write(content)
+            append(path, content)
             return
         target = path.resolve()
         temporary = target.with_name(f".bench-{secrets.token_hex(8)}.tmp")

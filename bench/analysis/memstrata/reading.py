@@ -1,16 +1,20 @@
 """Turns bench's JSON into runs. Whatever else it is given ends in an InputError."""
 
+import gzip
+import io
 import json
 import math
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .errors import InputError
+from .errors import InputError, printable
 from .results import Cache, Case, Rank, RankProblem, Run, Unit, grouped
 from .undeclared import declaration
 
 FORMAT = 1
+LARGEST_GIB = 1
 Entry = dict[str, Any]
 Kind = TypeVar("Kind")
 KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
@@ -18,18 +22,53 @@ KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
 
 def read_runs(paths: Sequence[Path]) -> list[Run]:
     """Each run is named by as little of its path as tells it from the others."""
-    names = [path.stem for path in paths]
+    names = [stem(path) for path in paths]
     if len(set(names)) < len(paths):
-        names = [str(Path(path.parent.name, path.stem)) for path in paths]
+        names = [str(Path(path.parent.name, stem(path))) for path in paths]
     if len(set(names)) < len(paths):
-        names = [f"{path.stem} ({place})" for place, path in enumerate(paths, 1)]
+        names = [f"{stem(path)} ({place})" for place, path in enumerate(paths, 1)]
     return [read_run(path, printable(name)) for path, name in zip(paths, names, strict=True)]
+
+
+def stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    """The file's bytes, unpacked if they are gzip's: bench writes plain text under any name."""
+    with io.BufferedReader(io.FileIO(path)) as file:
+        source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        yield from iter(lambda: source.read(2**20), b"")
+
+
+def whole_file(path: Path) -> bytearray:
+    content = bytearray()
+    for block in blocks(path):
+        content += block
+        if len(content) > LARGEST_GIB * 2**30:
+            raise ValueError(f"it is larger than {LARGEST_GIB} GiB, the most that is read")
+    return content
+
+
+def holds_result(path: Path) -> bool:
+    """Also one that is cut short or of a newer format."""
+    try:
+        start = next(blocks(path), b"").removeprefix(b"\xef\xbb\xbf").lstrip()
+    except (OSError, EOFError, zlib.error):
+        return False
+    return start.startswith(b"{") and b'"memstrata_format"' in start
 
 
 def read_run(path: Path, name: str) -> Run:
     try:
-        document = json.loads(path.read_bytes(), object_hook=cleaned)
+        document = json.loads(whole_file(path), object_hook=cleaned)
         return to_run(document, path, name)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"cannot unpack {path}; is it truncated or damaged? ({error})") from None
+    except MemoryError:
+        raise InputError(
+            f"{path}: reading it needs more memory than this process may use"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -49,13 +88,6 @@ def why_no_json(error: json.JSONDecodeError) -> str:
     cut = error.pos >= len(error.doc.rstrip()) or not text.endswith("}")
     state = "is truncated" if cut and error.msg != "Extra data" else "is not valid JSON"
     return f"{state}: line {error.lineno}, column {error.colno}: {error.msg}"
-
-
-def printable(text: str) -> str:
-    """Control characters would act on a terminal, and have no place in SVG."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def cleaned(entry: Entry) -> Entry:

@@ -14,6 +14,7 @@ FLAGS = (
     "unsteady",
     "meters_disagree",
     "below_noise",
+    "shrunk_into_cache",
     "above_peak",
 )
 

@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -7,7 +8,11 @@ import pytest
 
 
 def program(name, folder):
-    def start(*arguments, code=0, env=None):
+    def start(*arguments, code=0, env=None, limits=None):
+        def restrict():
+            for kind, value in limits.items():
+                resource.setrlimit(kind, (value, value))
+
         done = subprocess.run(
             [Path(os.environ["TOOLS"], name), *map(str, arguments)],
             capture_output=True,
@@ -15,6 +20,7 @@ def program(name, folder):
             timeout=600,
             cwd=folder,
             env=os.environ | {"PYTHONPATH": ""} | (env or {}),
+            preexec_fn=restrict if limits else None,
         )
         assert done.returncode == code, done.stderr
         assert "Traceback" not in done.stderr and "Warning" not in done.stderr

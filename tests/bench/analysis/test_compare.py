@@ -119,7 +119,7 @@ def test_an_output_file_is_replaced_only_by_a_comparison(compare, save, tmp_path
     out.write_text("earlier")
     assert "cannot read none.json" in compare(good, "none.json", "-o", out, code=2).stderr
     assert out.read_text() == "earlier"
-    assert "name of a result" in compare(good, good, "-o", good, code=2).stderr
+    assert "would replace" in compare(good, good, "-o", good, code=2).stderr
     compare(good, good, "-o", out)
     assert "1 same" in out.read_text()
 

@@ -78,7 +78,9 @@ def test_a_backend_that_stops_keeps_the_earlier_results(backends, save):
     assert earlier.read_text() == '"earlier"'
 
 
-@pytest.mark.parametrize("words", ["serial", "serial omp", "serial cuda=/no/such/folder"])
+@pytest.mark.parametrize(
+    "words", ["serial", "serial omp", "serial cuda=/no/such/folder", "serial cuda --energy-trace="]
+)
 def test_bad_backends_are_refused_before_any_build(backends, tmp_path, words):
     assert "usage" in start(backends, *words.split(), code=2).stderr
     assert not (tmp_path / "calls").exists()

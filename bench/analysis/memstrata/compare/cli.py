@@ -2,8 +2,8 @@
 
 import argparse
 import sys
-from pathlib import Path
 
+from ..arguments import Parser, path
 from ..errors import InputError
 from ..output import check_output, print_output, write_output
 from ..reading import read_runs
@@ -17,20 +17,24 @@ def percent(text: str) -> float:
     value = float(text.removesuffix("%"))
     if not 0 <= value <= 100:
         raise argparse.ArgumentTypeError(f"{text} is not from 0 to 100 percent")
+    if 0 < value < 1 and not text.endswith("%"):
+        # bench reads such a number as a fraction.
+        advice = f"write {value:g}% or {100 * value:g}% to be clear"
+        print(f"bench-compare: warning: {value:g} means {value:g}%; {advice}", file=sys.stderr)
     return value / 100
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="bench-compare",
         description="Compares results of bench with a baseline, case by case.",
         epilog="Exit codes: 0 compared, 2 bad usage or input, 3 a regression.",
     )
     add = parser.add_argument
-    add("baseline", type=Path, metavar="A.json", help="the baseline")
-    add("others", type=Path, nargs="+", metavar="B.json", help="each is compared with it")
+    add("baseline", type=path, metavar="A.json", help="the baseline")
+    add("others", type=path, nargs="+", metavar="B.json", help="each is compared with it")
     add("--format", choices=FORMATS, default="text", help="default text")
-    add("-o", "--output", type=Path, metavar="FILE", help="in place of standard output")
+    add("-o", "--output", type=path, metavar="FILE", help="in place of standard output")
     add(
         "--tolerance",
         type=percent,

@@ -4,9 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..errors import InputError
+from ..arguments import Parser, path
+from ..errors import InputError, printable
 from ..output import check_output, write_output, writing
-from ..reading import printable, read_runs
+from ..reading import read_runs
 from ..results import Run
 from . import page
 from .plots.canvas import MOST_RUNS, export
@@ -14,19 +15,19 @@ from .traces import Trace, find_traces, recorded_folder
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="bench-report",
         description="Shows results of bench on one page, which opens offline.",
         epilog="Exit codes: 0 written, 2 bad usage or input.",
     )
     add = parser.add_argument
-    add("results", type=Path, nargs="+", metavar="A.json", help=f"up to {MOST_RUNS} are overlaid")
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the page")
-    add("--plots", type=Path, metavar="DIR", help="save each plot there too")
+    add("results", type=path, nargs="+", metavar="A.json", help=f"up to {MOST_RUNS} are overlaid")
+    add("-o", "--output", type=path, required=True, metavar="FILE", help="the page")
+    add("--plots", type=path, metavar="DIR", help="save each plot there too")
     add("--plot-format", choices=["svg", "png"], help="of those files; default svg")
     add(
         "--traces",
-        type=Path,
+        type=path,
         action="append",
         metavar="DIR",
         help="the folder of --energy-trace, if it has moved; once for each result, in order",
@@ -66,16 +67,20 @@ def main(arguments: list[str]) -> int:
     if options.plots:
         with writing(options.plots):
             options.plots.mkdir(parents=True, exist_ok=True)
-    check_output(options.output, options.results)
+    inputs = [*options.results, *(trace.path for trace in traces)]
+    check_output(options.output, inputs)
 
     images = [(plot, export(plot.figure, "svg")) for plot in page.draw(runs, traces)]
     files = {}
     for plot, svg in images if options.plots else ():
-        path = options.plots / f"{plot.name}.{options.plot_format or 'svg'}"
-        files[path] = export(plot.figure, "png") if options.plot_format == "png" else svg
+        image = options.plots / f"{plot.name}.{options.plot_format or 'svg'}"
+        check_output(image, inputs)
+        if image.resolve() == options.output.resolve():
+            raise InputError(f"the page would replace the plot {image}; give -o another name")
+        files[image] = export(plot.figure, "png") if options.plot_format == "png" else svg
     files[options.output] = page.render(runs, images, notices).encode()
-    for path, content in files.items():
-        write_output(path, content)
+    for target, content in files.items():
+        write_output(target, content)
     for notice in notices:
         print(f"bench-report: {notice}", file=sys.stderr)
     return 0

@@ -34,6 +34,7 @@ FLAG_MEANINGS = {
     "unsteady": "power or temperature had not settled",
     "meters_disagree": "the energy counter and the power sensor disagree",
     "below_noise": "the energy, or the marginal energy, is no larger than its uncertainty",
+    "shrunk_into_cache": "the case shrank to fit the memory, so a cache holds part of it",
     "above_peak": "the figure exceeds the hardware's limit, so it is wrong",
 }
 
