@@ -26,7 +26,12 @@ void fill_array(const std::string& label, const Array<T, Space>& array, T value)
 
 template <class T, class Space>
 void poison_array(const std::string& label, const Array<T, Space>& array) {
-  fill_array(label, array, T(poison<std::conditional_t<std::is_same_v<T, float>, float, double>>));
+  if constexpr (std::is_integral_v<T>) {
+    fill_array(label, array, std::numeric_limits<T>::max());  // Integers have no NaN.
+  } else {
+    fill_array(label, array,
+               T(poison<std::conditional_t<std::is_same_v<T, float>, float, double>>));
+  }
 }
 
 template <class T>

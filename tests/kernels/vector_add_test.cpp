@@ -41,5 +41,14 @@ TEST(VectorAdd, AnyLaunchShapeCoversTheArrays) {
   }
 }
 
+Problem check_poisoned_integers() {
+  const auto array = allocate<int>("integers", 100);
+  poison_array("poison", array);
+  return check_each(
+      "check", 100, KOKKOS_LAMBDA(Index i) { return array(i) == 0x7fff'ffff; });
+}
+
+TEST(Poison, IntegersGetTheLargestValue) { EXPECT_EQ(check_poisoned_integers(), Problem()); }
+
 }  // namespace
 }  // namespace memstrata::vector_add

@@ -152,6 +152,7 @@ int follow(const World& world, const Options& options, const std::vector<Family>
   std::string leader = "rank 0";
   Machine machine;
   Files files;
+  const Setup setup{machine, options.seed, files};
   Case current{.name = "the start"};
   // Longer than rank 0 waits, so that it is the one to name a silent rank.
   const auto listen = [&] {
@@ -171,7 +172,7 @@ int follow(const World& world, const Options& options, const std::vector<Family>
       continue;
     }
     if (order.at("name").get<std::string>() != current.name) {
-      current = read_case(order, families, options, {machine, options.seed, files});
+      current = read_case(order, families, options, setup);
     }
     CaseRunner* const runner = own.runner;
     world.answer(std::to_string(runner != nullptr ? runner->prepare(current) : 0));
