@@ -19,8 +19,9 @@ add_custom_target(
 add_library(
   memstrata_harness STATIC
   cli/axis_syntax.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
-  plan/plan.cpp
-  measure/case_runner.cpp measure/measurement.cpp measure/outcome.cpp measure/repetitions.cpp
+  plan/filter.cpp plan/plan.cpp
+  measure/case_runner.cpp measure/limits.cpp measure/measurement.cpp measure/outcome.cpp
+  measure/repetitions.cpp
   measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
   results/baseline.cpp results/context.cpp results/results.cpp
@@ -31,7 +32,7 @@ add_library(
 target_link_libraries(
   memstrata_harness
   PUBLIC memstrata_backend $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-  PRIVATE benchmark::benchmark $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt Threads::Threads)
+  PRIVATE benchmark::benchmark $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt Threads::Threads rt)
 
 if(MEMSTRATA_MPI)
   target_sources(memstrata_harness PRIVATE measure/mpi/world.cpp)

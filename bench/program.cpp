@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 
 #include "bench/cli/exit_code.hpp"
 #include "bench/cli/help.hpp"
 #include "bench/cli/options.hpp"
+#include "bench/measure/energy/setup.hpp"
+#include "bench/measure/limits.hpp"
 #include "bench/measure/repetitions.hpp"
 #include "bench/plan/plan.hpp"
 #include "bench/report/formats.hpp"
@@ -20,6 +24,8 @@
 #include "bench/signals.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/interrupt.hpp"
+#include "core/base/output_file.hpp"
+#include "core/base/text.hpp"
 #include "core/family/files.hpp"
 #include "core/kokkos/backend.hpp"
 
@@ -27,8 +33,20 @@ namespace memstrata {
 namespace {
 
 int complain(const std::string& message, int code) {
-  std::cerr << "bench: " << message << '\n';
+  std::cerr << "bench: " << printable(message) << '\n';
   return code;
+}
+
+void warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) complain("warning: " + warning, 0);
+}
+
+// OpenMP's runtime calls exit(1) if it cannot start its threads, which would read as a failed case.
+std::atomic<bool> backend_starting = false;
+
+void catch_exit_at_start() {
+  if (!backend_starting) return;
+  std::_Exit(complain("Kokkos could not start; its reason is above", exit_code::usage));
 }
 
 // Without --device, the ranks of a host take its visible GPUs in turn.
@@ -43,6 +61,9 @@ std::unique_ptr<Backend> start_backend(const Options& options, const World& worl
     if (signal != SIGABRT) return exit_code::signal_base + signal;
     return complain("Kokkos could not start; its reason is above", exit_code::usage);
   });
+  std::atexit(catch_exit_at_start);
+  backend_starting = true;
+  const std::shared_ptr<void> started(nullptr, [](void*) { backend_starting = false; });
   return std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),
                                    options.energy.powercap_folder);
 }
@@ -73,13 +94,16 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   return follow(world, options, families, own);
 }
 
-std::optional<Baseline> read_baseline(const Options& options) {
-  if (options.expect.empty()) return {};
-  std::error_code absent;
-  if (std::filesystem::equivalent(options.expect, options.out, absent)) {
-    throw UsageError("--benchmark_out would replace the baseline of --expect");
+void protect_inputs(const Options& options, const Files& files, const std::vector<Case>& cases) {
+  std::vector<std::filesystem::path> inputs = files.paths();
+  std::error_code unknown;
+  inputs.insert(inputs.end(),
+                {options.expect, std::filesystem::read_symlink("/proc/self/exe", unknown)});
+  require_no_input(options.out, "--benchmark_out", inputs);
+  inputs.emplace_back(options.out);
+  for (const auto& trace : earlier_traces(options.energy, cases)) {
+    require_no_input(trace, "--energy-trace", inputs);
   }
-  return Baseline(options.expect, options.tolerance);
 }
 
 void check_energy_options(const Options& options, const std::vector<Case>& cases) {
@@ -111,7 +135,9 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     return exit_code::passed;
   }
   start_google_benchmark(options);
-  const std::optional<Baseline> baseline = read_baseline(options);
+  warn(options.warnings);
+  std::optional<Baseline> baseline;
+  if (!options.expect.empty()) baseline.emplace(options.expect, options.tolerance);
 
   SignalWatcher signals;
   const std::unique_ptr<Backend> backend = start_backend(options, world, signals);
@@ -132,7 +158,8 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     return exit_code::passed;
   }
   require_runnable(cases);
-  if (baseline) std::cerr << baseline->warnings(*leader.rank_list(), machine.backend);
+  protect_inputs(options, files, cases);
+  if (baseline) warn(baseline->warnings(*leader.rank_list(), machine.backend));
   CaseRunner runner(options, *backend, trace_suffix(world));
   check_energy_options(options, cases);
   Report report(options, {context, machine, cases});
@@ -145,16 +172,22 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     report.stop(Interruptible::request() ? Problem("interrupted") : Problem());
     return exit_code::signal_base + signal;
   });
+  std::string unwritten;
   run_cases(cases, options, runner, leader,
             {std::bind_front(&Report::begin, &report), [&](const Case& one, const auto& outcomes) {
                report.add(rows_of(one, outcomes, options.tolerance));
+               for (const Outcome& outcome : outcomes) {
+                 if (outcome.status == Status::passed && unwritten.empty())
+                   unwritten = outcome.message;
+               }
              }});
 
   const Results& results = report.results();
   std::optional<Json> misses;
   if (baseline) misses.emplace(baseline->misses(results, *leader.rank_list()));
-  report.finish(misses);
+  if (const Problem unsaved = report.finish(misses)) unwritten = *unsaved;
   if (misses) std::cerr << baseline->summary(*misses);
+  if (!unwritten.empty()) throw UsageError(unwritten);
   if (results.count(Status::failed) > 0) return exit_code::failed;
   if (misses && !misses->empty()) return exit_code::missed;
   require_runnable(results.cases_as_run());
@@ -169,7 +202,9 @@ int exit_code_of(const std::function<int()>& step) {
   } catch (const UsageError& error) {
     return complain(error.what(), exit_code::usage);
   } catch (const std::exception& error) {
-    return complain(error.what(), exit_code::failed);
+    const Problem exhausted = exhausted_resource(error);
+    return complain(exhausted.value_or(error.what()),
+                    exhausted ? exit_code::usage : exit_code::failed);
   }
 }
 
@@ -177,6 +212,7 @@ int exit_code_of(const std::function<int()>& step) {
 
 int run_program(int argc, char** argv, const std::vector<Family>& families) {
   return exit_code_of([&] {
+    adapt_to_limits();
     check_families(families);
     const Options options = parse_options({argv, argv + argc}, families);
     const World world;

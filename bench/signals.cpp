@@ -1,12 +1,16 @@
 #include "bench/signals.hpp"
 
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <iostream>
 
 #include "bench/cli/exit_code.hpp"
@@ -15,6 +19,8 @@ namespace memstrata {
 namespace {
 
 constexpr std::array watched = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGABRT};
+// Schedulers warn with these. One that is ignored, or that MPI or a tool handles, ends nothing.
+constexpr std::array watched_if_fatal = {SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM};
 
 sem_t wake_up;
 std::atomic<int> received{0};
@@ -28,6 +34,24 @@ extern "C" void note_signal(int signal) {
   if (signal == SIGABRT) sleep(deadline_seconds);
 }
 
+// At the hard limit of CPU time comes SIGKILL, and `ulimit -t` leaves no SIGXCPU before it.
+void warn_before_cpu_limit() {
+  rlimit seconds{};
+  if (getrlimit(RLIMIT_CPU, &seconds) != 0 || seconds.rlim_max == RLIM_INFINITY) return;
+  // While the results are saved, every core may still be spending that time.
+  const auto limit = static_cast<double>(seconds.rlim_max);
+  const double early = limit - std::min<double>(limit / 5, std::thread::hardware_concurrency());
+  itimerspec when{};
+  when.it_value = {static_cast<time_t>(early), std::lround(std::fmod(early, 1) * 999'999'999)};
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGXCPU;
+  timer_t timer{};
+  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0) {
+    timer_settime(timer, TIMER_ABSTIME, &when, nullptr);
+  }
+}
+
 }  // namespace
 
 SignalWatcher::SignalWatcher() {
@@ -38,6 +62,12 @@ SignalWatcher::SignalWatcher() {
     if (std::signal(signal, note_signal) == SIG_IGN && signal == SIGHUP)
       std::signal(signal, SIG_IGN);
   }
+  for (const int signal : watched_if_fatal) {
+    struct sigaction present {};
+    sigaction(signal, nullptr, &present);
+    if (present.sa_handler == SIG_DFL) std::signal(signal, note_signal);
+  }
+  warn_before_cpu_limit();
 }
 
 SignalWatcher::~SignalWatcher() {
@@ -62,6 +92,7 @@ void SignalWatcher::watch() {
   if (signal == 0) return;
   // Saving must not hold the process for ever, as a reader that takes no more output could.
   constexpr unsigned deadline_seconds = 15;
+  std::signal(SIGALRM, SIG_DFL);
   alarm(deadline_seconds);
   const std::lock_guard lock(mutex_);
   const int code = handler_ ? handler_(signal) : exit_code::signal_base + signal;

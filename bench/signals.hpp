@@ -7,8 +7,8 @@
 
 namespace memstrata {
 
-// Ends the process on SIGINT, SIGTERM, SIGHUP, SIGPIPE or SIGABRT, from a thread of its own, so
-// that results are saved at once however long the running kernel takes. A process has one.
+// Ends the process on an interrupt, a scheduler's signal, SIGPIPE or SIGABRT, from a thread of its
+// own, so that results are saved at once however long the running kernel takes. A process has one.
 class SignalWatcher {
  public:
   // Saves what can be saved, and returns the exit code.

@@ -10,6 +10,15 @@ target_link_libraries(
   PUBLIC $<BUILD_INTERFACE:memstrata_options>
   PRIVATE fmt::fmt $<BUILD_INTERFACE:PkgConfig::hwloc> ${CMAKE_DL_LIBS}
   INTERFACE "$<INSTALL_INTERFACE:${hwloc_LINK_LIBRARIES}>")
+if(LibArchive_FOUND)
+  target_sources(memstrata_core PRIVATE base/source_unpacked.cpp)
+  target_link_libraries(
+    memstrata_core
+    PRIVATE $<BUILD_INTERFACE:LibArchive::LibArchive>
+    INTERFACE "$<INSTALL_INTERFACE:${LibArchive_LIBRARIES}>")
+else()
+  target_sources(memstrata_core PRIVATE base/source_plain.cpp)
+endif()
 if(MEMSTRATA_HAS_CUDA)
   target_sources(memstrata_core PRIVATE cuda/device.cu cuda/fill.cu cuda/gate.cu cuda/resources.cu)
   target_link_libraries(memstrata_core PRIVATE CUDA::cudart)

@@ -120,7 +120,7 @@ memstrata_test(
   COMMAND ${PYTEST} ${pytest_options} -k "not native and not test_mpi"
           ${CMAKE_CURRENT_SOURCE_DIR}/cli
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
-              LABEL_TOOL=$<TARGET_FILE:label_tool>)
+              LABEL_TOOL=$<TARGET_FILE:label_tool> UNPACKS=$<BOOL:${LibArchive_FOUND}>)
 
 add_subdirectory(files)
 add_subdirectory(install)

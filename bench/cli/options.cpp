@@ -24,30 +24,43 @@ const std::vector<std::string> forwarded = {"--benchmark_enable_random_interleav
                                             "--benchmark_counters_tabular",
                                             "--benchmark_perf_counters", "--v"};
 
+// `text` may end in `unit`.
 template <class Number>
-Number parse_number(const std::string& option, std::string_view text, Number min, Number max) {
+Number parse_number(const std::string& option, std::string_view text, Number min, Number max,
+                    std::string_view unit = "", std::string_view meaning = "") {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() ||
+  const std::string_view rest = text.substr(end - text.data());
+  if (error != std::errc() || !(rest.empty() || rest == unit) ||
       !(number >= min && number <= max)) {
-    throw UsageError(fmt::format("{}={}: it takes a {}number from {} to {}", option,
+    throw UsageError(fmt::format("{}={}: it takes a {}number{} from {} to {}", option,
                                  quoted_input(text), std::is_integral_v<Number> ? "whole " : "",
-                                 min, max));
+                                 meaning, min, max));
   }
   return number;
 }
 
 double parse_seconds(const std::string& option, std::string_view text, double least = 0) {
-  if (text.ends_with('s')) text.remove_suffix(1);
-  return parse_number(option, text, least, 86400.0);
+  return parse_number(option, text, least, 86400.0, "s", " of seconds");
 }
 
 // "10%" or "0.1". A bare number of 1 or more can only be meant as percent.
-double parse_fraction(const std::string& option, std::string_view text) {
-  const bool percent = text.ends_with('%');
-  if (percent) text.remove_suffix(1);
-  const double number = parse_number(option, text, 0.0, 100.0);
-  return percent || number >= 1 ? number / 100 : number;
+double parse_fraction(const std::string& option, std::string_view text, Options& options) {
+  const double number = parse_number(option, text, 0.0, 100.0, "%", " of percent");
+  if (text.ends_with('%') || number >= 1 || number == 0) return number / 100;
+  options.warnings.push_back(fmt::format("{0}={1} means {2:g}%; write {2:g}% or {1}% to be clear",
+                                         option, text, 100 * number));
+  return number;
+}
+
+// Kokkos 3.4 would not say which option it cannot read.
+void check_kokkos_option(const std::string& name, const std::string& argument) {
+  for (const char* ending : {"threads", "-device", "-device-id", "-numa"}) {
+    if (!name.ends_with(ending)) continue;
+    parse_number(name,
+                 std::string_view(argument).substr(std::min(name.size() + 1, argument.size())), 0,
+                 65'536);
+  }
 }
 
 class OptionParser {
@@ -61,7 +74,7 @@ class OptionParser {
       if (family.grids) add_grids(family.name, *family.grids, options);
     }
     add_checks(options);
-    add_energy(options.energy);
+    add_energy(options);
     add_google_benchmark(options);
   }
 
@@ -113,17 +126,22 @@ class OptionParser {
     app_.add_option("--expect", options.expect, "Exit 3 if a figure is worse than in that result")
         ->type_name("FILE");
     add("--tolerance", "PERCENT", "For --expect, and for outliers among ranks; default 10%",
-        [&options](auto& name, auto& text) { options.tolerance = parse_fraction(name, text); });
+        [&options](auto& name, auto& text) {
+          options.tolerance = parse_fraction(name, text, options);
+        });
     add("--rank-timeout", "TIME", "How long a rank may lag behind rank 0; default 300s",
         [&options](auto& name, auto& text) {
           options.rank_timeout_seconds = parse_seconds(name, text, 0.1);
         });
   }
 
-  void add_energy(EnergyOptions& energy) {
+  void add_energy(Options& options) {
+    EnergyOptions& energy = options.energy;
     app_.add_flag("--energy", energy.every_case, "Add watts and joules to every case");
     add("--energy-tolerance", "PERCENT", "How far steady power may stray; default 10%",
-        [&energy](auto& name, auto& text) { energy.tolerance = parse_fraction(name, text); });
+        [&options](auto& name, auto& text) {
+          options.energy.tolerance = parse_fraction(name, text, options);
+        });
     add("--energy-window", "TIME", "Seconds of each energy sample; default 2s",
         [&energy](auto& name, auto& text) {
           energy.window_seconds = parse_seconds(name, text, 0.1);
@@ -144,8 +162,8 @@ class OptionParser {
     add("--benchmark_min_time", "TIME", "Seconds of timing (default 0.25s), or iterations (10x)",
         [&timing = options.timing](auto& name, std::string_view text) {
           if (text.ends_with('x')) {
-            text.remove_suffix(1);
-            timing.iterations = parse_number<std::int64_t>(name, text, 1, 1'000'000'000);
+            timing.iterations =
+                parse_number<std::int64_t>(name, text, 1, 1'000'000'000, "x", " of iterations");
           } else {
             timing.min_seconds = parse_seconds(name, text);
           }
@@ -207,12 +225,27 @@ class OptionParser {
                    (hint.empty() ? "; --help lists the options" : hint));
 }
 
+// As from a shell's variable that is not set: `--expect "$FILE"`, or `--expect $FILE --list`.
+void require_values(const std::vector<std::string>& arguments, const CLI::App& app) {
+  for (std::size_t a = 1; a < arguments.size(); ++a) {
+    const std::string& name = arguments[a];
+    const std::string value = a + 1 < arguments.size() ? arguments[a + 1] : "";
+    if (!name.starts_with("--") || name == "--benchmark_filter") continue;
+    const CLI::Option* option = app.get_option_no_throw(name);
+    if (option != nullptr && option->get_expected_max() > 0 &&
+        (value.empty() || value.starts_with("--"))) {
+      throw UsageError(name + " has no value");
+    }
+  }
+}
+
 }  // namespace
 
 Options parse_options(const std::vector<std::string>& command_line,
                       const std::vector<Family>& families) {
   Options options{.command_line = command_line};
   OptionParser parser(options, families);
+  require_values(command_line, parser.app());
   std::vector<std::string> reversed(command_line.rbegin(), command_line.rend() - 1);
   // CLI11 would take the next argument for the value that `--option=` leaves empty.
   std::erase_if(reversed, [](const std::string& argument) {
@@ -228,6 +261,7 @@ Options parse_options(const std::vector<std::string>& command_line,
   for (const std::string& argument : parser.app().remaining()) {
     const std::string name = argument.substr(0, argument.find('='));
     if (name.starts_with("--kokkos-")) {
+      check_kokkos_option(name, argument);
       options.kokkos_arguments.push_back(argument);
       if (name == "--kokkos-help") options.kokkos_help = true;
     } else if (std::find(forwarded.begin(), forwarded.end(), name) != forwarded.end()) {

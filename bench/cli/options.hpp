@@ -30,6 +30,7 @@ struct Options {
   std::vector<std::string> words;  // families and their axes
   std::vector<std::string> kokkos_arguments;
   std::vector<std::string> benchmark_arguments;  // those left for Google Benchmark to read
+  std::vector<std::string> warnings;
 
   bool help = false;
   bool kokkos_help = false;

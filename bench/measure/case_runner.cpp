@@ -1,14 +1,30 @@
 #include "bench/measure/case_runner.hpp"
 
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "bench/measure/energy/setup.hpp"
+#include "bench/measure/limits.hpp"
 #include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
 #include "core/kokkos/cache_flusher.hpp"
 #include "core/machine/host.hpp"
 
 namespace memstrata {
+namespace {
+
+// Else a family that misspells its figure would pass with nothing to compare. A figure of energy
+// comes later, and may be lost in the noise.
+void require_figure(const Case& one, const Counters& counters) {
+  const std::string& figure = one.family->figure.counter;
+  if (one.plan.measures_energy || counters.contains(figure)) return;
+  std::string names;
+  for (const auto& counter : counters) names += ' ' + counter.first;
+  throw std::logic_error("the family's figure, " + figure + ", is none of its counters:" + names);
+}
+
+}  // namespace
 
 CaseRunner::CaseRunner(const Options& options, const Backend& backend, std::string trace_suffix)
     : options_(options), backend_(backend), trace_suffix_(std::move(trace_suffix)) {
@@ -33,7 +49,8 @@ void CaseRunner::attempt(const Step& step) {
   } catch (const Unavailable& error) {
     stopped = {Status::skipped, error.what()};
   } catch (const std::exception& error) {
-    stopped = {Status::failed, error.what()};
+    const Problem exhausted = exhausted_resource(error);
+    stopped = {exhausted ? Status::skipped : Status::failed, exhausted.value_or(error.what())};
   }
 }
 
@@ -47,10 +64,12 @@ void CaseRunner::create_workload() {
     return obstacle.has_value();
   };
   if (skips(case_.obstacle)) return;
-  // Other jobs may have taken memory since the plan was made.
-  const Machine machine = case_.plan.native ? backend_.machine().native() : backend_.machine();
-  if (skips(memory_shortage(case_.plan.footprint, machine))) return;
-  placement_ = prefer_numa_node(machine.device.numa_node);
+  // Other jobs may have taken memory since the plan was made. Asking takes longer than a tiny case.
+  if (case_.plan.footprint.total() >= mib) {
+    const Machine machine = case_.plan.native ? backend_.machine().native() : backend_.machine();
+    if (skips(memory_shortage(case_.plan.footprint, machine))) return;
+  }
+  placement_ = prefer_numa_node(access().device.numa_node);
   measurement_ = std::make_unique<Measurement>(case_.plan.create(), access(), options_.timing);
 }
 
@@ -58,6 +77,7 @@ std::int64_t CaseRunner::prepare(const Case& next) {
   if (next.name != case_.name) {
     measurement_.reset();
     placement_.reset();
+    release_freed_memory();
     case_ = next;
     attempt([this] { create_workload(); });
   }
@@ -78,12 +98,13 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
   Outcome outcome{.seconds = seconds_};
   attempt([&] {
     outcome.counters = measurement_->finish();
+    require_figure(case_, outcome.counters);
     if (options_.energy.every_case || case_.plan.measures_energy) {
       std::string name = case_.name + trace_suffix_;
       if (options_.repetitions > 1) name += "_run" + std::to_string(++history.repetitions);
       outcome.counters.merge(measurement_->energy(
           make_energy_probe(backend_.sensors().meter(access().device), options_.energy,
-                            access().fence, name, show_progress)));
+                            access().fence, name, show_progress, outcome.message)));
     }
     std::erase_if(outcome.counters, [](const auto& one) { return !std::isfinite(one.second); });
   });

@@ -40,8 +40,8 @@ struct Spread {
 // One repetition of a case, on one rank or on all together.
 struct Outcome {
   Status status = Status::passed;
-  std::string message;
-  double seconds = 0;  // of all iterations
+  std::string message;  // why it did not pass; if it did, why a file of it could not be written
+  double seconds = 0;   // of all iterations
   Counters counters;
   std::optional<Spread> spread;
   std::int64_t iterations = 0;
@@ -49,12 +49,13 @@ struct Outcome {
 };
 
 // The counters that cast doubt on a figure, and what a table says of each.
-inline constexpr std::array<std::pair<const char*, const char*>, 6> flags = {{
+inline constexpr std::array<std::pair<const char*, const char*>, 7> flags = {{
     {"throttled", "throttled"},
     {"energy_throttled", "throttled in the energy window"},
     {"unsteady", "unsteady"},
     {"below_noise", "below the meter's noise"},
     {"meters_disagree", "the meters disagree"},
+    {"shrunk_into_cache", "shrunk to fit memory, so a cache holds part of it"},
     {"above_peak", "ABOVE THE HARDWARE'S PEAK"},
 }};
 

@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <ctime>
+#include <ostream>
 
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
@@ -38,6 +39,7 @@ Outcome repeat(const Case& one, std::int64_t settled, benchmark::State& state, C
       one, runner.finish([&](const std::string& step) { listener.started(one, step); }));
   outcome.iterations = iterations;
   outcome.cpu_seconds = cpu_seconds;
+  if (one.shrunk_into_cache) outcome.counters["shrunk_into_cache"] = 1;
   for (const auto& [name, counted] : state.counters) {
     outcome.counters[name] = counted.value / static_cast<double>(iterations);
   }
@@ -52,6 +54,10 @@ void start_google_benchmark(const Options& options) {
                                     "--benchmark_filter=all",
                                     "--benchmark_list_tests=false",
                                     "--benchmark_out=",
+                                    "--benchmark_format=console",
+                                    "--benchmark_out_format=json",
+                                    "--benchmark_time_unit=ns",
+                                    "--benchmark_color=auto",
                                     "--benchmark_min_warmup_time=0",
                                     "--benchmark_report_aggregates_only=false",
                                     "--benchmark_display_aggregates_only=false"};
@@ -67,26 +73,28 @@ void start_google_benchmark(const Options& options) {
 void run_cases(const std::vector<Case>& cases, const Options& options, CaseRunner& runner,
                Leader& leader, const Listener& listener) {
   std::vector<std::vector<Outcome>> outcomes(cases.size());
-  for (const Case& one : cases) {
-    const auto body = [&, &so_far = outcomes[one.index]](benchmark::State& state) {
-      const auto stopped = [&] {
-        return !so_far.empty() && so_far.back().status != Status::passed;
-      };
-      if (leader.lost_a_rank() || stopped()) {
-        while (state.KeepRunning()) {
-        }
-        return;
+  const auto body = [&](benchmark::State& state) {
+    const Case& one = cases[state.range(0)];
+    std::vector<Outcome>& so_far = outcomes[one.index];
+    const auto stopped = [&] { return !so_far.empty() && so_far.back().status != Status::passed; };
+    if (leader.lost_a_rank() || stopped()) {
+      while (state.KeepRunning()) {
       }
-      const std::int64_t settled = so_far.empty() ? 0 : so_far.back().iterations;
-      so_far.push_back(repeat(one, settled, state, runner, leader, listener));
-      if (stopped() || std::ssize(so_far) == options.repetitions) listener.finished(one, so_far);
-    };
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
-    benchmark::RegisterBenchmark(one.name.c_str(), body)
-        ->Iterations(1)
-        ->Repetitions(options.repetitions);
-  }
+      return;
+    }
+    const std::int64_t settled = so_far.empty() ? 0 : so_far.back().iterations;
+    so_far.push_back(repeat(one, settled, state, runner, leader, listener));
+    if (stopped() || std::ssize(so_far) == options.repetitions) listener.finished(one, so_far);
+  };
+  // One benchmark for all, since for each Google Benchmark copies its list of the earlier ones.
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
+  benchmark::RegisterBenchmark("case", body)
+      ->DenseRange(0, std::ssize(cases) - 1)
+      ->Iterations(1)
+      ->Repetitions(options.repetitions);
   SilentReporter silent;
+  std::ostream nowhere(nullptr);  // for its advice against so many arguments
+  silent.SetErrorStream(&nowhere);
   benchmark::RunSpecifiedBenchmarks(&silent);
   benchmark::ClearRegisteredBenchmarks();
 }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <regex>
 #include <set>
 
+#include "bench/plan/filter.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/text.hpp"
@@ -97,6 +97,10 @@ class Planner {
       for (const Axis& axis : family.axes) {
         if (point.has(axis)) given.emplace_back(&axis, point.at(axis));
       }
+      if (given.size() != point.size()) {
+        throw std::logic_error(fmt::format(
+            "the family {}: its suite sets an axis that it does not list", family.name));
+      }
       add(family, given, {});
     }
   }
@@ -156,23 +160,52 @@ class Planner {
   std::size_t planned_ = 0;
 };
 
-// As Google Benchmark reads a filter, and a label matches too.
-void apply_filter(std::vector<Case>& cases, const std::string& filter) {
-  if (filter.empty() || filter == "all") return;
-  const bool negative = filter.front() == '-';
-  try {
-    const std::regex pattern(filter.substr(negative ? 1 : 0), std::regex::extended);
-    std::erase_if(cases, [&](const Case& one) {
-      const bool label_matches = !one.label.empty() && std::regex_search(one.label, pattern);
-      return (label_matches || std::regex_search(one.name, pattern)) == negative;
-    });
-  } catch (const std::regex_error& error) {
-    throw UsageError(fmt::format("--benchmark_filter={} is no regular expression: {}",
-                                 quoted_input(filter), error.what()));
+std::vector<Case> plan_selections(const std::vector<Selection>& selections, bool by_name,
+                                  const Options& options, const Setup& setup) {
+  Planner planner(setup, options);
+  for (const Selection& selection : selections) {
+    if (options.suite && !selection.choices.empty()) {
+      throw UsageError("--suite chooses its own cases; give either it or values for axes");
+    }
+    const bool outside_suite =
+        by_name && suite_of(*selection.family, Suite::standard, setup.machine).empty();
+    if (selection.choices.empty() && !outside_suite) {
+      planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
+    } else {
+      planner.add_sweep(selection);
+    }
   }
-  if (cases.empty()) {
-    throw UsageError(fmt::format("--benchmark_filter={} matches no case; --list shows the cases",
-                                 quoted_input(filter)));
+  return planner.take();
+}
+
+// The machine with memory to spare beside its caches, or nothing if it has that already.
+std::optional<Machine> with_more_memory(Machine machine) {
+  bool grew = false;
+  const auto grow = [&grew](Device& device) {
+    const std::int64_t ample = 8 * beyond_cache * device.last_cache_bytes();
+    if (default_budget(device) >= ample) return;
+    device.memory_bytes = device.free_bytes = std::max(device.memory_bytes, 2 * ample);
+    grew = true;
+  };
+  grow(machine.device);
+  grow(machine.host);
+  if (machine.gpu) grow(*machine.gpu);
+  return grew ? std::optional(machine) : std::nullopt;
+}
+
+// A case has shrunk if more memory would give it other sizes, and so another name.
+void mark_shrunk(std::vector<Case>& cases, const std::vector<Case>& with_more,
+                 const Machine& machine) {
+  std::set<std::string> names;
+  for (const Case& one : with_more) names.insert(one.name);
+  for (Case& one : cases) {
+    const Device& device = one.plan.native && machine.gpu ? *machine.gpu : machine.device;
+    one.shrunk_into_cache = !names.contains(one.name) &&
+                            one.plan.footprint.total() < beyond_cache * device.last_cache_bytes();
+    if (one.shrunk_into_cache && one.plan.obstacle && one.obstacle == one.plan.obstacle) {
+      one.obstacle = fmt::format("it shrank to fit the free memory{}, and {}", device.limit_note,
+                                 *one.obstacle);
+    }
   }
 }
 
@@ -189,6 +222,11 @@ Case plan_case(const Family& family, Point point, const Options& options, const 
     } else {
       one.name += fmt::format("/{}:{}", axis.name, one.point.spelled(axis));
     }
+  }
+  for (const std::string& text : {one.name, one.label}) {
+    if (text.size() <= longest_name) continue;
+    throw UsageError(fmt::format("{}: the name {} is beyond the limit of {} bytes", family.name,
+                                 quoted_input(text), longest_name));
   }
   const Machine& machine = one.plan.native ? setup.machine.native() : setup.machine;
   one.obstacle = obstacle_of(one.plan, machine, options);
@@ -209,22 +247,14 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
   }
   std::stable_sort(selections.begin(), selections.end(),
                    [](const Selection& a, const Selection& b) { return a.family < b.family; });
-  Planner planner(setup, options);
-  for (const Selection& selection : selections) {
-    if (options.suite && !selection.choices.empty()) {
-      throw UsageError("--suite chooses its own cases; give either it or values for axes");
-    }
-    const bool outside_suite =
-        by_name && suite_of(*selection.family, Suite::standard, setup.machine).empty();
-    if (selection.choices.empty() && !outside_suite) {
-      planner.add_suite(*selection.family, options.suite.value_or(Suite::standard));
-    } else {
-      planner.add_sweep(selection);
-    }
-  }
-  std::vector<Case> cases = planner.take();
+  std::vector<Case> cases = plan_selections(selections, by_name, options, setup);
   if (cases.empty()) throw UsageError("the suite has no case of the families named");
   apply_filter(cases, options.filter);
+  if (const auto roomy = with_more_memory(setup.machine)) {
+    mark_shrunk(cases,
+                plan_selections(selections, by_name, options, {*roomy, setup.seed, setup.files}),
+                setup.machine);
+  }
   for (std::size_t c = 0; c < cases.size(); ++c) cases[c].index = c;
   return cases;
 }

@@ -10,6 +10,9 @@
 
 namespace memstrata {
 
+// Of a case, and of its label.
+inline constexpr std::size_t longest_name = 4096;
+
 struct Case {
   std::size_t index = 0;  // its place among the command's cases
   const Family* family = nullptr;
@@ -19,6 +22,7 @@ struct Case {
   std::string label;  // a preset's name
   Problem obstacle;   // why it cannot run here: the plan's, or the machine's
   bool lacks_memory = false;
+  bool shrunk_into_cache = false;  // for want of memory, its sizes no longer get it past the caches
   // The cases that one combination of the user's values stands for share a number. At least one
   // of them must run, and none may lack memory. A suite's cases have no number.
   std::optional<std::size_t> request;

@@ -45,7 +45,7 @@ std::string info_text(const Json& context) {
                                     format_bytes(cache.at("bytes")))});
       }
     } else if (value.is_string()) {
-      rows.push_back({key, value.get<std::string>()});
+      rows.push_back({printable(key), printable(value.get<std::string>())});
     } else if (key.ends_with("_bytes")) {
       rows.push_back({key, format_bytes(value)});
     } else if (key.ends_with("_hz")) {

@@ -8,6 +8,7 @@
 #include "bench/report/formats.hpp"
 #include "bench/report/progress_line.hpp"
 #include "core/base/errors.hpp"
+#include "core/base/text.hpp"
 
 namespace memstrata {
 namespace {
@@ -60,11 +61,11 @@ void Report::add(std::vector<Row> rows) {
   }
 }
 
-void Report::finish(const std::optional<Json>& misses) {
+Problem Report::finish(const std::optional<Json>& misses) {
   const std::lock_guard lock(mutex_);
   results_.context["complete"] = finished_ == results_.cases.size();
   if (misses) results_.context["misses"] = *misses;
-  write_everything();
+  return write_everything();
 }
 
 void Report::stop(const Problem& failure) {
@@ -74,11 +75,8 @@ void Report::stop(const Problem& failure) {
     results_.rows[running_->index] = {
         {.source = running_, .status = Status::failed, .message = *failure}};
   }
-  try {
-    write_everything();
-  } catch (const UsageError& error) {
-    std::cerr << "bench: " << error.what() << '\n';
-  }
+  if (const Problem unsaved = write_everything())
+    std::cerr << "bench: " << printable(*unsaved) << '\n';
   std::cerr << fmt::format("bench: stopped after {} of {} cases\n", finished_,
                            results_.cases.size());
 }
@@ -118,17 +116,21 @@ void Report::save() const {
   // An earlier file gives way only to a measurement or a failure.
   if (file_->existed() && results_.count(Status::passed) + results_.count(Status::failed) == 0)
     return;
-  file_->write(render(options_.out_format, false));
+  try {
+    file_->write(render(options_.out_format, false));
+  } catch (const std::bad_alloc&) {
+    throw UsageError("cannot write " + options_.out + ": ran out of memory");
+  }
 }
 
-void Report::write_everything() {
+Problem Report::write_everything() {
   written_ = true;
   // The file comes first, since standard output can block; if it fails, the console still has all.
-  std::exception_ptr unsaved;
+  Problem unsaved;
   try {
     save();
-  } catch (const UsageError&) {
-    unsaved = std::current_exception();
+  } catch (const UsageError& error) {
+    unsaved = error.what();
   }
   print_tables(results_.cases.size());
   if (options_.format == "console") {
@@ -139,7 +141,7 @@ void Report::write_everything() {
     std::cout << render(options_.format, options_.display_aggregates_only);
   }
   std::cout.flush();
-  if (unsaved) std::rethrow_exception(unsaved);
+  return unsaved;
 }
 
 }  // namespace memstrata

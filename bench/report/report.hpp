@@ -25,8 +25,9 @@ class Report {
   // All rows of one case.
   void add(std::vector<Row> rows);
 
-  // Writes everything, with the misses of a baseline if there was one.
-  void finish(const std::optional<Json>& misses);
+  // Writes everything, with the misses of a baseline if there was one. Returns why the file could
+  // not be written, if so.
+  [[nodiscard]] Problem finish(const std::optional<Json>& misses);
 
   // Writes the finished cases, since the process is about to end. With a `failure`, the running
   // case is reported as failed. Other threads that use the report afterwards wait for that end.
@@ -37,7 +38,7 @@ class Report {
   std::string render(const std::string& format, bool aggregates_only) const;
   void print_tables(std::size_t end);
   void save() const;
-  void write_everything();
+  Problem write_everything();
 
   const Options& options_;
   std::optional<OutputFile> file_;

@@ -50,8 +50,8 @@ void add_rank_notes(std::vector<std::string>& notes, const Spread& spread,
   }
   for (std::size_t n = 0; n < std::min(most, spread.problems.size()); ++n) {
     const auto& [rank, status, message] = spread.problems[n];
-    notes.push_back(
-        fmt::format("{} {}: {}", name_rank(*spread.rank_list, rank), status_name(status), message));
+    notes.push_back(fmt::format("{} {}: {}", name_rank(*spread.rank_list, rank),
+                                status_name(status), printable(message)));
   }
   for (const auto& [count, what] : {std::pair(spread.outliers.size(), "outliers"),
                                     std::pair(spread.problems.size(), "ranks without a figure")}) {
@@ -67,12 +67,16 @@ std::string repetition_cell(const Row& row) {
 // The common ones, the family's own, and its figure over the ranks.
 std::vector<Column> columns_of(const Family& family) {
   std::vector<Column> columns = common_columns;
-  columns.insert(columns.end(), family.columns.begin(), family.columns.end());
   Column figure = Column::of(family.figure);
-  if (const auto own = std::ranges::find(columns, figure.counter, &Column::counter);
-      own != columns.end()) {
-    figure = *own;
-  } else if (family.columns.empty()) {
+  if (const auto common = std::ranges::find(columns, figure.counter, &Column::counter);
+      common != columns.end() && family.figure.unit != "s") {
+    *common = figure;
+  }
+  columns.insert(columns.end(), family.columns.begin(), family.columns.end());
+  if (const auto shown = std::ranges::find(columns, figure.counter, &Column::counter);
+      shown != columns.end()) {
+    figure = *shown;
+  } else {
     columns.push_back(figure);
   }
   for (const std::string part : {"min", "median", "max", "total"}) {
@@ -171,10 +175,11 @@ std::string remarks(Rows rows, const Machine& machine) {
 }  // namespace
 
 std::string note(const Row& row, bool color) {
-  if (row.status == Status::skipped) return "skipped: " + row.message;
+  if (row.status == Status::skipped) return "skipped: " + printable(row.message);
   if (row.status == Status::failed) {
     std::string text = "FAILED: " + row.message;
     std::replace(text.begin(), text.end(), '\n', ' ');
+    text = printable(text);
     return color ? "\033[31m" + text + "\033[0m" : text;
   }
   if (!row.statistic.empty() && row.statistic != "mean") return "";

@@ -2,19 +2,51 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <set>
 
 #include "core/base/errors.hpp"
+#include "core/base/file.hpp"
 #include "core/base/text.hpp"
+#include "core/base/words.hpp"
+#include "core/machine/host_memory.hpp"
 
 namespace memstrata {
 namespace {
 
-// Real files have five levels. Copying or freeing a far deeper one could overflow the stack.
+// Real files have five levels. Copying a far deeper one could overflow the stack.
 constexpr int deepest = 32;
+
+// The parser's own callback could tell, but with it a list takes the square of its length.
+bool nests_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size() && depth <= deepest; ++at) {
+    const char letter = text[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') in_string = !in_string;
+    if (!in_string && (letter == '[' || letter == '{')) ++depth;
+    if (!in_string && (letter == ']' || letter == '}')) --depth;
+  }
+  return depth > deepest;
+}
+
+Json read_json(input::File& file) {
+  // As a tree it takes some four times the memory of its text.
+  const std::string_view text =
+      file.whole_text(read_host_memory().available / 8, "the most that the free memory allows");
+  if (nests_too_deep(text)) file.refuse(fmt::format("it nests beyond {} levels", deepest));
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (!input::keyword(text.substr(0, 256)).starts_with('{')) {
+      file.refuse("it is no JSON; bench writes that with --benchmark_out=FILE and no other format");
+    }
+    file.refuse(input::last_line_of(text.substr(0, error.byte - 1)),
+                error.byte > text.size()
+                    ? "it is no JSON, since it ends too early; is it truncated?"
+                    : "it is no JSON from here on");
+  }
+}
 
 // Of a user's file, `name@digest`, only the digest says what was measured.
 std::string without_file_names(const std::string& name) {
@@ -60,17 +92,13 @@ std::map<std::string, std::string> match_cases(const std::vector<std::string>& b
 
 Baseline::Baseline(const std::string& path, double tolerance) : path_(path), tolerance_(tolerance) {
   try {
-    std::ifstream file(path);
-    if (!file) throw std::runtime_error(std::strerror(errno));
-    read(Json::parse(file, [](int depth, Json::parse_event_t, const Json&) {
-      if (depth > deepest)
-        throw std::runtime_error(fmt::format("it nests beyond {} levels", deepest));
-      return true;
-    }));
-  } catch (const Json::exception& error) {
-    throw UsageError(
-        fmt::format("--expect: {} is no JSON result of bench: {:.200}", path, error.what()));
-  } catch (const std::exception& error) {
+    read(input::File(path, ".json").read_with(read_json));
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("--expect: cannot use {}", error.what()));
+  } catch (const Json::exception&) {
+    throw UsageError(fmt::format(
+        "--expect: {} is no JSON result of bench: a field is missing or of another type", path));
+  } catch (const std::runtime_error& error) {
     throw UsageError(fmt::format("--expect: cannot use {}: {}", path, error.what()));
   }
 }
@@ -100,18 +128,21 @@ void Baseline::read(const Json& document) {
   if (cases_.empty()) throw std::runtime_error("no case passed in it");
 }
 
-std::string Baseline::warnings(const std::vector<Rank>& rank_list,
-                               const std::string& backend) const {
-  std::string text;
+std::vector<std::string> Baseline::warnings(const std::vector<Rank>& rank_list,
+                                            const std::string& backend) const {
+  std::vector<std::string> lines;
   std::set<std::string> named = {device_name_, ""};
   for (std::size_t rank = 0; rank < rank_list.size(); ++rank) {
     if (!named.insert(rank_list[rank].device_name).second) continue;
-    text += fmt::format("bench: warning: {} is from another kind of device, {}; {} is {}\n", path_,
-                        device_name_, name_rank(rank_list, rank), rank_list[rank].device_name);
+    lines.push_back(fmt::format("{} is from another kind of device, {}; {} is {}", path_,
+                                device_name_, name_rank(rank_list, rank),
+                                rank_list[rank].device_name));
   }
-  if (backend == backend_) return text;
-  return text + fmt::format("bench: warning: {} is from the {} backend, and this is {}\n", path_,
-                            backend_, backend);
+  if (backend != backend_) {
+    lines.push_back(
+        fmt::format("{} is from the {} backend, and this is {}", path_, backend_, backend));
+  }
+  return lines;
 }
 
 Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list) const {
@@ -160,7 +191,7 @@ Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list
 std::string Baseline::summary(const Json& misses) const {
   std::string text;
   for (const Json& miss : misses)
-    text += "bench: miss: " + miss.at("text").get<std::string>() + '\n';
+    text += "bench: miss: " + printable(miss.at("text").get<std::string>()) + '\n';
   if (!misses.empty()) return text;
   return fmt::format("bench: all {} expected cases are within {:g}%\n", cases_.size(),
                      100 * tolerance_);

@@ -21,7 +21,8 @@ class Baseline {
   Baseline(const std::string& path, double tolerance);
 
   // A line for each kind of device among the ranks that is not the baseline's.
-  std::string warnings(const std::vector<Rank>& rank_list, const std::string& backend) const;
+  std::vector<std::string> warnings(const std::vector<Rank>& rank_list,
+                                    const std::string& backend) const;
 
   // An object for each case and rank whose figure is too bad, or missing. Its `text` says it all.
   Json misses(const Results& results, const std::vector<Rank>& rank_list) const;

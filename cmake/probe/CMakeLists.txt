@@ -1,5 +1,5 @@
 # For ./run: writes the Debian packages of the libraries that CMake cannot find to the file
-# `missing`, those that only the analysis lacks to `optional`, and the Kokkos and compiler that it
+# `missing`, those that bench can do without to `optional`, and the Kokkos and compiler that it
 # finds to `toolchain`. It leaves `lacks_openmp` if that backend is wanted, and the only Kokkos is
 # Debian's Serial one, or there is none.
 cmake_minimum_required(VERSION 3.25)
@@ -51,6 +51,10 @@ if(MEMSTRATA_ANALYSIS)
       set(optional ${libraries})
     endif()
   endif()
+endif()
+find_package(LibArchive 3.3.3 QUIET)
+if(NOT LibArchive_FOUND)
+  string(APPEND optional " libarchive-dev")
 endif()
 file(WRITE ${PROJECT_BINARY_DIR}/optional "${optional}\n")
 

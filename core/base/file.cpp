@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <utility>
 
@@ -18,23 +15,10 @@ namespace {
 constexpr std::size_t block_bytes = 64 * kib;
 constexpr std::int64_t bytes_per_report = 16 * mib;
 
-constexpr std::array<std::pair<std::string_view, const char*>, 5> compressions{
-    {{"\x1f\x8b", "gzip"},
-     {"BZh", "bzip2"},
-     {"\xfd\x37zXZ", "xz"},
-     {"\x28\xb5\x2f\xfd", "zstd"},
-     {"PK\x03\x04", "zip"}}};
-
 }  // namespace
 
-File::File(std::string path, Progress progress)
-    : path_(std::move(path)),
-      progress_(std::move(progress)),
-      stream_(std::fopen(path_.c_str(), "rb")) {
-  if (!stream_) refuse(fmt::format("cannot open it: {}", std::strerror(errno)));
-  std::error_code no_size;
-  const auto bytes = std::filesystem::file_size(path_, no_size);
-  if (!no_size) size_ = static_cast<std::int64_t>(bytes);
+File::File(std::string path, const std::string& extension, Progress progress)
+    : path_(std::move(path)), progress_(std::move(progress)), source_(path_, extension) {
   if (!read_block()) refuse("the file is empty");
   require_text();
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -46,11 +30,6 @@ File::~File() {
 }
 
 void File::require_text() const {
-  for (const auto& [magic, format] : compressions) {
-    if (buffer_.starts_with(magic)) {
-      refuse(fmt::format("the file is compressed with {}; decompress it first", format));
-    }
-  }
   if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff")) {
     refuse("the file is UTF-16; save it as UTF-8 or ASCII");
   }
@@ -64,14 +43,12 @@ bool File::read_block() {
   buffer_.erase(0, std::exchange(position_, 0));
   const std::size_t kept = buffer_.size();
   buffer_.resize(kept + block_bytes);
-  const std::size_t count = std::fread(buffer_.data() + kept, 1, block_bytes, stream_.get());
-  if (std::ferror(stream_.get()) != 0)
-    refuse(fmt::format("cannot read it: {}", std::strerror(errno)));
+  const std::size_t count = source_.read({buffer_.data() + kept, block_bytes});
   buffer_.resize(kept + count);
   bytes_read_ += static_cast<std::int64_t>(count);
   if (count > 0 && bytes_read_ % bytes_per_report == 0) {
-    report_progress(size_ > 0 ? fmt::format("reading, {}%", 100 * bytes_read_ / *size_)
-                              : "reading, " + format_bytes(bytes_read_));
+    report_progress(size() > 0 ? fmt::format("reading, {}%", 100 * bytes_read_ / *size())
+                               : "reading, " + format_bytes(bytes_read_));
   }
   return count > 0;
 }
@@ -102,8 +79,8 @@ std::string_view File::whole_text(std::int64_t limit, const std::string& reason)
     if (bytes > limit)
       refuse(fmt::format("the file is larger than {}, {}", format_bytes(limit), reason));
   };
-  require(size_.value_or(0));
-  buffer_.reserve(size_.value_or(0) + block_bytes);
+  require(size().value_or(0));
+  buffer_.reserve(size().value_or(0) + block_bytes);
   while (read_block()) require(bytes_read_);
   return buffer_;
 }

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <functional>
-#include <memory>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/base/sizes.hpp"
+#include "core/base/source.hpp"
 
 namespace memstrata::input {
 
@@ -21,12 +21,13 @@ class File {
  public:
   static constexpr std::int64_t longest_line = mib;
 
-  // Refuses what cannot be read, and what is empty, compressed or no text.
-  explicit File(std::string path, Progress progress = {});
+  // Refuses what cannot be read, and what is empty or no text. `extension` is for archives.
+  File(std::string path, const std::string& extension, Progress progress = {});
   ~File();
 
-  // Unknown for a pipe.
-  std::optional<std::int64_t> size() const { return size_; }
+  // As Source has them.
+  const std::string& name() const { return source_.name(); }
+  std::optional<std::int64_t> size() const { return source_.size(); }
 
   // Without its end, and valid until the next call. Nothing after the last.
   std::optional<std::string_view> next_line();
@@ -34,6 +35,16 @@ class File {
 
   // Instead of lines. Refuses more than `limit` bytes; `reason` says why.
   std::string_view whole_text(std::int64_t limit, const std::string& reason);
+
+  // What `read` makes of this file, which is refused if memory runs out.
+  template <class Read>
+  auto read_with(const Read& read) {
+    try {
+      return read(*this);
+    } catch (const std::bad_alloc&) {
+      refuse("reading it needs more memory than this process may use");
+    }
+  }
 
   void report_progress(const std::string& step) const;
 
@@ -44,15 +55,10 @@ class File {
   bool read_block();
   void require_text() const;
 
-  struct Closer {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
-  };
-
   std::string path_;
   Progress progress_;
   mutable bool reported_ = false;
-  std::unique_ptr<std::FILE, Closer> stream_;
-  std::optional<std::int64_t> size_;
+  Source source_;
   std::int64_t bytes_read_ = 0;
   std::string buffer_;
   std::size_t position_ = 0;  // of what is not yet handed out

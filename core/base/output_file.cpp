@@ -1,14 +1,18 @@
 #include "core/base/output_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <fstream>
 #include <random>
 #include <system_error>
+#include <thread>
 
 #include "core/base/errors.hpp"
+#include "core/base/stopwatch.hpp"
 
 namespace memstrata {
 
@@ -40,18 +44,53 @@ OutputFile::OutputFile(const fs::path& path) : path_(path) {
 }
 
 void OutputFile::write(const std::string& text) const {
-  std::ofstream file(replaceable_ ? temporary_ : path_,
-                     replaceable_ ? std::ios::trunc : std::ios::app);
+  if (!replaceable_) return append(text);
+  std::ofstream file(temporary_);
   file << text;
   file.close();
   std::error_code error(file ? 0 : errno, std::generic_category());
-  if (replaceable_) {
-    std::error_code ignored;
-    if (existed_) fs::permissions(temporary_, fs::status(path_, ignored).permissions(), ignored);
-    if (!error) fs::rename(temporary_, path_, error);
-    fs::remove(temporary_, ignored);
-  }
+  std::error_code ignored;
+  if (existed_) fs::permissions(temporary_, fs::status(path_, ignored).permissions(), ignored);
+  if (!error) fs::rename(temporary_, path_, error);
+  fs::remove(temporary_, ignored);
   if (error) refuse(error.value());
+}
+
+void OutputFile::append(std::string_view text) const {
+  // Opening a named pipe in the usual way would wait for ever for a reader.
+  const Stopwatch waiting;
+  int file = 0;
+  while ((file = open(path_.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK)) < 0) {
+    if (errno != ENXIO || !fs::is_fifo(path_)) refuse(errno);
+    if (waiting.seconds() > reader_wait_seconds) {
+      throw UsageError(
+          fmt::format("cannot write {}: nothing reads from this pipe", path_.string()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  fcntl(file, F_SETFL, O_APPEND);
+  // A reader that leaves is an error to report, and no signal.
+  const auto on_broken_pipe = std::signal(SIGPIPE, SIG_IGN);
+  int error = 0;
+  while (!text.empty() && (error == 0 || error == EINTR)) {
+    const ssize_t count = ::write(file, text.data(), text.size());
+    error = count < 0 ? errno : 0;
+    if (count > 0) text.remove_prefix(count);
+  }
+  std::signal(SIGPIPE, on_broken_pipe);
+  close(file);
+  if (error != 0) refuse(error);
+}
+
+void require_no_input(const fs::path& output, const std::string& option,
+                      const std::vector<fs::path>& inputs) {
+  std::error_code absent;
+  if (!fs::is_regular_file(output, absent)) return;
+  for (const fs::path& input : inputs) {
+    if (!fs::equivalent(output, input, absent)) continue;
+    throw UsageError(
+        fmt::format("{} would replace {}, which this command needs", option, input.string()));
+  }
 }
 
 void OutputFile::refuse(int error) const {

@@ -2,12 +2,17 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace memstrata {
 
 // A file that is replaced whole or not at all. A device or a pipe is written as it is.
 class OutputFile {
  public:
+  // How long a named pipe may be without a reader, once there is something to write.
+  static constexpr double reader_wait_seconds = 3;
+
   // Throws UsageError if it could not be written. Leaves it untouched.
   explicit OutputFile(const std::filesystem::path& path);
 
@@ -21,6 +26,7 @@ class OutputFile {
   void write(const std::string& text) const;
 
  private:
+  void append(std::string_view text) const;
   [[noreturn]] void refuse(int error) const;
 
   std::filesystem::path path_;
@@ -28,5 +34,9 @@ class OutputFile {
   bool existed_ = false;
   bool replaceable_ = true;
 };
+
+// Throws UsageError if the option's `output` is one of the inputs, by any name or link.
+void require_no_input(const std::filesystem::path& output, const std::string& option,
+                      const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace memstrata

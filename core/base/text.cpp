@@ -46,8 +46,21 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    // UTF-8 has a second set of them, from C2 80 to C2 9F.
+    const bool second_set = code >= 0x80 && code <= 0x9f && shown.ends_with('\xc2');
+    if (second_set) shown.pop_back();
+    const bool is_control = code < ' ' || code == 0x7f || second_set;
+    shown += is_control ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return shown;
+}
+
 std::string quoted_input(std::string_view text) {
-  return fmt::format("'{}{}'", text.substr(0, longest_quote),
+  return fmt::format("'{}{}'", printable(text.substr(0, longest_quote)),
                      text.size() > longest_quote ? "..." : "");
 }
 

@@ -11,7 +11,10 @@ std::string lower_case(std::string_view text);
 // Keeps empty parts.
 std::vector<std::string> split(std::string_view text, char separator);
 
-// The user's text in quotes for a message, cut short if it is long.
+// With its control characters written out, as in \x1b, since a terminal would act on them.
+std::string printable(std::string_view text);
+
+// The user's text in quotes for a message, printable, and cut short if it is long.
 std::string quoted_input(std::string_view text);
 
 // "; did you mean X?" for the name nearest to `word`, or nothing if none is near.

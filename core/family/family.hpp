@@ -84,7 +84,7 @@ struct Family {
   std::string summary;
   std::vector<Axis> axes;
   Figure figure = bandwidth_figure;
-  std::vector<Column> columns;  // after the common ones; if there are none, the figure's
+  std::vector<Column> columns;  // after the common ones; the figure is always shown
   std::optional<Grids> grids;
 
   // A suite's cases. Axes that a point leaves out take their defaults, as all do without this.

@@ -8,6 +8,7 @@
 #include <string>
 #include <typeindex>
 #include <utility>
+#include <vector>
 
 #include "core/base/digest.hpp"
 #include "core/base/file.hpp"
@@ -34,9 +35,10 @@ class Files {
     return std::any_cast<const T&>(kept);
   }
 
-  // `read` turns an input::File into Contents.
+  // `read` turns an input::File into Contents. `extension` picks the file in an archive.
   template <class Contents, class Read>
-  const Loaded<Contents>& load(const std::string& value, const Read& read) {
+  const Loaded<Contents>& load(const std::string& value, const std::string& extension,
+                               const Read& read) {
     return once<Loaded<Contents>>(value, [&] {
       const std::size_t mark = value.rfind('@');
       std::error_code unreadable;
@@ -44,8 +46,9 @@ class Files {
                           value.size() - mark == input::Digest::digits + 1 &&
                           !std::filesystem::exists(value, unreadable);
       const std::filesystem::path path = pinned ? value.substr(0, mark) : value;
-      input::File file(path.string(), progress_);
-      Loaded<Contents> loaded{read(file), path.filename().string()};
+      paths_.push_back(path);
+      input::File file(path.string(), extension, progress_);
+      Loaded<Contents> loaded{file.read_with(read), file.name()};
       const std::string& digest = loaded.contents.digest;
       if (pinned && !value.ends_with(digest)) {
         file.refuse("its digest is " + digest + ", not " + value.substr(mark + 1));
@@ -56,6 +59,8 @@ class Files {
     });
   }
 
+  const std::vector<std::filesystem::path>& paths() const { return paths_; }
+
  private:
   // In a table, a filter or a shell.
   static bool is_awkward(unsigned char letter) {
@@ -63,6 +68,7 @@ class Files {
   }
 
   input::Progress progress_;
+  std::vector<std::filesystem::path> paths_;
   std::map<std::pair<std::type_index, std::string>, std::any> kept_;
 };
 

@@ -15,7 +15,8 @@ std::int64_t usable_bytes(const Device& device) {
   return device.free_bytes - std::min(device.free_bytes / 8, 512 * mib);
 }
 
-Problem exceeds(std::int64_t needed, std::int64_t limit, const char* memory, const char* rule) {
+Problem exceeds(std::int64_t needed, std::int64_t limit, const char* memory,
+                const std::string& rule) {
   if (needed <= limit) return {};
   return fmt::format("needs {} of {} memory, and at most {} {}", format_bytes(needed), memory,
                      format_bytes(limit), rule);
@@ -30,12 +31,13 @@ std::int64_t Footprint::total() const {
 Problem memory_shortage(const Footprint& footprint, const Machine& machine) {
   if (footprint.total() == overflowed) return "its size in bytes overflows 64 bits";
   const std::int64_t host_limit = usable_bytes(machine.host);
+  const std::string host_rule = "is free" + machine.host.limit_note;
   if (!machine.device.is_gpu || machine.device.shares_host_memory) {
-    Problem problem = exceeds(footprint.total(), host_limit, "host", "is free");
+    Problem problem = exceeds(footprint.total(), host_limit, "host", host_rule);
     if (problem || !machine.device.is_gpu) return problem;
   }
   if (auto problem = exceeds(footprint.device + footprint.managed, usable_bytes(machine.device),
-                             "GPU", "is free")) {
+                             "GPU", "is free" + machine.device.limit_note)) {
     return problem;
   }
   if (auto problem = exceeds(footprint.pinned, machine.host.memory_bytes / 2, "pinned",
@@ -43,7 +45,7 @@ Problem memory_shortage(const Footprint& footprint, const Machine& machine) {
     return problem;
   }
   return exceeds(footprint.managed + footprint.pinned + footprint.pageable, host_limit, "host",
-                 "is free");
+                 host_rule);
 }
 
 std::int64_t default_budget(const Device& device) {

@@ -28,6 +28,7 @@ class Point {
     for (const Setting& setting : settings) set(setting);
   }
 
+  std::size_t size() const { return values_.size(); }
   bool has(const Axis& axis) const { return values_.contains(axis.name); }
   bool is(AxisWord word) const;
 

@@ -70,11 +70,19 @@ int max_team_size() {
 #endif
 }
 
+// CUDA reserves many GiB of addresses, and finds no GPU if it cannot.
+std::string address_limit_hint() {
+  const HostMemory memory = read_host_memory();
+  return memory.addressable ? ", or CUDA lacks address space" + memory.limit_note : "";
+}
+
 void check_device(std::optional<int> device) {
   const int count = cuda_gpus();
 #ifdef KOKKOS_ENABLE_CUDA
   // Kokkos starts all of its backends, and aborts if one has no device.
-  if (count == 0) throw UsageError("this program's Kokkos uses CUDA, and no GPU is visible");
+  if (count == 0)
+    throw UsageError("this program's Kokkos uses CUDA, and no GPU is visible" +
+                     address_limit_hint());
 #endif
   if (count > 0 && device && *device >= count) {
     throw UsageError("--device=" + std::to_string(*device) + ": the visible GPUs are 0 to " +
@@ -99,12 +107,20 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
                  [](std::string& word) { return word.data(); });
   int count = static_cast<int>(words.size());
   machine_.host = describe_host();
-  Kokkos::initialize(count, pointers.data());
+  try {
+    Kokkos::initialize(count, pointers.data());
+  } catch (const std::exception& error) {
+    const std::string cause = error.what();
+    throw UsageError("Kokkos could not start" + read_host_memory().limit_note +
+                     "; check the --kokkos-* options and KOKKOS_* variables. It says: " +
+                     cause.substr(0, cause.find('\n')));
+  }
   if (count > 1) {
     Kokkos::finalize();
     throw UsageError("Kokkos " + kokkos_version() + " has no option " + pointers[1] +
                      "; --kokkos-help lists its options");
   }
+  machine_.no_gpu += address_limit_hint();
   if constexpr (has_native_cuda) {
     if (!kokkos_has_gpu && cuda_gpus() > 0) cuda::select_device(device.value_or(0));
   } else {
@@ -130,11 +146,21 @@ Machine Backend::machine() const {
 
 Machine Backend::without_meters() const {
   Machine machine = machine_;
-  machine.host.free_bytes = read_host_memory().available;
-  machine.device = describe_gpu(machine.host).value_or(machine.host);
+  const HostMemory memory = read_host_memory();
+  machine.host.free_bytes = memory.available;
+  machine.host.limit_note = memory.limit_note;
+  const auto within_limit = [&memory](Device device) {
+    if (memory.addressable && *memory.addressable < device.free_bytes) {
+      device.free_bytes = *memory.addressable;
+      device.limit_note = memory.limit_note;
+    }
+    return device;
+  };
+  machine.device = within_limit(describe_gpu(machine.host).value_or(machine.host));
   if constexpr (has_native_cuda) {
     if (cuda_gpus() > 0) {
-      machine.gpu = machine.backend == "cuda" ? machine.device : cuda::describe_device();
+      machine.gpu =
+          machine.backend == "cuda" ? machine.device : within_limit(cuda::describe_device());
     }
   }
   return machine;

@@ -1,5 +1,6 @@
 #include "core/machine/host_memory.hpp"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,18 +13,21 @@
 #include <string>
 
 #include "core/base/sizes.hpp"
+#include "core/base/units.hpp"
 
 namespace memstrata {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The number after the word `key`, or the file's first word if the key is empty.
-std::optional<std::int64_t> read_number(const fs::path& path, const std::string& key = "") {
+// The number after the word `key` and `skip` more, or the file's first word if the key is empty.
+std::optional<std::int64_t> read_number(const fs::path& path, const std::string& key = "",
+                                        int skip = 0) {
   std::ifstream file(path);
   std::string word;
   while (word != key && file >> word) {
   }
+  for (; skip > 0; --skip) file >> word;
   std::int64_t number = 0;
   if (file >> number) return number;
   return {};
@@ -54,6 +58,33 @@ void narrow(HostMemory& memory, const fs::path& root, const CgroupFiles& files, 
           std::min(memory.available, std::clamp(*limit - used, std::int64_t{0}, *limit));
     }
     if (group.empty()) return;
+  }
+}
+
+void apply_strict_limits(HostMemory& memory, const fs::path& root) {
+  const auto apply = [&memory](const char* name, std::int64_t limit, std::int64_t used) {
+    const std::int64_t left = std::max<std::int64_t>(limit - used, 0);
+    if (memory.limit_note.empty() || left < memory.available) {
+      memory.limit_note = fmt::format(" ({} allows {})", name, format_bytes(limit));
+    }
+    memory.available = std::min(memory.available, left);
+    return left;
+  };
+  const auto bytes = [&root](const char* file, const char* key) {
+    return read_number(root / file, key).value_or(0) * kib;
+  };
+  // "Max address space" and "Max data size" are found by a word that no other line has.
+  if (const auto limit = read_number(root / "proc/self/limits", "space")) {
+    memory.capacity = std::min(memory.capacity, *limit);
+    memory.addressable = apply("ulimit -v", *limit, bytes("proc/self/status", "VmSize:"));
+  }
+  if (const auto limit = read_number(root / "proc/self/limits", "data", 1)) {
+    memory.capacity = std::min(memory.capacity, *limit);
+    apply("ulimit -d", *limit, bytes("proc/self/status", "VmData:"));
+  }
+  if (read_number(root / "proc/sys/vm/overcommit_memory") == 2) {
+    apply("vm.overcommit_memory=2", bytes("proc/meminfo", "CommitLimit:"),
+          bytes("proc/meminfo", "Committed_AS:"));
   }
 }
 
@@ -96,6 +127,7 @@ HostMemory read_host_memory(const fs::path& root) {
     if (controllers.empty()) narrow(memory, root, version2, group);
     if (controllers.find("memory") != std::string::npos) narrow(memory, root, version1, group);
   }
+  apply_strict_limits(memory, root);
   return memory;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace memstrata {
@@ -9,9 +10,14 @@ namespace memstrata {
 struct HostMemory {
   std::int64_t capacity = 0;
   std::int64_t available = 0;
+  // What is left of the process's address space, if that is limited. A GPU's memory takes some too.
+  std::optional<std::int64_t> addressable;
+  // A limit at which an allocation fails, if there is one: " (ulimit -v allows 1 GiB)".
+  std::string limit_note;
 };
 
-// The memory of the machine's CPUs, narrowed by every cgroup (v1 or v2) above this process.
+// The memory of the machine's CPUs, narrowed by every cgroup (v1 or v2) above this process, by its
+// limits of address space and data, and by strict overcommit.
 // `root` is the folder that holds proc/ and sys/.
 HostMemory read_host_memory(const std::filesystem::path& root = "/");
 

@@ -19,8 +19,9 @@ struct Device {
   std::string uuid;
   bool is_gpu = false;
   int units = 1;                  // multiprocessors or cores
-  std::int64_t memory_bytes = 0;  // for the host, within the job's cgroup limit
+  std::int64_t memory_bytes = 0;  // for the host, within the limits of the job and process
   std::int64_t free_bytes = 0;
+  std::string limit_note;           // for messages, as HostMemory has it
   std::vector<Cache> caches;        // data caches, innermost first
   int line_bytes = 64;              // of the cache with the longest lines
   int warp_width = 1;               // a GPU's threads that run in lockstep

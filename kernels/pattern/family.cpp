@@ -26,9 +26,10 @@ constexpr Axis entry{.name = "entry",
 }  // namespace axis
 
 const Loaded<SpatterFile>& load_file(const Point& point, const Setup& setup) {
-  return setup.files.load<SpatterFile>(point.word(axis::file), [&setup](input::File& file) {
-    return read_spatter_file(file, setup.machine.host.free_bytes);
-  });
+  return setup.files.load<SpatterFile>(
+      point.word(axis::file), ".json", [&setup](input::File& file) {
+        return read_spatter_file(file, setup.machine.host.free_bytes);
+      });
 }
 
 std::vector<Value> all_entries(const Point& point, const Setup& setup) {
@@ -43,7 +44,7 @@ Entry with_keys(Entry entry, const Point& point, Files& files) {
   for (const Axis& given : key::all) {
     if (!point.has(given)) continue;
     if (!is_pattern(given)) {
-      entry.values.set({given, point.at(given)});
+      entry.set(given, point.at(given));
       continue;
     }
     const std::string& text = point.word(given);

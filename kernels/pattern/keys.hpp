@@ -26,10 +26,11 @@ constexpr Axis of_number(std::string_view name, std::string_view meaning, std::s
   return {.name = name, .meaning = meaning, .min = min, .max = max, .default_rule = usual};
 }
 
-inline constexpr Axis kernel{.name = "kernel",
-                             .meaning = "the access",
-                             .words = {"gather", "scatter", "gs", "multigather", "multiscatter"},
-                             .default_rule = "gather"};
+inline constexpr Axis kernel{
+    .name = "kernel",
+    .meaning = "the access; sg is Spatter 2.0's name for gs",
+    .words = {"gather", "scatter", "gs", "multigather", "multiscatter", "sg"},
+    .default_rule = "gather"};
 inline constexpr Axis pattern =
     of_indices("pattern", "the indices of one repetition; the outer ones of a multi kernel");
 inline constexpr Axis pattern_gather =
@@ -76,6 +77,11 @@ constexpr bool is_pattern(const Axis& axis) { return axis.text == key::pattern.t
 
 // The keys given by one object of a file, or on the command line.
 struct Entry {
+  void set(const Axis& axis, const Value& value) {
+    values.set({axis, value});
+    if (values.is(key::kernel["sg"])) values.set(key::kernel["gs"]);
+  }
+
   Point values;
   std::map<std::string_view, std::shared_ptr<const Indices>> patterns;
 };

@@ -57,7 +57,7 @@ class Reader final : public Json::json_sax_t {
       text = input::keyword(text);
       if (!key_->words.contains(text)) unexpected(input::excerpt(text));
     }
-    entries_.back().values.set({*key_, text});
+    entries_.back().set(*key_, text);
     return true;
   }
 
@@ -147,7 +147,7 @@ class Reader final : public Json::json_sax_t {
       file_.report_progress(
           fmt::format("parsing, {} million indices", (indices_ + list_.size()) / 1'000'000));
     } else if (place_ == Place::entry && key_->takes_numbers() && key_->allows(value)) {
-      entries_.back().values.set({*key_, value});
+      entries_.back().set(*key_, value);
     } else {
       unexpected(std::to_string(value));
     }

@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import subprocess
 
 import pytest
@@ -16,13 +17,18 @@ class Program:
     def command(self, line, *more):
         return [self.path, *line.split(), *map(str, more)]
 
-    def __call__(self, line, *more, code=0, env=None):
+    def __call__(self, line, *more, code=0, env=None, limits=None):
+        def restrict():
+            for kind, value in limits.items():
+                resource.setrlimit(kind, (value, value))
+
         done = subprocess.run(
             self.command(line, *more),
             capture_output=True,
             text=True,
             timeout=600,
             env={**os.environ, **(env or {})},
+            preexec_fn=restrict if limits else None,
         )
         assert done.returncode == code, done.stderr + done.stdout[-2000:]
         return done

@@ -79,9 +79,19 @@ def test_an_unusable_baseline_is_refused(bench, baseline, tmp_path):
         (path.read_text()[:300], "no JSON"),
         ("{}", "no JSON"),
         ("[" * 999, "nest"),
+        ("name,iterations\n", "no JSON; bench writes that"),
+        ('{\n"a": 1,\n"b" 2}', "line 3: it is no JSON"),
+        ('{"context": 5}', "of another type"),
     ]:
         path.write_text(text)
-        assert cause in check(bench, path, 2)
+        error = check(bench, path, 2)
+        assert cause in error and path.name in error and "json.exception" not in error
+    path.write_text(baseline().read_text(), encoding="utf-16")
+    assert "is UTF-16" in check(bench, path, 2)
+
+
+def test_brackets_in_a_text_are_no_nesting(bench, baseline):
+    check(bench, baseline(note='\\"' + "[" * 99), 0)
 
 
 def test_the_baseline_is_never_overwritten(bench, baseline):

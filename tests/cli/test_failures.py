@@ -11,12 +11,14 @@ def start_hanging(faulty, faults, out):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        # A shell's background job ignores it.
+        preexec_fn=lambda: signal.signal(signal.SIGQUIT, signal.SIG_DFL),
     )
     assert "created hang\n" in iter(process.stderr.readline, "")
     return process
 
 
-@pytest.mark.parametrize("fault", ["wrong", "wrong_once", "launch", "allocation"])
+@pytest.mark.parametrize("fault", ["wrong", "wrong_once", "launch", "allocation", "no_figure"])
 def test_a_failed_case_has_no_figure_and_the_next_one_runs(faulty, fault):
     failed, *others = faulty.rows(f"Faulty {fault},none --benchmark_repetitions=2", code=1)
     assert failed["error_occurred"] and failed["error_message"]
@@ -54,6 +56,17 @@ def test_an_interrupt_keeps_the_finished_cases(faulty, tmp_path, number):
     assert [row["name"] for row in document["benchmarks"]] == ["Faulty/fault:none"]
     assert document["context"]["complete"] is False
     assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("name", ["SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGQUIT", "SIGALRM"])
+def test_a_schedulers_signal_keeps_every_finished_case(faulty, tmp_path, name):
+    out = tmp_path / "out.json"
+    number = signal.Signals[name]
+    process = start_hanging(faulty, "none,hang copy=1..200", out)
+    process.send_signal(number)
+    process.communicate(timeout=20)
+    assert process.returncode == 128 + number
+    assert len(json.loads(out.read_text())["benchmarks"]) == 200
 
 
 def test_an_earlier_file_survives_a_run_with_no_result(faulty, tmp_path):

@@ -1,4 +1,3 @@
-import gzip
 import json
 import shutil
 import subprocess
@@ -80,7 +79,6 @@ def test_a_pipe_is_read_once(bench):
 @pytest.mark.parametrize(
     ("words", "content", "cause"),
     [
-        ("Gather matrix={}", gzip.compress(b"%%MatrixMarket"), "compressed with gzip"),
         ("Gather matrix={}", MESH.read_bytes()[:-20], "truncated"),
         ("Gather matrix={}", MESH.read_bytes().replace(b"36 36 121", b"1e13 1e13 121"), "memory"),
         ("Gather matrix={}/none", b"", "cannot open"),
@@ -122,3 +120,48 @@ def test_a_bad_file_exits_2_with_its_name_and_the_cause(bench, tmp_path, words, 
 )
 def test_contradictions_exit_2(bench, line, cause):
     assert cause in bench(line, code=2).stderr
+
+
+@pytest.mark.parametrize(("words", "source"), [("Gather matrix", MESH), ("Pattern file", TOUR)])
+def test_an_output_never_replaces_an_input(bench, tmp_path, words, source):
+    given = Path(shutil.copy(source, tmp_path))
+    (tmp_path / "soft").symlink_to(given)
+    (tmp_path / "hard").hardlink_to(given)
+    for out in given, tmp_path / "soft", tmp_path / "hard":
+        done = bench(f"{words}={given} --benchmark_out={out}", code=2)
+        assert "would replace" in done.stderr and done.stdout == ""
+    assert given.read_bytes() == source.read_bytes()
+
+
+def test_the_program_never_replaces_itself(bench, tmp_path):
+    (tmp_path / "link").symlink_to(shutil.copy(bench.path, tmp_path / "bench"))
+    line = [tmp_path / "bench", "Stream", "copy", "64", f"--benchmark_out={tmp_path}/link"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 2 and "bench: --benchmark_out would replace" in done.stderr
+
+
+def test_a_trace_never_replaces_an_input(bench, tmp_path):
+    given = shutil.copy(MESH, tmp_path)
+    (tmp_path / "Stream_op_copy_size_64_S_2_variant_tuned_case.csv").symlink_to(given)
+    line = f"Stream copy 64 Gather matrix={given} --energy-trace={tmp_path}"
+    assert "--energy-trace would replace" in bench(line, code=2).stderr
+
+
+@pytest.mark.parametrize("field", ["unsigned-integer", "double"])
+def test_scipys_fields_are_read(bench, tmp_path, field):
+    path = tmp_path / "m.mtx"
+    path.write_text(f"%%MatrixMarket matrix coordinate {field} general\n3 3 2\n1 2 7\n3 1 9\n")
+    (row,) = bench.verified(f"Gather matrix={path} copies=1 variant=plain")
+    assert row["matrix_entries"] == 2
+
+
+def test_sg_is_gs(bench, tmp_path):
+    def listed(kernel):
+        path = tmp_path / "p.json"
+        path.write_text(
+            json.dumps([{"kernel": kernel, "pattern-gather": [0, 1], "pattern-scatter": [1, 0]}])
+        )
+        inline = "Pattern", f"kernel={kernel}", "pattern-gather=0", "pattern-scatter=1"
+        return names(bench, "Pattern", f"file={path}", *inline)
+
+    assert listed("SG") == listed("gs")

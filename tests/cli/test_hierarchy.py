@@ -106,3 +106,10 @@ def test_an_energy_figure_says_what_its_meter_covers(bench, meter, on_gpu):
 
 def test_an_unwritable_trace_folder_is_refused(bench):
     assert "cannot write" in bench("Flops --energy-trace=/dev/null/traces", code=2).stderr
+
+
+def test_a_trace_that_cannot_be_written_keeps_the_figure(bench, meter, tmp_path):
+    (tmp_path / "Stream_op_copy_size_65536_S_2_variant_tuned_case.csv").mkdir()
+    line = f"Stream copy 64KiB --energy {meter} --energy-trace={tmp_path}"
+    (row,) = bench.rows(line, code=2)
+    assert row["verified"] == 1 and row["watts"] > 0

@@ -30,6 +30,13 @@ import pytest
         ("--benchmark_repetitions=0", "1 to 10000"),
         ("--benchmark_min_time=soon", "number"),
         ("--benchmark_out= Stream", "no value"),
+        ("--benchmark_min_time=10ms", "'10ms': it takes a number of seconds"),
+        ("--benchmark_min_time=1.5x", "'1.5x': it takes a whole number of iterations"),
+        ("--tolerance=5%%", "'5%%'"),
+        ("--expect --list", "--expect has no value"),
+        ("--benchmark_out --list", "--benchmark_out has no value"),
+        ("--kokkos-num-threads=abc", "--kokkos-num-threads='abc'"),
+        ("--kokkos-device-id=99999999999", "--kokkos-device-id='99999999999'"),
         ("--device=99", "--device=99"),
         ("--kokkos-nonsense --list", "--kokkos-nonsense"),
     ],
@@ -65,3 +72,58 @@ def test_kokkos_help_runs_nothing(bench):
     done = bench("--kokkos-help")
     assert "--kokkos-" in done.stdout
     assert "verified" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    "option", ["--expect", "--benchmark_out", "--energy-trace", "--energy-powercap", "--seed"]
+)
+def test_an_empty_value_turns_nothing_off(bench, option):
+    assert f"{option} has no value" in bench("--list", option, "", code=2).stderr
+
+
+@pytest.mark.parametrize("option", ["--tolerance", "--energy-tolerance"])
+def test_a_bare_fraction_is_warned_of(bench, option):
+    assert f"{option}=0.5 means 50%" in bench(f"Flops --list {option}=0.5").stderr
+    for clear in "0.5%", "5", "0":
+        assert "means" not in bench(f"Flops --list {option}={clear}").stderr
+
+
+def test_a_bad_variable_of_kokkos_exits_2(bench):
+    assert "Kokkos could not" in bench("--list", env={"KOKKOS_NUM_THREADS": "abc"}, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["{}", "Stream op={}", "Gather matrix={}", "--expect={}", "--suite={}", "--{}", "--seed={}"],
+)
+def test_a_message_holds_no_control_character(bench, words):
+    error = bench("", *words.format("a\x1b[2J\x07\u009b").split(" "), code=2).stderr
+    assert "\\x1b[2" in error
+    assert error.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "limit"),
+    [
+        ("(" * 30_000 + "a" + ")" * 30_000, "32 levels"),
+        ("a" * 70_000, "65536 characters"),
+        ("a?" * 3_000, "2000 operators"),
+        ("(a{999}){999}", "2000 operators"),
+        ("(" * 30 + "a" + "+)" * 30, "2000 operators"),
+    ],
+    ids=["deep", "long", "options", "counts", "pluses"],
+)
+def test_a_filter_has_limits(bench, pattern, limit):
+    assert limit in bench("--list", f"--benchmark_filter={pattern}", code=2).stderr
+
+
+def test_a_filter_can_name_a_thousand_cases(bench):
+    sweep = "--benchmark_list_tests Stream copy 8..16000+8"
+    names = bench(sweep).stdout.split()[::2]
+    assert bench(sweep, f"--benchmark_filter=^({'|'.join(names)})$").stdout.split() == names
+
+
+def test_a_name_has_a_limit(bench):
+    line = "--list --benchmark_filter=(a|c)*b$ Pattern pattern=0"
+    assert "aab" in bench(line, f"name={'a' * 4095}b").stdout
+    assert "limit of 4096" in bench(line, f"name={'a' * 30_000}b", code=2).stderr

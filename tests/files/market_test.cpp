@@ -55,7 +55,6 @@ TEST(MatrixMarket, SpellingDoesNotMatter) {
 TEST(MatrixMarket, RefusalsNameTheFileTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"", "the file is empty"},
-      {"\x1f\x8b\x08", "the file is compressed with gzip"},
       {"\xff\xfe%", "the file is UTF-16"},
       {general + std::string(1, '\0'), "line 2: a zero byte"},
       {"2 2 1\n1 1 1\n", "line 1: expected the banner"},

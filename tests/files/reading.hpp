@@ -16,7 +16,7 @@ inline input::File file_with(const std::string& text, const input::Progress& pro
   static const ScratchFolder folder;
   std::filesystem::remove(folder.path() / "input");  // Truncating it would wait for the disk.
   folder.write("input", text);
-  return input::File((folder.path() / "input").string(), progress);
+  return input::File((folder.path() / "input").string(), "", progress);
 }
 
 inline gather::Matrix matrix_from(const std::string& text) {

@@ -100,7 +100,6 @@ TEST(Spatter, RefusalsNameTheFileThePlaceAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"[]", "the array has no entries"},
       {"{}", "expected a JSON array of objects"},
-      {"BZh9", "the file is compressed with bzip2"},
       {"[\r{\"pattern\": [1,\r2", "line 3: the file ends too early"},
       {"[\n{\"pattern\": [1,]}]", "line 2: invalid JSON"},
       {R"([{"pattern": [1]}] [])", "line 1: invalid JSON"},

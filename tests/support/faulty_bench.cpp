@@ -28,10 +28,11 @@ class Faulty final : public Workload {
   void run() override {
     if (fault_ == "launch") throw std::runtime_error("the launch failed");
     if (fault_ == "abort") std::abort();
+    while (fault_ == "spin") std::this_thread::yield();
     std::this_thread::sleep_for(std::chrono::milliseconds(fault_ == "hang" ? 60'000 : 1));
   }
 
-  Work work() const override { return {.bytes = 1000}; }
+  Work work() const override { return {.bytes = fault_ == "no_figure" ? 0 : 1000.0}; }
 
   Problem verify() override {
     ++checks_;
@@ -46,8 +47,11 @@ class Faulty final : public Workload {
 
 constexpr Axis fault{.name = "fault",
                      .words = {"none", "allocation", "launch", "abort", "hang", "wrong",
-                               "wrong_once", "unsupported"},
+                               "wrong_once", "unsupported", "spin", "no_figure"},
                      .defaults = "none"};
+
+// For many cases that do the same.
+constexpr Axis copy{.name = "copy", .max = 1000, .default_rule = "none"};
 
 Plan plan(Point& point, const Setup& /*setup*/) {
   // FAULT stands in for `none`, so that one rank of several can be made to go wrong.
@@ -62,7 +66,7 @@ Plan plan(Point& point, const Setup& /*setup*/) {
 
 int main(int argc, char** argv) {
   const Family family{.name = "Faulty",
-                      .axes = {fault},
+                      .axes = {fault, copy},
                       .suite = [](Suite, const Machine&) -> std::vector<Point> {
                         return {{fault["unsupported"]}, {fault["none"]}};
                       },

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <set>
 #include <thread>
 
 #include "core/base/errors.hpp"
 #include "core/base/output_file.hpp"
-
 #include "core/base/stopwatch.hpp"
 
 namespace memstrata {
@@ -41,11 +41,15 @@ std::string to_csv(const Trace& trace, const Window& window, const Counters& fac
   return text;
 }
 
-fs::path trace_path(const EnergyOptions& options, std::string name) {
+std::string file_stem(std::string name) {
   std::replace_if(
       name.begin(), name.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; },
       '_');
-  return fs::path(options.trace_folder) / (name + ".csv");
+  return name;
+}
+
+fs::path trace_path(const EnergyOptions& options, const std::string& name) {
+  return fs::path(options.trace_folder) / (file_stem(name) + ".csv");
 }
 
 // Batches grow long, since after each the device idles for as long as a reading holds the driver.
@@ -77,9 +81,24 @@ void prepare_trace_folder(const EnergyOptions& options) {
   OutputFile(trace_path(options, "trace"));  // NOLINT(bugprone-unused-raii): it tries the folder.
 }
 
+std::vector<fs::path> earlier_traces(const EnergyOptions& options, const std::vector<Case>& cases) {
+  std::set<std::string> stems;
+  for (const Case& one : cases) stems.insert(file_stem(one.name));
+  std::vector<fs::path> found;
+  std::error_code absent;
+  for (const auto& file : fs::directory_iterator(options.trace_folder, absent)) {
+    const std::string name = file.path().filename();
+    for (std::size_t end = 0; end < name.size() && name.ends_with(".csv"); ++end) {
+      if (name[end] == '_' && stems.contains(name.substr(0, end))) found.push_back(file);
+    }
+  }
+  return found;
+}
+
 EnergyProbe make_energy_probe(const EnergyMeter& meter, const EnergyOptions& options,
                               const std::function<void()>& fence, const std::string& name,
-                              const std::function<void(const std::string&)>& show_progress) {
+                              const std::function<void(const std::string&)>& show_progress,
+                              std::string& unwritten) {
   return {.tolerance = options.tolerance,
           .coverage = meter.coverage,
           .trace =
@@ -93,11 +112,15 @@ EnergyProbe make_energy_probe(const EnergyMeter& meter, const EnergyOptions& opt
                                           EnergyProbe::max_attempts));
               },
           .save =
-              [=](const std::string& kernel, const Trace& trace, const Window& window,
-                  const Counters& facts) {
+              [=, &unwritten](const std::string& kernel, const Trace& trace, const Window& window,
+                              const Counters& facts) {
                 if (options.trace_folder.empty()) return;
-                OutputFile(trace_path(options, name + "_" + kernel))
-                    .write(to_csv(trace, window, facts));
+                try {
+                  OutputFile(trace_path(options, name + "_" + kernel))
+                      .write(to_csv(trace, window, facts));
+                } catch (const UsageError& error) {
+                  unwritten = error.what();
+                }
               }};
 }
 

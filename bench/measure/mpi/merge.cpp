@@ -53,6 +53,9 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
     spread.values.emplace_back();
     if (one.status == Status::passed) {
       seconds.push_back(one.seconds);
+      if (merged.message.empty() && !one.message.empty()) {
+        merged.message = name_rank(*spread.rank_list, rank) + ": " + one.message;
+      }
       for (const auto& [name, value] : one.counters) counters[name].push_back(value);
       if (one.counters.contains(figure)) spread.values.back() = one.counters.at(figure);
       continue;

@@ -8,8 +8,9 @@
 namespace memstrata::gather {
 namespace {
 
-const std::map<std::string, std::size_t> values_by_field = {
-    {"real", 1}, {"integer", 1}, {"complex", 2}, {"pattern", 0}};
+const std::map<std::string, std::size_t> values_by_field = {{"real", 1},    {"double", 1},
+                                                            {"integer", 1}, {"unsigned-integer", 1},
+                                                            {"complex", 2}, {"pattern", 0}};
 const std::map<std::string, bool> mirrored_by_symmetry = {
     {"general", false}, {"symmetric", true}, {"skew-symmetric", true}, {"hermitian", true}};
 
@@ -44,7 +45,8 @@ void read_banner(input::File& file, MarketHeader& header) {
   require(words.first[2] == "coordinate", "the format " + shown(2) + " is not coordinate");
   header.field = words.first[3];
   require(values_by_field.contains(header.field),
-          "the field " + shown(3) + " is not real, integer, complex or pattern");
+          "the field " + shown(3) +
+              " is not real, double, integer, unsigned-integer, complex or pattern");
   const std::string symmetry(words.first[4]);
   require(mirrored_by_symmetry.contains(symmetry),
           "the symmetry " + shown(4) + " is not general, symmetric, skew-symmetric or hermitian");

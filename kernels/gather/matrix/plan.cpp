@@ -58,7 +58,7 @@ Plan plan_matrix(Point& point, const Setup& setup) {
   };
   const std::string path = point.word(axis::matrix);
   const auto& [matrix, name] = setup.files.load<Matrix>(
-      path, [&](input::File& file) { return read_matrix_market(file, shortage); });
+      path, ".mtx", [&](input::File& file) { return read_matrix_market(file, shortage); });
   point.show_as(axis::matrix, name);
   point.set_default({axis::copies, default_copies(matrix.totals, shape, device)});
 

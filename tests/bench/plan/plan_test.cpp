@@ -30,6 +30,31 @@ TEST(Plan, APresetShrinksOnASmallDeviceAndKeepsItsLabel) {
   EXPECT_EQ(one.label, "global_gather");
 }
 
+TEST(Plan, OnlyACaseThatShrankToNearACachesSizeIsMarked) {
+  const auto marked = [](const std::vector<std::string>& words, const Machine& machine) {
+    return plan(words, machine).at(0).shrunk_into_cache;
+  };
+  EXPECT_TRUE(marked({"Stream", "triad"}, cpu_machine(256 * mib)));
+  EXPECT_TRUE(marked({"Stream", "triad"}, gpu_machine(512 * mib)));
+  EXPECT_TRUE(marked({"Gather", "preset=global_gather"}, cpu_machine(128 * mib)));
+  EXPECT_FALSE(marked({"Stream", "triad"}, cpu_machine(gib)));
+  EXPECT_FALSE(marked({"Stream", "triad", "1MiB"}, cpu_machine(256 * mib)));
+  EXPECT_FALSE(marked({"Latency", "level=l1"}, cpu_machine(256 * mib)));
+}
+
+TEST(Plan, ASuiteCannotSetAnAxisThatItsFamilyDoesNotList) {
+  static constexpr Axis forgotten{.name = "forgotten", .max = 9};
+  const std::vector<Family> families = {
+      {.name = "Own",
+       .suite =
+           [](Suite, const Machine&) {
+             return std::vector<Point>{{{forgotten, 1}}};
+           },
+       .plan = [](Point&, const memstrata::Setup&) { return Plan(); }}};
+  Files files;
+  EXPECT_THROW(plan_cases({}, families, {}, {cpu_machine(), 1, files}), std::logic_error);
+}
+
 TEST(Plan, AnotherShapeLosesThePresetsLabel) {
   EXPECT_EQ(plan({"Gather", "preset=cache_bound", "D=8"}, gpu_machine()).at(0).label, "");
 }

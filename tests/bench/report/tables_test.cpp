@@ -43,5 +43,17 @@ TEST_F(GridTest, ShowsBandwidthOrPhases) {
   EXPECT_THAT(table("phases"), HasSubstr("1.000 us"));
 }
 
+TEST(Table, ShowsTheFigureInItsOwnUnitBesideAnyColumns) {
+  const auto table = [](const Figure& figure) {
+    const Family family{.name = "Own", .figure = figure, .columns = {{"more", "more"}}};
+    const Case one{.family = &family};
+    const Row row{.source = &one, .counters = {{figure.counter, 7e12}, {"more", 1}}};
+    return to_tables({row}, testing::cpu_machine(), {});
+  };
+  EXPECT_THAT(table({"items_per_second", "T points/s", 1e-12}),
+              ContainsRegex("T points/s\n.* 7.000"));
+  EXPECT_THAT(table({"flops_per_second", "TFLOP/s", 1e-12}), ContainsRegex("TFLOP/s.*\n.* 7.000"));
+}
+
 }  // namespace
 }  // namespace memstrata

@@ -38,6 +38,34 @@ TEST_F(HostMemoryTest, Version1Limits) {
   EXPECT_EQ(read_host_memory(root.path()).available, 1500);
 }
 
+TEST_F(HostMemoryTest, TheTightestLimitOfTheProcessCountsAndIsNamed) {
+  root.write("proc/self/status", "VmSize: 1024 kB\nVmData: 512 kB\n");
+  const auto with = [this](const std::string& data, const std::string& addresses) {
+    root.write("proc/self/limits", "Max file size 1 1 bytes\nMax data size " + data +
+                                       " unlimited bytes\nMax address space " + addresses +
+                                       " unlimited bytes\n");
+    return read_host_memory(root.path());
+  };
+  EXPECT_EQ(with("unlimited", "unlimited").limit_note, "");
+  const HostMemory addresses = with("unlimited", "3145728");
+  EXPECT_EQ(addresses.capacity, 3 * mib);
+  EXPECT_EQ(addresses.available, 2 * mib);
+  EXPECT_EQ(addresses.addressable, 2 * mib);
+  EXPECT_EQ(addresses.limit_note, " (ulimit -v allows 3 MiB)");
+  EXPECT_EQ(with("1048576", "3145728").available, 512 * kib);
+  EXPECT_EQ(with("1048576", "3145728").limit_note, " (ulimit -d allows 1 MiB)");
+}
+
+TEST_F(HostMemoryTest, StrictOvercommitLimitsWhatIsFree) {
+  root.write(
+      "proc/meminfo",
+      "MemTotal: 8192 kB\nMemAvailable: 4096 kB\nCommitLimit: 4096 kB\nCommitted_AS: 3072 kB\n");
+  root.write("proc/sys/vm/overcommit_memory", "0\n");
+  EXPECT_EQ(read_host_memory(root.path()).available, 4 * mib);
+  root.write("proc/sys/vm/overcommit_memory", "2\n");
+  EXPECT_EQ(read_host_memory(root.path()).available, mib);
+}
+
 TEST_F(HostMemoryTest, TheHugePagePolicyIsTheMarkedOne) {
   EXPECT_EQ(huge_page_policy(root.path()), "never");
   root.write("sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never\n");

@@ -65,6 +65,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("cli11@2.1:")
     depends_on("fmt@9:")
     depends_on("hwloc@2:")
+    depends_on("libarchive@3.3.3:")
     depends_on("nlohmann-json@3.10:")
     depends_on("mpi@3:", when="+mpi")
 

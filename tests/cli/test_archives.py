@@ -1,0 +1,114 @@
+"""Compressed files and archives, as people keep them."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import os
+import subprocess
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+MESH = (EXAMPLES / "matrices" / "triangles.mtx").read_bytes()
+TOUR = (EXAMPLES / "patterns" / "tour.json").read_bytes()
+OTHER = b"%%MatrixMarket matrix coordinate pattern general\n1 1 1\n1 1\n"
+UNPACKS = os.environ.get("UNPACKS") == "1"
+unpacks = pytest.mark.skipif(not UNPACKS, reason="this build has no libarchive")
+
+
+def tar(members):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.fixture
+def listed(bench, tmp_path):
+    def run(words, name, content, code=0):
+        (tmp_path / name).write_bytes(content)
+        done = bench(f"--benchmark_list_tests {words}={tmp_path / name}", code=code)
+        return done.stderr if code else done.stdout
+
+    return run
+
+
+PACKED = {
+    "m.mtx.gz": gzip.compress(MESH),
+    "m.mtx.bz2": bz2.compress(MESH),
+    "m.mtx.xz": lzma.compress(MESH),
+    "suitesparse.tar.gz": tar({"m/m_b.mtx": OTHER, "m/m.mtx": MESH, "m/m_coord.mtx": OTHER}),
+    "mac.tgz": tar({"._m.mtx": b"\0", "README": b"text", "m.mtx": MESH}),
+    "m.zip": zipped({"folder/": b"", "folder/m.mtx": MESH}),
+}
+
+
+@unpacks
+@pytest.mark.parametrize("name", PACKED)
+def test_a_packed_matrix_has_the_cases_of_the_plain_one(listed, name):
+    assert listed("Gather matrix", name, PACKED[name]) == listed("Gather matrix", "m.mtx", MESH)
+
+
+@unpacks
+def test_packed_patterns_have_the_cases_of_the_plain_ones(listed):
+    plain = listed("Pattern file", "p.json", TOUR)
+    assert listed("Pattern file", "p.json.gz", gzip.compress(TOUR)) == plain
+    assert listed("Pattern file", "p.zip", zipped({"m.mtx": MESH, "p.json": TOUR})) == plain
+
+
+@unpacks
+def test_a_packed_baseline_is_checked(bench, tmp_path):
+    document = bench.document("Stream copy 64")
+    document["benchmarks"][0]["bytes_per_second"] = 1e30
+    (tmp_path / "base.json.gz").write_bytes(gzip.compress(json.dumps(document).encode()))
+    bench(f"Stream copy 64 --benchmark_dry_run --expect={tmp_path}/base.json.gz", code=3)
+
+
+@unpacks
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(MESH)[:-40], "truncated"),
+        (tar({"m/m.mtx": MESH})[:-200], "truncated"),
+        (tar({"a.mtx": MESH, "b.mtx": OTHER}), "'a.mtx' and 'b.mtx'"),
+        (tar({"a/a.mtx": MESH, "b/b.mtx": OTHER}), "2 of the archive's files"),
+        (tar({}), "holds no file"),
+        (tar({str(n): b"" for n in range(10_001)}), "more than 10000 files"),
+        (gzip.compress(b""), "empty"),
+        (gzip.compress(b"%" * 2**24), "line is longer"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_archive_exits_2_with_its_name_and_the_cause(listed, content, cause):
+    error = listed("Gather matrix", "bad.gz", content, code=2)
+    assert "bad.gz" in error and cause in error
+
+
+@unpacks
+def test_a_pipe_may_be_compressed_but_no_archive(bench):
+    line = bench.command("--list Gather matrix=/dev/stdin")
+    assert subprocess.run(line, input=PACKED["m.mtx.gz"], capture_output=True).returncode == 0
+    refused = subprocess.run(line, input=PACKED["mac.tgz"], capture_output=True)
+    assert refused.returncode == 2 and b"cannot be a pipe" in refused.stderr
+
+
+@pytest.mark.skipif(UNPACKS, reason="this build has libarchive")
+@pytest.mark.parametrize("name", PACKED)
+def test_a_build_without_libarchive_says_so(listed, name):
+    assert "this build has no libarchive" in listed("Gather matrix", name, PACKED[name], code=2)
