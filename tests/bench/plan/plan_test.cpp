@@ -52,7 +52,9 @@ TEST(Plan, ASuiteCannotSetAnAxisThatItsFamilyDoesNotList) {
            },
        .plan = [](Point&, const memstrata::Setup&) { return Plan(); }}};
   Files files;
-  EXPECT_THROW(plan_cases({}, families, {}, {cpu_machine(), 1, files}), std::logic_error);
+  const Options options;
+  const Machine machine = cpu_machine();
+  EXPECT_THROW(plan_cases({}, families, options, {machine, 1, files}), std::logic_error);
 }
 
 TEST(Plan, AnotherShapeLosesThePresetsLabel) {
