@@ -117,9 +117,10 @@ def test_a_reader_that_leaves_is_an_error_and_no_signal(faulty, pipe):
     assert "1 verified" in done.stdout and "Broken pipe" in done.stderr
 
 
-def test_the_results_are_saved_before_the_cpu_time_is_spent(faulty, earlier):
+def test_the_results_are_saved_before_the_cpu_time_is_spent(faulty, earlier, on_gpu):
     line = f"Faulty none,spin {ONCE} --benchmark_out={earlier}"
-    done = faulty(line, limits={resource.RLIMIT_CPU: 4}, code=128 + signal.SIGXCPU)
+    seconds = 10 if on_gpu else 4  # A GPU's runtime takes some to start.
+    done = faulty(line, limits={resource.RLIMIT_CPU: seconds}, code=128 + signal.SIGXCPU)
     assert "stopped after 1 of 2 cases" in done.stderr
     assert len(json.loads(earlier.read_text())["benchmarks"]) == 1
 
