@@ -44,8 +44,8 @@ void warn(const std::vector<std::string>& warnings) {
 // OpenMP's runtime calls exit(1) if it cannot start its threads, which would read as a failed case.
 std::atomic<bool> backend_starting = false;
 
-void catch_exit_at_start() {
-  if (!backend_starting) return;
+void catch_exit_at_start(int status, void* /*unused*/) {
+  if (!backend_starting || status == 0) return;  // Kokkos 4 exits after --kokkos-help.
   std::_Exit(complain("Kokkos could not start; its reason is above", exit_code::usage));
 }
 
@@ -61,7 +61,7 @@ std::unique_ptr<Backend> start_backend(const Options& options, const World& worl
     if (signal != SIGABRT) return exit_code::signal_base + signal;
     return complain("Kokkos could not start; its reason is above", exit_code::usage);
   });
-  std::atexit(catch_exit_at_start);
+  on_exit(catch_exit_at_start, nullptr);
   backend_starting = true;
   const std::shared_ptr<void> started(nullptr, [](void*) { backend_starting = false; });
   return std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),

@@ -12,7 +12,7 @@ from memstrata.errors import InputError, printable
 NEEDS = "Python 3.10 or later with NumPy, SciPy, Matplotlib 3.6 or later and Jinja2"
 ENDING = "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM"
 # NumPy's BLAS exits, or tries for ever, if it cannot have its buffers.
-LEAST_MIB = 256
+LEAST_MIB = {"ulimit -v": 256, "ulimit -d": 160}
 
 
 def leave(number: int, _frame: object) -> NoReturn:
@@ -20,10 +20,11 @@ def leave(number: int, _frame: object) -> NoReturn:
     sys.exit(128 + number)
 
 
-def memory_limit() -> tuple[int, str] | None:
-    kinds = (resource.RLIMIT_AS, "ulimit -v"), (resource.RLIMIT_DATA, "ulimit -d")
-    limits = [(resource.getrlimit(kind)[0], name) for kind, name in kinds]
-    return min((one for one in limits if one[0] != resource.RLIM_INFINITY), default=None)
+def memory_limits() -> dict[str, int]:
+    """In MiB."""
+    kinds = {"ulimit -v": resource.RLIMIT_AS, "ulimit -d": resource.RLIMIT_DATA}
+    limits = {name: resource.getrlimit(kind)[0] for name, kind in kinds.items()}
+    return {name: size // 2**20 for name, size in limits.items() if size != resource.RLIM_INFINITY}
 
 
 def main(tool: str, arguments: list[str]) -> int:
@@ -33,11 +34,12 @@ def main(tool: str, arguments: list[str]) -> int:
             signal.signal(number, leave)
     # Nothing here gains from BLAS's threads, and each counts against the limits of a login node.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    limit = memory_limit()
-    note = f" ({limit[1]} allows {limit[0] // 2**20} MiB)" if limit else ""
+    limits = memory_limits()
+    note = "".join(f" ({name} allows {mib} MiB)" for name, mib in limits.items())
     try:
-        if limit and limit[0] < LEAST_MIB * 2**20:
-            raise InputError(f"it needs {LEAST_MIB} MiB of memory to start{note}")
+        if any(mib < LEAST_MIB[name] for name, mib in limits.items()):
+            least = " and ".join(f"{LEAST_MIB[name]} MiB under {name}" for name in limits)
+            raise InputError(f"it needs {least} to start{note}")
         return int(importlib.import_module(f"memstrata.{tool}.cli").main(arguments))
     except MemoryError:
         cause = f"ran out of memory{note}"

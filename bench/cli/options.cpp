@@ -260,6 +260,10 @@ Options parse_options(const std::vector<std::string>& command_line,
   }
   for (const std::string& argument : parser.app().remaining()) {
     const std::string name = argument.substr(0, argument.find('='));
+    // A library would echo it.
+    if (name.starts_with("--") && printable(argument) != argument) {
+      throw UsageError(quoted_input(argument) + " holds a control character");
+    }
     if (name.starts_with("--kokkos-")) {
       check_kokkos_option(name, argument);
       options.kokkos_arguments.push_back(argument);

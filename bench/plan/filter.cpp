@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t longest_filter = 65'536;
 constexpr std::size_t deepest_filter = 32;
 constexpr std::int64_t most_operators = 2'000;
+constexpr int most_anchors = 8;  // in a row, which take the library exponential time
 
 // The largest number in the braces of {m,n}.
 std::int64_t copies_of(std::string_view braces) {
@@ -33,10 +34,16 @@ std::int64_t copies_of(std::string_view braces) {
 Problem excess_of(std::string_view pattern) {
   if (pattern.size() > longest_filter) return fmt::format("{} characters", longest_filter);
   std::vector<std::int64_t> before_groups;
+  int anchors = 0;
   std::int64_t operators = 0;
   std::int64_t before_last = 0;  // the operators before what a repetition would repeat
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const char letter = pattern[at];
+    const bool is_anchor = letter == '^' || letter == '$' ||
+                           (letter == '\\' && pattern.find_first_of("bB<>`'", at + 1) == at + 1);
+    if (is_anchor && ++anchors > most_anchors)
+      return fmt::format("{} anchors in a row", most_anchors);
+    if (!is_anchor && letter != '(' && letter != ')') anchors = 0;
     if (letter == '(') {
       before_groups.push_back(operators++);
     } else if (letter == ')' && !before_groups.empty()) {

@@ -81,9 +81,22 @@ double units_per_second(const std::string& time_unit) {
 
 std::string to_json(const Json& context, const std::vector<Row>& rows,
                     const std::string& time_unit) {
-  Json document = {{"context", context}, {"benchmarks", Json::array()}};
-  for (const Row& row : rows) document["benchmarks"].push_back(to_entry(row, time_unit));
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  // Row by row, since one tree of them all would take several times the memory of its text.
+  std::string text = "{\n  \"context\": ";
+  const auto append = [&text](const Json& value, std::string_view indent) {
+    for (const char letter : value.dump(2, ' ', false, Json::error_handler_t::replace)) {
+      text += letter;
+      if (letter == '\n') text += indent;
+    }
+  };
+  append(context, "  ");
+  text += ",\n  \"benchmarks\": [";
+  for (const Row& row : rows) {
+    text += &row == rows.data() ? "\n    " : ",\n    ";
+    append(to_entry(row, time_unit), "    ");
+  }
+  text += rows.empty() ? "]\n}\n" : "\n  ]\n}\n";
+  return text;
 }
 
 std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit) {

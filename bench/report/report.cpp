@@ -18,6 +18,18 @@ bool wants_color(const std::string& choice) {
   return choice == "true" || choice == "yes" || choice == "1";
 }
 
+template <class Write>
+Problem failure_of(const std::string& target, const Write& write) {
+  try {
+    write();
+  } catch (const UsageError& error) {
+    return error.what();
+  } catch (const std::bad_alloc&) {
+    return "cannot write " + target + ": ran out of memory";
+  }
+  return {};
+}
+
 }  // namespace
 
 Report::Report(const Options& options, Results results)
@@ -45,11 +57,10 @@ void Report::add(std::vector<Row> rows) {
   // cost to a twentieth of the run.
   if (file_ && file_->is_replaceable() && since_saving_.seconds() > 20 * saving_seconds_) {
     const Stopwatch saving;
-    try {
-      save();
-    } catch (const UsageError&) {
-      // The last attempt, at the end, reports it.
-    }
+    // The last attempt, at the end, reports a failure.
+    failure_of(options_.out, [this] {
+      if (is_worth_saving()) file_->write_draft(render(options_.out_format, false));
+    });
     saving_seconds_ = saving.seconds();
     since_saving_.restart();
   }
@@ -57,7 +68,7 @@ void Report::add(std::vector<Row> rows) {
     const std::size_t next = ++finished_in_order_;
     if (next == results_.cases.size() ||
         results_.cases[next].family != results_.cases[next - 1].family)
-      print_tables(next);
+      failure_of("the tables", [&] { print_tables(next); });
   }
 }
 
@@ -111,37 +122,30 @@ void Report::print_tables(std::size_t end) {
   printed_ = end;
 }
 
-void Report::save() const {
-  if (!file_) return;
+bool Report::is_worth_saving() const {
   // An earlier file gives way only to a measurement or a failure.
-  if (file_->existed() && results_.count(Status::passed) + results_.count(Status::failed) == 0)
-    return;
-  try {
-    file_->write(render(options_.out_format, false));
-  } catch (const std::bad_alloc&) {
-    throw UsageError("cannot write " + options_.out + ": ran out of memory");
-  }
+  return !file_->existed() || results_.count(Status::passed) + results_.count(Status::failed) > 0;
 }
 
 Problem Report::write_everything() {
   written_ = true;
   // The file comes first, since standard output can block; if it fails, the console still has all.
-  Problem unsaved;
-  try {
-    save();
-  } catch (const UsageError& error) {
-    unsaved = error.what();
-  }
-  print_tables(results_.cases.size());
-  if (options_.format == "console") {
-    std::cout << fmt::format("\n{} verified, {} failed, {} skipped\n",
-                             results_.count(Status::passed), results_.count(Status::failed),
-                             results_.count(Status::skipped));
-  } else {
-    std::cout << render(options_.format, options_.display_aggregates_only);
-  }
+  const Problem unsaved = failure_of(options_.out, [this] {
+    if (file_ && is_worth_saving()) file_->write(render(options_.out_format, false));
+  });
+  if (unsaved) file_->restore_earlier();
+  const Problem unprinted = failure_of("to standard output", [this] {
+    print_tables(results_.cases.size());
+    if (options_.format == "console") {
+      std::cout << fmt::format("\n{} verified, {} failed, {} skipped\n",
+                               results_.count(Status::passed), results_.count(Status::failed),
+                               results_.count(Status::skipped));
+    } else {
+      std::cout << render(options_.format, options_.display_aggregates_only);
+    }
+  });
   std::cout.flush();
-  return unsaved;
+  return unsaved ? unsaved : unprinted;
 }
 
 }  // namespace memstrata

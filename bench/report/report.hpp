@@ -25,7 +25,7 @@ class Report {
   // All rows of one case.
   void add(std::vector<Row> rows);
 
-  // Writes everything, with the misses of a baseline if there was one. Returns why the file could
+  // Writes everything, with the misses of a baseline if there was one. Returns why some of it could
   // not be written, if so.
   [[nodiscard]] Problem finish(const std::optional<Json>& misses);
 
@@ -37,7 +37,7 @@ class Report {
   std::vector<Row> rows(std::size_t first, std::size_t last, bool aggregates_only) const;
   std::string render(const std::string& format, bool aggregates_only) const;
   void print_tables(std::size_t end);
-  void save() const;
+  bool is_worth_saving() const;
   Problem write_everything();
 
   const Options& options_;

@@ -7,6 +7,7 @@
 #include "core/base/errors.hpp"
 #include "core/base/file.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "core/base/words.hpp"
 #include "core/machine/host_memory.hpp"
 
@@ -112,6 +113,7 @@ void Baseline::read(const Json& document) {
     throw std::runtime_error("its run was cut short, so it would expect too few cases");
   }
   device_name_ = context.value("gpu_name", context.at("device_name").get<std::string>());
+  memory_bytes_ = context.value("device_memory_bytes", std::int64_t{0});
   backend_ = context.at("backend");
   for (const Json& row : document.at("benchmarks")) {
     if (row.value("error_occurred", false)) {
@@ -145,6 +147,14 @@ std::vector<std::string> Baseline::warnings(const std::vector<Rank>& rank_list,
   return lines;
 }
 
+std::string Baseline::why_other_sizes(const Machine& machine) const {
+  const Device& device = machine.device;
+  if (device.memory_bytes >= memory_bytes_ / 10 * 9) return "";
+  return fmt::format("; default sizes follow the memory, which is {} here{} and was {}",
+                     format_bytes(device.memory_bytes), device.limit_note,
+                     format_bytes(memory_bytes_));
+}
+
 Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list) const {
   std::map<std::string, const Row*> rows;
   std::vector<std::string> run;
@@ -168,7 +178,7 @@ Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list
                    {"expected", expected.value}};
       std::string cause;
       if (row == nullptr) {
-        cause = "it was not among the cases of this run";
+        cause = "it was not among the cases of this run" + why_other_sizes(results.machine);
       } else if (const Figure& figure = row->source->family->figure;
                  figure.counter != expected.figure) {
         cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);

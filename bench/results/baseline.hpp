@@ -37,11 +37,13 @@ class Baseline {
   };
 
   void read(const Json& document);
+  std::string why_other_sizes(const Machine& machine) const;
 
   std::string path_;
   double tolerance_;
   std::string device_name_;
   std::string backend_;
+  std::int64_t memory_bytes_ = 0;
   std::map<std::string, Expected> cases_;
 };
 

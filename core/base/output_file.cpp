@@ -43,8 +43,29 @@ OutputFile::OutputFile(const fs::path& path) : path_(path) {
   if (!writable) refuse(cause);
 }
 
+void OutputFile::write_draft(const std::string& text) {
+  if (existed_ && earlier_.empty()) {
+    earlier_ = fs::path(temporary_).replace_extension("earlier");
+    std::error_code no_links;
+    fs::create_hard_link(path_, earlier_, no_links);
+  }
+  replace(text);
+}
+
+void OutputFile::restore_earlier() const {
+  std::error_code none;
+  fs::rename(earlier_, path_, none);
+  fs::remove(earlier_, none);  // Renaming does nothing if no draft has parted the two.
+}
+
 void OutputFile::write(const std::string& text) const {
   if (!replaceable_) return append(text);
+  replace(text);
+  std::error_code none;
+  fs::remove(earlier_, none);
+}
+
+void OutputFile::replace(const std::string& text) const {
   std::ofstream file(temporary_);
   file << text;
   file.close();

@@ -19,18 +19,27 @@ class OutputFile {
   // Whether there is an earlier file to lose.
   bool existed() const { return existed_; }
 
-  // Whether `write` may be called again.
+  // Whether it can take drafts.
   bool is_replaceable() const { return replaceable_; }
+
+  // A first part of the text, in case the process is killed. The earlier file stays beside it under
+  // a hidden name until `write` has succeeded. Throws UsageError.
+  void write_draft(const std::string& text);
+
+  // Puts the earlier file back in the place of a draft.
+  void restore_earlier() const;
 
   // Throws UsageError.
   void write(const std::string& text) const;
 
  private:
+  void replace(const std::string& text) const;
   void append(std::string_view text) const;
   [[noreturn]] void refuse(int error) const;
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;
+  std::filesystem::path earlier_;  // empty before the first draft
   bool existed_ = false;
   bool replaceable_ = true;
 };

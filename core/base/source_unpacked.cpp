@@ -108,6 +108,8 @@ class Source::Stream {
  private:
   std::int64_t check(std::int64_t status) const {
     if (status >= ARCHIVE_WARN) return status;
+    if (archive_errno(archive_.get()) == ENOMEM)
+      refuse("unpacking it needs more memory than this process may use");
     const char* const cause = archive_error_string(archive_.get());
     refuse(fmt::format("cannot unpack it; is it truncated or damaged? ({})",
                        cause != nullptr ? cause : "no cause is given"));

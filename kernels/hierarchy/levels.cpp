@@ -29,7 +29,7 @@ std::optional<Extent> gpu_extent(const Cache& cache, const Device& device) {
   if (cache.level == 2)
     return Extent{granule, cache.bytes / 2, power_of_two_below(cache.bytes / 3)};
   // No load goes past L2, so the set must overflow the L2 of every die together.
-  const Cache& l2 = device.caches.end()[-2];
+  const Cache& l2 = device.caches[device.caches.size() - 2];
   const std::int64_t least = 2 * l2.bytes * l2.instances;
   if (least > cache.bytes / 2) return {};
   return Extent{least, cache.bytes / 2, std::max(least, power_of_two_below(cache.bytes / 2))};

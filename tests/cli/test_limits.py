@@ -52,6 +52,12 @@ def test_a_case_beyond_the_limit_is_refused_and_the_old_file_kept(small, earlier
     assert earlier.read_text() == "earlier"
 
 
+def test_a_case_that_a_baseline_misses_for_its_size_names_the_limit(small, tmp_path):
+    small(f"Stream copy {ONCE} --benchmark_out={tmp_path}/base.json")
+    line = f"Stream copy {ONCE} --expect={tmp_path}/base.json"
+    assert "ulimit -v" in small(line, limits={resource.RLIMIT_AS: 400 * MIB}, code=3).stderr
+
+
 def test_a_matrix_beyond_the_limit_is_named(small, tmp_path):
     path = tmp_path / "wide.mtx"
     path.write_text("%%MatrixMarket matrix coordinate pattern general\n2e8 2e8 1\n1 1\n")
@@ -89,10 +95,14 @@ def test_threads_that_openmp_cannot_start_are_no_failed_case(small, context):
 
 
 def test_a_file_beyond_the_limit_of_size_leaves_the_table_and_the_old_file(faulty, earlier):
-    line = f"Faulty none {ONCE} --benchmark_out={earlier}"
-    done = faulty(line, limits={resource.RLIMIT_FSIZE: 512}, code=2)
-    assert "1 verified" in done.stdout and "File too large" in done.stderr
-    assert earlier.read_text() == "earlier"
+    line = f"Faulty none copy=1..100 {ONCE} --benchmark_out={earlier}"
+    # Under the second, the file fits while few cases have finished.
+    for size in 512, 8192:
+        done = faulty(line, limits={resource.RLIMIT_FSIZE: size}, code=2)
+        assert "100 verified" in done.stdout and "File too large" in done.stderr
+        assert earlier.read_text() == "earlier"
+    faulty(line)
+    assert len(json.loads(earlier.read_text())["benchmarks"]) == 100
 
 
 @pytest.fixture

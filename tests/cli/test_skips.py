@@ -15,7 +15,7 @@ def test_every_kind_of_skip_is_logged_with_its_reason(tmp_path):
         "def test_marked(): pass\n"
     )
     log = tmp_path / "log"
-    environment = {**os.environ, "SKIP_LOG": str(log), "TEST_NAME": "suite"}
+    environment = {**os.environ, "SKIP_LOG": str(log), "TEST_NAME": "suite", "PYTEST_ADDOPTS": ""}
     command = [sys.executable, "-m", "pytest", "-p", "log_skips"]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
     assert log.read_text().splitlines() == [

@@ -94,7 +94,16 @@ def test_a_bad_variable_of_kokkos_exits_2(bench):
 
 @pytest.mark.parametrize(
     "words",
-    ["{}", "Stream op={}", "Gather matrix={}", "--expect={}", "--suite={}", "--{}", "--seed={}"],
+    [
+        "{}",
+        "Stream op={}",
+        "Gather matrix={}",
+        "--expect={}",
+        "--suite={}",
+        "--{}",
+        "--seed={}",
+        "--v={}",
+    ],
 )
 def test_a_message_holds_no_control_character(bench, words):
     error = bench("", *words.format("a\x1b[2J\x07\u009b").split(" "), code=2).stderr
@@ -107,11 +116,12 @@ def test_a_message_holds_no_control_character(bench, words):
     [
         ("(" * 30_000 + "a" + ")" * 30_000, "32 levels"),
         ("a" * 70_000, "65536 characters"),
+        ("\\b" * 300, "8 anchors"),
         ("a?" * 3_000, "2000 operators"),
         ("(a{999}){999}", "2000 operators"),
         ("(" * 30 + "a" + "+)" * 30, "2000 operators"),
     ],
-    ids=["deep", "long", "options", "counts", "pluses"],
+    ids=["deep", "long", "anchors", "options", "counts", "pluses"],
 )
 def test_a_filter_has_limits(bench, pattern, limit):
     assert limit in bench("--list", f"--benchmark_filter={pattern}", code=2).stderr

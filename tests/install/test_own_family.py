@@ -16,6 +16,10 @@ def stencil(installed: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     project = tmp_path_factory.mktemp("own") / "project"
     shutil.copytree(installed / "share/memstrata/examples/family", project)
     options = [f"-D{name}={cached(name)}" for name in LIKE_THE_HARNESS]
+    if cached("MEMSTRATA_CHOSEN_BACKEND") == "cuda":
+        # Kokkos' nvcc_wrapper splits a path at its spaces.
+        (project.parent / "prefix").symlink_to(installed)
+        installed = project.parent / "prefix"
     # The package must find its libraries with no module loaded.
     unloaded = {"Kokkos_ROOT": "", "CMAKE_PREFIX_PATH": str(installed)}
     run(CMAKE, "-S", project, "-B", project / "build", *options, env=unloaded)

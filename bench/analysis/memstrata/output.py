@@ -2,13 +2,14 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 import signal
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import InputError
@@ -33,12 +34,16 @@ def is_stream(path: Path) -> bool:
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
     """Refuses now what would fail, or destroy an input or a result, after the work."""
     with writing(path):
+        with suppress(FileNotFoundError):
+            path.stat()  # The tests below would take a loop of links for no file.
         if path.is_file() and any(map(path.samefile, inputs)):
             raise InputError(f"{path} would replace a file that this command reads; name another")
         if is_stream(path):
             return
         named = {path.name.lower(), Path(os.path.realpath(path)).name.lower()}
-        if any(name.endswith((".json", ".json.gz")) for name in named) or holds_result(path):
+        if any(
+            re.search(r"\.json(\.(gz|bz2|xz|zst|zip))?$", name) for name in named
+        ) or holds_result(path):
             raise InputError(f"{path} is the name of a result, or leads to one; name another")
         if path.exists():
             path.open("ab").close()

@@ -15,6 +15,7 @@ from .undeclared import declaration
 
 FORMAT = 1
 LARGEST_GIB = 1
+UNPACK = "; if it is an archive, or compressed other than with gzip, unpack it first"
 Entry = dict[str, Any]
 Kind = TypeVar("Kind")
 KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
@@ -51,12 +52,13 @@ def whole_file(path: Path) -> bytearray:
 
 
 def holds_result(path: Path) -> bool:
-    """Also one that is cut short or of a newer format."""
+    """As JSON or CSV, or a trace; also one that is cut short or of a newer format."""
     try:
         start = next(blocks(path), b"").removeprefix(b"\xef\xbb\xbf").lstrip()
     except (OSError, EOFError, zlib.error):
         return False
-    return start.startswith(b"{") and b'"memstrata_format"' in start
+    as_json = start.startswith(b"{") and b'"memstrata_format"' in start
+    return as_json or start.startswith((b"name,iterations,real_time,", b"seconds,joules,watts,"))
 
 
 def read_run(path: Path, name: str) -> Run:
@@ -74,7 +76,9 @@ def read_run(path: Path, name: str) -> Run:
     except json.JSONDecodeError as error:
         raise InputError(f"{path} {why_no_json(error)}") from None
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not {error.encoding} text, at byte {error.start}") from None
+        raise InputError(
+            f"{path} is not {error.encoding} text, at byte {error.start}{UNPACK}"
+        ) from None
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -84,7 +88,8 @@ def why_no_json(error: json.JSONDecodeError) -> str:
     if not text:
         return "is empty"
     if not text.startswith("{"):
-        return "is not JSON; bench writes that with --benchmark_out=FILE"
+        hint = UNPACK if "\0" in text else "; bench writes that with --benchmark_out=FILE"
+        return f"is not JSON{hint}"
     cut = error.pos >= len(error.doc.rstrip()) or not text.endswith("}")
     state = "is truncated" if cut and error.msg != "Extra data" else "is not valid JSON"
     return f"{state}: line {error.lineno}, column {error.colno}: {error.msg}"

@@ -29,6 +29,8 @@ def test_no_output_replaces_another_result(tool, good, tmp_path):
     content = good.read_bytes()
     kept = {
         "other.JSON": b"any",
+        "packed.json.xz": b"any",
+        "table.csv": b"name,iterations,real_time,cpu_time\n",
         "renamed": content,
         "cut": content[:80],
         "z": gzip.compress(content),
@@ -38,6 +40,11 @@ def test_no_output_replaces_another_result(tool, good, tmp_path):
         (tmp_path / f"{name}.html").symlink_to(name)
         assert "a result" in tool("-o", f"{name}.html", code=2).stderr
         assert (tmp_path / name).read_bytes() == text
+
+
+def test_a_loop_of_links_is_refused(tool, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    assert "symbolic links" in tool("-o", "loop", code=2).stderr
 
 
 def test_no_plot_replaces_a_result_or_the_page(report, good, tmp_path):
