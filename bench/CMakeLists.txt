@@ -24,7 +24,7 @@ add_library(
   measure/repetitions.cpp
   measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
-  results/baseline.cpp results/context.cpp results/results.cpp
+  results/baseline.cpp results/context.cpp results/expectation.cpp results/results.cpp
   report/context_text.cpp report/file_formats.cpp report/grid.cpp report/progress_line.cpp
   report/report.cpp report/tables.cpp
   program.cpp signals.cpp

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <thread>
 
 #include "bench/cli/exit_code.hpp"
 #include "bench/cli/help.hpp"
@@ -119,6 +120,33 @@ void check_energy_options(const Options& options, const std::vector<Case>& cases
   }
 }
 
+// A fault stays, while a disturbance passes. The results keep the first measurement.
+void measure_again(Findings& findings, const Baseline& baseline, const Results& first,
+                   const Options& options, CaseRunner& runner, Leader& leader) {
+  constexpr int most_retries = 3;
+  for (int retry = 1; retry <= most_retries && !leader.lost_a_rank(); ++retry) {
+    const std::set<std::string> names = findings.cases_to_retry();
+    if (names.empty()) return;
+    std::vector<Case> cases;
+    for (Case one : first.cases) {
+      if (!names.contains(one.name)) continue;
+      one.index = cases.size();
+      one.retry = retry;
+      cases.push_back(std::move(one));
+    }
+    const double pause =
+        options.timing.iterations ? 0 : std::min(4 * options.timing.min_seconds, 1.0) * retry;
+    std::this_thread::sleep_for(std::chrono::duration<double>(pause));
+    Results again{Json(), first.machine, cases};
+    run_cases(cases, options, runner, leader,
+              {[](const Case& one, const std::string&) { show_progress("again: " + one.name); },
+               [&](const Case& one, const auto& outcomes) {
+                 again.rows[one.index] = rows_of(one, outcomes, options.tolerance);
+               }});
+    if (!leader.lost_a_rank()) findings.confirm(names, baseline.check(again, *leader.rank_list()));
+  }
+}
+
 int run_leader(const World& world, Leader& leader, const Options& options,
                const std::vector<Family>& families) {
   const std::vector<Selection> selections = parse_selections(options.words, families);
@@ -183,13 +211,22 @@ int run_leader(const World& world, Leader& leader, const Options& options,
              }});
 
   const Results& results = report.results();
-  std::optional<Json> misses;
-  if (baseline) misses.emplace(baseline->misses(results, *leader.rank_list()));
-  if (const Problem unsaved = report.finish(misses)) unwritten = *unsaved;
-  if (misses) std::cerr << baseline->summary(*misses);
+  Findings findings;
+  Json more_context = Json::object();
+  if (baseline) {
+    findings = baseline->check(results, *leader.rank_list());
+    more_context["measured_again"] = findings.cases_to_retry();
+    measure_again(findings, *baseline, results, options, runner, leader);
+    more_context.update({{"misses", findings.misses}, {"undecided", findings.undecided}});
+  }
+  if (const Problem unsaved = report.finish(more_context)) unwritten = *unsaved;
+  if (baseline) std::cerr << baseline->summary(findings);
   if (!unwritten.empty()) throw UsageError(unwritten);
   if (results.count(Status::failed) > 0) return exit_code::failed;
-  if (misses && !misses->empty()) return exit_code::missed;
+  if (!findings.misses.empty()) return exit_code::missed;
+  if (baseline && baseline->decided_nothing(findings, world.size())) {
+    throw UsageError("--expect could not tell for any case");
+  }
   require_runnable(results.cases_as_run());
   return exit_code::passed;
 }

@@ -3,8 +3,8 @@ add_library(
   base/file.cpp base/interrupt.cpp base/output_file.cpp base/text.cpp base/units.cpp
   base/words.cpp
   family/footprint.cpp family/point.cpp family/workload.cpp
-  machine/gpu_facts.cpp machine/host.cpp machine/host_memory.cpp machine/nvml.cpp
-  machine/powercap.cpp machine/sensors.cpp)
+  machine/core_wait.cpp machine/gpu_facts.cpp machine/host.cpp machine/host_memory.cpp
+  machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp)
 target_link_libraries(
   memstrata_core
   PUBLIC $<BUILD_INTERFACE:memstrata_options>

@@ -245,9 +245,14 @@ Family family() {
           .columns = {Column::of(latency), {"latency_cycles", "cycles"}},
           .suite = suite,
           .plan = plan,
-          .remarks = [latency](const std::vector<Sample>& samples, const Machine& machine) {
-            return hierarchy::describe_plateaus(samples, {}, latency, machine.device, 1);
-          }};
+          .flag =
+              [latency](std::vector<Sample>& samples) {
+                hierarchy::flag_alike_levels(samples, {}, latency);
+              },
+          .remarks =
+              [latency](const std::vector<Sample>& samples, const Machine& machine) {
+                return hierarchy::describe_plateaus(samples, {}, latency, machine.device, 1);
+              }};
 }
 
 }  // namespace memstrata::latency

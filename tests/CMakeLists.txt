@@ -59,7 +59,8 @@ target_link_libraries(faulty_bench PRIVATE memstrata_harness)
 memstrata_gtest(
   core
   SOURCES core/base/random_test.cpp core/base/trial_test.cpp core/base/units_test.cpp
-          core/family/footprint_test.cpp core/machine/gpu_facts_test.cpp
+          core/family/footprint_test.cpp core/machine/core_wait_test.cpp
+          core/machine/gpu_facts_test.cpp
           core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
           core/machine/powercap_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main

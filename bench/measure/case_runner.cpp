@@ -8,7 +8,9 @@
 #include "bench/measure/limits.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
+#include "core/base/stopwatch.hpp"
 #include "core/kokkos/cache_flusher.hpp"
+#include "core/machine/core_wait.hpp"
 #include "core/machine/host.hpp"
 
 namespace memstrata {
@@ -30,6 +32,7 @@ CaseRunner::CaseRunner(const Options& options, const Backend& backend, std::stri
     : options_(options), backend_(backend), trace_suffix_(std::move(trace_suffix)) {
   prepare_trace_folder(options.energy);
   const Machine machine = backend.machine();
+  threads_ = machine.threads;
   const auto flush = options.flush_cache ? make_cache_flusher(machine.device) : nullptr;
   const auto equip = [&](const Device& device, void (*wait)()) -> DeviceAccess {
     return {device, wait, flush, [&backend, is_gpu = device.is_gpu] {
@@ -74,7 +77,7 @@ void CaseRunner::create_workload() {
 }
 
 std::int64_t CaseRunner::prepare(const Case& next) {
-  if (next.name != case_.name) {
+  if (next.name != case_.name || next.retry != case_.retry) {
     measurement_.reset();
     placement_.reset();
     release_freed_memory();
@@ -90,7 +93,14 @@ std::int64_t CaseRunner::prepare(const Case& next) {
 }
 
 void CaseRunner::time(std::int64_t iterations) {
-  attempt([&] { seconds_ = measurement_->time(iterations); });
+  attempt([&] {
+    const Stopwatch wall;
+    // Of a GPU's case, only the launches need a core.
+    const CoreWait wait(!access().device.is_gpu && threads_ > 1);
+    seconds_ = measurement_->time(iterations);
+    const auto waited = wait.seconds();
+    waiting_ = waited ? std::optional(*waited / wall.seconds()) : std::nullopt;
+  });
 }
 
 Outcome CaseRunner::finish(const Progress& show_progress) {
@@ -99,6 +109,10 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
   attempt([&] {
     outcome.counters = measurement_->finish();
     require_figure(case_, outcome.counters);
+    if (waiting_) {
+      outcome.counters["core_wait_fraction"] = *waiting_;
+      outcome.counters["disturbed"] = *waiting_ > disturbing_wait ? 1 : 0;
+    }
     if (options_.energy.every_case || case_.plan.measures_energy) {
       std::string name = case_.name + trace_suffix_;
       if (options_.repetitions > 1) name += "_run" + std::to_string(++history.repetitions);

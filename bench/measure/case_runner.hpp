@@ -38,6 +38,7 @@ class CaseRunner {
   const Options& options_;
   const Backend& backend_;
   std::string trace_suffix_;
+  int threads_ = 1;
   DeviceAccess backend_access_;
   DeviceAccess native_access_;
 
@@ -46,6 +47,7 @@ class CaseRunner {
   std::shared_ptr<void> placement_;
   std::unique_ptr<Measurement> measurement_;
   double seconds_ = 0;
+  std::optional<double> waiting_;  // the share of the timing that was spent waiting for a core
 };
 
 }  // namespace memstrata

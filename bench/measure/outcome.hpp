@@ -48,8 +48,13 @@ struct Outcome {
   double cpu_seconds = 0;  // of the thread that launches them
 };
 
+// A repetition is disturbed if its threads wait for a core for more than this share of its time.
+inline constexpr double disturbing_wait = 0.05;
+
 // The counters that cast doubt on a figure, and what a table says of each.
-inline constexpr std::array<std::pair<const char*, const char*>, 7> flags = {{
+inline constexpr std::array<std::pair<const char*, const char*>, 9> flags = {{
+    {"disturbed", "disturbed by other work on its cores"},
+    {"like_next_level", "no faster than the next level"},
     {"throttled", "throttled"},
     {"energy_throttled", "throttled in the energy window"},
     {"unsteady", "unsteady"},

@@ -30,6 +30,8 @@ std::string context_summary(const Json& context) {
         fmt::format("{} ranks; the figures are their medians.\n", context.at("ranks").size());
   }
   if (context.at("flush_cache") == true) summary += "The caches are flushed before every pass.\n";
+  if (context.contains("kokkos_tool_loaded"))
+    summary += "A Kokkos tool is loaded, and may slow every kernel.\n";
   if (text("build_type") == "Debug") summary += "A debug build: its figures are too low.\n";
   return summary;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <utility>
 
 #include "bench/report/formats.hpp"
 #include "bench/report/progress_line.hpp"
@@ -66,16 +67,20 @@ void Report::add(std::vector<Row> rows) {
   }
   while (finished_in_order_ < results_.cases.size() && !results_.rows[finished_in_order_].empty()) {
     const std::size_t next = ++finished_in_order_;
-    if (next == results_.cases.size() ||
-        results_.cases[next].family != results_.cases[next - 1].family)
-      failure_of("the tables", [&] { print_tables(next); });
+    if (next < results_.cases.size() &&
+        results_.cases[next].family == results_.cases[next - 1].family)
+      continue;
+    failure_of("the tables", [&] {
+      results_.flag_family(std::exchange(family_start_, next), next);
+      print_tables(next);
+    });
   }
 }
 
-Problem Report::finish(const std::optional<Json>& misses) {
+Problem Report::finish(const Json& more_context) {
   const std::lock_guard lock(mutex_);
   results_.context["complete"] = finished_ == results_.cases.size();
-  if (misses) results_.context["misses"] = *misses;
+  results_.context.update(more_context);
   return write_everything();
 }
 

@@ -25,9 +25,9 @@ class Report {
   // All rows of one case.
   void add(std::vector<Row> rows);
 
-  // Writes everything, with the misses of a baseline if there was one. Returns why some of it could
+  // Writes everything, with more keys for the context. Returns why some of it could
   // not be written, if so.
-  [[nodiscard]] Problem finish(const std::optional<Json>& misses);
+  [[nodiscard]] Problem finish(const Json& more_context);
 
   // Writes the finished cases, since the process is about to end. With a `failure`, the running
   // case is reported as failed. Other threads that use the report afterwards wait for that end.
@@ -48,6 +48,7 @@ class Report {
   const Case* running_ = nullptr;
   std::size_t finished_ = 0;
   std::size_t finished_in_order_ = 0;
+  std::size_t family_start_ = 0;
   std::size_t printed_ = 0;
   bool written_ = false;
   Stopwatch since_saving_;

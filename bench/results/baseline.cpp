@@ -76,7 +76,55 @@ std::string why_absent(const Row& row, std::size_t rank) {
   return fmt::format("{}: {}", status_name(found->status), found->message);
 }
 
+std::string describe(const std::string& figure, double measured, const Expectation& expected,
+                     double waiting) {
+  std::string text = fmt::format("{} is {:.4g}, and {:.4g} was expected ({:+.1f}%)", figure,
+                                 measured, expected.value, 100 * (measured / expected.value - 1));
+  if (expected.spread > 0)
+    text += fmt::format("; the baseline varies by {:.1f}%", 100 * expected.spread);
+  if (waiting > disturbing_wait)
+    text += fmt::format("; it waited for a core {:.0f}% of the time", 100 * waiting);
+  return text;
+}
+
 }  // namespace
+
+std::set<std::string> Findings::cases_to_retry() const {
+  std::set<std::string> names;
+  for (const Json* list : {&misses, &undecided}) {
+    for (const Json& one : *list) {
+      if (one.contains("run_name")) names.insert(one.at("run_name").get<std::string>());
+    }
+  }
+  return names;
+}
+
+void Findings::confirm(const std::set<std::string>& retried, const Findings& again) {
+  const auto key = [](const Json& one) {
+    return std::pair(one.at("case").get<std::string>(), one.at("rank").get<int>());
+  };
+  std::map<std::pair<std::string, int>, const Json*> missed_again;
+  std::map<std::pair<std::string, int>, const Json*> undecided_again;
+  for (const Json& one : again.misses) missed_again[key(one)] = &one;
+  for (const Json& one : again.undecided) undecided_again[key(one)] = &one;
+  Findings kept;
+  for (const auto& [list, into] :
+       {std::pair(&misses, &kept.misses), std::pair(&undecided, &kept.undecided)}) {
+    for (const Json& one : *list) {
+      const auto missed = missed_again.find(key(one));
+      const auto unsure = undecided_again.find(key(one));
+      if (!retried.contains(one.value("run_name", ""))) {
+        into->push_back(one);
+      } else if (unsure != undecided_again.end()) {
+        kept.undecided.push_back(*unsure->second);
+      } else if (missed != missed_again.end()) {
+        const bool has_figure = missed->second->contains("measured");
+        (has_figure ? *into : kept.misses).push_back(has_figure ? one : *missed->second);
+      }
+    }
+  }
+  *this = std::move(kept);
+}
 
 std::map<std::string, std::string> match_cases(const std::vector<std::string>& baseline,
                                                const std::vector<std::string>& run) {
@@ -122,10 +170,14 @@ void Baseline::read(const Json& document) {
     }
     const bool stands = row.value("aggregate_name", "") == "median" || row.at("repetitions") == 1;
     const std::string figure = row.at("figure");
+    if (row.value("aggregate_name", "") == "cv" && cases_.contains(row.at("run_name"))) {
+      cases_.at(row.at("run_name")).expectation.spread = row.value(figure, 0.0);
+    }
     if (!stands || !row.contains(figure)) continue;
     const double value = row.at(figure);
     if (value <= 0) throw std::runtime_error("a figure is not above 0: " + row.at("name").dump());
-    cases_[row.at("run_name")] = {figure, value};
+    cases_[row.at("run_name")] = {figure,
+                                  {.value = value, .waited = row.value("core_wait_fraction", 0.0)}};
   }
   if (cases_.empty()) throw std::runtime_error("no case passed in it");
 }
@@ -144,6 +196,17 @@ std::vector<std::string> Baseline::warnings(const std::vector<Rank>& rank_list,
     lines.push_back(
         fmt::format("{} is from the {} backend, and this is {}", path_, backend_, backend));
   }
+  const auto warn_of = [&](const auto& is_weak, const char* fault) {
+    const auto weak = [&is_weak](const auto& one) { return is_weak(one.second); };
+    const auto count = std::ranges::count_if(cases_, weak);
+    if (count == 0) return;
+    lines.push_back(fmt::format("{} of the cases of {}, such as {}, {}; make it on an idle node",
+                                count, path_, std::ranges::find_if(cases_, weak)->first, fault));
+  };
+  warn_of([](const Expected& one) { return one.expectation.waited > disturbing_wait; },
+          "were disturbed, so it expects too little");
+  warn_of([](const Expected& one) { return one.expectation.noise() > Expectation::most_noise; },
+          "vary so much that a miss may be chance");
   return lines;
 }
 
@@ -155,7 +218,7 @@ std::string Baseline::why_other_sizes(const Machine& machine) const {
                      format_bytes(memory_bytes_));
 }
 
-Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list) const {
+Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_list) const {
   std::map<std::string, const Row*> rows;
   std::vector<std::string> run;
   for (const std::vector<Row>& of_case : results.rows) {
@@ -166,7 +229,7 @@ Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list
   for (const auto& one : cases_) expected_names.push_back(one.first);
   const auto matches = match_cases(expected_names, run);
 
-  Json misses = Json::array();
+  Findings findings;
   for (const auto& [name, expected] : cases_) {
     const Row* row = matches.contains(name) ? rows.at(matches.at(name)) : nullptr;
     // A case that no rank was given is one miss.
@@ -175,7 +238,8 @@ Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list
                    {"rank", rank},
                    {"host", rank_list[rank].host},
                    {"figure", expected.figure},
-                   {"expected", expected.value}};
+                   {"expected", expected.expectation.value}};
+      auto verdict = Expectation::Verdict::missed;
       std::string cause;
       if (row == nullptr) {
         cause = "it was not among the cases of this run" + why_other_sizes(results.machine);
@@ -183,26 +247,34 @@ Json Baseline::misses(const Results& results, const std::vector<Rank>& rank_list
                  figure.counter != expected.figure) {
         cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);
       } else if (const auto value = figure_of(*row, figure.counter, rank)) {
-        const double change = *value / expected.value - 1;
-        if ((figure.better == Figure::Better::higher ? -change : change) <= tolerance_) continue;
+        // Under MPI it is known only as the median of the ranks.
+        const auto waited = row->counters.find("core_wait_fraction");
+        const double waiting = row->spread || waited == row->counters.end() ? 0 : waited->second;
+        verdict = expected.expectation.judge(*value, waiting, figure.better, tolerance_);
+        if (verdict == Expectation::Verdict::met) continue;
         miss["measured"] = *value;
-        cause = fmt::format("{} is {:.4g}, and {:.4g} was expected ({:+.1f}%)", expected.figure,
-                            *value, expected.value, 100 * change);
+        miss["run_name"] = row->source->name;
+        cause = describe(expected.figure, *value, expected.expectation, waiting);
       } else {
         cause = why_absent(*row, rank);
       }
       miss["text"] = fmt::format("{}: {}: {}", name, name_rank(rank_list, rank), cause);
-      misses.push_back(std::move(miss));
+      (verdict == Expectation::Verdict::missed ? findings.misses : findings.undecided)
+          .push_back(std::move(miss));
     }
   }
-  return misses;
+  return findings;
 }
 
-std::string Baseline::summary(const Json& misses) const {
+std::string Baseline::summary(const Findings& findings) const {
   std::string text;
-  for (const Json& miss : misses)
-    text += "bench: miss: " + printable(miss.at("text").get<std::string>()) + '\n';
-  if (!misses.empty()) return text;
+  for (const auto& [list, kind] :
+       {std::pair(&findings.undecided, "cannot tell"), std::pair(&findings.misses, "miss")}) {
+    for (const Json& one : *list) {
+      text += fmt::format("bench: {}: {}\n", kind, printable(one.at("text").get<std::string>()));
+    }
+  }
+  if (!text.empty()) return text;
   return fmt::format("bench: all {} expected cases are within {:g}%\n", cases_.size(),
                      100 * tolerance_);
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "bench/results/expectation.hpp"
 #include "bench/results/results.hpp"
 
 namespace memstrata {
@@ -14,26 +16,45 @@ namespace memstrata {
 std::map<std::string, std::string> match_cases(const std::vector<std::string>& baseline,
                                                const std::vector<std::string>& run);
 
+// What a run has not shown to be as the baseline expects: an object for each case and rank, whose
+// `text` says it all.
+struct Findings {
+  Json misses = Json::array();     // the figure is too bad, or there is none
+  Json undecided = Json::array();  // it is beyond the tolerance, but noise could explain that
+
+  // The names of the run's cases that had a figure, and so could do better another time.
+  std::set<std::string> cases_to_retry() const;
+
+  // Keeps only what another measurement of these cases has found too. It stays a miss only if both
+  // did.
+  void confirm(const std::set<std::string>& retried, const Findings& again);
+};
+
 // The figures of an earlier result file, as a site's baseline.
 class Baseline {
  public:
   // Throws UsageError unless it is a result file with a case that passed.
   Baseline(const std::string& path, double tolerance);
 
-  // A line for each kind of device among the ranks that is not the baseline's.
+  // A line for each kind of device among the ranks that is not the baseline's, and for the
+  // baseline's own weak spots.
   std::vector<std::string> warnings(const std::vector<Rank>& rank_list,
                                     const std::string& backend) const;
 
-  // An object for each case and rank whose figure is too bad, or missing. Its `text` says it all.
-  Json misses(const Results& results, const std::vector<Rank>& rank_list) const;
+  Findings check(const Results& results, const std::vector<Rank>& rank_list) const;
 
-  // A line for each miss, or one that says that there is none.
-  std::string summary(const Json& misses) const;
+  // Whether every case is undecided on every rank.
+  bool decided_nothing(const Findings& findings, std::size_t ranks) const {
+    return findings.undecided.size() == cases_.size() * ranks;
+  }
+
+  // A line for each finding, or one that says that there is none.
+  std::string summary(const Findings& findings) const;
 
  private:
   struct Expected {
     std::string figure;
-    double value = 0;
+    Expectation expectation;
   };
 
   void read(const Json& document);

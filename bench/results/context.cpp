@@ -100,6 +100,12 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   context["memstrata_commit"] = build_info::commit;
   add_machine(context, machine, sensors);
   context["kokkos_version"] = kokkos_version();
+  if (kokkos_tool_loaded()) context["kokkos_tool_loaded"] = true;
+  for (const char* name : {"KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY", "LD_PRELOAD",
+                           "GLIBC_TUNABLES", "OMP_WAIT_POLICY", "CUDA_LAUNCH_BLOCKING",
+                           "CUDA_INJECTION64_PATH", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"}) {
+    if (const char* value = std::getenv(name)) context["runtime_variables"][name] = value;
+  }
   context["kokkos_kernels"] = machine.has_kokkos_kernels;
   context["google_benchmark_version"] = build_info::google_benchmark;
   context["compiler"] = build_info::compiler;
@@ -110,7 +116,8 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   if (!options.energy.trace_folder.empty()) context["energy_trace"] = options.energy.trace_folder;
   context["command_line"] = options.command_line;
   for (const auto& [key, value] : options.context) {
-    if (context.contains(key) || key == "complete" || key == "ranks" || key == "misses") {
+    if (context.contains(key) || key == "complete" || key == "ranks" || key == "misses" ||
+        key == "undecided" || key == "measured_again") {
       throw UsageError("--benchmark_context: the key " + quoted_input(key) + " is bench's own");
     }
     context[key] = value;

@@ -82,6 +82,29 @@ std::size_t Results::count(Status status) const {
   });
 }
 
+void Results::flag_family(std::size_t first, std::size_t last) {
+  const Family& family = *cases[first].family;
+  if (!family.flag) return;
+  std::vector<Sample> samples;
+  std::vector<std::size_t> places;
+  for (std::size_t c = first; c < last; ++c) {
+    const auto row = std::ranges::find_if(rows[c], &Row::stands_for_case);
+    if (row == rows[c].end() || row->status != Status::passed) continue;
+    samples.push_back({cases[c].point, row->counters});
+    places.push_back(c);
+  }
+  family.flag(samples);
+  for (std::size_t s = 0; s < samples.size(); ++s) {
+    for (const auto& flag : flags) {
+      const auto set = samples[s].counters.find(flag.first);
+      if (set == samples[s].counters.end()) continue;
+      for (Row& row : rows[places[s]]) {
+        if (row.statistic != "stddev" && !row.is_relative()) row.counters.insert(*set);
+      }
+    }
+  }
+}
+
 std::vector<Case> Results::cases_as_run() const {
   std::vector<Case> as_run(cases.begin(), cases.end());
   for (Case& one : as_run) {

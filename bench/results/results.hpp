@@ -42,6 +42,9 @@ struct Results {
 
   std::size_t count(Status status) const;
 
+  // Lets the family of the cases from `first` to before `last` flag them.
+  void flag_family(std::size_t first, std::size_t last);
+
   // The cases, each with the obstacle that it met at its turn. Memory that was free when they were
   // planned can be gone by then, and another rank can lack what rank 0 has.
   std::vector<Case> cases_as_run() const;

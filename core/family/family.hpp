@@ -94,6 +94,9 @@ struct Family {
   // contradict each other.
   std::function<Plan(Point&, const Setup&)> plan;
 
+  // Adds flags that follow from several cases together, once all of the family's have run.
+  std::function<void(std::vector<Sample>&)> flag;
+
   // What the console says below the family's table, if anything.
   std::function<std::string(const std::vector<Sample>&, const Machine&)> remarks;
 };

@@ -185,6 +185,8 @@ std::string kokkos_version() {
          "." + std::to_string(KOKKOS_VERSION % 100);
 }
 
+bool kokkos_tool_loaded() { return Kokkos::Tools::profileLibraryLoaded(); }
+
 void fence() {
   Exec().fence();
 #ifdef MEMSTRATA_BACKEND_CUDA

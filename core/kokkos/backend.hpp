@@ -34,6 +34,9 @@ class Backend {
 std::string backend_name();
 std::string kokkos_version();
 
+// Whether a profiler or another tool sees every kernel, which can slow them severalfold.
+bool kokkos_tool_loaded();
+
 // Waits for all enqueued work. Throws if any of it failed.
 void fence();
 void fence_native();

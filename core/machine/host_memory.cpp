@@ -138,6 +138,8 @@ void prefer_huge_pages(void* memory, std::size_t bytes) {
 }
 
 std::string huge_page_policy(const fs::path& root) {
+  // A launcher can turn them off for a process and its children, with PR_SET_THP_DISABLE.
+  if (read_number(root / "proc/self/status", "THP_enabled:") == 0) return "never";
   std::ifstream file(root / "sys/kernel/mm/transparent_hugepage/enabled");
   for (std::string word; file >> word;) {
     if (word.front() == '[') return word.substr(1, word.size() - 2);

@@ -24,7 +24,7 @@ HostMemory read_host_memory(const std::filesystem::path& root = "/");
 // Asks Linux for huge pages. With small ones, random access measures the page tables.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
-// Whether it grants them: "always", "madvise" (on request) or "never".
+// Whether it grants them to this process: "always", "madvise" (on request) or "never".
 std::string huge_page_policy(const std::filesystem::path& root = "/");
 
 }  // namespace memstrata

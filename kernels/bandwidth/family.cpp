@@ -58,10 +58,16 @@ Family family() {
                    axis::op, axis::block},
           .suite = suite,
           .plan = plan,
-          .remarks = [](const std::vector<Sample>& samples, const Machine& machine) {
-            return hierarchy::describe_plateaus(samples, {axis::op, axis::block}, bandwidth_figure,
-                                                machine.device, machine.threads);
-          }};
+          .flag =
+              [](std::vector<Sample>& samples) {
+                hierarchy::flag_alike_levels(samples, {axis::op, axis::block}, bandwidth_figure);
+              },
+          .remarks =
+              [](const std::vector<Sample>& samples, const Machine& machine) {
+                return hierarchy::describe_plateaus(samples, {axis::op, axis::block},
+                                                    bandwidth_figure, machine.device,
+                                                    machine.threads);
+              }};
 }
 
 }  // namespace memstrata::bandwidth

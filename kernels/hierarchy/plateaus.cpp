@@ -54,6 +54,32 @@ std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_b
   return plateaus;
 }
 
+void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& other_axes,
+                       const Figure& figure) {
+  std::map<std::string, std::map<std::size_t, std::vector<Counters*>>> groups;
+  for (auto& [point, counters] : samples) {
+    const auto is = [&point = point](AxisWord word) { return point.is(word); };
+    if (!is(axis::level["l1"]) && !is(axis::level["l2"]) && !is(axis::level["l3"]) &&
+        !is(axis::level["dram"]))
+      continue;
+    std::string others;
+    for (const Axis& other : other_axes) others += point.spelled(other) + ' ';
+    groups[others][point.choice(axis::level)].push_back(&counters);
+  }
+  const auto speed = [&figure](const Counters* counters) {
+    const double value = counters->at(figure.counter);
+    return figure.better == Figure::Better::higher ? value : 1 / value;
+  };
+  for (const auto& [others, levels] : groups) {
+    for (auto level = levels.begin(); std::next(level) != levels.end(); ++level) {
+      const double next = speed(std::ranges::min(std::next(level)->second, {}, speed));
+      for (Counters* counters : level->second) {
+        if (speed(counters) < spread * next) (*counters)["like_next_level"] = 1;
+      }
+    }
+  }
+}
+
 std::string describe_plateaus(const std::vector<Sample>& samples,
                               const std::vector<Axis>& other_axes, const Figure& figure,
                               const Device& device, int threads) {

@@ -19,6 +19,8 @@ def baseline(measured, tmp_path):
         document["context"].update(context)
         document["benchmarks"][0]["bytes_per_second"] *= rate
         document["benchmarks"][1]["latency_ns"] *= latency
+        for row in document["benchmarks"]:
+            row["core_wait_fraction"] = 0
         path = tmp_path / "site baseline.json"
         path.write_text(json.dumps(document, indent=1))
         return path
@@ -103,3 +105,42 @@ def test_a_baseline_with_a_failed_case_is_refused(faulty, tmp_path):
     path = tmp_path / "base.json"
     faulty("Faulty none,wrong --benchmark_dry_run", f"--benchmark_out={path}", code=1)
     assert "fault:wrong" in check(faulty, path, 2, "Faulty none")
+
+
+@pytest.fixture
+def expecting(faulty, tmp_path):
+    def run(fault, rate, code, **fields):
+        line = f"Faulty {fault} --benchmark_repetitions=2"
+        document = faulty.document(line)
+        for row in document["benchmarks"]:
+            spread = row.get("aggregate_name") == "cv"
+            row |= {"bytes_per_second": fields.get("spread", 0) if spread else rate}
+            row |= {"core_wait_fraction": fields.get("waited", 0)}
+        (tmp_path / "base.json").write_text(json.dumps(document))
+        line += f" --benchmark_min_time=1x --benchmark_format=json --expect={tmp_path}/base.json"
+        done = faulty(line, code=code)
+        return done.stderr, json.loads(done.stdout)["context"]
+
+    return run
+
+
+def test_a_miss_is_measured_again_on_new_buffers(expecting):
+    errors, context = expecting("slow_once", 1, 0)
+    assert errors.count("created") == 2
+    assert (context["measured_again"], context["misses"]) == (["Faulty/fault:slow_once"], [])
+    errors, context = expecting("none", 1e15, 3)
+    assert errors.count("created") == 4 and len(context["misses"]) == 1
+    assert expecting("none", 1, 0)[0].count("created") == 1
+
+
+def test_a_check_that_decided_nothing_does_not_pass(expecting):
+    # The kernel times itself, and always gives 1000 bytes a second.
+    errors, context = expecting("steady", 1300, 2, spread=0.08)
+    assert "cannot tell: Faulty/fault:steady" in errors and "varies by 8.0%" in errors
+    assert (len(context["undecided"]), context["misses"]) == (1, [])
+
+
+def test_a_weak_baseline_is_warned_of(expecting):
+    assert "warning" not in expecting("none", 1, 0, spread=0.02)[0]
+    assert "vary so much" in expecting("none", 1, 0, spread=0.3)[0]
+    assert "were disturbed" in expecting("none", 1, 0, waited=0.3)[0]

@@ -1,6 +1,8 @@
 import csv
 import io
 import os
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -59,3 +61,22 @@ def test_kokkos_tools_see_labels(bench):
     lines = bench("Gather N=100 Stream triad 64 --benchmark_dry_run", tool).stderr.splitlines()
     for line in ("kernel Gather::tuned", "kernel Stream::tuned", "view Gather::table"):
         assert line in lines
+
+
+def test_the_context_tells_of_a_tool_and_of_variables(bench, context):
+    assert "kokkos_tool_loaded" not in context
+    tool = f"--kokkos-tools-libs={os.environ['LABEL_TOOL']}"
+    assert "Kokkos tool is loaded" in bench("Stream copy 64 --benchmark_dry_run", tool).stdout
+    info = bench("--info", env={"CUDA_LAUNCH_BLOCKING": "1"}).stdout
+    assert '"CUDA_LAUNCH_BLOCKING":"1"' in info
+
+
+def test_a_case_beside_a_busy_loop_on_its_core_is_disturbed(bench, on_gpu):
+    if on_gpu or not Path("/proc/self/schedstat").exists():
+        pytest.skip("needs a CPU backend, and a kernel that counts the time that threads wait")
+    core = "taskset", "-c", str(min(os.sched_getaffinity(0)))
+    line = bench.command("Bandwidth level=any size=16KiB op=read --benchmark_min_time=0.3s")
+    with subprocess.Popen([*core, "timeout", "60", "sh", "-c", "while :; do :; done"]) as loop:
+        done = subprocess.run([*core, *line], capture_output=True, text=True)
+        loop.terminate()
+    assert "disturbed" in done.stdout

@@ -32,7 +32,13 @@ class Faulty final : public Workload {
     std::this_thread::sleep_for(std::chrono::milliseconds(fault_ == "hang" ? 60'000 : 1));
   }
 
-  Work work() const override { return {.bytes = fault_ == "no_figure" ? 0 : 1000.0}; }
+  std::optional<double> run_timed(std::int64_t passes) override {
+    return fault_ == "steady" ? std::optional(static_cast<double>(passes)) : std::nullopt;
+  }
+
+  Work work() const override {
+    return {.bytes = fault_ == "no_figure" ? 0 : fault_ == "slow_once" && is_first_ ? 1e-9 : 1000};
+  }
 
   Problem verify() override {
     ++checks_;
@@ -43,12 +49,15 @@ class Faulty final : public Workload {
  private:
   std::string fault_;
   int checks_ = 0;
+  static inline int created_ = 0;
+  bool is_first_ = created_++ == 0;
 };
 
-constexpr Axis fault{.name = "fault",
-                     .words = {"none", "allocation", "launch", "abort", "hang", "wrong",
-                               "wrong_once", "unsupported", "spin", "no_figure"},
-                     .defaults = "none"};
+constexpr Axis fault{
+    .name = "fault",
+    .words = {"none", "allocation", "launch", "abort", "hang", "wrong", "wrong_once", "unsupported",
+              "spin", "no_figure", "slow_once", "steady"},
+    .defaults = "none"};
 
 // For many cases that do the same.
 constexpr Axis copy{.name = "copy", .max = 1000, .default_rule = "none"};

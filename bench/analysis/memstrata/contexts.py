@@ -16,7 +16,9 @@ INCIDENTAL = {
     "energy_trace",
     "executable",
     "load_avg",
+    "measured_again",
     "misses",
+    "undecided",
 }
 ABSENT = "(absent)"
 MOST_NAMES = 4

@@ -4,11 +4,14 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 from typing import Literal, NamedTuple, TypeVar
 
 Value = int | str
 Status = Literal["passed", "failed", "skipped"]
 FLAGS = (
+    "disturbed",
+    "like_next_level",
     "throttled",
     "energy_throttled",
     "unsteady",
@@ -100,6 +103,11 @@ class Case:
     def value(self) -> float | None:
         return self.reading(self.figure)
 
+    @property
+    def spread(self) -> float | None:
+        """The relative standard deviation of the repetitions."""
+        return self.deviation / self.value if self.deviation is not None and self.value else None
+
     def reading(self, counter: str) -> float | None:
         """The counter, if it can stand in a ratio or on a logarithmic axis."""
         value = self.counters.get(counter, 0)
@@ -135,6 +143,12 @@ class Run:
     @property
     def complete(self) -> bool:
         return self.context.get("complete") is not False
+
+    @cached_property
+    def usual_spread(self) -> float:
+        """The median of the cases' spreads: how noisy the machine was."""
+        spreads = [case.spread for case in self.cases.values() if case.spread is not None]
+        return median(spreads) if spreads else 0
 
     @property
     def on_gpu(self) -> bool:

@@ -107,7 +107,10 @@ void Leader::announce(const Case& next) const {
     std::visit([&](const auto& value) { point[std::string(axis.name)] = value; },
                next.point.at(axis));
   }
-  world_.tell(pack({{"family", next.family->name}, {"name", next.name}, {"point", point}}));
+  world_.tell(pack({{"family", next.family->name},
+                    {"name", next.name},
+                    {"point", point},
+                    {"retry", next.retry}}));
 }
 
 std::int64_t Leader::agree(std::int64_t own, std::int64_t settled) {
@@ -174,6 +177,7 @@ int follow(const World& world, const Options& options, const std::vector<Family>
     if (order.at("name").get<std::string>() != current.name) {
       current = read_case(order, families, options, setup);
     }
+    current.retry = order.at("retry");
     CaseRunner* const runner = own.runner;
     world.answer(std::to_string(runner != nullptr ? runner->prepare(current) : 0));
     const std::int64_t iterations = listen();

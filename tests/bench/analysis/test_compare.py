@@ -49,6 +49,8 @@ def test_each_file_is_compared_with_the_first(compare, save):
         (result(case("Stream/op:copy", 89e9, 90e9, 91e9)), ["--tolerance=20%"], 0, ""),
         (result(case("Stream/op:copy", 50e9)), [], 2, "--benchmark_repetitions"),
         (result(case("Stream/op:copy", 50e9)), ["--noise=2"], 3, "1 regression"),
+        (result(case("Stream/op:copy", 10e9, 10e9, 40e9)), [], 2, "too noisy"),
+        (result(case("Stream/op:copy", 70e9, 100e9, 130e9)), [], 2, "too noisy"),
         (result(STEADY, complete=False), [], 2, "interrupted"),
         (result(skipped("Stream/op:copy")), [], 2, "no case has a figure"),
         (result(OTHER), [], 2, "no case in common"),
@@ -57,6 +59,19 @@ def test_each_file_is_compared_with_the_first(compare, save):
 def test_the_gate_passes_only_what_it_could_judge(compare, save, after, more, code, cause):
     files = save("a.json", result(STEADY)), save("b.json", after)
     assert cause in compare(*files, "--fail-on-regression", *more, code=code).stderr
+
+
+def test_a_steady_case_does_not_carry_a_collapsed_one_through_the_gate(compare, save):
+    steady = [case(f"Flops/S:{n}", 1, 1) for n in range(2)]
+    before = save("a.json", result(*steady, case("A", 100, 101, 99, 100, 100)))
+    after = save("b.json", result(*steady, case("A", 10, 10, 40)))
+    assert "A is worse by half" in compare(before, after, "--fail-on-regression", code=2).stderr
+
+
+def test_on_a_noisy_machine_a_lucky_case_is_no_regression(compare, save):
+    noisy = [case(f"Flops/S:{n}", 85, 100, 115) for n in range(3)]
+    files = [save(f"{n}.json", result(*noisy, case("A", n, n, n))) for n in (100, 80)]
+    assert "slower" not in compare(*files).stdout
 
 
 def test_flags_failures_and_outliers_are_noted(compare, save):

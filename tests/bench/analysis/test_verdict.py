@@ -1,5 +1,6 @@
 import math
 import random
+import statistics
 
 import pytest
 from made_up import case, failed, result, skipped
@@ -39,19 +40,30 @@ def test_verdicts(verdicts, figure, before, after, expected):
     assert one.verdict.value == expected
 
 
-def test_the_interval_ends_where_welchs_test_does(verdicts):
-    before, after = [100, 101, 99.5, 100.2], [90, 91.5, 89, 90.1, 90.7, 88.8]
-    (one,) = verdicts(case("A", *before), case("A", *after))
-    for end in one.interval:
-        logarithms = [math.log(x * end) for x in before], [math.log(x) for x in after]
-        assert stats.ttest_ind(*logarithms, equal_var=False).pvalue == pytest.approx(0.05, abs=2e-3)
+def test_more_repetitions_do_not_hide_the_noise_between_runs(verdicts):
+    samples = [99, 101] * 50
+    (one,) = verdicts(case("A", *samples), case("A", *samples))
+    deviation = math.sqrt(2) * statistics.stdev(samples) / 100
+    assert one.interval[1] == pytest.approx(math.exp(stats.t.ppf(0.975, 198) * deviation))
+
+
+@pytest.mark.parametrize(("figure", "after"), [("bytes_per_second", 50), ("latency_ns", 200)])
+@pytest.mark.parametrize(
+    ("waiting", "verdict"), [(0.5, "too few repetitions to tell"), (0.2, "slower")]
+)
+def test_waiting_for_a_core_excuses_that_share(verdicts, figure, after, waiting, verdict):
+    disturbed = case("A", after, after, figure=figure, core_wait_fraction=waiting)
+    (one,) = verdicts(case("A", 100, 100, figure=figure), disturbed)
+    assert one.verdict.value == verdict
 
 
 def test_noise_alone_is_rarely_a_change(verdicts):
     noise = random.Random(1)
 
     def run():
-        samples = ([noise.gauss(100, 5) for _ in range(5)] for _ in range(1000))
+        # Each case's repetitions share a level of their own, as they share their buffers.
+        levels = (noise.gauss(100, 4) for _ in range(1000))
+        samples = ([noise.gauss(level, 5) for _ in range(5)] for level in levels)
         return [row for n, values in enumerate(samples) for row in case(f"A/n:{n}", *values)]
 
     found = verdicts(run(), run())

@@ -70,6 +70,8 @@ TEST_F(HostMemoryTest, TheHugePagePolicyIsTheMarkedOne) {
   EXPECT_EQ(huge_page_policy(root.path()), "never");
   root.write("sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never\n");
   EXPECT_EQ(huge_page_policy(root.path()), "madvise");
+  root.write("proc/self/status", "THP_enabled:\t0\n");
+  EXPECT_EQ(huge_page_policy(root.path()), "never");
 }
 
 TEST_F(HostMemoryTest, AGpusNodeIsNotTheHosts) {

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..results import Case, Run
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
@@ -38,6 +38,7 @@ class Comparison:
         self.run = run
         self.pairs: list[Pair] = []
         self.only_baseline: list[Case] = []
+        rules = replace(rules, usual_spreads=(baseline.usual_spread, run.usual_spread))
         matches = match_cases(baseline.cases, run.cases)
         for name, case in baseline.cases.items():
             if name in matches:
@@ -79,4 +80,11 @@ class Comparison:
             return f"no case has a figure in both {self.baseline.path} and {self.run.path}"
         if not any(one.interval for one in judgements):
             return "the cases ran once; run bench with --benchmark_repetitions=5, or give --noise"
+        if all(one.verdict in (Verdict.UNSURE, Verdict.NO_RATIO) for one in judgements):
+            return "every case is too noisy for this tolerance; run on an idle machine, or raise it"
+        for pair in self.pairs:
+            ratio = pair.judgement.ratio or 1
+            halved = ratio <= 0.5 if pair.after.higher_is_better else ratio >= 2
+            if halved and pair.judgement.verdict is Verdict.UNSURE:
+                return f"{pair.after.name} is worse by half or more, but too noisy to be sure"
         return None

@@ -29,6 +29,7 @@ REGRESSIONS = (Verdict.SLOWER, Verdict.WORSE, Verdict.FAILED)
 class Rules:
     tolerance: float
     noise: float | None = None  # the relative deviation of a case that ran once
+    usual_spreads: tuple[float, float] = (0, 0)  # of the two runs
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,27 @@ class Judgement:
     interval: tuple[float, float] | None = None
 
 
-def uncertainty(case: Case, noise: float | None) -> tuple[float, float] | None:
-    """The variance of the logarithm of the mean, and its degrees of freedom."""
-    if case.deviation is None:
+def uncertainty(case: Case, noise: float | None, usual: float) -> tuple[float, float] | None:
+    """The variance of the figure's logarithm from run to run, and its degrees of freedom.
+
+    Repetitions share a process and a moment, so more of them do not lessen it. And those of one
+    case can agree by luck, so it is at least the usual one of its run.
+    """
+    if case.spread is None:
         return None if noise is None else (noise**2, math.inf)
-    relative = case.deviation / case.counters[case.figure]
-    return relative**2 / case.repetitions, case.repetitions - 1
+    return max(case.spread, usual) ** 2, case.repetitions - 1
 
 
-def margin(before: Case, after: Case, noise: float | None) -> float | None:
+def undisturbed(case: Case) -> float:
+    """The factor by which the figure might have differed, had the case had its cores alone."""
+    running = 1 - min(case.counters.get("core_wait_fraction", 0), 0.9)
+    return 1 / running if case.higher_is_better else running
+
+
+def margin(before: Case, after: Case, rules: Rules) -> float | None:
     """The factor by which the true ratio may lie either side of the measured one (Welch)."""
-    sides = [side for case in (before, after) if (side := uncertainty(case, noise))]
+    cases = zip((before, after), rules.usual_spreads, strict=True)
+    sides = [side for case, usual in cases if (side := uncertainty(case, rules.noise, usual))]
     if len(sides) < 2:
         return None
     variance = sum(part for part, _ in sides)
@@ -56,7 +67,7 @@ def margin(before: Case, after: Case, noise: float | None) -> float | None:
         return 1
     inverse_freedom = sum((part / variance) ** 2 / freedom for part, freedom in sides)
     quantile = float(stdtrit(1 / max(inverse_freedom, 1e-6), (1 + CONFIDENCE) / 2))
-    return math.exp(quantile * math.sqrt(variance))
+    return math.exp(min(quantile * math.sqrt(variance), 100))
 
 
 def judge(before: Case, after: Case, rules: Rules) -> Judgement:
@@ -67,11 +78,12 @@ def judge(before: Case, after: Case, rules: Rules) -> Judgement:
     ratio = after.value / before.value
     if not (before.credible and after.credible):
         return Judgement(Verdict.NO_RATIO, ratio)
-    factor = margin(before, after, rules.noise)
+    factor = margin(before, after, rules)
     if factor is None:
         return Judgement(Verdict.UNSURE, ratio)
 
-    low, high = ratio / factor, ratio * factor
+    ratios = ratio, ratio * undisturbed(after) / undisturbed(before)
+    low, high = min(ratios) / factor, max(ratios) * factor
     # Symmetric in the logarithm, so that swapping the files mirrors every verdict.
     least, most = 1 / (1 + rules.tolerance), 1 + rules.tolerance
     if low > most or high < least:

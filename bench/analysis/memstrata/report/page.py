@@ -29,6 +29,8 @@ from .plots.canvas import Plot, use_style
 from .traces import Trace
 
 FLAG_MEANINGS = {
+    "disturbed": "other work ran on its cores during the timing",
+    "like_next_level": "the figure is no better than the next level's, and may be of that one",
     "throttled": "power or heat held the clock down during the timing",
     "energy_throttled": "power or heat held the clock down while energy was measured",
     "unsteady": "power or temperature had not settled",
