@@ -92,7 +92,7 @@ memstrata_test(layers COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE
 
 # For clang-tidy. tests/install/ builds it as a user would.
 add_executable(stencil_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/family/stencil.cpp)
-target_link_libraries(stencil_example PRIVATE memstrata::harness)
+target_link_libraries(stencil_example PRIVATE memstrata_options memstrata::harness)
 
 add_subdirectory(allocator)
 add_subdirectory(bench/analysis)

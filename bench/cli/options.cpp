@@ -117,6 +117,7 @@ class OptionParser {
 
   void add_grids(const std::string& family, const Grids& grids, Options& options) {
     std::vector<std::string> words;
+    words.reserve(grids.choices.size());
     for (const auto& choice : grids.choices) words.push_back(choice.first);
     word(grids.option, options.grid_choices[grids.option] = words.at(0),
          fmt::format("What {}'s table shows; default {}", family, words[0]), words);

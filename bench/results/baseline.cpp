@@ -226,6 +226,7 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
     if (row != of_case.end()) rows[run.emplace_back(row->source->name)] = &*row;
   }
   std::vector<std::string> expected_names;
+  expected_names.reserve(cases_.size());
   for (const auto& one : cases_) expected_names.push_back(one.first);
   const auto matches = match_cases(expected_names, run);
 
