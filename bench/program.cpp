@@ -65,8 +65,10 @@ std::unique_ptr<Backend> start_backend(const Options& options, const World& worl
   on_exit(catch_exit_at_start, nullptr);
   backend_starting = true;
   const std::shared_ptr<void> started(nullptr, [](void*) { backend_starting = false; });
-  return std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),
-                                   options.energy.powercap_folder);
+  auto backend = std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),
+                                           options.energy.powercap_folder);
+  signals.unbind();
+  return backend;
 }
 
 std::string trace_suffix(const World& world) {
@@ -87,10 +89,9 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   }
   const auto handling = signals.handle([&](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;
-    return complain(
-        fmt::format("rank {} on {} was aborted by a device or library error", world.rank(),
-                    name_rank({identify_rank(own.machine.native().device)}, 0)),
-        exit_code::failed);
+    return complain(fmt::format("rank {} on {} was aborted by a device or library error",
+                                world.rank(), name_rank({identify_rank(own.machine)}, 0)),
+                    exit_code::failed);
   });
   return follow(world, options, families, own);
 }
@@ -131,7 +132,6 @@ void measure_again(Findings& findings, const Baseline& baseline, const Results& 
     for (Case one : first.cases) {
       if (!names.contains(one.name)) continue;
       one.index = cases.size();
-      one.retry = retry;
       cases.push_back(std::move(one));
     }
     const double pause =
@@ -140,7 +140,7 @@ void measure_again(Findings& findings, const Baseline& baseline, const Results& 
     Results again{Json(), first.machine, cases};
     run_cases(cases, options, runner, leader,
               {[](const Case& one, const std::string&) { show_progress("again: " + one.name); },
-               [&](const Case& one, const auto& outcomes) {
+               [&](const Case& one, const auto& outcomes, bool /*finished*/) {
                  again.rows[one.index] = rows_of(one, outcomes, options.tolerance);
                }});
     if (!leader.lost_a_rank()) findings.confirm(names, baseline.check(again, *leader.rank_list()));
@@ -202,8 +202,9 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   });
   std::string unwritten;
   run_cases(cases, options, runner, leader,
-            {std::bind_front(&Report::begin, &report), [&](const Case& one, const auto& outcomes) {
-               report.add(rows_of(one, outcomes, options.tolerance));
+            {std::bind_front(&Report::begin, &report),
+             [&](const Case& one, const auto& outcomes, bool finished) {
+               report.add(rows_of(one, outcomes, options.tolerance), finished);
                for (const Outcome& outcome : outcomes) {
                  if (outcome.status == Status::passed && unwritten.empty())
                    unwritten = outcome.message;

@@ -14,6 +14,7 @@
 #include <iostream>
 
 #include "bench/cli/exit_code.hpp"
+#include "core/machine/host.hpp"
 
 namespace memstrata {
 namespace {
@@ -84,6 +85,8 @@ std::shared_ptr<void> SignalWatcher::handle(Handler handler) {
   install(std::move(handler));
   return {nullptr, [install](void*) { install({}); }};
 }
+
+void SignalWatcher::unbind() { unbind_thread(thread_.native_handle()); }
 
 void SignalWatcher::watch() {
   while (sem_wait(&wake_up) != 0) {

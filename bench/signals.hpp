@@ -22,6 +22,9 @@ class SignalWatcher {
   // The handler is in force while the returned token lives. With none, the code is 128 + signal.
   [[nodiscard]] std::shared_ptr<void> handle(Handler handler);
 
+  // Lets its thread use every CPU that the process has by now.
+  void unbind();
+
  private:
   void watch();
 

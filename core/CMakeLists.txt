@@ -4,7 +4,7 @@ add_library(
   base/words.cpp
   family/footprint.cpp family/point.cpp family/workload.cpp
   machine/core_wait.cpp machine/gpu_facts.cpp machine/host.cpp machine/host_memory.cpp
-  machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp)
+  machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp machine/topology.cpp)
 target_link_libraries(
   memstrata_core
   PUBLIC $<BUILD_INTERFACE:memstrata_options>

@@ -104,6 +104,15 @@ void pass(const Chase& chase) {
   Kokkos::parallel_for("Latency", policy, Follow<access>{chase});
 }
 
+// A page goes to the NUMA node of the thread that touches it first, which must be the chasing one.
+void place_ring(Node* nodes, Index length) {
+  constexpr Index page = 4 * kib / Index{sizeof(Node)};
+  Kokkos::parallel_for(
+      "Latency::place", Teams(1, 1), KOKKOS_LAMBDA(const Team&) {
+        for (Index n = 0; n < length; n += page) nodes[n].next = nullptr;
+      });
+}
+
 // Links in the ring's order, so that what this leaves in the caches is visited last.
 void link_ring(Node* nodes, Index count, Index spacing, const Permutation& order) {
   Kokkos::parallel_for(
@@ -135,6 +144,7 @@ class LatencyWorkload final : public Workload {
             "Latency::host_ring", chase.access == Access::host ? count_ * spacing_ : 0)),
         nodes_(chase.access == Access::host ? host_nodes_.data() : device_nodes_.data()),
         outcome_("Latency::outcome") {
+    if (!on_gpu) place_ring(nodes_, count_ * spacing_);
     link_ring(nodes_, count_, spacing_, order_);
     if (chase.fits_cache) advance(count_);
     LatencyWorkload::reset();
@@ -210,7 +220,7 @@ Plan plan(Point& point, const Setup& setup) {
   // No more than the caches need, since a larger ring adds the misses of address translation.
   if (point.is(level["dram"])) {
     point.set_default(
-        {working_set, round_up(beyond_cache * device.last_cache_bytes() + 1, 256 * mib)});
+        {working_set, round_up(beyond_cache * device.sizing_cache_bytes() + 1, 256 * mib)});
   }
   hierarchy::resolve_level_and_size(point, device, 1);
   const Index size = point.number(working_set);

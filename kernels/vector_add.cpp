@@ -161,7 +161,7 @@ Case choose_launch(const Point& point, const Machine& machine, std::uint64_t see
 Plan plan(Point& point, const Setup& setup) {
   const Machine& machine = setup.machine;
   const Device& device = machine.device;
-  const Index beyond = divide_up(beyond_cache * device.last_cache_bytes(), 4 * million);
+  const Index beyond = divide_up(beyond_cache * device.sizing_cache_bytes(), 4 * million);
   const Index wanted = std::max<Index>(device.is_gpu ? 200 : 50, beyond);
   const Index budget = std::min(default_budget(device), default_budget(machine.host));
   point.set_default(

@@ -62,7 +62,7 @@ memstrata_gtest(
           core/family/footprint_test.cpp core/machine/core_wait_test.cpp
           core/machine/gpu_facts_test.cpp
           core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
-          core/machine/powercap_test.cpp
+          core/machine/powercap_test.cpp core/machine/topology_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
   ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)
 

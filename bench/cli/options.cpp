@@ -178,7 +178,9 @@ class OptionParser {
           options.repetitions = parse_number(name, text, 1, 10'000);
         });
     app_.add_flag("--benchmark_dry_run", dry_run_, "One iteration of each case");
-    app_.add_option("--benchmark_out", options.out, "Write the results to a file too")
+    app_.add_option(
+            "--benchmark_out", options.out,
+            "Write the results to a file too; in FOLDER/, named after the host and the date")
         ->type_name("FILE");
     word("--benchmark_out_format", options.out_format, "Of the file; default json",
          {"json", "csv", "console"});

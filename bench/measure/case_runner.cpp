@@ -76,8 +76,8 @@ void CaseRunner::create_workload() {
   measurement_ = std::make_unique<Measurement>(case_.plan.create(), access(), options_.timing);
 }
 
-std::int64_t CaseRunner::prepare(const Case& next) {
-  if (next.name != case_.name || next.retry != case_.retry) {
+std::int64_t CaseRunner::prepare(const Case& next, bool afresh) {
+  if (afresh || next.name != case_.name) {
     measurement_.reset();
     placement_.reset();
     release_freed_memory();

@@ -19,8 +19,9 @@ class CaseRunner {
   // `trace_suffix` tells this process's energy traces from those of other ranks.
   CaseRunner(const Options& options, const Backend& backend, std::string trace_suffix);
 
-  // The iterations that it would like, or 0 if it will not run the case.
-  std::int64_t prepare(const Case& next);
+  // The iterations that it would like, or 0 if it will not run the case. Unless `afresh`, a case
+  // that ran last keeps its buffers.
+  std::int64_t prepare(const Case& next, bool afresh);
   void time(std::int64_t iterations);
   Outcome finish(const Progress& show_progress);
 

@@ -124,7 +124,7 @@ Counters rate_counters(const Work& work, double pass_seconds, const Device& devi
 
   const auto cache = static_cast<double>(device.last_cache_bytes());
   double least_seconds = work.least_seconds;
-  if (cache > 0 && work.dram_bytes >= beyond_cache * cache) {
+  if (device.knows_caches() && work.dram_bytes >= beyond_cache * cache) {
     counters["dram_bytes_per_second"] = work.dram_bytes / pass_seconds;
     if (device.peak_bytes_per_second)
       least_seconds = work.dram_bytes / *device.peak_bytes_per_second;

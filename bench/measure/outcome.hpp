@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,10 +19,18 @@ struct Rank {
   std::string host;
   std::string device_name;
   std::string device_uuid;
+  // What tells the ranks of a host apart, and what can explain why one host differs.
+  std::string cpus;
+  std::vector<int> sockets;
+  std::string host_cpu;
+  std::string host_huge_pages;
+  std::string driver_version;
 };
 
 // "rank 3 on node7 (GPU-1a2b...)", or without the rank if it is alone.
 std::string name_rank(const std::vector<Rank>& rank_list, std::size_t rank);
+
+using RankValues = std::vector<std::optional<double>>;
 
 // How one case went on each of several ranks.
 struct Spread {
@@ -32,7 +41,8 @@ struct Spread {
   };
 
   std::shared_ptr<const std::vector<Rank>> rank_list;
-  std::vector<std::optional<double>> values;  // of the family's figure
+  RankValues values;                         // of the family's figure
+  std::map<std::string, RankValues> causes;  // of each of `rank_causes` that some rank has
   std::vector<std::size_t> outliers;
   std::vector<RankProblem> problems;
 };
@@ -50,6 +60,10 @@ struct Outcome {
 
 // A repetition is disturbed if its threads wait for a core for more than this share of its time.
 inline constexpr double disturbing_wait = 0.05;
+
+// The counters that tell why one rank is slow, and above what value they do.
+inline constexpr std::array<std::pair<const char*, double>, 2> rank_causes = {
+    {{"core_wait_fraction", disturbing_wait}, {"throttle_reasons", 0}}};
 
 // The counters that cast doubt on a figure, and what a table says of each.
 inline constexpr std::array<std::pair<const char*, const char*>, 9> flags = {{

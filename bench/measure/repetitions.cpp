@@ -4,6 +4,7 @@
 
 #include <ctime>
 #include <ostream>
+#include <utility>
 
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
@@ -24,11 +25,11 @@ double thread_cpu_seconds() {
 
 // Google Benchmark asks for a single iteration and is given the whole batch, since its own search
 // for a count has no limit in wall time. `settled` is the count of earlier repetitions, or 0.
-Outcome repeat(const Case& one, std::int64_t settled, benchmark::State& state, CaseRunner& runner,
-               Leader& leader, const Listener& listener) {
+Outcome repeat(const Case& one, bool afresh, std::int64_t settled, benchmark::State& state,
+               CaseRunner& runner, Leader& leader, const Listener& listener) {
   listener.started(one, "");
-  leader.announce(one);
-  const std::int64_t iterations = leader.agree(runner.prepare(one), settled);
+  leader.announce(one, afresh);
+  const std::int64_t iterations = leader.agree(runner.prepare(one, afresh), settled);
   double cpu_seconds = 0;
   while (state.KeepRunningBatch(iterations)) {
     cpu_seconds -= thread_cpu_seconds();
@@ -73,6 +74,8 @@ void start_google_benchmark(const Options& options) {
 void run_cases(const std::vector<Case>& cases, const Options& options, CaseRunner& runner,
                Leader& leader, const Listener& listener) {
   std::vector<std::vector<Outcome>> outcomes(cases.size());
+  int first = 0;  // of the round's repetitions
+  int end = 0;
   const auto body = [&](benchmark::State& state) {
     const Case& one = cases[state.range(0)];
     std::vector<Outcome>& so_far = outcomes[one.index];
@@ -83,20 +86,27 @@ void run_cases(const std::vector<Case>& cases, const Options& options, CaseRunne
       return;
     }
     const std::int64_t settled = so_far.empty() ? 0 : so_far.back().iterations;
-    so_far.push_back(repeat(one, settled, state, runner, leader, listener));
-    if (stopped() || std::ssize(so_far) == options.repetitions) listener.finished(one, so_far);
+    const bool afresh = std::ssize(so_far) == first;
+    so_far.push_back(repeat(one, afresh, settled, state, runner, leader, listener));
+    if (stopped() || std::ssize(so_far) == end) {
+      listener.measured(one, so_far, stopped() || end == options.repetitions);
+    }
   };
-  // One benchmark for all, since for each Google Benchmark copies its list of the earlier ones.
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
-  benchmark::RegisterBenchmark("case", body)
-      ->DenseRange(0, std::ssize(cases) - 1)
-      ->Iterations(1)
-      ->Repetitions(options.repetitions);
   SilentReporter silent;
   std::ostream nowhere(nullptr);  // for its advice against so many arguments
   silent.SetErrorStream(&nowhere);
-  benchmark::RunSpecifiedBenchmarks(&silent);
-  benchmark::ClearRegisteredBenchmarks();
+  const int rounds = std::min(options.repetitions, most_rounds);
+  for (int round = 1; round <= rounds; ++round) {
+    first = std::exchange(end, options.repetitions * round / rounds);
+    // One benchmark for all, since for each Google Benchmark copies its list of the earlier ones.
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
+    benchmark::RegisterBenchmark("case", body)
+        ->DenseRange(0, std::ssize(cases) - 1)
+        ->Iterations(1)
+        ->Repetitions(end - first);
+    benchmark::RunSpecifiedBenchmarks(&silent);
+    benchmark::ClearRegisteredBenchmarks();
+  }
 }
 
 }  // namespace memstrata

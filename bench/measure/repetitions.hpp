@@ -12,12 +12,17 @@ void start_google_benchmark(const Options& options);
 
 struct Listener {
   std::function<void(const Case&, const std::string& step)> started;
-  // With each repetition's outcome. One that did not pass is the last, and stands for them all.
-  std::function<void(const Case&, const std::vector<Outcome>&)> finished;
+  // After each round, with the outcome of every repetition so far. One that did not pass is the
+  // last, and stands for them all. `finished` says that no more will come.
+  std::function<void(const Case&, const std::vector<Outcome>&, bool finished)> measured;
 };
 
-// Google Benchmark orders the repetitions, and reads the performance counters that it was asked
-// for. Cases are left unfinished if a rank is lost.
+// Repetitions that follow each other on the same buffers hide the noise between runs. So they are
+// divided among rounds, each of which runs every case on new buffers.
+inline constexpr int most_rounds = 10;
+
+// Google Benchmark orders a round's repetitions, and reads the performance counters that it was
+// asked for. Cases are left unfinished if a rank is lost.
 void run_cases(const std::vector<Case>& cases, const Options& options, CaseRunner& runner,
                Leader& leader, const Listener& listener);
 

@@ -182,7 +182,7 @@ std::vector<Case> plan_selections(const std::vector<Selection>& selections, bool
 std::optional<Machine> with_more_memory(Machine machine) {
   bool grew = false;
   const auto grow = [&grew](Device& device) {
-    const std::int64_t ample = 8 * beyond_cache * device.last_cache_bytes();
+    const std::int64_t ample = 8 * beyond_cache * device.sizing_cache_bytes();
     if (default_budget(device) >= ample) return;
     device.memory_bytes = device.free_bytes = std::max(device.memory_bytes, 2 * ample);
     grew = true;

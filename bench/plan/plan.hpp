@@ -21,7 +21,6 @@ struct Case {
   std::string name;   // Family/axis:value/...
   std::string label;  // a preset's name
   Problem obstacle;   // why it cannot run here: the plan's, or the machine's
-  int retry = 0;      // each has buffers of its own
   bool lacks_memory = false;
   bool shrunk_into_cache = false;  // for want of memory, its sizes no longer get it past the caches
   // The cases that one combination of the user's values stands for share a number. At least one

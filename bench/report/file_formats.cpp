@@ -8,14 +8,25 @@
 namespace memstrata {
 namespace {
 
+Json to_list(const RankValues& values) {
+  Json list = Json::array();
+  for (const auto& value : values) list.push_back(value ? Json(*value) : Json());
+  return list;
+}
+
 void add_spread(Json& entry, const Spread& spread) {
-  Json values = Json::array();
-  for (const auto& value : spread.values) values.push_back(value ? Json(*value) : Json());
   Json problems = Json::array();
   for (const auto& [rank, status, message] : spread.problems) {
     problems.push_back({{"rank", rank}, {"status", status_name(status)}, {"message", message}});
   }
-  entry["rank_values"] = std::move(values);
+  entry["rank_values"] = to_list(spread.values);
+  for (const auto& cause : rank_causes) {
+    const auto found = spread.causes.find(cause.first);
+    const auto matters = [&cause](const auto& value) { return value > cause.second; };
+    if (found != spread.causes.end() && std::ranges::any_of(found->second, matters)) {
+      entry["rank_" + found->first] = to_list(found->second);
+    }
+  }
   entry["outliers"] = spread.outliers;
   entry["rank_problems"] = std::move(problems);
 }

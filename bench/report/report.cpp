@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
 #include <iostream>
 #include <utility>
 
@@ -17,6 +19,24 @@ namespace {
 bool wants_color(const std::string& choice) {
   if (choice == "auto") return isatty(STDOUT_FILENO) != 0;
   return choice == "true" || choice == "yes" || choice == "1";
+}
+
+// In a folder, the file is named after the host and the date. The process's number keeps apart
+// those that start in one second, as for each GPU of a node.
+std::string output_name(const Options& options, const Json& context) {
+  if (!options.out.ends_with('/')) return options.out;
+  std::string host = context.at("host_name");
+  std::ranges::replace_if(
+      host,
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '-' && letter != '.';
+      },
+      '_');
+  std::string date = context.at("date");
+  date.erase(date.find('+'));
+  std::erase(date, ':');
+  return fmt::format("{}{}_{}Z_{}.{}", options.out, host, date, getpid(),
+                     options.out_format == "console" ? "txt" : options.out_format);
 }
 
 template <class Write>
@@ -34,8 +54,8 @@ Problem failure_of(const std::string& target, const Write& write) {
 }  // namespace
 
 Report::Report(const Options& options, Results results)
-    : options_(options), results_(std::move(results)) {
-  if (!options.out.empty()) file_.emplace(options.out);
+    : options_(options), results_(std::move(results)), finished_(results_.cases.size()) {
+  if (!options.out.empty()) file_.emplace(output_name(options, results_.context));
   results_.context["complete"] = false;
   if (options.format == "console") std::cout << context_summary(results_.context) << std::flush;
 }
@@ -43,16 +63,22 @@ Report::Report(const Options& options, Results results)
 void Report::begin(const Case& next, const std::string& step) {
   const std::lock_guard lock(mutex_);
   running_ = &next;
-  show_progress(fmt::format("[{}/{}] {}{}{}", finished_ + 1, results_.cases.size(), step,
-                            step.empty() ? "" : ": ", next.name));
+  const std::vector<Row>& so_far = results_.rows[next.index];
+  const std::string repetition =
+      options_.repetitions == 1
+          ? ""
+          : fmt::format(", repetition {}/{}", so_far.empty() ? 1 : so_far[0].repetitions + 1,
+                        options_.repetitions);
+  show_progress(fmt::format("[{}/{}{}] {}{}{}", next.index + 1, results_.cases.size(), repetition,
+                            step, step.empty() ? "" : ": ", next.name));
 }
 
-void Report::add(std::vector<Row> rows) {
+void Report::add(std::vector<Row> rows, bool finished) {
   const std::lock_guard lock(mutex_);
   const std::size_t index = rows.front().source->index;
   results_.rows[index] = std::move(rows);
   running_ = nullptr;
-  ++finished_;
+  finished_[index] = finished;
 
   // Saving as it goes keeps the results of a job that is killed outright. The interval keeps the
   // cost to a twentieth of the run.
@@ -65,7 +91,7 @@ void Report::add(std::vector<Row> rows) {
     saving_seconds_ = saving.seconds();
     since_saving_.restart();
   }
-  while (finished_in_order_ < results_.cases.size() && !results_.rows[finished_in_order_].empty()) {
+  while (finished_in_order_ < results_.cases.size() && finished_[finished_in_order_]) {
     const std::size_t next = ++finished_in_order_;
     if (next < results_.cases.size() &&
         results_.cases[next].family == results_.cases[next - 1].family)
@@ -79,7 +105,7 @@ void Report::add(std::vector<Row> rows) {
 
 Problem Report::finish(const Json& more_context) {
   const std::lock_guard lock(mutex_);
-  results_.context["complete"] = finished_ == results_.cases.size();
+  results_.context["complete"] = finished_in_order_ == results_.cases.size();
   results_.context.update(more_context);
   return write_everything();
 }
@@ -93,8 +119,8 @@ void Report::stop(const Problem& failure) {
   }
   if (const Problem unsaved = write_everything())
     std::cerr << "bench: " << printable(*unsaved) << '\n';
-  std::cerr << fmt::format("bench: stopped after {} of {} cases\n", finished_,
-                           results_.cases.size());
+  std::cerr << fmt::format("bench: stopped after {} of {} cases\n",
+                           std::ranges::count(finished_, true), results_.cases.size());
 }
 
 std::vector<Row> Report::rows(std::size_t first, std::size_t last, bool aggregates_only) const {

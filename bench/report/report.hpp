@@ -22,14 +22,14 @@ class Report {
 
   void begin(const Case& next, const std::string& step);
 
-  // All rows of one case.
-  void add(std::vector<Row> rows);
+  // All rows that one case has so far. Until it is `finished`, they are for a run that ends early.
+  void add(std::vector<Row> rows, bool finished);
 
   // Writes everything, with more keys for the context. Returns why some of it could
   // not be written, if so.
   [[nodiscard]] Problem finish(const Json& more_context);
 
-  // Writes the finished cases, since the process is about to end. With a `failure`, the running
+  // Writes what has been measured, since the process is about to end. With a `failure`, the running
   // case is reported as failed. Other threads that use the report afterwards wait for that end.
   void stop(const Problem& failure);
 
@@ -46,7 +46,7 @@ class Report {
   std::mutex mutex_;
   Results results_;
   const Case* running_ = nullptr;
-  std::size_t finished_ = 0;
+  std::vector<bool> finished_;  // by case
   std::size_t finished_in_order_ = 0;
   std::size_t family_start_ = 0;
   std::size_t printed_ = 0;

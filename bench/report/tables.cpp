@@ -39,11 +39,16 @@ std::string counter_cell(const Row& row, const Column& column, const std::string
 }
 
 // The file has them all.
-void add_rank_notes(std::vector<std::string>& notes, const Spread& spread,
-                    const Counters& counters) {
+void add_rank_notes(std::vector<std::string>& notes, const Spread& spread, const Counters& counters,
+                    Figure::Better better) {
   constexpr std::size_t most = 8;
+  std::vector<std::size_t> worst_first = spread.outliers;
+  std::ranges::sort(worst_first, {}, [&](std::size_t rank) {
+    const double value = spread.values[rank].value_or(0);
+    return std::pair(better == Figure::Better::higher ? value : -value, rank);
+  });
   for (std::size_t n = 0; n < std::min(most, spread.outliers.size()); ++n) {
-    const std::size_t rank = spread.outliers[n];
+    const std::size_t rank = worst_first[n];
     const double ratio = spread.values[rank].value_or(0) / counters.at("rank_median");
     notes.push_back(
         fmt::format("outlier: {} {:+.0f}%", name_rank(*spread.rank_list, rank), 100 * (ratio - 1)));
@@ -188,7 +193,8 @@ std::string note(const Row& row, bool color) {
     const auto found = row.counters.find(counter);
     if (found != row.counters.end() && found->second > 0) notes.emplace_back(text);
   }
-  if (row.spread) add_rank_notes(notes, *row.spread, row.counters);
+  if (row.spread)
+    add_rank_notes(notes, *row.spread, row.counters, row.source->family->figure.better);
   return fmt::format("{}", fmt::join(notes, ", "));
 }
 

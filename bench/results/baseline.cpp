@@ -61,6 +61,21 @@ std::string without_file_names(const std::string& name) {
   return kept;
 }
 
+// The cases of a cache level, by their names without the size; empty where there are several.
+std::map<std::string, std::string> by_cache_level(const std::vector<std::string>& names) {
+  std::map<std::string, std::string> found;
+  for (const std::string& name : names) {
+    std::string role;
+    bool in_cache = false;
+    for (const std::string& part : split(name, '/')) {
+      in_cache = in_cache || part == "level:l1" || part == "level:l2" || part == "level:l3";
+      if (!part.starts_with("size:")) role += part + '/';
+    }
+    if (in_cache && !found.emplace(role, name).second) found[role].clear();
+  }
+  return found;
+}
+
 std::optional<double> figure_of(const Row& row, const std::string& figure, std::size_t rank) {
   if (row.spread) return row.spread->values.at(rank);
   const auto found = row.counters.find(figure);
@@ -76,10 +91,37 @@ std::string why_absent(const Row& row, std::size_t rank) {
   return fmt::format("{}: {}", status_name(found->status), found->message);
 }
 
-std::string describe(const std::string& figure, double measured, const Expectation& expected,
+double waiting_of(const Row& row, std::size_t rank) {
+  constexpr const char* counter = "core_wait_fraction";
+  if (!row.spread) return figure_of(row, counter, rank).value_or(0);
+  const auto found = row.spread->causes.find(counter);
+  return found == row.spread->causes.end() ? 0 : found->second.at(rank).value_or(0);
+}
+
+std::string quantity(double value, const Figure& figure) {
+  if (figure.unit == "s") return format_seconds(value * figure.scale);
+  return format_number(value * figure.scale) + " " + figure.unit;
+}
+
+// Those with a figure come first, by the factor that they lost.
+void sort_worst_first(Json& findings) {
+  std::vector<std::pair<double, std::size_t>> order;
+  for (const Json& one : findings) {
+    const double expected = one.at("expected");
+    const double ratio = one.value("measured", expected) / expected;
+    order.emplace_back(ratio > 1 ? 1 / ratio : ratio, order.size());
+  }
+  std::ranges::sort(order);
+  Json sorted = Json::array();
+  for (const auto& place : order) sorted.push_back(std::move(findings[place.second]));
+  findings = std::move(sorted);
+}
+
+std::string describe(const Figure& figure, double measured, const Expectation& expected,
                      double waiting) {
-  std::string text = fmt::format("{} is {:.4g}, and {:.4g} was expected ({:+.1f}%)", figure,
-                                 measured, expected.value, 100 * (measured / expected.value - 1));
+  std::string text = fmt::format("{} is {}, and {} was expected ({:+.1f}%)", figure.counter,
+                                 quantity(measured, figure), quantity(expected.value, figure),
+                                 100 * (measured / expected.value - 1));
   if (expected.spread > 0)
     text += fmt::format("; the baseline varies by {:.1f}%", 100 * expected.spread);
   if (waiting > disturbing_wait)
@@ -135,6 +177,12 @@ std::map<std::string, std::string> match_cases(const std::vector<std::string>& b
   for (const std::string& name : baseline) {
     const auto alike = by_contents.find(without_file_names(name));
     if (alike != by_contents.end()) matches[name] = names.contains(name) ? name : alike->second;
+  }
+  const auto levels = by_cache_level(run);
+  for (const auto& [role, name] : by_cache_level(baseline)) {
+    const auto alike = levels.find(role);
+    if (!name.empty() && alike != levels.end() && !alike->second.empty())
+      matches.emplace(name, alike->second);
   }
   return matches;
 }
@@ -248,14 +296,12 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
                  figure.counter != expected.figure) {
         cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);
       } else if (const auto value = figure_of(*row, figure.counter, rank)) {
-        // Under MPI it is known only as the median of the ranks.
-        const auto waited = row->counters.find("core_wait_fraction");
-        const double waiting = row->spread || waited == row->counters.end() ? 0 : waited->second;
+        const double waiting = waiting_of(*row, rank);
         verdict = expected.expectation.judge(*value, waiting, figure.better, tolerance_);
         if (verdict == Expectation::Verdict::met) continue;
         miss["measured"] = *value;
         miss["run_name"] = row->source->name;
-        cause = describe(expected.figure, *value, expected.expectation, waiting);
+        cause = describe(figure, *value, expected.expectation, waiting);
       } else {
         cause = why_absent(*row, rank);
       }
@@ -264,6 +310,8 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
           .push_back(std::move(miss));
     }
   }
+  sort_worst_first(findings.misses);
+  sort_worst_first(findings.undecided);
   return findings;
 }
 

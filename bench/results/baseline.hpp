@@ -11,8 +11,9 @@
 namespace memstrata {
 
 // For each case of a baseline, the case of the run that stands for it: the one of the same name, or
-// else the first whose files have the same contents. bench/analysis has this rule too, and
-// tests/bench/results/matching.json holds both to it.
+// else the first whose files have the same contents. A cache level's default size follows what is
+// known of the caches, so it may differ where each side has only one size. bench/analysis has this
+// rule too, and tests/bench/results/matching.json holds both to it.
 std::map<std::string, std::string> match_cases(const std::vector<std::string>& baseline,
                                                const std::vector<std::string>& run);
 

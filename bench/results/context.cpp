@@ -73,7 +73,7 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
     add_meter("gpu_energy_meter", *machine.gpu);
   }
   add_known(context, "gpu_numa_node", machine.native().device.numa_node);
-  add_known(context, "driver_version", sensors.nvml().driver_version());
+  add_known(context, "driver_version", machine.driver_version);
 #if MEMSTRATA_HAS_CUDA
   if (cuda::device_count() > 0) {
     context["cuda_version"] = cuda::runtime_version();
@@ -84,7 +84,7 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
   context["host_memory_bytes"] = machine.host.memory_bytes;
   context["host_huge_pages"] = huge_page_policy();
   context["threads"] = machine.threads;
-  context["binding"] = {{"cpus", machine.binding}};
+  context["binding"] = {{"cpus", machine.binding}, {"sockets", machine.sockets}};
   for (const char* name :
        {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "CUDA_VISIBLE_DEVICES"}) {
     if (const char* value = std::getenv(name)) context["binding"][name] = value;
@@ -130,7 +130,13 @@ Json describe_ranks(const std::vector<Rank>& rank_list) {
   for (const Rank& rank : rank_list) {
     ranks.push_back(
         {{"rank", ranks.size()}, {"host", rank.host}, {"device_name", rank.device_name}});
-    if (!rank.device_uuid.empty()) ranks.back()["device_uuid"] = rank.device_uuid;
+    for (const auto& [key, text] :
+         {std::pair("device_uuid", rank.device_uuid), std::pair("cpus", rank.cpus),
+          std::pair("host_cpu", rank.host_cpu), std::pair("host_huge_pages", rank.host_huge_pages),
+          std::pair("driver_version", rank.driver_version)}) {
+      if (!text.empty()) ranks.back()[key] = text;
+    }
+    ranks.back()["sockets"] = rank.sockets;
   }
   return ranks;
 }

@@ -56,7 +56,7 @@ std::int64_t default_budget(const Device& device) {
 std::int64_t streaming_array_bytes(const Device& device, int arrays) {
   // A GPU needs 2 GiB for the launch to vanish in the time of a pass.
   const std::int64_t step = device.is_gpu ? 2 * gib : 256 * mib;
-  std::int64_t bytes = std::max(step, round_up(beyond_cache * device.last_cache_bytes(), step));
+  std::int64_t bytes = std::max(step, round_up(beyond_cache * device.sizing_cache_bytes(), step));
   while (bytes > mib && bytes * arrays > default_budget(device)) bytes /= 2;
   return bytes;
 }

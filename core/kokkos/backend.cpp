@@ -9,6 +9,7 @@
 #include "core/machine/gpu_facts.hpp"
 #include "core/machine/host.hpp"
 #include "core/machine/host_memory.hpp"
+#include "core/machine/topology.hpp"
 
 namespace memstrata {
 namespace {
@@ -106,7 +107,7 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   std::transform(words.begin(), words.end(), pointers.begin(),
                  [](std::string& word) { return word.data(); });
   int count = static_cast<int>(words.size());
-  machine_.host = describe_host();
+  const Topology& topology = Topology::own();
   try {
     Kokkos::initialize(count, pointers.data());
   } catch (const std::exception& error) {
@@ -126,13 +127,17 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   } else {
     machine_.no_gpu = "this program was built without CUDA (MEMSTRATA_CUDA)";
   }
+  // Only now: until OpenMP has started its threads, the process is bound as its first one is.
   machine_.binding = describe_binding();
+  machine_.sockets = topology.sockets(machine_.binding);
+  machine_.host = describe_host(machine_.binding);
   machine_.backend = backend_name();
   machine_.threads = Exec().concurrency();
   machine_.max_team_size = max_team_size();
   machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;
   machine_.has_kokkos_kernels = MEMSTRATA_HAS_KOKKOS_KERNELS != 0;
   sensors_.emplace(without_meters(), powercap_folder);
+  machine_.driver_version = sensors_->nvml().driver_version();
 }
 
 Backend::~Backend() { Kokkos::finalize(); }

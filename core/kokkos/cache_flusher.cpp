@@ -19,7 +19,8 @@ void read_all(const Array<std::uint64_t>& buffer) {
 
 std::function<void()> make_cache_flusher(const Device& device) {
   const Index bytes = beyond_cache * device.last_cache_bytes();
-  if (bytes == 0) throw UsageError("--flush-cache: the size of this device's caches is unknown");
+  if (!device.knows_caches())
+    throw UsageError("--flush-cache: the size of this device's caches is unknown");
   if (bytes > device.free_bytes / 2) throw UsageError("--flush-cache: too little memory is free");
   const auto buffer = allocate<std::uint64_t>("flush_cache::buffer", bytes / 8);
   const Random random(0, 0);

@@ -1,36 +1,13 @@
 #include "core/machine/host.hpp"
 
-#include <hwloc.h>
-
-#include <algorithm>
-#include <memory>
-#include <stdexcept>
-
+#include "core/machine/bitmap.hpp"
 #include "core/machine/host_memory.hpp"
+#include "core/machine/topology.hpp"
 
 namespace memstrata {
-
 namespace {
 
-using Topology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
-
-Topology load_topology() {
-  hwloc_topology_t raw = nullptr;
-  if (hwloc_topology_init(&raw) != 0) throw std::runtime_error("hwloc cannot start");
-  Topology topology(raw, hwloc_topology_destroy);
-  if (hwloc_topology_load(raw) != 0) throw std::runtime_error("hwloc cannot read the topology");
-  return topology;
-}
-
-hwloc_topology_t topology() {
-  static const Topology loaded = load_topology();
-  return loaded.get();
-}
-
-auto new_bitmap() {
-  return std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>(hwloc_bitmap_alloc(),
-                                                                   hwloc_bitmap_free);
-}
+hwloc_topology_t topology() { return Topology::own().get(); }
 
 }  // namespace
 
@@ -66,23 +43,15 @@ std::string describe_binding() {
   return text;
 }
 
-Device describe_host() {
-  hwloc_topology_t raw = topology();
-  Device host;
-  hwloc_obj_t package = hwloc_get_obj_by_type(raw, HWLOC_OBJ_PACKAGE, 0);
-  const char* model =
-      package != nullptr ? hwloc_obj_get_info_by_name(package, "CPUModel") : nullptr;
-  host.name = model != nullptr ? model : "CPU";
-  host.units = std::max(1, hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE));
-  for (const auto type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
-    hwloc_obj_t cache = hwloc_get_obj_by_type(raw, type, 0);
-    if (cache == nullptr) continue;
-    host.line_bytes = std::max<int>(host.line_bytes, static_cast<int>(cache->attr->cache.linesize));
-    if (cache->attr->cache.size == 0) continue;
-    host.caches.push_back({static_cast<int>(cache->attr->cache.depth),
-                           static_cast<std::int64_t>(cache->attr->cache.size),
-                           hwloc_get_nbobjs_by_type(raw, type)});
+void unbind_thread(std::thread::native_handle_type thread) {
+  const auto cpus = new_bitmap();
+  if (hwloc_get_cpubind(topology(), cpus.get(), HWLOC_CPUBIND_PROCESS) == 0) {
+    hwloc_set_thread_cpubind(topology(), thread, cpus.get(), 0);
   }
+}
+
+Device describe_host(const std::string& cpus) {
+  Device host = Topology::own().describe(cpus);
   const HostMemory memory = read_host_memory();
   host.memory_bytes = memory.capacity;
   host.free_bytes = memory.available;

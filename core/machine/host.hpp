@@ -1,16 +1,20 @@
 #pragma once
 
 #include <memory>
+#include <thread>
 
 #include "core/machine/machine.hpp"
 
 namespace memstrata {
 
-// The CPUs, caches and memory that this job may use.
-Device describe_host();
+// Those CPUs with their caches, and the memory that this job may use.
+Device describe_host(const std::string& cpus);
 
 // The CPUs that any thread of this process may run on, such as "0-15".
 std::string describe_binding();
+
+// Lets the thread run on all of those. It inherits a single CPU if OpenMP has bound its parent.
+void unbind_thread(std::thread::native_handle_type thread);
 
 // While the token lives, pages that this thread touches or pins come from that NUMA node if they
 // can. A policy that the user has set, as with numactl, stays.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,11 +10,12 @@ namespace memstrata {
 
 struct Cache {
   int level = 0;
-  std::int64_t bytes = 0;  // of one instance
+  std::int64_t bytes = 0;  // of one instance, the smallest
   int instances = 1;
+  std::int64_t largest_bytes = bytes;
 };
 
-// A GPU, or the CPUs of the host. What could not be read is empty.
+// A GPU, or those CPUs of the host that the threads may run on. What could not be read is empty.
 struct Device {
   std::string name;
   std::string uuid;
@@ -21,12 +23,13 @@ struct Device {
   int units = 1;                  // multiprocessors or cores
   std::int64_t memory_bytes = 0;  // for the host, within the limits of the job and process
   std::int64_t free_bytes = 0;
-  std::string limit_note;           // for messages, as HostMemory has it
-  std::vector<Cache> caches;        // data caches, innermost first
-  int line_bytes = 64;              // of the cache with the longest lines
-  int warp_width = 1;               // a GPU's threads that run in lockstep
-  bool bypasses_l1 = false;         // kernels have a load that goes past a GPU's L1
-  bool shares_host_memory = false;  // a GPU with no memory of its own
+  std::string limit_note;                // for messages, as HostMemory has it
+  std::vector<Cache> caches;             // data caches, innermost first
+  std::int64_t machine_cache_bytes = 0;  // the last level of all CPUs, usable or not
+  int line_bytes = 64;                   // of the cache with the longest lines
+  int warp_width = 1;                    // a GPU's threads that run in lockstep
+  bool bypasses_l1 = false;              // kernels have a load that goes past a GPU's L1
+  bool shares_host_memory = false;       // a GPU with no memory of its own
   std::optional<double> clock_hz;
   std::optional<double> memory_clock_hz;
   std::optional<double> peak_bytes_per_second;
@@ -50,22 +53,33 @@ struct Device {
     return 0;
   }
 
-  // All instances together; 0 if unknown.
+  bool knows_caches() const { return !caches.empty() && caches.back().bytes > 0; }
+
+  // What evenly divided data must exceed to overflow every instance. An unknown cache is taken to
+  // be a large one.
   std::int64_t last_cache_bytes() const {
-    return caches.empty() ? 0 : caches.back().bytes * caches.back().instances;
+    constexpr std::int64_t assumed = std::int64_t{64} << 20;
+    return knows_caches() ? caches.back().largest_bytes * caches.back().instances : assumed;
+  }
+
+  // For default sizes beyond the caches, which thus do not change with the binding; 0 if unknown.
+  std::int64_t sizing_cache_bytes() const {
+    return knows_caches() ? std::max(machine_cache_bytes, last_cache_bytes()) : 0;
   }
 };
 
 struct Machine {
   std::string backend;
-  int threads = 1;        // that the backend runs at once
-  int max_team_size = 1;  // of a Kokkos team
-  std::string binding;    // the CPUs that its threads may run on, such as "0-15"
-  int vector_bytes = 0;   // of the CPU registers that the kernels were compiled for
+  int threads = 1;           // that the backend runs at once
+  int max_team_size = 1;     // of a Kokkos team
+  std::string binding;       // the CPUs that its threads may run on, such as "0-15"
+  std::vector<int> sockets;  // that those are in
+  int vector_bytes = 0;      // of the CPU registers that the kernels were compiled for
   bool has_kokkos_kernels = false;
   Device device;  // where Kokkos kernels run; a copy of `host` on a CPU backend
   Device host;
-  std::optional<Device> gpu;  // where native CUDA code runs
+  std::optional<Device> gpu;                  // where native CUDA code runs
+  std::optional<std::string> driver_version;  // NVIDIA's
   std::string no_gpu = "no NVIDIA GPU is visible";
 
   // As native CUDA code sees it, if there is a GPU for that.

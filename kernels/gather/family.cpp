@@ -20,7 +20,7 @@ Shape preset_of(Point point) {
 std::int64_t fitting_entities(Shape shape, bool as_matrix, const Device& device) {
   std::int64_t budget = default_budget(device);
   // A CPU is limited by time. A and B, a fifth of global_gather, must still exceed its caches.
-  if (!device.is_gpu) budget = std::min(budget, std::max(gib, 32 * device.last_cache_bytes()));
+  if (!device.is_gpu) budget = std::min(budget, std::max(gib, 32 * device.sizing_cache_bytes()));
   while (shape.N > 1 && (as_matrix ? shape.matrix_bytes() : shape.array_bytes()) > budget) {
     shape.N /= 2;
   }

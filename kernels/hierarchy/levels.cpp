@@ -55,11 +55,12 @@ std::optional<Extent> extent_of(const std::string& level, const Device& device, 
     return Extent{granule, 32 * kib, 32 * kib};
   std::int64_t inner = 0;
   for (const Cache& cache : device.caches) {
+    if (cache.bytes == 0) continue;
     const std::int64_t own = capacity(cache, device, threads);
     if (name_of(cache) == level) {
       return device.is_gpu ? gpu_extent(cache, device) : cpu_extent(cache, own, inner);
     }
-    inner = own;
+    inner = own / cache.bytes * cache.largest_bytes;
   }
   return {};
 }
@@ -74,7 +75,7 @@ std::string level_holding(std::int64_t size, const Device& device, int threads) 
   for (const Cache& cache : device.caches) {
     if (size <= capacity(cache, device, threads)) return name_of(cache);
   }
-  return "dram";
+  return device.knows_caches() ? "dram" : "any";
 }
 
 void resolve_level_and_size(Point& point, const Device& device, int threads) {
@@ -89,6 +90,9 @@ void resolve_level_and_size(Point& point, const Device& device, int threads) {
 Problem level_obstacle(const Point& point, const Device& device, int threads) {
   const std::string& level = point.word(axis::level);
   const auto extent = extent_of(level, device, threads);
+  if (!extent && !device.knows_caches() && level != axis::level["shared"].word) {
+    return "the sizes of this device's caches are unknown; level=any takes every size";
+  }
   if (!extent) {
     return fmt::format("this device has no {}; its levels are {}", level,
                        fmt::join(levels_of(device), ", "));
@@ -112,8 +116,9 @@ std::vector<Point> level_suite(Suite suite, const Device& device) {
   std::vector<Point> points;
   for (const std::string& level : levels_of(device)) points.push_back({{axis::level, level}});
   if (suite == Suite::full) {
-    const std::int64_t last =
-        std::min(4 * beyond_cache * device.last_cache_bytes(), default_budget(device));
+    const std::int64_t last = std::min(
+        4 * beyond_cache * std::max(device.sizing_cache_bytes(), device.last_cache_bytes()),
+        default_budget(device));
     for (std::int64_t size = 4 * kib; size <= last; size *= 2)
       points.push_back({{axis::size, size}});
   }

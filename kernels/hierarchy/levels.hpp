@@ -54,7 +54,7 @@ std::optional<Extent> extent_of(const std::string& level, const Device& device, 
 // Those that the device has, innermost first.
 std::vector<std::string> levels_of(const Device& device);
 
-// The innermost cache that could hold the working set, or dram.
+// The innermost cache that could hold the working set, or dram; any if the caches are unknown.
 std::string level_holding(std::int64_t size, const Device& device, int threads);
 
 // Fills in the level or the size, and rounds the size down to the granule.

@@ -126,11 +126,11 @@ def expecting(faulty, tmp_path):
 
 def test_a_miss_is_measured_again_on_new_buffers(expecting):
     errors, context = expecting("slow_once", 1, 0)
-    assert errors.count("created") == 2
+    assert errors.count("created") == 2 * 2
     assert (context["measured_again"], context["misses"]) == (["Faulty/fault:slow_once"], [])
     errors, context = expecting("none", 1e15, 3)
-    assert errors.count("created") == 4 and len(context["misses"]) == 1
-    assert expecting("none", 1, 0)[0].count("created") == 1
+    assert errors.count("created") == 4 * 2 and len(context["misses"]) == 1
+    assert expecting("none", 1, 0)[0].count("created") == 2
 
 
 def test_a_check_that_decided_nothing_does_not_pass(expecting):
@@ -144,3 +144,10 @@ def test_a_weak_baseline_is_warned_of(expecting):
     assert "warning" not in expecting("none", 1, 0, spread=0.02)[0]
     assert "vary so much" in expecting("none", 1, 0, spread=0.3)[0]
     assert "were disturbed" in expecting("none", 1, 0, waited=0.3)[0]
+
+
+def test_misses_have_units_and_the_worst_comes_first(bench, baseline):
+    for rate, latency, worst in (1e3, 1e-9, " ns was"), (1e9, 1e-3, " GB/s was"):
+        errors = check(bench, baseline(rate, latency), 3)
+        first, _ = (line for line in errors.splitlines() if line.startswith("bench: miss"))
+        assert worst in first and "e+" not in first

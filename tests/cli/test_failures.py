@@ -28,10 +28,27 @@ def test_a_failed_case_has_no_figure_and_the_next_one_runs(faulty, fault):
     assert others[0]["verified"] == 1
 
 
-def test_buffers_are_made_once_and_freed_between_cases(faulty):
-    done = faulty("Faulty none,wrong --benchmark_repetitions=3 --benchmark_min_time=1x", code=1)
+def test_each_round_of_repetitions_has_new_buffers(faulty):
+    line = "Faulty none,wrong,steady --benchmark_repetitions=2 --benchmark_min_time=1x"
+    done = faulty(line, code=1)
     steps = [line for line in done.stderr.splitlines() if line.startswith(("created", "freed"))]
-    assert steps == ["created none", "freed none", "created wrong", "freed wrong"]
+    order = ["none", "wrong", "steady", "none", "steady"]
+    assert steps == [f"{step} {fault}" for fault in order for step in ("created", "freed")]
+
+
+def test_many_repetitions_share_ten_rounds(faulty):
+    done = faulty(
+        "Faulty --benchmark_repetitions=25 --benchmark_min_time=1x --benchmark_format=csv"
+    )
+    assert done.stderr.count("created") == 10
+    assert done.stdout.count('"Faulty/fault:none",') == 25
+
+
+def test_an_early_end_keeps_the_repetitions_so_far(faulty):
+    document = faulty.document("Faulty none,abort --benchmark_repetitions=5", code=1)
+    first = document["benchmarks"][0]
+    assert (first["verified"], first["repetitions"]) == (1, 1)
+    assert document["context"]["complete"] is False
 
 
 def test_a_suite_skips_what_a_request_by_name_refuses(faulty):

@@ -75,3 +75,38 @@ def test_a_task_of_a_step_still_looks_for_the_others(bench, variables, terminal)
     done = start(bench, variables, terminal)
     assert done.returncode != 0
     assert "MPI" in done.stderr
+
+
+def test_unknown_caches_do_not_make_a_small_ring_dram(bench, on_gpu):
+    if on_gpu:
+        pytest.skip("the device is not the host")
+    unknown = {"HWLOC_SYNTHETIC": "pack:1 core:2 pu:1"}
+    assert "256 MiB or more" in bench("Latency level=dram size=16KiB", env=unknown, code=2).stderr
+    assert "caches are unknown" in bench("Latency level=l2", env=unknown, code=2).stderr
+
+
+def test_the_caches_are_those_of_the_binding(bench, on_gpu):
+    if on_gpu:
+        pytest.skip("the device is not the host")
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    done = subprocess.run(
+        [*command, *bench.command("--info --benchmark_format=json")], capture_output=True
+    )
+    context = json.loads(done.stdout)["context"]
+    assert context["device_units"] == 1
+    assert all(cache["instances"] == 1 for cache in context.get("device_caches", []))
+
+
+def test_the_watching_thread_is_not_bound_to_the_first_core(faulty, context):
+    if context["backend"] != "openmp" or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs OpenMP and two CPUs")
+    bound = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", "OMP_NUM_THREADS": "2"}
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        faulty.command("Faulty hang"), env=os.environ | bound, **pipes
+    ) as process:
+        assert b"created hang\n" in iter(process.stderr.readline, b"")
+        threads = os.listdir(f"/proc/{process.pid}/task")
+        widths = sorted(len(os.sched_getaffinity(int(thread))) for thread in threads)
+        process.kill()
+    assert widths == [1, 1, 2]

@@ -41,6 +41,8 @@ def test_two_ranks_give_one_table_and_one_file(job, bench):
     done, document = job(bench, f"{line} --benchmark_enable_random_interleaving", ["", ""])
     assert done.stdout.count("4 verified, 0 failed, 0 skipped") == 1
     assert [rank["rank"] for rank in document["context"]["ranks"]] == [0, 1]
+    for rank in document["context"]["ranks"]:
+        assert rank["cpus"] and rank["sockets"] and rank["host_cpu"]
     for row in (row for row in document["benchmarks"] if row["run_type"] == "iteration"):
         assert sorted(row["rank_values"]) == [row["rank_min"], row["rank_max"]]
         if row["figure"] == "bytes_per_second":

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -80,3 +81,20 @@ def test_a_case_beside_a_busy_loop_on_its_core_is_disturbed(bench, on_gpu):
         done = subprocess.run([*core, *line], capture_output=True, text=True)
         loop.terminate()
     assert "disturbed" in done.stdout
+
+
+def test_a_folder_gets_a_file_named_after_the_host_and_the_date(bench, tmp_path):
+    for _ in range(2):
+        bench("Stream copy 64 --benchmark_dry_run", f"--benchmark_out={tmp_path}/")
+    first, _ = tmp_path.iterdir()
+    context = json.loads(first.read_text())["context"]
+    date = context["date"].removesuffix("+00:00").replace(":", "")
+    assert first.match(f"{context['host_name']}_{date}Z_*.json")
+    missing = bench("Stream copy 64", f"--benchmark_out={tmp_path}/missing/", code=2)
+    assert "No such file" in missing.stderr
+
+
+def test_any_other_name_is_taken_as_typed(bench, tmp_path):
+    path = tmp_path / "{host}-%h-%Y.json"
+    bench("Stream copy 64 --benchmark_dry_run", f"--benchmark_out={path}")
+    assert list(tmp_path.iterdir()) == [path]

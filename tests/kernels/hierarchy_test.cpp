@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "core/machine/topology.hpp"
 #include "kernels/bandwidth/plan.hpp"
 #include "kernels/hierarchy/levels.hpp"
 #include "kernels/hierarchy/plateaus.hpp"
 #include "tests/support/machines.hpp"
+#include "tests/support/topologies.hpp"
 
 namespace memstrata::hierarchy {
 namespace {
@@ -14,6 +16,28 @@ using ::testing::Optional;
 
 const Device cpu = testing::cpu_machine().device;
 const Device gpu = testing::gpu_machine().device;
+
+TEST(Levels, FollowTheCachesOfTheBoundCores) {
+  const Device part = Topology(testing::genoa).describe("0-47");
+  const Extent l3 = extent_of("l3", part, 24).value_or(Extent{});
+  EXPECT_EQ(l3.most, 120 * mib);
+  EXPECT_EQ(l3.usual, 60 * mib);
+  // Two threads of a core share its L2.
+  EXPECT_EQ(extent_of("l2", part, 48).value_or(Extent{}).most, 24 * mib);
+
+  const Topology unequal(testing::two_l3_caches(96, 32));
+  const Point point{axis::level["l3"], {axis::size, 64 * mib}};
+  EXPECT_FALSE(level_obstacle(point, unequal.describe("0"), 1));
+  EXPECT_TRUE(level_obstacle(point, unequal.describe("1"), 1));
+  EXPECT_TRUE(level_obstacle(point, unequal.describe("0-1"), 1));
+}
+
+TEST(Levels, ASmallSetIsNotDramWhereTheCachesAreUnknown) {
+  const Device device = Topology("pack:1 core:2 pu:1").describe("0-1");
+  EXPECT_TRUE(level_obstacle({axis::level["dram"], {axis::size, 16 * kib}}, device, 1));
+  EXPECT_FALSE(level_obstacle({axis::level["dram"], {axis::size, 256 * mib}}, device, 1));
+  EXPECT_EQ(level_holding(16 * kib, device, 1), "any");
+}
 
 TEST(Levels, AreTheDevicesOwn) {
   EXPECT_THAT(levels_of(cpu), ElementsAre("l1", "l2", "l3", "dram"));

@@ -50,7 +50,7 @@ class Faulty final : public Workload {
   std::string fault_;
   int checks_ = 0;
   static inline int created_ = 0;
-  bool is_first_ = created_++ == 0;
+  bool is_first_ = created_++ < 2;  // in a measurement of two repetitions
 };
 
 constexpr Axis fault{

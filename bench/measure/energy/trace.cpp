@@ -1,5 +1,7 @@
 #include "bench/measure/energy/trace.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -10,6 +12,7 @@
 #include <thread>
 
 #include "core/base/stopwatch.hpp"
+#include "core/machine/host.hpp"
 
 namespace memstrata {
 namespace {
@@ -80,6 +83,7 @@ Trace record(const std::function<Reading()>& meter, double seconds,
   const Stopwatch clock;
   std::atomic<bool> done = false;
   auto readings = std::async(std::launch::async, [&] {
+    unbind_thread(pthread_self());
     std::vector<TimedReading> taken;
     while (!done) {
       const double now = clock.seconds();

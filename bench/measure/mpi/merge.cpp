@@ -11,7 +11,7 @@
 namespace memstrata {
 namespace {
 
-std::vector<double> present(const std::vector<std::optional<double>>& values) {
+std::vector<double> present(const RankValues& values) {
   std::vector<double> found;
   for (const auto& value : values) {
     if (value) found.push_back(*value);
@@ -58,6 +58,11 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
       }
       for (const auto& [name, value] : one.counters) counters[name].push_back(value);
       if (one.counters.contains(figure)) spread.values.back() = one.counters.at(figure);
+      for (const auto& cause : rank_causes) {
+        const auto found = one.counters.find(cause.first);
+        if (found == one.counters.end()) continue;
+        spread.causes.try_emplace(cause.first, ranks.size()).first->second[rank] = found->second;
+      }
       continue;
     }
     spread.problems.push_back({rank, one.status, one.message});
@@ -87,13 +92,25 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
 Spread spread_over(const std::vector<Spread>& repetitions, bool medians, double tolerance) {
   Spread spread = repetitions.back();
   spread.outliers.clear();
-  for (std::size_t rank = 0; rank < spread.values.size(); ++rank) {
-    std::vector<double> own;
-    for (const Spread& repetition : repetitions) {
-      if (const auto& value = repetition.values[rank]) own.push_back(*value);
+  // `of` gives a repetition's values, or null.
+  const auto fold = [&](RankValues& folded, const std::string& name, const auto& of) {
+    for (std::size_t rank = 0; rank < folded.size(); ++rank) {
+      std::vector<double> own;
+      for (const Spread& repetition : repetitions) {
+        const RankValues* values = of(repetition);
+        if (values == nullptr) continue;
+        if (const auto& value = (*values)[rank]) own.push_back(*value);
+      }
+      if (own.size() < repetitions.size()) continue;
+      folded[rank] = medians || is_mask(name) ? merge_counter(name, own) : mean(own);
     }
-    if (own.size() < repetitions.size()) continue;
-    spread.values[rank] = medians ? median(own) : mean(own);
+  };
+  fold(spread.values, "", [](const Spread& one) { return &one.values; });
+  for (auto& cause : spread.causes) {
+    fold(cause.second, cause.first, [&cause](const Spread& one) {
+      const auto found = one.causes.find(cause.first);
+      return found == one.causes.end() ? nullptr : &found->second;
+    });
   }
   find_outliers(spread, tolerance);
   return spread;

@@ -10,6 +10,7 @@
 #include "bench/cli/exit_code.hpp"
 #include "bench/measure/mpi/merge.hpp"
 #include "core/family/files.hpp"
+#include "core/machine/host_memory.hpp"
 
 namespace memstrata {
 
@@ -33,8 +34,9 @@ Machine share_for(const Machine& machine, const World& world, const Json& job) {
 }
 
 std::string pack_rank(const Machine& machine) {
-  const Rank rank = identify_rank(machine.native().device);
-  return pack(Json::array({rank.host, rank.device_name, rank.device_uuid}));
+  const Rank rank = identify_rank(machine);
+  return pack(Json::array({rank.host, rank.device_name, rank.device_uuid, rank.cpus, rank.sockets,
+                           rank.host_cpu, rank.host_huge_pages, rank.driver_version}));
 }
 
 std::string pack_outcome(const Outcome& outcome) {
@@ -71,8 +73,16 @@ Case read_case(const Json& order, const std::vector<Family>& families, const Opt
 
 }  // namespace
 
-Rank identify_rank(const Device& device) {
-  return {benchmark::SystemInfo::Get().name, device.name, device.uuid};
+Rank identify_rank(const Machine& machine) {
+  const Device device = machine.native().device;
+  return {.host = benchmark::SystemInfo::Get().name,
+          .device_name = device.name,
+          .device_uuid = device.uuid,
+          .cpus = machine.binding,
+          .sockets = machine.sockets,
+          .host_cpu = machine.host.name,
+          .host_huge_pages = huge_page_policy(),
+          .driver_version = machine.driver_version.value_or("")};
 }
 
 std::vector<std::optional<std::string>> Leader::collect(const std::string& own) {
@@ -89,7 +99,8 @@ Machine Leader::collect_ranks(const Machine& own) {
       throw std::runtime_error(fmt::format("rank {} did not start in time", rank_list.size()));
     }
     const Json fields = unpack(*answer);
-    rank_list.push_back({fields.at(0), fields.at(1), fields.at(2)});
+    rank_list.push_back({fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4),
+                         fields.at(5), fields.at(6), fields.at(7)});
     ++users[rank_list.back().device_uuid];
   }
   std::erase_if(users, [](const auto& gpu) { return gpu.second == 1 || gpu.first.empty(); });
@@ -100,17 +111,15 @@ Machine Leader::collect_ranks(const Machine& own) {
   return share_for(own, world_, job);
 }
 
-void Leader::announce(const Case& next) const {
+void Leader::announce(const Case& next, bool afresh) const {
   Json point = Json::object();
   for (const Axis& axis : next.family->axes) {
     if (!next.point.has(axis)) continue;
     std::visit([&](const auto& value) { point[std::string(axis.name)] = value; },
                next.point.at(axis));
   }
-  world_.tell(pack({{"family", next.family->name},
-                    {"name", next.name},
-                    {"point", point},
-                    {"retry", next.retry}}));
+  world_.tell(pack(
+      {{"family", next.family->name}, {"name", next.name}, {"point", point}, {"afresh", afresh}}));
 }
 
 std::int64_t Leader::agree(std::int64_t own, std::int64_t settled) {
@@ -177,9 +186,9 @@ int follow(const World& world, const Options& options, const std::vector<Family>
     if (order.at("name").get<std::string>() != current.name) {
       current = read_case(order, families, options, setup);
     }
-    current.retry = order.at("retry");
     CaseRunner* const runner = own.runner;
-    world.answer(std::to_string(runner != nullptr ? runner->prepare(current) : 0));
+    world.answer(
+        std::to_string(runner != nullptr ? runner->prepare(current, order.at("afresh")) : 0));
     const std::int64_t iterations = listen();
     Outcome outcome{Status::failed, own.why_not};
     if (runner != nullptr) {

@@ -16,8 +16,8 @@
 //   the end             ->
 namespace memstrata {
 
-// This process, on that device.
-Rank identify_rank(const Device& device);
+// This process, with the GPU of its native cases if it has one.
+Rank identify_rank(const Machine& machine);
 
 // In a job of one process it has nobody to lead, and changes nothing.
 class Leader {
@@ -28,7 +28,7 @@ class Leader {
   Machine collect_ranks(const Machine& own);
   const std::shared_ptr<const std::vector<Rank>>& rank_list() const { return rank_list_; }
 
-  void announce(const Case& next) const;
+  void announce(const Case& next, bool afresh) const;
   // `settled` is the count of the case's earlier repetitions, or 0.
   std::int64_t agree(std::int64_t own, std::int64_t settled);
   Outcome merge(const Case& one, const Outcome& own);

@@ -26,7 +26,7 @@ std::int64_t most_copies(const Totals& one) {
 
 // The same for every variant. Twice the usual margin, since spmv may touch half as much.
 std::int64_t default_copies(const Totals& one, const Shape& shape, const Device& device) {
-  const std::int64_t cache = device.last_cache_bytes() > 0 ? device.last_cache_bytes() : 32 * mib;
+  const std::int64_t cache = device.knows_caches() ? device.sizing_cache_bytes() : 32 * mib;
   const double wanted = std::ceil(static_cast<double>(2 * beyond_cache * cache) /
                                   gather_work(one, shape, 4).dram_bytes);
   const std::int64_t each = std::max(device_bytes(one, 1, shape.scalar_bytes(), true),

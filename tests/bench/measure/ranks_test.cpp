@@ -56,6 +56,28 @@ TEST_F(RanksTest, TenThousandAreMergedAndTheSlowOneIsNamed) {
   EXPECT_THAT(entry.at("outliers"), ElementsAre(7777));
 }
 
+TEST_F(RanksTest, TheWorstIsNamedFirstAndEachKeepsWhatSlowedIt) {
+  for (Outcome& one : ranks)
+    one.counters.insert({{"throttle_reasons", 0}, {"core_wait_fraction", 0.01}});
+  ranks[3].counters["bytes_per_second"] = 80e9;
+  ranks[9].counters["bytes_per_second"] = 40e9;
+  ranks[9].counters["throttle_reasons"] = 32;
+  const Outcome first = merge();
+  ranks[9].counters["throttle_reasons"] = 4;
+  const Spread spread =
+      spread_over({first.spread.value_or(Spread{}), merge().spread.value_or(Spread{})}, false, 0.1);
+
+  const Machine machine = testing::gpu_machine();
+  const std::vector<Case> cases = testing::plan({"Stream", "copy"}, machine);
+  const Row row{.source = cases.data(), .counters = first.counters, .spread = spread};
+  const std::string table = to_tables({row}, machine, {});
+  EXPECT_LT(table.find("outlier: rank 9 "), table.find("outlier: rank 3 "));
+  const Json entry = Json::parse(to_json({}, {row}, "")).at("benchmarks").at(0);
+  EXPECT_EQ(entry.at("rank_throttle_reasons").at(9), 36);
+  EXPECT_EQ(entry.at("rank_throttle_reasons").at(3), 0);
+  EXPECT_FALSE(entry.contains("rank_core_wait_fraction"));
+}
+
 TEST_F(RanksTest, OneFailureFailsTheCaseAndOnlyAllSkipsSkipIt) {
   ranks[5] = {Status::failed, "wrong"};
   ranks[9] = {Status::silent, "gone"};

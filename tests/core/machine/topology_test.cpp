@@ -1,0 +1,67 @@
+#include "core/machine/topology.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/topologies.hpp"
+
+namespace memstrata {
+namespace {
+
+using ::testing::ElementsAre;
+
+std::vector<int> instances(const Device& device) {
+  std::vector<int> counts;
+  counts.reserve(device.caches.size());
+  for (const Cache& cache : device.caches) counts.push_back(cache.instances);
+  return counts;
+}
+
+TEST(Topology, OnlyTheCachesOfTheUsableCpusCount) {
+  const Topology genoa(testing::genoa);
+  const Device part = genoa.describe("0-47");
+  EXPECT_EQ(part.units, 24);
+  EXPECT_THAT(instances(part), ElementsAre(24, 24, 3));
+  EXPECT_EQ(part.last_cache_bytes(), 96 << 20);
+  EXPECT_EQ(part.sizing_cache_bytes(), 768 << 20);
+  EXPECT_THAT(instances(genoa.describe("0,16,200")), ElementsAre(3, 3, 3));
+  for (const char* all : {"0-383", "unknown", "", "999"}) {
+    EXPECT_THAT(instances(genoa.describe(all)), ElementsAre(192, 192, 24)) << all;
+  }
+}
+
+TEST(Topology, SocketsAreThoseOfTheCpus) {
+  const Topology genoa(testing::genoa);
+  EXPECT_THAT(genoa.sockets("0-47"), ElementsAre(0));
+  EXPECT_THAT(genoa.sockets("192"), ElementsAre(1));
+  EXPECT_THAT(genoa.sockets("191-192"), ElementsAre(0, 1));
+}
+
+TEST(Topology, SubNumaAndNodesWithoutCpusDoNotDivideACache) {
+  // Four groups share a socket's L3, and each has a second node, of HBM.
+  const Topology max(
+      "pack:2 l3:1(size=117964800) group:4 [numa] [numa] l2:14(size=2097152) core:1 pu:1");
+  const Device group = max.describe("70-83");
+  EXPECT_THAT(instances(group), ElementsAre(14, 1));
+  EXPECT_EQ(group.last_cache_bytes(), 117'964'800);
+  EXPECT_THAT(max.sockets("70-83"), ElementsAre(1));
+}
+
+TEST(Topology, DataMustFitTheSmallestCacheAndOverflowTheLargest) {
+  const Topology unequal(testing::two_l3_caches(32, 96));
+  EXPECT_EQ(unequal.describe("0").cache_bytes(3), 32 << 20);
+  EXPECT_EQ(unequal.describe("1").cache_bytes(3), 96 << 20);
+  const Device both = unequal.describe("0-1");
+  EXPECT_EQ(both.cache_bytes(3), 32 << 20);
+  EXPECT_EQ(both.last_cache_bytes(), 2 * 96 << 20);
+  EXPECT_EQ(both.sizing_cache_bytes(), 2 * 96 << 20);
+}
+
+TEST(Topology, UnknownCachesAreNotEmptyOnes) {
+  const Device device = Topology("pack:1 core:2 pu:1").describe("0-1");
+  EXPECT_FALSE(device.knows_caches());
+  EXPECT_GT(device.last_cache_bytes(), 0);
+  EXPECT_THROW(Topology("nonsense"), std::runtime_error);
+}
+
+}  // namespace
+}  // namespace memstrata

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+// For Topology.
+namespace memstrata::testing {
+
+// Two sockets of twelve dies. CPUs 2n and 2n + 1 are one core.
+inline constexpr const char* genoa =
+    "pack:2 [numa] l3:12(size=33554432) l2:8(size=1048576) l1d:1(size=32768) core:1 pu:2";
+
+// CPUs 0 and 1, each with an L3 of so many MiB.
+inline std::string two_l3_caches(int first, int second) {
+  const auto sets = [](int cpus) {
+    const std::string mask = "=\"0x" + std::to_string(cpus) + "\"";
+    return " cpuset" + mask + " complete_cpuset" + mask +
+           R"( nodeset="0x1" complete_nodeset="0x1")";
+  };
+  const auto cache = [&sets](int cpu, int mebibytes) {
+    return R"(<object type="L3Cache" depth="3" cache_type="0" cache_size=")" +
+           std::to_string(mebibytes << 20) + '"' + sets(1 << cpu) +
+           R"(><object type="PU" os_index=")" + std::to_string(cpu) + '"' + sets(1 << cpu) +
+           "/></object>";
+  };
+  return R"(<topology version="2.0"><object type="Machine" os_index="0")" + sets(3) +
+         R"( allowed_cpuset="0x3" allowed_nodeset="0x1"><object type="NUMANode" os_index="0")" +
+         sets(3) + "/>" + cache(0, first) + cache(1, second) + "</object></topology>";
+}
+
+}  // namespace memstrata::testing
