@@ -1,24 +1,24 @@
-# bench-compare and bench-report: two launchers and the Python package that they start.
-option(MEMSTRATA_ANALYSIS "Provide bench-compare and bench-report" ON)
+# bench-compare, bench-report and bench-fleet: launchers, and the Python package that they start.
+option(MEMSTRATA_ANALYSIS "Provide bench-compare, bench-report and bench-fleet" ON)
 if(NOT MEMSTRATA_ANALYSIS)
   return()
 endif()
 
 include(GNUInstallDirs)
 include(${CMAKE_CURRENT_SOURCE_DIR}/Python.cmake)
-memstrata_find_python(MEMSTRATA_PYTHON "The Python that bench-compare and bench-report start")
+memstrata_find_python(MEMSTRATA_PYTHON "The Python that the bench-* programs start")
 set(python python3)
 if(MEMSTRATA_PYTHON)
   set(python ${MEMSTRATA_PYTHON})
 else()
   message(STATUS "memstrata: no Python with NumPy, SciPy, Matplotlib and Jinja2 was found; "
-                 "bench-compare and bench-report will start the python3 on PATH")
+                 "the bench-* programs will start the python3 on PATH")
 endif()
 
 set(destination ${CMAKE_INSTALL_DATADIR}/memstrata/analysis)
 file(RELATIVE_PATH from_bin ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_DATADIR}/memstrata/analysis)
-foreach(tool compare report)
+foreach(tool compare report fleet)
   set(folder ${CMAKE_CURRENT_SOURCE_DIR})
   configure_file(launcher.sh.in ${PROJECT_BINARY_DIR}/bin/bench-${tool} @ONLY)
   set(folder "$(dirname \"$(readlink -f \"$0\")\")/${from_bin}")

@@ -1,4 +1,4 @@
-"""Starts bench-compare or bench-report, and turns what stops them into exit codes."""
+"""Starts one of the bench-* programs, and turns what stops it into exit codes."""
 
 import importlib
 import os

@@ -12,7 +12,9 @@ struct Cache {
   int level = 0;
   std::int64_t bytes = 0;  // of one instance, the smallest
   int instances = 1;
-  std::int64_t largest_bytes = bytes;
+  std::int64_t excess_bytes = 0;  // of the largest instance over the smallest
+
+  std::int64_t largest_bytes() const { return bytes + excess_bytes; }
 };
 
 // A GPU, or those CPUs of the host that the threads may run on. What could not be read is empty.
@@ -59,7 +61,7 @@ struct Device {
   // be a large one.
   std::int64_t last_cache_bytes() const {
     constexpr std::int64_t assumed = std::int64_t{64} << 20;
-    return knows_caches() ? caches.back().largest_bytes * caches.back().instances : assumed;
+    return knows_caches() ? caches.back().largest_bytes() * caches.back().instances : assumed;
   }
 
   // For default sizes beyond the caches, which thus do not change with the binding; 0 if unknown.

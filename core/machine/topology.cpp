@@ -71,7 +71,7 @@ Device Topology::describe(const std::string& cpus) const {
     if (caches.empty()) continue;
     const auto [smallest, largest] = std::ranges::minmax(caches, {}, size_of);
     host.caches.push_back({static_cast<int>(smallest->attr->cache.depth), size_of(smallest),
-                           static_cast<int>(caches.size()), size_of(largest)});
+                           static_cast<int>(caches.size()), size_of(largest) - size_of(smallest)});
     host.machine_cache_bytes =
         size_of(hwloc_get_obj_by_type(get(), type, 0)) * hwloc_get_nbobjs_by_type(get(), type);
   }

@@ -60,7 +60,7 @@ std::optional<Extent> extent_of(const std::string& level, const Device& device, 
     if (name_of(cache) == level) {
       return device.is_gpu ? gpu_extent(cache, device) : cpu_extent(cache, own, inner);
     }
-    inner = own / cache.bytes * cache.largest_bytes;
+    inner = own / cache.bytes * cache.largest_bytes();
   }
   return {};
 }

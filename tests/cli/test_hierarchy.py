@@ -1,18 +1,22 @@
 import csv
+import tempfile
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 
 @pytest.fixture
-def meter(tmp_path, on_gpu):
+def meter(on_gpu):
     """Options that give the device a meter: on a CPU, made-up counters that keep rising."""
     if on_gpu:
         yield "--energy-window=0.8"
         return
-    zone = tmp_path / "powercap" / "intel-rapl:0"
-    zone.mkdir(parents=True)
+    # In memory, since a busy disk could hold the counter still for a whole window.
+    folder = tempfile.TemporaryDirectory(dir="/dev/shm")
+    zone = Path(folder.name, "intel-rapl:0")
+    zone.mkdir()
     (zone / "name").write_text("package-0\n")
     (zone / "max_energy_range_uj").write_text("20000000\n")
     (zone / "energy_uj").write_text("0\n")
@@ -26,9 +30,10 @@ def meter(tmp_path, on_gpu):
 
     thread = threading.Thread(target=count)
     thread.start()
-    yield f"--energy-powercap={zone.parent} --energy-window=0.4 --energy-tolerance=100%"
+    yield f"--energy-powercap={zone.parent} --energy-window=0.6 --energy-tolerance=100%"
     stop.set()
     thread.join()
+    folder.cleanup()
 
 
 def test_every_level_and_operation(bench):

@@ -44,6 +44,8 @@ def facts(run: Run) -> dict[str, str]:
     for key, value in run.context.items():
         if isinstance(value, dict):
             found.update({f"{key}.{part}": to_text(part, one) for part, one in value.items()})
+        elif key in ("misses", "undecided") and isinstance(value, list):
+            found[key] = str(len(value))
         elif key != "caches":
             found[key] = to_text(key, value)
     if run.caches:

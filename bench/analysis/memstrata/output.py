@@ -31,7 +31,7 @@ def is_stream(path: Path) -> bool:
     return special or str(path).startswith(("/dev/std", "/dev/fd/"))
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path, inputs: Iterable[Path], is_json: bool = False) -> None:
     """Refuses now what would fail, or destroy an input or a result, after the work."""
     with writing(path):
         with suppress(FileNotFoundError):
@@ -41,9 +41,8 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         if is_stream(path):
             return
         named = {path.name.lower(), Path(os.path.realpath(path)).name.lower()}
-        if any(
-            re.search(r"\.json(\.(gz|bz2|xz|zst|zip))?$", name) for name in named
-        ) or holds_result(path):
+        ending = rf"\.json(\.(gz|bz2|xz|zst|zip)){'' if is_json else '?'}$"
+        if any(re.search(ending, name) for name in named) or holds_result(path):
             raise InputError(f"{path} is the name of a result, or leads to one; name another")
         if path.exists():
             path.open("ab").close()

@@ -6,11 +6,13 @@ import json
 import math
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Any, TypeVar
 
 from .errors import InputError, printable
-from .results import Cache, Case, Rank, RankProblem, Run, Unit, grouped
+from .results import Cache, Case, Miss, Rank, RankProblem, Run, Unit, grouped
 from .undeclared import declaration
 
 FORMAT = 1
@@ -125,7 +127,9 @@ def to_run(document: object, path: Path, name: str) -> Run:
         for cache in get(context, "device_caches", list, [])
     ]
     ranks = [
-        Rank(get(rank, "rank", int), get(rank, "host", str), get(rank, "device_name", str, ""))
+        Rank(
+            get(rank, "rank", int), get(rank, "host", str), get(rank, "device_name", str, ""), rank
+        )
         for rank in get(context, "ranks", list, [])
     ]
     rows = grouped(get(document, "benchmarks", list), lambda row: get(row, "run_name", str))
@@ -137,7 +141,27 @@ def to_run(document: object, path: Path, name: str) -> Run:
             cases[case_name] = to_case(case_name, entries, ranks)
         except ValueError as error:
             raise ValueError(f"{case_name}: {error}") from None
-    return Run(name, path, context, caches, ranks, cases)
+    misses = (to_misses(get(context, key, list, [])) for key in ("misses", "undecided"))
+    return Run(name, path, context, caches, ranks, cases, *misses)
+
+
+def to_misses(entries: list[object]) -> list[Miss]:
+    def to_miss(entry: Any) -> Miss:
+        where = get(entry, "case", str), get(entry, "rank", int), get(entry, "host", str)
+        expected, measured = entry.get("expected"), entry.get("measured")
+        if (
+            not is_number(expected)
+            or expected <= 0
+            or not (measured is None or is_number(measured))
+        ):
+            raise ValueError(f"the miss of {where[0]} has a figure that is no number above 0")
+        return Miss(*where, expected, measured, get(entry, "text", str, ""))
+
+    return sorted(map(to_miss, entries), key=lambda miss: -miss.factor)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def declared(row: Entry) -> tuple[Unit, bool]:
@@ -176,7 +200,13 @@ def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
         raise ValueError("it has neither repetitions nor their mean")
     if case.status == "passed" and case.counters.get("verified") != 1:
         case.status, case.message, case.counters = "failed", "it was not verified", {}
+    if case.status == "passed":
+        case.median = aggregates.get("median", case.counters).get(case.figure)
     add_ranks(case, failed or aggregates.get("mean", rows[0]), ranks)
+    middle = failed or aggregates.get("median", rows[0])
+    case.rank_medians = by_rank(middle, "rank_values", ranks)
+    case.rank_waits = by_rank(middle, "rank_core_wait_fraction", ranks)
+    case.rank_throttle_reasons = by_rank(middle, "rank_throttle_reasons", ranks)
     return case
 
 
@@ -190,11 +220,22 @@ def fold_repetitions(case: Case, rows: list[Entry]) -> None:
         for counter, value in numbers(row).items():
             samples.setdefault(counter, []).append(value)
     case.counters = {name: math.fsum(values) / len(values) for name, values in samples.items()}
+    if masks := samples.get("throttle_reasons"):
+        case.counters["throttle_reasons"] = reduce(or_, map(int, masks))
     figures = samples.get(case.figure, [])
     case.repetitions = len(figures)
     if len(figures) > 1:
         squares = math.fsum((value - case.counters[case.figure]) ** 2 for value in figures)
         case.deviation = math.sqrt(squares / (len(figures) - 1))
+
+
+def by_rank(row: Entry, key: str, ranks: list[Rank]) -> list[float | None]:
+    values = get(row, key, list, [])
+    if values and len(values) != len(ranks):
+        raise ValueError(f"it has {len(values)} {key} for {len(ranks)} ranks")
+    if not all(value is None or is_number(value) for value in values):
+        raise ValueError(f"{key!r} holds something that is no number")
+    return values
 
 
 def add_ranks(case: Case, row: Entry, ranks: list[Rank]) -> None:
@@ -203,12 +244,11 @@ def add_ranks(case: Case, row: Entry, ranks: list[Rank]) -> None:
             raise ValueError(f"the context has no rank {number!r}")
         return ranks[number]
 
-    values = case.rank_values = get(row, "rank_values", list, [])
-    if values and len(values) != len(ranks):
-        raise ValueError(f"it has {len(values)} rank_values for {len(ranks)} ranks")
-    if not all(v is None or (isinstance(v, int | float) and math.isfinite(v)) for v in values):
-        raise ValueError("'rank_values' holds something that is no number")
+    values = case.rank_values = by_rank(row, "rank_values", ranks)
     case.outliers = [rank(number) for number in get(row, "outliers", list, [])]
+    if values:
+        sign = 1 if case.higher_is_better else -1
+        case.outliers.sort(key=lambda one: sign * (values[one.number] or 0))
     case.rank_problems = [
         RankProblem(
             rank(get(problem, "rank", int)),

@@ -1,6 +1,6 @@
 """A run and its cases, with the repetitions of each folded into one."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,7 @@ class Rank:
     number: int
     host: str
     device: str
+    facts: Mapping[str, object] = field(default_factory=dict, compare=False)  # its whole entry
 
     def __str__(self) -> str:
         return f"rank {self.number} on {self.host}"
@@ -73,8 +74,12 @@ class Case:
     counters: dict[str, float] = field(default_factory=dict)  # means over the repetitions
     repetitions: int = 1
     deviation: float | None = None  # of the figure, from one repetition to the next
-    rank_values: list[float | None] = field(default_factory=list)
-    outliers: list[Rank] = field(default_factory=list)
+    median: float | None = None  # of the figure, over the repetitions
+    rank_values: list[float | None] = field(default_factory=list)  # means over the repetitions
+    rank_medians: list[float | None] = field(default_factory=list)
+    rank_waits: list[float | None] = field(default_factory=list)  # empty if none was disturbed
+    rank_throttle_reasons: list[float | None] = field(default_factory=list)  # or throttled
+    outliers: list[Rank] = field(default_factory=list)  # the worst first
     rank_problems: list[RankProblem] = field(default_factory=list)
 
     @cached_property
@@ -131,6 +136,24 @@ class Case:
         ]
 
 
+@dataclass(frozen=True)
+class Miss:
+    """What bench --expect found wanting."""
+
+    case: str
+    rank: int
+    host: str
+    expected: float
+    measured: float | None
+    text: str
+
+    @property
+    def factor(self) -> float:
+        """By which it is worse; 1 if it has no figure."""
+        ratio = (self.measured or self.expected) / self.expected
+        return max(ratio, 1 / ratio)
+
+
 @dataclass(eq=False)
 class Run:
     name: str
@@ -139,6 +162,8 @@ class Run:
     caches: list[Cache]
     ranks: list[Rank]
     cases: dict[str, Case]
+    misses: list[Miss] = field(default_factory=list)  # the worst first
+    undecided: list[Miss] = field(default_factory=list)
 
     @property
     def complete(self) -> bool:

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from made_up import DECLARED, case, cluster, failed, result, skipped
+from made_up import DECLARED, RANKS, case, cluster, failed, result, skipped
 
-from memstrata.compare.comparison import match_cases
+from memstrata.matching import match_cases
 
 STEADY = case("Stream/op:copy", 99e9, 100e9, 101e9)
 HALVED = case("Stream/op:copy", 49e9, 50e9, 51e9)
@@ -158,3 +158,29 @@ MATCHING = json.loads((Path(__file__).parents[1] / "results/matching.json").read
 @pytest.mark.parametrize("example", MATCHING, ids=[example["rule"] for example in MATCHING])
 def test_cases_are_matched_as_bench_matches_them(example):
     assert match_cases(example["baseline"], example["run"]) == example["matches"]
+
+
+def test_a_tolerance_can_be_for_some_cases(compare, save):
+    files = [
+        save(f"{n}.json", result(case("Transfer", n, n), case("Stream", 1, 1))) for n in (100, 88)
+    ]
+    compare(*files, "--fail-on-regression", code=3)
+    compare(*files, "--fail-on-regression", "--tolerance=transfer=20%", "--tolerance=1")
+    assert "no case has 'x'" in compare(*files, "--tolerance=x=20%", code=2).stderr
+
+
+def test_one_slow_rank_is_a_regression_unless_it_was_slow_before(compare, save):
+    def job(name, last):
+        fields = {"rank_values": [45e9, 45e9, 45e9, last], "outliers": [3] * (last != 45e9)}
+        return save(name, result(case("Transfer", 45e9, 45e9, **fields), ranks=RANKS))
+
+    sound, slow = job("a.json", 45e9), job("b.json", 22e9)
+    text = compare(sound, slow, "--fail-on-regression", code=3).stdout
+    assert re.search("22.00 GB/s .* slower +the figure is that of rank 3 on node3", text)
+    compare(slow, slow, "--fail-on-regression")
+    compare(sound, job("c.json", 90e9), "--fail-on-regression")
+
+
+def test_a_cache_level_of_another_size_says_so(compare, save):
+    files = [save(f"{n}.json", result(case(f"B/level:l2/size:{n}", 1, 1))) for n in (1024, 2048)]
+    assert "2048: measured on 2 KiB" in compare(*files).stdout

@@ -1,49 +1,8 @@
-import html
-import json
-import re
-import shutil
-import subprocess
-
 import pytest
 from made_up import H100, case, cluster, failed, result, skipped
 
 SMALL = result(case("Stream/op:copy", 1e9))
 MARKUP = "<img src=x onerror=document.title='ran'> & $x$"
-
-# Appended to the page. It presses every button, and writes down what a user would get.
-INSPECTION = """<script>addEventListener("load", () => {
-  const saved = [];
-  HTMLAnchorElement.prototype.click = function () {
-    saved.push([this.download, this.href.slice(0, 30), this.href.length]);
-  };
-  document.querySelectorAll("button").forEach(button => button.click());
-  document.body.textContent = "FOUND" + JSON.stringify({
-    saved, title: document.title, text: document.body.innerText,
-    widths: [...document.images].map(image => image.naturalWidth),
-    links: [...document.querySelectorAll("[src],[href]")].map(
-      one => (one.getAttribute("src") ?? one.getAttribute("href")).slice(0, 5)),
-    overflow: document.documentElement.scrollWidth - innerWidth,
-  }) + "END";
-})</script>"""
-
-
-@pytest.fixture
-def browse(tmp_path):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-
-    def inspect(page):
-        page.write_bytes(page.read_bytes() + INSPECTION.encode())
-        command = [chromium, "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom"]
-        command += [f"--user-data-dir={tmp_path / 'profile'}", "--window-size=600,900"]
-        command += ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
-        done = subprocess.run([*command, page.as_uri()], capture_output=True, timeout=300)
-        found = re.search("FOUND({.*})END", done.stdout.decode())
-        assert found, done.stderr
-        return json.loads(html.unescape(found[1]))
-
-    return inspect
 
 
 def test_the_page_opens_offline_and_saves_every_plot(report, browse, tmp_path):
@@ -119,3 +78,19 @@ def test_a_refused_run_loses_nothing(report, save, tmp_path, arguments, cause):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert cause in report(*arguments.split(), code=2).stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_misses_are_in_the_summary_and_the_problems_with_the_worst_first(report, save, tmp_path):
+    document = cluster()
+    miss = {"case": "Stream/op:triad", "expected": 25e9, "text": "bytes_per_second is 1.941e+10"}
+    document["context"]["misses"] = [
+        {"case": "Gone", "rank": 0, "host": "node0", "expected": 1, "text": "Gone: it did not run"},
+        miss | {"rank": 1, "host": "node1", "measured": 22e9},
+        miss | {"rank": 3, "host": "node3", "measured": 19.41e9},
+    ]
+    report(save("a.json", document), "-o", "page.html")
+    summary, problems = (tmp_path / "page.html").read_text(encoding="utf-8").split('id="Problems"')
+    worst = "rank 3 on node3: 19.41 GB/s, and 25.00 GB/s was expected (-22.4%)"
+    assert worst in summary and "3 figures missed" in summary
+    assert problems.index(worst) < problems.index("node1: 22.00") < problems.index("did not run")
+    assert "e+10" not in problems

@@ -38,6 +38,16 @@ def test_both_tools_read_repetitions_and_aggregates(measure, compare, report, tm
     assert {"latency", "gather-d", "roofline-a", "roofline-b", "stream-cases"} <= names
 
 
+def test_a_folder_of_runs_is_a_fleet(measure, fleet, tmp_path):
+    folder = tmp_path / "results"
+    folder.mkdir()
+    baseline = measure("base.json", "Faulty none", "FAULTY_BENCH")
+    measure("results/", "Faulty none", "FAULTY_BENCH")
+    assert "among 1 host" in fleet(folder, "--expect", baseline, "--tolerance=100%").stdout
+    measure("results/", "Faulty wrong", "FAULTY_BENCH", code=1)
+    assert "it is wrong" in fleet(folder, code=3).stdout
+
+
 def test_a_failure_is_a_regression(measure, compare):
     path = measure("a.json", "Faulty none,wrong", "FAULTY_BENCH", code=1)
     assert "it is wrong" in compare(path, path, "--fail-on-regression", code=3).stdout

@@ -7,21 +7,11 @@ from ..arguments import Parser, path
 from ..errors import InputError
 from ..output import check_output, print_output, write_output
 from ..reading import read_runs
+from ..tables import text_block
+from ..tolerances import HELP, Tolerances, percent, tolerance
 from ..units import counted
-from .comparison import Comparison
-from .formats import FORMATS, context_block, text_block, to_csv
-from .verdict import Rules
-
-
-def percent(text: str) -> float:
-    value = float(text.removesuffix("%"))
-    if not 0 <= value <= 100:
-        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 100 percent")
-    if 0 < value < 1 and not text.endswith("%"):
-        # bench reads such a number as a fraction.
-        advice = f"write {value:g}% or {100 * value:g}% to be clear"
-        print(f"bench-compare: warning: {value:g} means {value:g}%; {advice}", file=sys.stderr)
-    return value / 100
+from .comparison import TOLERANCE, Comparison
+from .formats import FORMATS, context_block, to_csv
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -37,10 +27,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("-o", "--output", type=path, metavar="FILE", help="in place of standard output")
     add(
         "--tolerance",
-        type=percent,
-        default="5",
-        metavar="PERCENT",
-        help="a smaller difference counts as none; default %(default)s",
+        type=tolerance,
+        action="append",
+        default=[],
+        metavar="[TEXT=]PERCENT",
+        help=f"a smaller difference counts as none; default {100 * TOLERANCE:g}; {HELP}",
     )
     add(
         "--noise",
@@ -58,8 +49,9 @@ def main(arguments: list[str]) -> int:
     baseline, *runs = read_runs(paths)
     if options.output:
         check_output(options.output, paths)
-    rules = Rules(options.tolerance, options.noise)
-    comparisons = [Comparison(baseline, run, rules) for run in runs]
+    tolerances = Tolerances(options.tolerance)
+    tolerances.require_cases(baseline.cases.values())
+    comparisons = [Comparison(baseline, run, tolerances, options.noise) for run in runs]
     for one in comparisons:
         if not one.pairs:
             raise InputError(

@@ -1,11 +1,14 @@
 """One run against the baseline, case by case."""
 
-import re
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from ..results import Case, Run
+from ..matching import match_cases
+from ..results import Case, Rank, Run
+from ..tolerances import Tolerances
+from ..units import byte_size
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
+
+TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -13,41 +16,53 @@ class Pair:
     before: Case
     after: Case
     judgement: Judgement
+    rank: Rank | None = None  # whose figure stands in place of the median
 
 
-def without_file_names(name: str) -> str:
-    """Of a user's file, `name@digest`, only the digest says what was measured."""
-    return "/".join(re.sub(r"^([^:]*:).*@", r"\1@", part) for part in name.split("/"))
+def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:
+    """The worst outlier, if it has lost against the worst that the baseline had."""
 
+    def worst(case: Case) -> Case:
+        value = (
+            case.rank_values[case.outliers[0].number]
+            if case.outliers and case.rank_values
+            else None
+        )
+        if not value or not case.value or (value < case.value) != case.higher_is_better:
+            return case
+        waited = case.rank_waits[case.outliers[0].number] if case.rank_waits else None
+        counters = case.counters | {case.figure: value, "core_wait_fraction": waited or 0}
+        deviation = None if case.spread is None else case.spread * value
+        return replace(case, counters=counters, deviation=deviation)
 
-def match_cases(baseline: Iterable[str], run: Collection[str]) -> dict[str, str]:
-    """The rule of bench --expect. tests/bench/results/matching.json holds both to it."""
-    by_contents: dict[str, str] = {}
-    for name in run:
-        by_contents.setdefault(without_file_names(name), name)
-    return {
-        name: name if name in run else alike
-        for name in baseline
-        if (alike := by_contents.get(without_file_names(name))) is not None
-    }
+    if (rank := worst(after)) is after:
+        return None
+    judgement = judge(worst(before), rank, rules)
+    if judgement.verdict not in REGRESSIONS:
+        return None
+    return Pair(worst(before), rank, judgement, after.outliers[0])
 
 
 class Comparison:
-    def __init__(self, baseline: Run, run: Run, rules: Rules) -> None:
+    def __init__(
+        self, baseline: Run, run: Run, tolerances: Tolerances, noise: float | None
+    ) -> None:
         self.baseline = baseline
         self.run = run
         self.pairs: list[Pair] = []
         self.only_baseline: list[Case] = []
-        rules = replace(rules, usual_spreads=(baseline.usual_spread, run.usual_spread))
+        spreads = baseline.usual_spread, run.usual_spread
         matches = match_cases(baseline.cases, run.cases)
         for name, case in baseline.cases.items():
             if name in matches:
                 match = run.cases[matches[name]]
-                self.pairs.append(Pair(case, match, judge(case, match, rules)))
+                rules = Rules(tolerances.of(case, TOLERANCE), noise, spreads)
+                pair = Pair(case, match, judge(case, match, rules))
+                self.pairs.append(slow_rank(case, match, rules) or pair)
             else:
                 self.only_baseline.append(case)
-        matched = {pair.after for pair in self.pairs}
-        self.only_run = [case for case in run.cases.values() if case not in matched]
+        matched = set(matches.values())
+        self.only_run = [case for case in run.cases.values() if case.name not in matched]
 
     def notes(self, pair: Pair) -> str:
         before, after = pair.before.notes(), pair.after.notes()
@@ -56,6 +71,10 @@ class Comparison:
         else:
             notes = [f"{self.baseline.name}: {note}" for note in before]
             notes += [f"{self.run.name}: {note}" for note in after]
+        if pair.rank:
+            notes.insert(0, f"the figure is that of {pair.rank}")
+        if (size := pair.after.number("size")) != pair.before.number("size"):
+            notes.append(f"{self.run.name}: measured on {byte_size(size)}")
         if pair.before.figure != pair.after.figure:
             notes.append(f"the figure was {pair.before.figure} and is {pair.after.figure}")
         for run, case in ((self.baseline, pair.before), (self.run, pair.after)):

@@ -1,25 +1,14 @@
 """Comparisons as text, Markdown and CSV."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 from ..contexts import differences
 from ..results import Case
+from ..tables import Block, csv_text, text_block, without_empty_columns
 from ..units import counted, number, quantity
 from .comparison import Comparison, Pair
 from .verdict import CONFIDENCE, Verdict
-
-
-@dataclass
-class Block:
-    """A line, and perhaps a table under it whose first row is its head."""
-
-    line: str
-    rows: list[list[str]] = field(default_factory=list)
-    alignment: str = "lll"
 
 
 def figure_text(case: Case) -> str:
@@ -38,12 +27,6 @@ def pair_row(comparison: Comparison, pair: Pair) -> list[str]:
         pair.judgement.verdict.value,
         comparison.notes(pair),
     ]
-
-
-def without_empty_columns(block: Block) -> Block:
-    kept = [c for c in range(len(block.rows[0])) if any(row[c] for row in block.rows[1:])]
-    rows = [[row[c] for c in kept] for row in block.rows]
-    return Block(block.line, rows, "".join(block.alignment[c] for c in kept))
 
 
 def context_block(comparison: Comparison) -> Block:
@@ -79,18 +62,6 @@ def blocks(comparison: Comparison) -> list[Block]:
     return [*found, Block(f"{total}: {tally}." if tally else f"{total}.")]
 
 
-def text_block(block: Block) -> str:
-    widths = [max(map(len, column)) for column in zip(*block.rows, strict=True)]
-    lines = [block.line]
-    for row in block.rows:
-        cells = (
-            cell.rjust(width) if side == "r" else cell.ljust(width)
-            for cell, width, side in zip(row, widths, block.alignment, strict=True)
-        )
-        lines.append(("  " + "  ".join(cells)).rstrip())
-    return "\n".join(lines) + "\n"
-
-
 def escaped(text: str) -> str:
     # An underscore within a word is no emphasis, and most names have one.
     return re.sub(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= )", r"\\\g<0>", text)
@@ -113,11 +84,6 @@ def to_markdown(comparisons: Sequence[Comparison]) -> str:
     return "\n".join("## " + "\n".join(map(markdown_block, blocks(one))) for one in comparisons)
 
 
-def csv_cell(value: object) -> object:
-    # A spreadsheet would run text that starts like a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
-
-
 def to_csv(comparisons: Sequence[Comparison]) -> str:
     head = "baseline run name label figure baseline_value value ratio low high verdict notes"
     rows: list[Sequence[object]] = [head.split()]
@@ -135,9 +101,7 @@ def to_csv(comparisons: Sequence[Comparison]) -> str:
                 values = [case.value, None] if side == "baseline" else [None, case.value]
                 notes = "; ".join(case.notes())
                 rows.append([*about, *values, None, None, None, f"only in {side}", notes])
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
-    return text.getvalue()
+    return csv_text(rows)
 
 
 FORMATS: dict[str, Callable[[Sequence[Comparison]], str]] = {

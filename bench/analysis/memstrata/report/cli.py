@@ -34,7 +34,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     options = parser.parse_intermixed_args(arguments)
     if len(options.results) > MOST_RUNS:
-        parser.error(f"a page overlays at most {MOST_RUNS} results; bench-compare takes more")
+        parser.error(f"a page overlays at most {MOST_RUNS} results; bench-fleet takes thousands")
     if len(options.traces or []) > len(options.results):
         parser.error("--traces is given more often than there are results")
     if options.plot_format and not options.plots:

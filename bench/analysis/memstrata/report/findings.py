@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..results import Case, Run, Value, best, grouped
-from ..units import axis_value, byte_size, counted, number, quantity
+from ..matching import match_cases
+from ..results import Case, Miss, Rank, Run, Value, best, grouped
+from ..units import axis_value, byte_size, counted, first_few, number, quantity
 from .glance import LEVEL_NAMES, level_cases
 
 ROLES = ("app_sms", "manager_sms", "collector_sms")
@@ -163,14 +164,40 @@ def service(run: Run) -> Iterator[str]:
         )
 
 
+def miss_text(run: Run, miss: Miss) -> str:
+    case = run.cases.get(miss.case) or run.cases.get(
+        match_cases([miss.case], run.cases).get(miss.case, "")
+    )
+    if not case or miss.measured is None:
+        return miss.text
+    where = f"rank {miss.rank} on {miss.host}" if run.ranks else miss.host
+    measured, expected = (quantity(value, case.unit) for value in (miss.measured, miss.expected))
+    change = miss.measured / miss.expected - 1
+    return f"{miss.case}: {where}: {measured}, and {expected} was expected ({change:+.1%})"
+
+
+def misses(run: Run) -> Iterator[str]:
+    if run.misses:
+        hosts = first_few(dict.fromkeys(miss.host for miss in run.misses), 5)
+        yield f"The baseline was missed on {hosts}. The worst is {miss_text(run, run.misses[0])}."
+
+
 def ranks(run: Run) -> Iterator[str]:
     counts = Counter(rank for case in run.cases.values() for rank in case.outliers)
+    least: dict[Rank, float] = {}  # of each rank's speeds, over the median's
+    for case in run.cases.values():
+        for rank in case.outliers:
+            value = case.rank_values[rank.number] if case.rank_values else None
+            ratio = value / case.value if value and case.value else 1
+            speed = ratio if case.higher_is_better else 1 / ratio
+            least[rank] = min(speed, least.get(rank, speed))
     if counts:
-        named = ", ".join(f"{rank} in {counted(n, 'case')}" for rank, n in counts.most_common(5))
+        worst = sorted(least, key=least.__getitem__)[:5]
+        named = ", ".join(f"{rank} in {counted(counts[rank], 'case')}" for rank in worst)
         more = f", and {counted(len(counts) - 5, 'other rank')}" if len(counts) > 5 else ""
         yield f"Outliers among the {len(run.ranks)} ranks: {named}{more}."
 
 
 def findings(run: Run) -> list[str]:
-    topics = (ranks, streams, levels, gathers, memory_types, link, heaps, service)
+    topics = (misses, ranks, streams, levels, gathers, memory_types, link, heaps, service)
     return [sentence for topic in topics for sentence in topic(run)]

@@ -4,15 +4,11 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
-import jinja2
-
-from .. import contexts
+from .. import contexts, templates
 from ..results import Case, Run, grouped
-from ..units import counted, quantity
 from . import glance
-from .findings import findings
+from .findings import findings, miss_text
 from .plots import (
     allocators,
     bars,
@@ -74,6 +70,8 @@ def overview(run: Run) -> dict[str, object]:
         "flagged": [case for case in cases if case.flags],
         "flags": {f: m for f, m in FLAG_MEANINGS.items() if any(f in c.flags for c in cases)},
         "uneven": [case for case in cases if case.outliers or case.rank_problems],
+        "misses": [miss_text(run, miss) for miss in run.misses],
+        "undecided": [miss_text(run, miss) for miss in run.undecided],
     }
 
 
@@ -84,15 +82,8 @@ def case_tables(runs: Sequence[Run]) -> dict[str, list[Case]]:
 
 
 def render(runs: Sequence[Run], images: Sequence[tuple[Plot, bytes]], notices: list[str]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(counted=counted, quantity=quantity)
-    return environment.get_template("page.html").render(
+    return templates.render(
+        "report/page.html",
         runs=runs,
         overviews=[overview(run) for run in runs],
         glance_head=glance.HEAD,

@@ -29,7 +29,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
 
     variant("openmp", default=True, description="Measure all cores, where no GPU backend is on")
     variant("mpi", default=True, description="Run on many devices at once under mpirun or srun")
-    variant("analysis", default=False, description="Install bench-compare and bench-report")
+    variant("analysis", default=False, description="Install the programs that analyse results")
     variant("rocm", default=False, description="Measure AMD GPUs (never built or run)")
 
     # Kokkos is built for one architecture.
