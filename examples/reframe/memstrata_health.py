@@ -1,6 +1,6 @@
 """The health suite as a ReFrame test, with one task per GPU.
 
-reframe -c memstrata_health.py -r -S baseline=h100.json -S num_tasks=8 -S num_tasks_per_node=4
+reframe -c memstrata_health.py -r -S baseline=base.json -S num_tasks=8 -S num_tasks_per_node=4
 """
 
 import json

@@ -104,3 +104,37 @@ def test_slurm_script_exits_as_bench_does(
     write_baseline(installed, tmp_path / "site's baseline.json", speed)
     errors = sbatch(installed, tmp_path, "--expect=site's baseline.json", code=code)
     assert ("bench: miss: " in errors) == (code == 3)
+
+
+@pytest.mark.parametrize(("speed", "drains"), [(0.001, False), (1000, True), (None, False)])
+def test_the_epilog_drains_only_for_a_miss_and_checks_once_a_day(
+    installed: Path, tmp_path: Path, speed: float | None, drains: bool
+) -> None:
+    if speed:
+        write_baseline(installed, tmp_path / "base.json", speed)
+    for name, text in ("scontrol", 'printf "%s\\n" "$@" >drained'), ("nvidia-smi", "echo GPU 0"):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "results").mkdir()
+    env = {
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "BENCH": str(installed / "bin/bench"),
+        "BASELINE": "base.json",
+        "RESULTS": "results",
+        "STAMP": "stamp",
+        "SLURMD_NODENAME": "node7",
+    }
+    script = installed / EXAMPLES / "slurm/epilog.sh"
+    first, _ = (run(script, cwd=tmp_path, env=env).stderr for _ in range(2))
+    assert len(list((tmp_path / "results").iterdir())) == (speed is not None)
+    assert ("base.json" in first) == (speed is None)
+    assert (tmp_path / "drained").exists() == drains
+    if drains:
+        *words, reason = (tmp_path / "drained").read_text().splitlines()
+        assert words == ["update", "nodename=node7", "state=drain"] and "miss: " in reason
+
+
+def test_slurm_script_can_fill_a_folder(installed: Path, tmp_path: Path) -> None:
+    (tmp_path / "results").mkdir()
+    sbatch(installed, tmp_path, "--benchmark_out=results/")
+    assert [path.parent.name for path in tmp_path.rglob("*.json")] == ["results"]

@@ -18,6 +18,7 @@ from .undeclared import declaration
 FORMAT = 1
 LARGEST_GIB = 1
 UNPACK = "; if it is an archive, or compressed other than with gzip, unpack it first"
+NUMBER = int, float  # A union would be built anew for each of millions of values.
 Entry = dict[str, Any]
 Kind = TypeVar("Kind")
 KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
@@ -100,8 +101,9 @@ def why_no_json(error: json.JSONDecodeError) -> str:
 def cleaned(entry: Entry) -> Entry:
     for key, value in entry.items():
         if isinstance(value, str):
-            entry[key] = printable(value)
-        elif isinstance(value, int | float) and not math.isfinite(value):
+            if not value.isprintable():
+                entry[key] = printable(value)
+        elif isinstance(value, NUMBER) and not math.isfinite(value):
             raise ValueError(f"{key!r} is {value}, which bench never writes")
     return entry
 
@@ -161,14 +163,14 @@ def to_misses(entries: list[object]) -> list[Miss]:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
+    return isinstance(value, NUMBER) and math.isfinite(value)
 
 
 def declared(row: Entry) -> tuple[Unit, bool]:
     if "figure_unit" not in row:
         return declaration(get(row, "figure", str))
     scale, better = row.get("figure_scale"), row.get("figure_better")
-    if not isinstance(scale, int | float) or scale <= 0:
+    if not isinstance(scale, NUMBER) or scale <= 0:
         raise ValueError("'figure_scale' is missing or is not a number above 0")
     if better not in ("higher", "lower"):
         raise ValueError("'figure_better' is neither higher nor lower")
@@ -182,7 +184,7 @@ def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
     aggregates = {get(row, "aggregate_name", str, ""): row for row in rows}
     failed = next((row for row in rows if row.get("error_occurred")), None)
     skipped = next((row for row in rows if row.get("skipped")), None)
-    if any(not isinstance(row.get(case.figure, 0), int | float) for row in rows):
+    if any(not isinstance(row.get(case.figure, 0), NUMBER) for row in rows):
         raise ValueError(f"{case.figure!r} is not a number")
 
     if failed:
@@ -211,7 +213,7 @@ def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
 
 
 def numbers(row: Entry) -> dict[str, float]:
-    return {key: value for key, value in row.items() if isinstance(value, int | float)}
+    return {key: value for key, value in row.items() if isinstance(value, NUMBER)}
 
 
 def fold_repetitions(case: Case, rows: list[Entry]) -> None:

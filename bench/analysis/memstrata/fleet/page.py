@@ -45,6 +45,7 @@ class Axis(NamedTuple):
 @dataclass(frozen=True)
 class Distribution:
     case: str
+    heading: tuple[str, str]  # of its column in the table of hosts
     bars: list[tuple[float, float]]  # left edge and height
     limit: float | None
     ends: tuple[str, str]
@@ -73,6 +74,7 @@ def distribution(standing: Standing) -> Distribution:
     caption = f"median {quantity(track.figure(standing.middle), unit)}"
     return Distribution(
         track.case.name,
+        (track.case.family, track.case.label or str(next(iter(track.case.axes.values()), ""))),
         [(WIDTH / BINS * place, round(float(h), 1)) for place, h in enumerate(heights) if h],
         None if limit is None else axis.place(limit),
         (quantity(axis.low, unit), quantity(axis.high, unit)),

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# For Epilog= in slurm.conf, on nodes that jobs do not share. At most once a day it checks each GPU
+# against a baseline of one process, and drains the node if one misses it or fails.
+set -uo pipefail
+export PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin # Slurm sets none.
+
+bench=${BENCH:-/opt/memstrata/bin/bench}
+baseline=${BASELINE:-/etc/memstrata/one-gpu.json}
+results=${RESULTS:-/var/spool/memstrata} # a folder that all nodes share, for bench-fleet
+stamp=${STAMP:-/run/memstrata-checked}
+
+[[ -n $(find "$stamp" -mmin -1440 2>/dev/null) ]] && exit 0
+touch "$stamp"
+
+unset CUDA_VISIBLE_DEVICES # It holds the last job's GPUs.
+gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c ^GPU)
+for ((device = 0; device < (gpus > 0 ? gpus : 1); ++device)); do
+  output=$(timeout --kill-after=20 300 "$bench" --suite=health --device=$device \
+    --expect="$baseline" --benchmark_out="$results/" 2>&1)
+  code=$?
+  ((code == 0)) && continue
+  cause=$(grep -m 1 -E '^bench: miss: |FAILED: ' <<<"$output" || tail -n 1 <<<"$output")
+  echo "memstrata: device $device, exit $code: $cause" >&2
+  # 2 is a fault of the check, such as a missing file, and 126 and 127 are one of its installation.
+  ((code == 2 || code == 126 || code == 127)) && continue
+  scontrol update nodename="$SLURMD_NODENAME" state=drain reason="memstrata: $cause"
+  break
+done
+# Any other code would drain the node too, with no reason.
+exit 0
