@@ -85,8 +85,8 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
   context["host_huge_pages"] = huge_page_policy();
   context["threads"] = machine.threads;
   context["binding"] = {{"cpus", machine.binding}, {"sockets", machine.sockets}};
-  for (const char* name :
-       {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "CUDA_VISIBLE_DEVICES"}) {
+  for (const char* name : {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "CUDA_VISIBLE_DEVICES",
+                           "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
     if (const char* value = std::getenv(name)) context["binding"][name] = value;
   }
 }

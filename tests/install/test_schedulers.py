@@ -122,6 +122,7 @@ def test_the_epilog_drains_only_for_a_miss_and_checks_once_a_day(
         "BASELINE": "base.json",
         "RESULTS": "results",
         "STAMP": "stamp",
+        "GPUS": "1",
         "SLURMD_NODENAME": "node7",
     }
     script = installed / EXAMPLES / "slurm/epilog.sh"
@@ -132,6 +133,8 @@ def test_the_epilog_drains_only_for_a_miss_and_checks_once_a_day(
     if drains:
         *words, reason = (tmp_path / "drained").read_text().splitlines()
         assert words == ["update", "nodename=node7", "state=drain"] and "miss: " in reason
+    run(script, cwd=tmp_path, env=env | {"GPUS": "2", "STAMP": "other"})
+    assert "1 of 2 GPUs" in (tmp_path / "drained").read_text()
 
 
 def test_slurm_script_can_fill_a_folder(installed: Path, tmp_path: Path) -> None:

@@ -85,6 +85,7 @@ def verdict_on(results, tolerances=(), baseline=None, **options):
     fleet = Fleet()
     for one in results:
         fleet.add(to_run(one, None, ""))
+    fleet.join_stray_groups()
     baselines = [to_run(baseline, None, "")] if baseline else []
     return judge(fleet, Tolerances(list(tolerances)), baselines, **options)
 

@@ -204,8 +204,9 @@ def test_a_node_that_has_recovered_is_no_suspect(bad_weeks):
 
 
 def test_a_failure_of_long_ago_is_forgotten():
-    results = documents(5, weeks=3)
+    results = documents(5, weeks=8)
     results[0]["benchmarks"] += failed("Flops")
+    assert parts(verdict_on(results[:15])) == {host(0): "FAILURE"}
     assert verdict_on(results).suspects == []
 
 
@@ -231,7 +232,6 @@ def test_hosts_that_stopped_reporting_are_named():
         for one in results
         if one["context"]["date"][:10] <= gone.get(one["context"]["host_name"], "9")
     ]
-    results[-1]["context"]["date"] = "2038-01-01T00:00:00Z"
     verdict = verdict_on(results)
     assert [(one.host, one.device, day_of(one.since)) for one in verdict.silent] == [
         (host(3), "", day(5))
@@ -273,3 +273,85 @@ def test_a_baseline_allows_for_its_own_noise_and_misses_an_absent_case():
     for value, suspects in (85, 0), (75, 1):
         today = saved | {"benchmarks": saved["benchmarks"] + case("Flops", value)}
         assert len(verdict_on([today], baseline=baseline).suspects) == suspects
+
+
+@pytest.mark.parametrize(("message", "accused"), [("aborted", [host(0)]), ("interrupted", [])])
+def test_the_end_of_a_job_does_not_accuse_all_its_hosts(message, accused):
+    (job,) = documents(20, one_job=True)
+    job["benchmarks"] += failed("Flops", message)
+    assert verdict_on([job]).suspect_hosts == accused
+
+
+@pytest.mark.parametrize(
+    "rank",
+    [
+        {"device_name": "", "device_uuid": ""},
+        {"device_uuid": "GPU-1-1"},
+        {"device_uuid": "GPU-old"},
+    ],
+)
+def test_a_repaired_host_is_cleared_by_its_next_job(rank):
+    before = documents(6, slow(1, "link", 0.5, gpu=0), gpus=2)
+    before[1]["context"]["ranks"][0] |= rank
+    problem = [{"rank": 0, "status": "failed", "message": "no GPU"}]
+    before[1]["benchmarks"] += failed("Flops", rank_values=[None, 1], rank_problems=problem)
+    assert verdict_on(before).suspect_hosts == [host(1)]
+    retest = documents(2, gpus=2)[1]
+    retest["context"]["date"] = f"{day(0)}T10:00:00Z"
+    assert verdict_on([*before, retest]).suspects == []
+
+
+def test_one_hosts_only_gpu_can_be_replaced():
+    results = documents(1, slow(0, "link", lambda week: 0.5 if week == 4 else 1), weeks=7)
+    for one in results[5:]:
+        one["context"]["device_uuid"] = "GPU-new"
+    assert verdict_on(results[:5]).suspects and not verdict_on(results).suspects
+
+
+def test_another_run_does_not_clear_a_case_that_it_left_out():
+    results = documents(10, slow(3, "link", 0.5, gpu=0), gpus=4)
+    later = documents(10, weeks=2)[10:]
+    assert parts(verdict_on(results + later)) == {host(3): "LINK"}
+
+
+def test_gpus_without_a_uuid_are_known_by_their_number():
+    results = []
+    for gpu in range(3):
+        for one in documents(4, slow(2, "link", 0.5 if gpu == 1 else 1), seed=gpu):
+            del one["context"]["device_uuid"]
+            one["context"]["command_line"] = ["bench", f"--device={gpu}"]
+            results.append(one)
+    assert [one.device[:2] for one in verdict_on(results).suspects] == [(host(2), "device 1")]
+
+
+def test_most_of_a_fleet_can_stop_reporting():
+    results = documents(30, weeks=4) + documents(2, weeks=10)[8:]
+    assert len(verdict_on(results).silent) == 28
+    twice = documents(20) + documents(15, weeks=21)[-15:]
+    assert [one.host for one in verdict_on(twice).silent] == list(map(host, range(15, 20)))
+
+
+def test_a_loss_that_some_were_spared_makes_suspects():
+    faults = [slow(node, "link", 0.5, since=3) for node in range(18)]
+    verdict = verdict_on(documents(30, *faults, weeks=10))
+    assert sorted(verdict.suspect_hosts) == list(map(host, range(18)))
+
+
+def test_the_gain_of_others_is_no_step():
+    faults = [slow(node, "link", 1.08, since=5) for node in range(18)]
+    verdict = verdict_on(documents(30, *faults, weeks=10))
+    assert not any(one.since for suspect in verdict.suspects for one in suspect.findings)
+
+
+def test_a_baseline_is_for_the_runs_that_were_made_like_it():
+    (alone,) = documents(1, noise=0)
+    jobs = documents(4, *(slow(node, "link", 0.7) for node in range(4)), gpus=4)
+    assert "other ranks on a host" in verdict_on(jobs, baseline=alone).notes[0]
+    assert verdict_on(jobs + documents(4), baseline=alone).suspects == []
+
+
+def test_a_host_with_half_its_threads_is_judged_with_the_others():
+    results = documents(10, slow(3, "memory", 0.5))
+    for node, one in enumerate(results):
+        one["context"] |= {"backend": "openmp", "threads": 24 if node == 3 else 48}
+    assert verdict_on(results).suspects[0].settings == ["threads is 24, and most have 48"]

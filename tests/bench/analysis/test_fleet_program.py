@@ -64,6 +64,7 @@ def test_damaged_files_are_named_and_hide_nothing(fleet, results):
         "undated.json": json.dumps(undated),
         "future.json": good.replace('"memstrata_format": 1', '"memstrata_format": 2'),
         "typed.json": good.replace('"rank_values": [', '"rank_values": ["x", '),
+        "early.json": good.replace(day(0), "2096-01-05"),
         "bad.json.gz": "\x1f",
     }
     for name, text in damaged.items():
@@ -158,5 +159,15 @@ def test_the_page_opens_offline_with_every_host_and_history(fleet, browse, resul
         assert words in found["text"]
     assert all(width > 200 and shapes > 0 for _, width, shapes in found["drawings"])
     histories = [shapes for label, _, shapes in found["drawings"] if "history" in label]
-    assert sorted(histories) == [1] * 4 + [5] * 3
-    assert len(found["drawings"]) == 7 + 2 * 9
+    assert sorted(histories) == [1] * 5 + [5] * 3
+    assert len(found["drawings"]) == 8 + 2 * 9
+
+
+def test_odd_values_in_one_file_stop_nothing(fleet, results, save):
+    (odd,) = documents(1, gpus=2)
+    odd["context"] |= {"driver_version": ["\ud800"], "date": "2026-02-03"}
+    odd["benchmarks"][0]["rank_values"] = [1e308, 5e-324]
+    save("results/odd.json", odd)
+    baseline = save("baseline.json", documents(1, gpus=2)[0])
+    done = fleet(results, "--expect", baseline, "-o", "page.html", "--format=json", code=3)
+    assert host(7) in done.stdout

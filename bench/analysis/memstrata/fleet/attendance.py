@@ -1,45 +1,69 @@
 """Which devices still report, and which have been replaced."""
 
+import math
+from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median, median_low
 
 import numpy as np
 
 from ..results import grouped
-from .readings import DAY, Fleet
+from .readings import DAY, LONG_AGO, Fleet, Visit
 from .verdict import Silence
+
+SWAP = 3600  # the least that changing a device takes
 
 
 class Attendance:
     def __init__(self, fleet: Fleet) -> None:
         self.devices = fleet.devices
         self.times: list[list[float]] = [[] for _ in fleet.devices]
-        for visit in fleet.visits:
+        latest: dict[int, Visit] = {}
+        for visit in sorted(fleet.visits, key=lambda visit: visit.time):
             self.times[visit.device].append(visit.time)
-        for times in self.times:
-            times.sort()
+            latest[visit.device] = visit
         self.last = np.array([times[-1] for times in self.times])
         self.by_host = grouped(range(len(fleet.devices)), lambda one: fleet.devices[one].host)
         self.last_reports = {
             host: float(self.last[own].max()) for host, own in sorted(self.by_host.items())
         }
-        self.replaced = {
-            device for group in fleet.groups.values() for device in self.surplus(list(group.latest))
-        }
+        self.replaced: set[int] = set()
+        hosts = grouped(latest.values(), lambda v: (self.devices[v.device].host, v.kind.backend))
+        for visits in hosts.values():
+            self.replaced.update(self.superseded(visits))
+        gpus = (visit for visit in latest.values() if self.devices[visit.device].has_uuid)
+        for visits in grouped(gpus, lambda visit: (visit.kind.model, visit.kind.host_cpu)).values():
+            self.replaced.update(self.surplus([visit.device for visit in visits]))
 
-    def surplus(self, devices: list[int]) -> list[int]:
+    def superseded(self, latest: list[Visit]) -> Iterator[int]:
+        """Of one host's devices, those whose place another has taken."""
+        runs = (self.times[visit.device] for visit in latest)
+        # When the newest device came that has stayed for more than a day.
+        settled = max(
+            (times[0] for times in runs if times[-1] - times[0] > DAY / 2), default=-math.inf
+        )
+        jobs = {
+            visit.kind.ranks_per_host: visit.time for visit in sorted(latest, key=lambda v: v.time)
+        }
+        for visit in latest:
+            least = max(visit.kind.ranks_per_host, 2)
+            whole_job = any(ranks >= least and time > visit.time for ranks, time in jobs.items())
+            if visit.time < settled - SWAP or (
+                whole_job and not self.devices[visit.device].has_uuid
+            ):
+                yield visit.device
+
+    def surplus(self, gpus: list[int]) -> Iterator[int]:
         """A GPU was replaced if it left before another came, and its host now has one too many."""
-        hosts = grouped(devices, lambda one: self.devices[one].host).values()
-        usual, found = median_low(map(len, hosts)), []
+        hosts = grouped(gpus, lambda one: self.devices[one].host).values()
+        usual = median_low(map(len, hosts))
         for own in hosts:
             newest = max(self.times[one][0] for one in own)
-            gone = [one for one in own if self.last[one] < newest - DAY / 2]
-            found += sorted(gone, key=lambda one: self.last[one])[: max(len(own) - usual, 0)]
-        return found
+            gone = [one for one in own if self.last[one] < newest - SWAP]
+            yield from sorted(gone, key=lambda one: self.last[one])[: max(len(own) - usual, 0)]
 
     def silent(self, days: float | None) -> list[Silence]:
-        # Neither today's date, since files may be old, nor the newest, since a clock may be wrong.
-        now = float(np.quantile(list(self.last_reports.values()), 0.9, method="higher"))
+        now = max(self.last_reports.values())  # not today, since the files may be old
         gaps = [[b - a for a, b in pairwise(times) if b - a > DAY / 2] for times in self.times]
         last_gaps = [own[-1] for own in gaps if own]
         if days is None and not last_gaps:
@@ -48,8 +72,8 @@ class Attendance:
 
         def is_late(device: int) -> bool:
             own = median(gaps[device]) if len(gaps[device]) > 1 else 0
-            limit = max(1.5 * usual, 1.5 * own, 2 * DAY) if days is None else days * DAY
-            return now - self.times[device][-1] > limit
+            limit = max(min(1.5 * usual, LONG_AGO), 1.5 * own, 2 * DAY)
+            return now - self.times[device][-1] > (limit if days is None else days * DAY)
 
         found = []
         for host, own in self.by_host.items():
@@ -60,6 +84,6 @@ class Attendance:
             found += [
                 Silence(host, self.devices[one].name, self.times[one][-1])
                 for one in late
-                if self.devices[one].is_gpu and one not in self.replaced
+                if self.devices[one].has_uuid and one not in self.replaced
             ]
         return sorted(found, key=lambda one: (one.since, one.host))

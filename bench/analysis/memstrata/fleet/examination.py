@@ -11,16 +11,13 @@ from ..results import Case, Run, grouped
 from ..tolerances import Tolerances
 from .changes import LEAST_RUNS, find_changes
 from .parts import measured_by
-from .readings import DAY, Group
+from .readings import DAY, LEAST_PEERS, LONG_AGO, Group
 from .robust import Floats, Indices, Scatter, critical, scatter_of, trusted, usual_deviation
 from .tracks import Track
 from .verdict import Finding, Standing, Test
 
 TOLERANCE = 0.03
 BASELINE_TOLERANCE = 0.1  # as in bench --expect
-LEAST_PEERS = 3
-# A case that a device has not run since, as at its delivery, no longer tells of its state.
-CURRENT_DAYS = 3
 
 
 @dataclass(frozen=True)
@@ -43,8 +40,9 @@ class Examination:
         self.judged: set[int] = set()
 
     def is_current(self, track: Track, places: Indices) -> NDArray[np.bool_]:
-        oldest: Floats = self.terms.last[track.device[places]] - CURRENT_DAYS * DAY
-        return np.greater_equal(track.time[places], oldest)
+        oldest: Floats = self.terms.last[track.device[places]] - LONG_AGO
+        current: NDArray[np.bool_] = track.time[places] >= oldest
+        return current
 
     def tolerated(self, track: Track, default: float = TOLERANCE) -> float:
         return track.tolerated(self.terms.tolerances.of(track.case, default))
@@ -152,9 +150,13 @@ class Examination:
             for places in track.histories():
                 places = places[self.is_current(track, places[:, -1])]
                 self.judged.update(track.device[places[:, -1]].tolist())
-                changes = find_changes(track.time[places], track.merit[places], deviation)
-                losses = changes.before - track.merit[places[:, -1]]
-                for row in np.flatnonzero((changes.score > least_score) & (losses > least_loss)):
+                # It must have lost both in its own figures and beside its group.
+                lost = np.full(len(places), True)
+                for merits in (track.merit, track.own_merit):
+                    changes = find_changes(track.time[places], merits[places], deviation)
+                    losses = changes.before - merits[places[:, -1]]
+                    lost &= (changes.score > least_score) & (losses > least_loss)
+                for row in np.flatnonzero(lost):
                     test = Test.STEP if changes.is_step[row] else Test.DRIFT
                     since = int(places[row, changes.place[row]])
                     earlier = int(places[row, changes.place[row] - (test is Test.STEP)])
@@ -188,17 +190,17 @@ class Examination:
             current = track.latest[self.is_current(track, track.latest)]
             self.find_missing(case, set(track.device[current].tolist()))
             places = current[np.isfinite(track.value[current])]
-            losses = track.sign * np.log((case.median or 1) / track.value[places])
+            losses = track.sign * math.log(case.median or 1) - track.own_merit[places]
             noise = min(3 * math.sqrt(2) * (case.spread or 0), math.log(1.5))
             limit = max(self.tolerated(track, BASELINE_TOLERANCE), noise)
             self.accuse(track, places, Test.BASELINE, losses, limit)
 
     def present(self) -> list[int]:
-        """The devices whose last runs were of this group."""
+        """The devices that are still run as this group."""
         return [
             device
             for device, visit in self.group.latest.items()
-            if visit.time >= self.terms.last[device] - CURRENT_DAYS * DAY
+            if visit.time >= self.terms.last[device] - LONG_AGO
         ]
 
     def find_missing(self, case: Case, measured: set[int]) -> None:
@@ -214,7 +216,10 @@ class Examination:
         present = set(self.present())
         found: dict[int, Case] = {}
         for track in self.tracks:
-            have = set(track.device[track.latest[self.is_current(track, track.latest)]].tolist())
+            last_runs = zip(
+                track.device[track.latest].tolist(), track.time[track.latest], strict=True
+            )
+            have = {one for one, time in last_runs if time > self.group.latest[one].time - DAY}
             if 2 * len(have) > len(present):
                 found |= dict.fromkeys(present - have, track.case)
         return found

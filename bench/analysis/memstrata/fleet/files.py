@@ -1,13 +1,15 @@
 """Finds the results in folders, and reads those that can be read."""
 
+import math
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError, printable
 from ..reading import read_run
-from .readings import Fleet
+from .readings import DAY, LONG_AGO, Fleet, day_of, time_of
 
 OWN_KEY = "memstrata_fleet_format"
 
@@ -52,9 +54,28 @@ def find_results(paths: Sequence[Path], left_out: list[str]) -> list[Path]:
 
 def read_fleet(files: Sequence[Path], short_hosts: bool, left_out: list[str]) -> Fleet:
     fleet = Fleet(short_hosts)
-    for file in files:
+    ahead: list[tuple[float, Path]] = []
+
+    def add(file: Path, until: float) -> None:
         try:
-            fleet.add(read_run(file, file.name))
+            run = read_run(file, file.name)
+            if (date := time_of(run)) > until:
+                ahead.append((date, file))
+            else:
+                fleet.add(run)
         except InputError as error:
             left_out.append(printable(str(error)))
+
+    for file in files:
+        add(file, time.time() + DAY)
+    # A run of a host with a wrong clock would stay its last for years. But if such files follow on
+    # from the others, it is this machine's clock that is wrong.
+    newest = max((visit.time for visit in fleet.visits), default=math.inf)
+    for date, file in sorted(ahead):
+        if date > newest + LONG_AGO:
+            left_out.append(printable(f"{file}: its date, {day_of(date)}, lies in the future"))
+        else:
+            add(file, math.inf)
+            newest = date
+    fleet.join_stray_groups()
     return fleet

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from ..tables import Block, csv_text, text_block, without_empty_columns
 from ..units import counted, quantity
 from .files import OWN_KEY
-from .readings import day_of
+from .readings import DAY, day_of
 from .verdict import Finding, Suspect, Test, Verdict
 
 HEAD = ["host", "device", "likely part", "figure", "expected", "change", "case", "notes"]
@@ -34,12 +34,14 @@ def change_text(finding: Finding) -> str:
     return f"a step on {day}" if finding.test is Test.STEP else f"a drift since about {day}"
 
 
-def remarks(suspect: Suspect) -> str:
+def remarks(suspect: Suspect, last_report: float) -> str:
     shown, found = suspect.findings[0], []
     if shown.message:
         found.append(shown.message)
     if shown.test in REFERENCES:
         found.append(f"against {REFERENCES[shown.test]}")
+    if shown.time < last_report - DAY:
+        found.append(f"measured on {day_of(shown.time)}")
     if dated := next((one for one in suspect.findings if one.since is not None), None):
         found.append(change_text(dated))
     if more := len({one.case.name for one in suspect.findings}) - 1:
@@ -56,14 +58,18 @@ def finding_cells(finding: Finding) -> list[str]:
     ]
 
 
-def suspect_row(suspect: Suspect) -> list[str]:
+def suspect_row(suspect: Suspect, verdict: Verdict) -> list[str]:
     who = [suspect.device.host, short_name(suspect.device.name), suspect.part.value]
-    return [*who, *finding_cells(suspect.findings[0]), remarks(suspect)]
+    return [
+        *who,
+        *finding_cells(suspect.findings[0]),
+        remarks(suspect, verdict.last_reports[suspect.device.host]),
+    ]
 
 
 def to_text(verdict: Verdict) -> str:
     blocks = [Block(summary(verdict))]
-    if rows := [suspect_row(one) for one in verdict.suspects]:
+    if rows := [suspect_row(one, verdict) for one in verdict.suspects]:
         blocks.append(
             without_empty_columns(Block("Suspects, the worst first", [HEAD, *rows], "lllrrrll"))
         )

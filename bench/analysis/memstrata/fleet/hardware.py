@@ -1,10 +1,12 @@
 """Which device a figure is of, which others are like it, and how it was set up."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..contexts import to_text
+from ..errors import printable
 from ..results import Rank, Run
 from ..units import counted
 
@@ -18,6 +20,12 @@ HOST_SETTINGS = (
     "device_memory_clock_hz",
 )
 OFF_IF_ABSENT = "kokkos_tool_loaded", "runtime_variables"
+VISIBLE_GPUS = (
+    "CUDA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "ZE_AFFINITY_MASK",
+)
 
 Settings = tuple[tuple[str, str], ...]
 
@@ -27,7 +35,7 @@ class Device(NamedTuple):
 
     host: str
     name: str
-    is_gpu: bool
+    has_uuid: bool  # as its name. Other names can change with the way that bench is started
 
 
 class Kind(NamedTuple):
@@ -70,31 +78,45 @@ def model_of(run: Run) -> str:
     return run.text("gpu_name") or run.text("device_name")
 
 
+def ranks_per_host(run: Run) -> int:
+    return sum(rank.host == run.ranks[0].host for rank in run.ranks) or 1
+
+
 def alone(run: Run) -> Rank:
     binding = run.context.get("binding")
     facts = dict(binding) if isinstance(binding, dict) else {}
     facts["device_uuid"] = run.text("gpu_uuid") or run.text("device_uuid")
+    words = run.context.get("command_line")
+    line = " ".join(map(str, words)) if isinstance(words, list) else ""
+    chosen = re.findall(r" --(?:device|kokkos-device-id)[= ](\d+)", line) or ["0"]
+    visible = [f"{name}={facts[name]}" for name in VISIBLE_GPUS if name in facts]
+    facts["gpu"] = " of ".join([f"device {chosen[-1]}", *visible])
     return Rank(0, run.text("host_name"), model_of(run), facts)
 
 
 def place_of(rank: Rank, on_gpu: bool) -> str:
     """Empty if the file does not tell."""
+    uuid = text_of(rank.facts, "device_uuid")
+    if on_gpu:
+        return uuid or text_of(rank.facts, "gpu")
     sockets, cpus = rank.facts.get("sockets"), text_of(rank.facts, "cpus")
     where = f"CPUs {cpus}" if cpus else ""
     if isinstance(sockets, list) and sockets:
         where = f"socket{'s' * (len(sockets) > 1)} {to_text('', [str(one) for one in sockets])}"
-    return ", ".join(filter(None, ["" if on_gpu else where, text_of(rank.facts, "device_uuid")]))
+    return ", ".join(filter(None, [where, uuid]))
 
 
 def processes(run: Run, short_hosts: bool) -> Iterator[Process]:
     """One for each rank, in order."""
     ranks = run.ranks or [alone(run)]
-    places = [(rank.host, place_of(rank, run.on_gpu)) for rank in ranks]
+    places = [(rank.host, printable(place_of(rank, run.on_gpu))) for rank in ranks]
     sharers, per_host = Counter(places), Counter(rank.host for rank in ranks)
     build = {key: run.context[key] for key in BUILD_SETTINGS if key in run.context}
     first = {key: run.context[key] for key in HOST_SETTINGS if key in run.context}
     first |= {key: run.context.get(key, "none") for key in OFF_IF_ABSENT}
     threads = 0 if run.on_gpu else int(run.number("threads"))
+    if threads:
+        build["threads"] = threads
     flushed = run.context.get("flush_cache") is True
     seen: Counter[str] = Counter()
     for rank, (host, place) in zip(ranks, places, strict=True):
@@ -103,12 +125,12 @@ def processes(run: Run, short_hosts: bool) -> Iterator[Process]:
         seen[host] += 1
         own = {key: rank.facts[key] for key in HOST_SETTINGS if key in rank.facts}
         settings = build | (first if host == ranks[0].host else {}) | own
-        is_gpu = run.on_gpu or bool(text_of(rank.facts, "device_uuid"))
+        has_uuid = place != "" and place == text_of(rank.facts, "device_uuid")
         cpu = text_of(rank.facts, "host_cpu") or run.text("host_cpu")
         yield Process(
-            Device(host.partition(".")[0] if short_hosts else host, place, is_gpu),
+            Device(host.partition(".")[0] if short_hosts else host, place, has_uuid),
             Kind(
                 rank.device, run.text("backend"), run.on_gpu, cpu, threads, per_host[host], flushed
             ),
-            tuple((key, to_text(key, value)) for key, value in settings.items()),
+            tuple((key, printable(to_text(key, value))) for key, value in settings.items()),
         )

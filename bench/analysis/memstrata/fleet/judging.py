@@ -1,6 +1,6 @@
 """From the readings of a fleet to its suspects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from ..tolerances import Tolerances
 from ..units import counted, first_few
 from .attendance import Attendance
 from .changes import LEAST_RUNS
-from .examination import LEAST_PEERS, Examination, Terms
-from .hardware import Kind, model_of
+from .examination import Examination, Terms
+from .hardware import Kind, model_of, ranks_per_host
 from .parts import THERMAL_REASONS, Part, Setups, measured_by
-from .readings import Fleet, Group, day_of
+from .readings import LEAST_PEERS, Fleet, Group, day_of
 from .tracks import Track
 from .verdict import Finding, Peers, Suspect, Test, Verdict
 
@@ -56,17 +56,26 @@ def to_suspect(findings: list[Finding], fleet: Fleet, group: Group, setups: Setu
     return Suspect(fleet.devices[shown.device], group.kind, part, findings, settings)
 
 
-def baseline_for(kind: Kind, baselines: Sequence[Run]) -> Run | None:
-    """Of several for this model, the one with as many ranks on a host and threads."""
+def choose_baselines(groups: Collection[Group], baselines: Sequence[Run]) -> dict[Group, Run]:
+    """A baseline is for the groups that ran as it did; if there is none, for all of its model."""
+    loose: dict[Group, Run] = {}
+    exact: dict[Group, Run] = {}
+    for run in baselines:
+        own = model_of(run), run.text("backend")
+        alike = [group for group in groups if (group.kind.model, group.kind.backend) == own]
+        same = [group for group in alike if ran_alike(group.kind, run)]
+        exact |= dict.fromkeys(same, run)
+        loose |= dict.fromkeys([] if same else alike, run)
+    if baselines and not exact and not loose:
+        raise InputError(
+            f"--expect: {baselines[0].path} is of {model_of(baselines[0])} with the "
+            f"{baselines[0].text('backend')} backend, and no result is"
+        )
+    return loose | exact
 
-    def likeness(run: Run) -> tuple[bool, bool]:
-        ranks = sum(rank.host == run.ranks[0].host for rank in run.ranks) or 1
-        return ranks == kind.ranks_per_host, run.number("threads") == kind.threads
 
-    fitting = (
-        b for b in baselines if (model_of(b), b.text("backend")) == (kind.model, kind.backend)
-    )
-    return max(fitting, key=likeness, default=None)
+def ran_alike(kind: Kind, run: Run) -> bool:
+    return kind.ranks_per_host == ranks_per_host(run) and kind.threads in (0, run.number("threads"))
 
 
 def notes_on(examination: Examination, fleet: Fleet) -> Iterable[str]:
@@ -77,7 +86,7 @@ def notes_on(examination: Examination, fleet: Fleet) -> Iterable[str]:
     if losses := examination.common_losses:
         worst = max(losses, key=lambda one: one.loss)
         yield (
-            f"The whole group ({kind}) is worse than it was, in {counted(len(losses), 'case')}: "
+            f"Nearly all of the group ({kind}) has lost in {counted(len(losses), 'case')}: "
             f"{worst.case.name} by {worst.change or 0:+.1%}, since {day_of(worst.since or 0)}."
         )
     if disturbed := examination.disturbed:
@@ -115,19 +124,19 @@ def judge(
     counts = sum(len(track.latest) for track in every), sum(len(track.visit) for track in every)
     terms = Terms(tolerances, last, *counts)
 
-    chosen = {group: baseline_for(group.kind, baselines) for group in tracks}
-    if baselines and not any(chosen.values()):
-        raise InputError(
-            f"--expect: {baselines[0].path} is of {model_of(baselines[0])} with the "
-            f"{baselines[0].text('backend')} backend, and no result is"
-        )
+    chosen = choose_baselines(tracks, baselines)
     for group in sorted(tracks, key=lambda one: (-len(one.latest), one.kind)):
         examination = Examination(group, tracks[group], terms)
         examination.find_failures()
         examination.compare_with_peers()
         examination.compare_with_past()
-        if baseline := chosen[group]:
+        if baseline := chosen.get(group):
             examination.compare_with_baseline(baseline)
+            if not ran_alike(group.kind, baseline):
+                verdict.notes.append(
+                    f"The baseline {baseline.name} had other ranks on a host, or other threads, "
+                    f"than {group.kind}. That alone can cause a miss."
+                )
         elif baselines:
             verdict.notes.append(f"No baseline is of {group.kind}.")
         accused = grouped(examination.findings, lambda one: one.device)
@@ -138,9 +147,7 @@ def judge(
         members = [one for one in group.latest if one not in attendance.replaced]
         verdict.groups.append(Peers(group.kind, members, examination.standings))
     verdict.suspects.sort(key=lambda one: (-one.findings[0].loss, one.device))
-    if attendance.replaced:
-        names = sorted(
-            f"{fleet.devices[one].name} of {fleet.devices[one].host}" for one in attendance.replaced
-        )
+    replaced = (fleet.devices[one] for one in attendance.replaced)
+    if names := sorted(f"{one.name} of {one.host}" for one in replaced if one.has_uuid):
         verdict.notes.append(f"Taken to have been replaced: {first_few(names, MOST_NAMES)}.")
     return verdict

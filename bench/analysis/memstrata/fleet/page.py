@@ -148,7 +148,9 @@ def render(verdict: Verdict) -> str:
         verdict=verdict,
         summary=summary(verdict),
         head=HEAD,
-        suspects=[(one, suspect_row(one), history(one.findings)) for one in verdict.suspects],
+        suspects=[
+            (one, suspect_row(one, verdict), history(one.findings)) for one in verdict.suspects
+        ],
         sections=[section(group, verdict) for group in verdict.groups],
         size={"width": WIDTH, "height": HEIGHT, "bar": WIDTH / BINS - 1},
         finding_cells=finding_cells,

@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..matching import without_file_names
-from ..results import Case, Run
+from ..results import Case, Run, grouped
 from .hardware import Device, Kind, Settings, processes
 
 DAY = 86400
+# A case that a device has not run for so long, as one of its delivery, no longer tells of it.
+LONG_AGO = 45 * DAY
+LEAST_PEERS = 3
 UNKNOWN_REASON = 1 << 31  # beside NVML's reasons for throttling
 DISTURBING_WAIT = 0.05  # as in bench
 
@@ -23,6 +26,7 @@ class Visit(NamedTuple):
     device: int
     time: float
     settings: Settings
+    kind: Kind
 
 
 @dataclass
@@ -42,6 +46,18 @@ class Group:
     kind: Kind
     latest: dict[int, Visit] = field(default_factory=dict)  # by device
     series: dict[tuple[str, str], Series] = field(default_factory=dict)  # by case and figure
+
+    def take(self, other: "Group") -> None:
+        for device, visit in other.latest.items():
+            if self.latest.setdefault(device, visit).time < visit.time:
+                self.latest[device] = visit
+        for key, more in other.series.items():
+            series = self.series.setdefault(key, Series(more.case))
+            series.visits += more.visits
+            series.values += more.values
+            series.waits += more.waits
+            series.throttle_reasons += more.throttle_reasons
+            series.errors |= more.errors
 
 
 def day_of(time: float) -> str:
@@ -74,8 +90,9 @@ def throttling(case: Case, ranks: int) -> list[int]:
 def readings_of(case: Case, ranks: int) -> Iterator[tuple[int, float, float, str]]:
     """Each rank's figure and its wait for a core, or NaN and why it failed."""
     errors = {one.rank.number: one.message for one in case.rank_problems if one.status != "skipped"}
-    if case.status == "failed" and not errors:
-        errors = dict.fromkeys(range(ranks), case.message)
+    # Rank 0 writes such a row for itself when it is aborted, or stopped by a signal.
+    if case.status == "failed" and not errors and case.message != "interrupted":
+        errors = {0: case.message}
     for rank, message in errors.items():
         yield rank, math.nan, 0, message
     if case.status == "passed" and not case.credible:
@@ -108,9 +125,9 @@ class Fleet:
             number = self._numbers.setdefault(device, len(self.devices))
             if number == len(self.devices):
                 self.devices.append(device)
-            visit = Visit(number, time, self._settings.setdefault(settings, settings))
-            self.visits.append(visit)
             group = self.groups.get(kind) or self.groups.setdefault(kind, Group(kind))
+            visit = Visit(number, time, self._settings.setdefault(settings, settings), group.kind)
+            self.visits.append(visit)
             if group.latest.setdefault(number, visit).time < time:
                 group.latest[number] = visit
             groups.append(group)
@@ -125,3 +142,18 @@ class Fleet:
                 series.throttle_reasons.append(masks[rank])
                 if math.isnan(value):
                     series.errors[first + rank] = error
+
+    def join_stray_groups(self) -> None:
+        """A host that only ever ran with other threads than its like, as with SMT off, is no kind
+        of its own."""
+
+        def hosts(group: Group) -> set[str]:
+            return {self.devices[device].host for device in group.latest}
+
+        kinds = grouped(self.groups.values(), lambda group: group.kind._replace(threads=0))
+        for alike in kinds.values():
+            usual = max(alike, key=lambda group: len(group.latest))
+            many = hosts(usual)
+            for group in alike:
+                if len(hosts(group)) < LEAST_PEERS <= len(many) and many.isdisjoint(hosts(group)):
+                    usual.take(self.groups.pop(group.kind))

@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 # Of one test over a whole fleet whose noise is normal.
-EXPECTED_FALSE_ALARMS = 0.05
+EXPECTED_FALSE_ALARMS = 0.02
 # So few values can agree by luck.
 FEW = 20
 
@@ -44,8 +44,11 @@ def critical(scatter: Scatter, tests: int) -> float:
     return float(-stdtrit(max(scatter.freedom, 1), EXPECTED_FALSE_ALARMS / max(tests, 10)))
 
 
-def medians_by(keys: Indices, values: Floats) -> Floats:
+def quantiles_by(keys: Indices, values: Floats, share: float) -> Floats:
     """For each key from 0 up, none of which is missing."""
     counts = np.bincount(keys)
     ordered, starts = values[np.lexsort((values, keys))], np.cumsum(counts) - counts
-    return (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+    place = share * (counts - 1)
+    below, above = (ordered[starts + end(place).astype(np.intp)] for end in (np.floor, np.ceil))
+    quantiles: Floats = below + (above - below) * (place % 1)
+    return quantiles

@@ -7,7 +7,7 @@ import numpy as np
 
 from .changes import LEAST_RUNS
 from .readings import DAY, Series
-from .robust import Floats, Indices, medians_by, scatter_of
+from .robust import Floats, Indices, quantiles_by, scatter_of
 
 # With fewer, what they have in common could be the fault of one.
 LEAST_HOSTS_FOR_TREND = 5
@@ -44,7 +44,8 @@ class Track:
         self.waited = np.asarray(series.waits)[order]
         self.throttle_reasons = np.asarray(series.throttle_reasons)[order]
         self.latest = np.flatnonzero(np.append(np.diff(self.device) != 0, True))
-        self.merit: Floats = self.sign * np.log(self.value)
+        self.own_merit: Floats = self.sign * np.log(self.value)
+        self.merit = self.own_merit.copy()  # as of now: less the group's trend since
         self.calm = np.flatnonzero(np.isfinite(self.merit) & (self.waited == 0))
 
         self.trend_times, self.trend = np.zeros(0), np.zeros(0)
@@ -54,12 +55,18 @@ class Track:
         self.run_to_run = scatter_of(np.diff(self.merit[self.calm])[same] / math.sqrt(2))
 
     def remove_trend(self) -> None:
-        """Takes out what the whole group has gained or lost, so that all merits are as of now."""
+        """A loss is the group's only if nine in ten have it, since their first runs."""
         merits, times = self.merit[self.calm], self.time[self.calm]
-        _, owners = np.unique(self.device[self.calm], return_inverse=True)
+        _, starts, owners = np.unique(
+            self.device[self.calm], return_index=True, return_inverse=True
+        )
         periods = periods_of(times, max(LEAST_HOSTS_FOR_TREND, len(self.latest) / 2))
-        trend = medians_by(periods, merits - medians_by(owners, merits)[owners])
-        self.trend_times, self.trend = medians_by(periods, times), trend - trend[-1]
+        changes = merits - merits[starts][owners]
+        # The median, unless a tenth lie above it by more than noise.
+        middle = quantiles_by(periods, changes, 0.5)
+        noise = scatter_of(np.diff(merits)[np.diff(owners) == 0]).deviation
+        trend = np.maximum(middle, quantiles_by(periods, changes, 0.9) - 3 * noise)
+        self.trend_times, self.trend = quantiles_by(periods, times, 0.5), trend - trend[-1]
         self.merit[self.calm] -= self.trend[periods]
 
     def figure(self, merit: float) -> float:
