@@ -1,7 +1,7 @@
 import copy
 
 import pytest
-from fleets import DRAM, H2D, L2, day, documents, host, slow, verdict_on
+from fleets import DRAM, H2D, HEALTH, L2, day, documents, host, slow, verdict_on
 from made_up import case, failed
 
 from memstrata.errors import InputError
@@ -201,6 +201,14 @@ def test_a_step_with_a_new_driver_blames_it():
 def test_a_node_that_has_recovered_is_no_suspect(bad_weeks):
     fault = slow(3, "memory", lambda week: 0.5 if week in bad_weeks else 1)
     assert verdict_on(documents(30, fault, weeks=10)).suspects == []
+
+
+def test_a_little_noise_does_not_revive_an_old_loss():
+    fault = slow(3, "link", lambda week: 0.5 if 3 <= week < 8 else 1)
+    results = documents(30, fault, weeks=10)
+    for name, (_, figure) in list(HEALTH.items())[:2]:
+        row_of(results[-27], name)["bytes_per_second"] = 0.965 * figure
+    assert verdict_on(results).suspects == []
 
 
 def test_a_failure_of_long_ago_is_forgotten():

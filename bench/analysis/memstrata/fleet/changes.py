@@ -17,6 +17,7 @@ class Changes(NamedTuple):
     place: Indices  # the first run after a step, or the last before a drift
     is_step: NDArray[np.bool_]
     before: Floats  # the level until then
+    size: Floats  # the loss by the last run
 
 
 def without_spikes(merits: Floats, deviation: float) -> Floats:
@@ -54,5 +55,6 @@ def find_changes(times: Floats, merits: Floats, deviation: float) -> Changes:
     # One fast first run is no level, and fewer than three runs are no drift.
     scores[:, :2] = scores[:, -3:] = -np.inf
     best = np.arange(rows), scores.argmax(axis=1)
-    before = mean - xy[best] / variation[best] * x[best] / runs
-    return Changes(scores[best], best[1] % runs, best[1] < runs, before)
+    place, is_step, slope = best[1] % runs, best[1] < runs, -xy[best] / variation[best]
+    size = slope * np.where(is_step, 1, -t[best[0], place])
+    return Changes(scores[best], place, is_step, mean + slope * x[best] / runs, size)

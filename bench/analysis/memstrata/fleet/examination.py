@@ -145,7 +145,6 @@ class Examination:
         for track in self.tracks:
             deviation = trusted(track.run_to_run, usual)
             least_score = critical(track.run_to_run, self.terms.readings)
-            # A device that has recovered is no suspect.
             least_loss = max(self.tolerated(track), 3 * deviation)
             for places in track.histories():
                 places = places[self.is_current(track, places[:, -1])]
@@ -156,6 +155,8 @@ class Examination:
                     changes = find_changes(track.time[places], merits[places], deviation)
                     losses = changes.before - merits[places[:, -1]]
                     lost &= (changes.score > least_score) & (losses > least_loss)
+                    # Of a device that has recovered, the last run must not pass for the old loss.
+                    lost &= losses > np.minimum(changes.size / 2, 1.5 * least_score * deviation)
                 for row in np.flatnonzero(lost):
                     test = Test.STEP if changes.is_step[row] else Test.DRIFT
                     since = int(places[row, changes.place[row]])

@@ -144,8 +144,8 @@ def judge(
         verdict.suspects += [to_suspect(own, fleet, group, setups) for own in accused.values()]
         verdict.judged |= examination.judged
         verdict.notes += notes_on(examination, fleet)
-        members = [one for one in group.latest if one not in attendance.replaced]
-        verdict.groups.append(Peers(group.kind, members, examination.standings))
+        if members := [one for one in group.latest if one not in attendance.replaced]:
+            verdict.groups.append(Peers(group.kind, members, examination.standings))
     verdict.suspects.sort(key=lambda one: (-one.findings[0].loss, one.device))
     replaced = (fleet.devices[one] for one in attendance.replaced)
     if names := sorted(f"{one.name} of {one.host}" for one in replaced if one.has_uuid):
