@@ -227,8 +227,16 @@ def fold_repetitions(case: Case, rows: list[Entry]) -> None:
     figures = samples.get(case.figure, [])
     case.repetitions = len(figures)
     if len(figures) > 1:
-        squares = math.fsum((value - case.counters[case.figure]) ** 2 for value in figures)
-        case.deviation = math.sqrt(squares / (len(figures) - 1))
+        case.deviation = deviation(figures)
+        waits = samples.get("core_wait_fraction", [])
+        if len(waits) == len(figures) and min(figures) > 0:
+            alone = [value * case.alone(w) for value, w in zip(figures, waits, strict=True)]
+            case.spread_alone = deviation(alone) * len(alone) / math.fsum(alone)
+
+
+def deviation(values: list[float]) -> float:
+    mean = math.fsum(values) / len(values)
+    return math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1))
 
 
 def by_rank(row: Entry, key: str, ranks: list[Rank]) -> list[float | None]:

@@ -74,6 +74,7 @@ class Case:
     counters: dict[str, float] = field(default_factory=dict)  # means over the repetitions
     repetitions: int = 1
     deviation: float | None = None  # of the figure, from one repetition to the next
+    spread_alone: float | None = None  # `spread`, had no repetition waited for a core
     median: float | None = None  # of the figure, over the repetitions
     rank_values: list[float | None] = field(default_factory=list)  # means over the repetitions
     rank_medians: list[float | None] = field(default_factory=list)
@@ -112,6 +113,18 @@ class Case:
     def spread(self) -> float | None:
         """The relative standard deviation of the repetitions."""
         return self.deviation / self.value if self.deviation is not None and self.value else None
+
+    @property
+    def noise(self) -> float | None:
+        """The spread that waiting for a core does not explain."""
+        if self.spread is None or self.spread_alone is None:
+            return self.spread
+        return min(self.spread, self.spread_alone)
+
+    def alone(self, waited: float) -> float:
+        """The factor by which a figure might have differed without that share of waiting."""
+        running = 1 - min(waited, 0.9)
+        return 1 / running if self.higher_is_better else running
 
     def reading(self, counter: str) -> float | None:
         """The counter, if it can stand in a ratio or on a logarithmic axis."""
@@ -171,8 +184,8 @@ class Run:
 
     @cached_property
     def usual_spread(self) -> float:
-        """The median of the cases' spreads: how noisy the machine was."""
-        spreads = [case.spread for case in self.cases.values() if case.spread is not None]
+        """The median of the cases' noise."""
+        spreads = [case.noise for case in self.cases.values() if case.noise is not None]
         return median(spreads) if spreads else 0
 
     @property

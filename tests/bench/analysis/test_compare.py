@@ -184,3 +184,14 @@ def test_one_slow_rank_is_a_regression_unless_it_was_slow_before(compare, save):
 def test_a_cache_level_of_another_size_says_so(compare, save):
     files = [save(f"{n}.json", result(case(f"B/level:l2/size:{n}", 1, 1))) for n in (1024, 2048)]
     assert "2048: measured on 2 KiB" in compare(*files).stdout
+
+
+def test_waiting_that_explains_the_spread_does_not_hide_a_halving(compare, save):
+    def run(name, speed):
+        waits = 0, 0.6, 0.1, 0.5, 0.3
+        rows = case("A", *(speed * (1 - waited) for waited in waits))
+        for row, waited in zip(rows, waits, strict=False):
+            row["core_wait_fraction"] = waited
+        return save(name, result(rows))
+
+    compare(run("a.json", 100), run("b.json", 50), "--fail-on-regression", code=3)

@@ -42,18 +42,16 @@ class Judgement:
 def uncertainty(case: Case, noise: float | None, usual: float) -> tuple[float, float] | None:
     """The variance of the figure's logarithm from run to run, and its degrees of freedom.
 
-    Repetitions share a process and a moment, so more of them do not lessen it. And those of one
+    Repetitions share a process and a minute, so more of them do not lessen it. And those of one
     case can agree by luck, so it is at least the usual one of its run.
     """
-    if case.spread is None:
+    if case.noise is None:
         return None if noise is None else (noise**2, math.inf)
-    return max(case.spread, usual) ** 2, case.repetitions - 1
+    return max(case.noise, usual) ** 2, case.repetitions - 1
 
 
 def undisturbed(case: Case) -> float:
-    """The factor by which the figure might have differed, had the case had its cores alone."""
-    running = 1 - min(case.counters.get("core_wait_fraction", 0), 0.9)
-    return 1 / running if case.higher_is_better else running
+    return case.alone(case.counters.get("core_wait_fraction", 0))
 
 
 def margin(before: Case, after: Case, rules: Rules) -> float | None:
