@@ -205,8 +205,8 @@ def test_a_node_that_has_recovered_is_no_suspect(bad_weeks):
 
 def test_a_little_noise_does_not_revive_an_old_loss():
     fault = slow(3, "link", lambda week: 0.5 if 3 <= week < 8 else 1)
-    results = documents(30, fault, weeks=10)
-    row_of(results[-27], H2D)["bytes_per_second"] = 0.967 * HEALTH[H2D][1]
+    results = documents(200, fault, weeks=10)
+    row_of(results[-197], H2D)["bytes_per_second"] = 0.962 * HEALTH[H2D][1]
     assert verdict_on(results).suspects == []
 
 
