@@ -25,6 +25,11 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
+def text_of(facts: Mapping[str, object], key: str) -> str:
+    value = facts.get(key)
+    return value if isinstance(value, str) else ""
+
+
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
@@ -193,8 +198,7 @@ class Run:
         return self.text("backend") in ("cuda", "hip", "sycl")
 
     def text(self, key: str) -> str:
-        value = self.context.get(key)
-        return value if isinstance(value, str) else ""
+        return text_of(self.context, key)
 
     def number(self, key: str) -> float:
         value = self.context.get(key)

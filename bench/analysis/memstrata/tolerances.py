@@ -8,10 +8,6 @@ from dataclasses import dataclass, field
 from .errors import InputError
 from .results import Case
 
-HELP = (
-    "with TEXT=, only in the cases whose name or label holds that text. The last that fits counts"
-)
-
 
 def percent(text: str) -> float:
     value = float(text.removesuffix("%"))
@@ -31,6 +27,18 @@ def tolerance(text: str) -> tuple[str, float]:
     if mark and not cases:
         raise argparse.ArgumentTypeError(f"{text} has no text before its =")
     return cases, percent(share)
+
+
+def add_tolerance(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--tolerance",
+        type=tolerance,
+        action="append",
+        default=[],
+        metavar="[TEXT=]PERCENT",
+        help=f"{meaning}; with TEXT=, only in the cases whose name or label holds that text. "
+        "The last that fits counts",
+    )
 
 
 def holds(case: Case, text: str) -> bool:

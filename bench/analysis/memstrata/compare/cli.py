@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..output import check_output, print_output, write_output
 from ..reading import read_runs
 from ..tables import text_block
-from ..tolerances import HELP, Tolerances, percent, tolerance
+from ..tolerances import Tolerances, add_tolerance, percent
 from ..units import counted
 from .comparison import TOLERANCE, Comparison
 from .formats import FORMATS, context_block, to_csv
@@ -25,14 +25,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("others", type=path, nargs="+", metavar="B.json", help="each is compared with it")
     add("--format", choices=FORMATS, default="text", help="default text")
     add("-o", "--output", type=path, metavar="FILE", help="in place of standard output")
-    add(
-        "--tolerance",
-        type=tolerance,
-        action="append",
-        default=[],
-        metavar="[TEXT=]PERCENT",
-        help=f"a smaller difference counts as none; default {100 * TOLERANCE:g}; {HELP}",
-    )
+    add_tolerance(parser, f"a smaller difference counts as none; default {100 * TOLERANCE:g}")
     add(
         "--noise",
         type=percent,

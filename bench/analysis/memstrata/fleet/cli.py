@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..output import check_output, print_output, write_output
 from ..reading import read_run
 from ..results import Run
-from ..tolerances import HELP, Tolerances, tolerance
+from ..tolerances import Tolerances, add_tolerance
 from . import page
 from .examination import BASELINE_TOLERANCE, TOLERANCE
 from .files import find_results, read_fleet
@@ -50,14 +50,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         metavar="FILE",
         help="a baseline to judge against too; one for each kind of device",
     )
-    add(
-        "--tolerance",
-        type=tolerance,
-        action="append",
-        default=[],
-        metavar="[TEXT=]PERCENT",
-        help=f"a smaller loss makes no suspect; default {100 * TOLERANCE:g}, and "
-        f"{100 * BASELINE_TOLERANCE:g} against a baseline; {HELP}",
+    add_tolerance(
+        parser,
+        f"a smaller loss makes no suspect; default {100 * TOLERANCE:g}, and "
+        f"{100 * BASELINE_TOLERANCE:g} against a baseline",
     )
     add(
         "--silent-after",

@@ -38,6 +38,12 @@ class Examination:
         self.common_losses: list[Finding] = []
         self.standings: list[Standing] = []
         self.judged: set[int] = set()
+        # The devices that are still run as this group.
+        self.present = [
+            device
+            for device, visit in group.latest.items()
+            if visit.time >= terms.last[device] - LONG_AGO
+        ]
 
     def is_current(self, track: Track, places: Indices) -> NDArray[np.bool_]:
         oldest: Floats = self.terms.last[track.device[places]] - LONG_AGO
@@ -196,16 +202,8 @@ class Examination:
             limit = max(self.tolerated(track, BASELINE_TOLERANCE), noise)
             self.accuse(track, places, Test.BASELINE, losses, limit)
 
-    def present(self) -> list[int]:
-        """The devices that are still run as this group."""
-        return [
-            device
-            for device, visit in self.group.latest.items()
-            if visit.time >= self.terms.last[device] - LONG_AGO
-        ]
-
     def find_missing(self, case: Case, measured: set[int]) -> None:
-        for device in self.present():
+        for device in self.present:
             if device not in measured:
                 self.findings.append(
                     Finding(device, case, Test.MISSING, self.group.latest[device].time)
@@ -214,7 +212,7 @@ class Examination:
 
     def lacking(self) -> dict[int, Case]:
         """Devices without a case that most of the group has just run, and one such case."""
-        present = set(self.present())
+        present = set(self.present)
         found: dict[int, Case] = {}
         for track in self.tracks:
             last_runs = zip(

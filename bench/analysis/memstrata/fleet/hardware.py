@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..contexts import to_text
 from ..errors import printable
-from ..results import Rank, Run
+from ..results import Rank, Run, text_of
 from ..units import counted
 
 # One program runs on every rank, so the context tells these of all; the others, of rank 0's host.
@@ -69,11 +69,6 @@ class Process(NamedTuple):
     settings: Settings
 
 
-def text_of(facts: Mapping[str, object], key: str) -> str:
-    value = facts.get(key)
-    return value if isinstance(value, str) else ""
-
-
 def model_of(run: Run) -> str:
     return run.text("gpu_name") or run.text("device_name")
 
@@ -102,7 +97,7 @@ def place_of(rank: Rank, on_gpu: bool) -> str:
     sockets, cpus = rank.facts.get("sockets"), text_of(rank.facts, "cpus")
     where = f"CPUs {cpus}" if cpus else ""
     if isinstance(sockets, list) and sockets:
-        where = f"socket{'s' * (len(sockets) > 1)} {to_text('', [str(one) for one in sockets])}"
+        where = f"socket{'s' * (len(sockets) > 1)} {' '.join(map(str, sockets))}"
     return ", ".join(filter(None, [where, uuid]))
 
 

@@ -95,7 +95,7 @@ def notes_on(examination: Examination, fleet: Fleet) -> Iterable[str]:
     if lacking := examination.lacking():
         example = next(iter(lacking.values())).name
         yield f"Without a case that most of their group has, such as {example}: {hosts(lacking)}."
-    if unjudged := set(examination.present()) - examination.judged:
+    if unjudged := set(examination.present) - examination.judged:
         yield (
             f"Not judged, for want of {LEAST_PEERS} like devices, {LEAST_RUNS} runs or a baseline: "
             f"{hosts(unjudged)} ({kind})."

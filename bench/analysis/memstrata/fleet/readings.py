@@ -47,10 +47,13 @@ class Group:
     latest: dict[int, Visit] = field(default_factory=dict)  # by device
     series: dict[tuple[str, str], Series] = field(default_factory=dict)  # by case and figure
 
+    def see(self, visit: Visit) -> None:
+        if self.latest.setdefault(visit.device, visit).time < visit.time:
+            self.latest[visit.device] = visit
+
     def take(self, other: "Group") -> None:
-        for device, visit in other.latest.items():
-            if self.latest.setdefault(device, visit).time < visit.time:
-                self.latest[device] = visit
+        for visit in other.latest.values():
+            self.see(visit)
         for key, more in other.series.items():
             series = self.series.setdefault(key, Series(more.case))
             series.visits += more.visits
@@ -128,8 +131,7 @@ class Fleet:
             group = self.groups.get(kind) or self.groups.setdefault(kind, Group(kind))
             visit = Visit(number, time, self._settings.setdefault(settings, settings), group.kind)
             self.visits.append(visit)
-            if group.latest.setdefault(number, visit).time < time:
-                group.latest[number] = visit
+            group.see(visit)
             groups.append(group)
         for case in run.cases.values():
             key, masks = (without_file_names(case.name), case.figure), throttling(case, len(found))
