@@ -20,11 +20,12 @@ add_library(
   memstrata_harness STATIC
   cli/axis_syntax.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
   plan/filter.cpp plan/plan.cpp
-  measure/case_runner.cpp measure/limits.cpp measure/measurement.cpp measure/outcome.cpp
-  measure/repetitions.cpp
+  measure/case_runner.cpp measure/conditions.cpp measure/limits.cpp measure/measurement.cpp
+  measure/outcome.cpp measure/repetitions.cpp
   measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
   results/baseline.cpp results/context.cpp results/expectation.cpp results/results.cpp
+  results/verdict.cpp
   report/context_text.cpp report/file_formats.cpp report/grid.cpp report/progress_line.cpp
   report/report.cpp report/tables.cpp
   program.cpp signals.cpp

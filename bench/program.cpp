@@ -22,6 +22,7 @@
 #include "bench/report/report.hpp"
 #include "bench/results/baseline.hpp"
 #include "bench/results/context.hpp"
+#include "bench/results/verdict.hpp"
 #include "bench/signals.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/interrupt.hpp"
@@ -66,7 +67,7 @@ std::unique_ptr<Backend> start_backend(const Options& options, const World& worl
   backend_starting = true;
   const std::shared_ptr<void> started(nullptr, [](void*) { backend_starting = false; });
   auto backend = std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),
-                                           options.energy.powercap_folder);
+                                           options.energy.powercap_folder, options.host_peak);
   signals.unbind();
   return backend;
 }
@@ -147,6 +148,13 @@ void measure_again(Findings& findings, const Baseline& baseline, const Results& 
   }
 }
 
+void name_suspects(const std::vector<Verdict>& verdicts) {
+  for (const auto& [part, word, reason] : verdicts) {
+    if (word != Verdict::Word::suspect) continue;
+    complain(fmt::format("suspect: {}: {}", part, split(reason, '\n').front()), 0);
+  }
+}
+
 int run_leader(const World& world, Leader& leader, const Options& options,
                const std::vector<Family>& families) {
   const std::vector<Selection> selections = parse_selections(options.words, families);
@@ -161,6 +169,9 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     }
     for (const Selection& selection : selections) std::cout << family_help(*selection.family);
     return exit_code::passed;
+  }
+  if (options.accept && world.size() > 1) {
+    throw UsageError("--suite=accept needs a node to itself; start it there as one process");
   }
   start_google_benchmark(options);
   warn(options.warnings);
@@ -213,7 +224,10 @@ int run_leader(const World& world, Leader& leader, const Options& options,
 
   const Results& results = report.results();
   Findings findings;
-  Json more_context = Json::object();
+  const GpuHealth health = backend->sensors().nvml().health();
+  Json more_context = describe_health(health, loaded_link(results));
+  const std::vector<Verdict> verdicts = judge_parts(results, health);
+  if (options.accept) more_context["verdict"] = describe_verdicts(verdicts);
   if (baseline) {
     findings = baseline->check(results, *leader.rank_list());
     more_context["measured_again"] = findings.cases_to_retry();
@@ -222,9 +236,18 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   }
   if (const Problem unsaved = report.finish(more_context)) unwritten = *unsaved;
   if (baseline) std::cerr << baseline->summary(findings);
+  if (!options.accept || options.format != "console") name_suspects(verdicts);
   if (!unwritten.empty()) throw UsageError(unwritten);
   if (results.count(Status::failed) > 0) return exit_code::failed;
-  if (!findings.misses.empty()) return exit_code::missed;
+  const auto some_part_is = [&verdicts](Verdict::Word word) {
+    return std::ranges::count(verdicts, word, &Verdict::word) > 0;
+  };
+  if (!findings.misses.empty() || (options.accept && some_part_is(Verdict::Word::suspect))) {
+    return exit_code::missed;
+  }
+  if (options.accept && !baseline && !some_part_is(Verdict::Word::sound)) {
+    throw UsageError("--suite=accept could judge no part; compare with a sound node by --expect");
+  }
   if (baseline && baseline->decided_nothing(findings, world.size())) {
     throw UsageError("--expect could not tell for any case");
   }

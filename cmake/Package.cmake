@@ -11,7 +11,7 @@ set(details ${CMAKE_INSTALL_INCLUDEDIR}/memstrata/detail)
 foreach(header
         bench/program core/base/errors core/base/portable core/base/random core/base/sizes
         core/family/axis core/family/family core/family/footprint core/family/point
-        core/family/workload core/kokkos/check core/kokkos/kokkos core/kokkos/target
+        core/family/workload core/kokkos/check core/kokkos/form core/kokkos/kokkos core/kokkos/target
         core/machine/host_memory core/machine/machine)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header}.hpp DESTINATION ${details}/${folder})

@@ -3,7 +3,8 @@ add_library(
   base/file.cpp base/interrupt.cpp base/output_file.cpp base/text.cpp base/units.cpp
   base/words.cpp
   family/footprint.cpp family/point.cpp family/workload.cpp
-  machine/core_wait.cpp machine/gpu_facts.cpp machine/host.cpp machine/host_memory.cpp
+  machine/core_wait.cpp machine/cpu_facts.cpp machine/dimms.cpp machine/gpu_facts.cpp
+  machine/host.cpp machine/host_memory.cpp machine/pages.cpp
   machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp machine/topology.cpp)
 target_link_libraries(
   memstrata_core
@@ -24,5 +25,6 @@ if(MEMSTRATA_HAS_CUDA)
   target_link_libraries(memstrata_core PRIVATE CUDA::cudart)
 endif()
 
-add_library(memstrata_backend STATIC kokkos/backend.cpp kokkos/cache_flusher.cpp)
+add_library(memstrata_backend STATIC kokkos/backend.cpp kokkos/cache_flusher.cpp
+                                     kokkos/placed.cpp)
 target_link_libraries(memstrata_backend PUBLIC memstrata_core PRIVATE memstrata_kokkos)

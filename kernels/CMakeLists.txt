@@ -7,18 +7,35 @@ add_library(memstrata_kernels STATIC)
 target_link_libraries(memstrata_kernels PUBLIC memstrata_core
                       PRIVATE memstrata_kokkos memstrata_families)
 
+# Kernels that measure the host's CPUs in every build; see core/kokkos/form.hpp.
+add_library(memstrata_cpu_kernels STATIC)
+target_link_libraries(memstrata_cpu_kernels PUBLIC memstrata_backend
+                      PRIVATE memstrata_kokkos memstrata_families)
+target_link_libraries(memstrata_kernels PUBLIC memstrata_cpu_kernels)
+if(has_gpu_backend)
+  target_compile_definitions(memstrata_cpu_kernels PRIVATE MEMSTRATA_HOST_SPACE)
+  target_compile_options(memstrata_cpu_kernels PRIVATE ${memstrata_arch_flags})
+endif()
+
 # Adds the Family that `function` returns, and its sources, which are in the folder IN. HOST ones
 # see no Kokkos and so never pass through nvcc. CUDA ones see no Kokkos either. They and
-# KOKKOS_KERNELS ones are left out of a build without what they need.
+# KOKKOS_KERNELS ones are left out of a build without what they need. A GPU build compiles
+# BOTH_FORMS for the GPU and for the host, and CPU_FORM for the host alone.
 function(memstrata_family function)
-  cmake_parse_arguments(PARSE_ARGV 1 files "" IN "HOST;CUDA;KOKKOS;KOKKOS_KERNELS")
-  foreach(kind HOST CUDA KOKKOS KOKKOS_KERNELS)
+  set(kinds HOST CUDA KOKKOS KOKKOS_KERNELS BOTH_FORMS CPU_FORM)
+  cmake_parse_arguments(PARSE_ARGV 1 files "" IN "${kinds}")
+  foreach(kind IN LISTS kinds)
     list(TRANSFORM files_${kind} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${files_IN}/)
     list(TRANSFORM files_${kind} REPLACE // /)
   endforeach()
   target_sources(memstrata_families PRIVATE ${files_HOST})
   target_sources(memstrata_kernels PRIVATE ${files_KOKKOS})
-  set_property(TARGET memstrata_kernels APPEND PROPERTY MEMSTRATA_KOKKOS_SOURCES ${files_KOKKOS})
+  target_sources(memstrata_cpu_kernels PRIVATE ${files_BOTH_FORMS} ${files_CPU_FORM})
+  if(has_gpu_backend)
+    target_sources(memstrata_kernels PRIVATE ${files_BOTH_FORMS})
+  endif()
+  set_property(TARGET memstrata_kernels APPEND PROPERTY MEMSTRATA_KOKKOS_SOURCES ${files_KOKKOS}
+                                                        ${files_BOTH_FORMS})
   if(MEMSTRATA_CUDA)
     target_sources(memstrata_families PRIVATE ${files_CUDA})
   endif()
@@ -34,7 +51,8 @@ endfunction()
 set(declarations "")
 set(calls "")
 
-target_sources(memstrata_families PRIVATE hierarchy/levels.cpp hierarchy/plateaus.cpp)
+target_sources(memstrata_families PRIVATE hierarchy/levels.cpp hierarchy/plateaus.cpp
+                                          node/checks.cpp node/place.cpp node/tables.cpp)
 
 # In the order in which suites run them.
 memstrata_family(
@@ -44,11 +62,12 @@ memstrata_family(
   KOKKOS paired.cpp plain.cpp tuned.cpp matrix/plain.cpp matrix/rows.cpp matrix/tuned.cpp
   KOKKOS_KERNELS spmv.cpp)
 memstrata_family(vector_add::family KOKKOS vector_add.cpp)
-memstrata_family(stream::family IN stream HOST family.cpp KOKKOS plain.cpp tuned.cpp workload.cpp
-                 KOKKOS_KERNELS kokkos_kernels.cpp)
+memstrata_family(stream::family IN stream HOST family.cpp
+                 BOTH_FORMS plain.cpp tuned.cpp workload.cpp KOKKOS_KERNELS kokkos_kernels.cpp)
 memstrata_family(bandwidth::family IN bandwidth HOST family.cpp plan.cpp
-                 KOKKOS kernel.cpp workload.cpp)
-memstrata_family(latency::family KOKKOS latency.cpp)
+                 BOTH_FORMS kernel.cpp workload.cpp)
+memstrata_family(latency::family IN latency HOST family.cpp BOTH_FORMS chase.cpp
+                 CPU_FORM loaded.cpp)
 memstrata_family(flops::family KOKKOS flops.cpp)
 memstrata_family(energy::family HOST energy.cpp)
 memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp

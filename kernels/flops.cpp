@@ -88,7 +88,7 @@ void pass(const Items<T>& items) {
   }
 }
 
-// `peak` is in flops a second, or 0 if unknown.
+// `peak` is in flops a clock, or 0 if unknown.
 template <class T>
 std::unique_ptr<Workload> make_workload(
     double peak, std::uint64_t seed, const std::function<void(const Items<T>&)>& kernel = pass<T>) {
@@ -112,8 +112,8 @@ std::unique_ptr<Workload> make_workload(
   };
   const double flops = 2.0 * static_cast<double>(count) * chains * steps;
   return workload_of({.work = {.flops = flops,
-                               .least_seconds = peak > 0 ? flops / peak : 0,
-                               .passes = on_gpu ? 4 : 1},
+                               .passes = on_gpu ? 4 : 1,
+                               .least_cycles = peak > 0 ? flops / peak : 0},
                       .reset = [=] { poison_array("Flops::poison", output); },
                       .run =
                           [=] {
@@ -126,7 +126,7 @@ Plan plan(Point& point, const Setup& setup) {
   const Device& device = setup.machine.device;
   const bool in_float = point.number(scalar) == 1;
   const int lanes = in_float ? device.float_lanes : device.double_lanes;
-  const double peak = 2.0 * lanes * device.units * device.clock_hz.value_or(0);
+  const double peak = 2.0 * lanes * std::min(device.units, setup.machine.threads);
   return {.create = [=] {
     return in_float ? make_workload<float>(peak, setup.seed)
                     : make_workload<double>(peak, setup.seed);

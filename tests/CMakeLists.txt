@@ -60,7 +60,7 @@ memstrata_gtest(
   core
   SOURCES core/base/random_test.cpp core/base/trial_test.cpp core/base/units_test.cpp
           core/family/footprint_test.cpp core/machine/core_wait_test.cpp
-          core/machine/gpu_facts_test.cpp
+          core/machine/cpu_limits_test.cpp core/machine/gpu_facts_test.cpp
           core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
           core/machine/powercap_test.cpp core/machine/topology_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
@@ -72,7 +72,7 @@ memstrata_gtest(
           bench/measure/measurement_test.cpp bench/measure/ranks_test.cpp
           bench/cli/families_test.cpp bench/results/results_test.cpp bench/report/tables_test.cpp
           kernels/hierarchy_test.cpp kernels/host_link_test.cpp kernels/other_gpus_test.cpp
-          allocator/families_test.cpp
+          kernels/node_test.cpp bench/results/verdict_test.cpp allocator/families_test.cpp
   LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main
   ENVIRONMENT MATCHING=${CMAKE_CURRENT_SOURCE_DIR}/bench/results/matching.json)
 
@@ -80,7 +80,7 @@ set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_
                  kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
-  SOURCES kernels/main.cpp ${kernel_tests}
+  SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp ${kernel_tests}
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
 list(APPEND kernel_tests files/matrix_kernel_test.cpp files/pattern_kernel_test.cpp)
 add_subdirectory(emulated_gpu)

@@ -37,8 +37,8 @@ Families:
 {2}
 Options:
 {3}
-Exit codes: 0 passed, 1 a case failed, 2 bad usage or cannot run here, 3 a miss of --expect,
-128 + signal interrupted.
+Exit codes: 0 passed, 1 a case failed, 2 bad usage or cannot run here, 3 a miss of --expect or
+a suspect of --suite=accept, 128 + signal interrupted.
 )",
       program, align_columns(rows, "ll", "  "), values_help(), options_help(families));
 }

@@ -16,7 +16,8 @@ namespace {
 const std::map<std::string, Suite> suites = {{"quick", Suite::quick},
                                              {"standard", Suite::standard},
                                              {"full", Suite::full},
-                                             {"health", Suite::health}};
+                                             {"health", Suite::health},
+                                             {"accept", Suite::health}};
 
 // Google Benchmark's flags that it acts on itself. The others concern selection, timing and
 // output, which are this program's.
@@ -105,10 +106,17 @@ class OptionParser {
     app_.add_flag("--info", options.info, "The device, the host and the build");
     app_.add_flag("--list", options.list, "The selected cases, without running them");
     add("--suite", "", "Which cases run; default standard",
-        [&options](auto&, const std::string& name) { options.suite = suites.at(name); })
+        [&options](auto&, const std::string& name) {
+          options.suite = suites.at(name);
+          options.accept = name == "accept";
+        })
         ->transform(CLI::IsMember(suites, CLI::ignore_case));
     add("--device", "N", "The GPU, among those visible",
         [&options](auto& name, auto& text) { options.device = parse_number(name, text, 0, 1023); });
+    add("--host-peak", "GB/s", "The peak of all of the host's memory; default by its DIMMs",
+        [&options](auto& name, auto& text) {
+          options.host_peak = 1e9 * parse_number(name, text, 1.0, 1e5, "GB/s", " of GB/s");
+        });
     add("--seed", "N", "Of all input data; default 1", [&options](auto& name, auto& text) {
       options.seed = parse_number(name, text, std::uint64_t{0}, std::uint64_t{1} << 53);
     });
@@ -282,6 +290,14 @@ Options parse_options(const std::vector<std::string>& command_line,
   if (options.energy.every_case && options.flush_cache) {
     throw UsageError(
         "--energy cannot tell a flush's joules from a pass's; leave out --flush-cache");
+  }
+  if (options.accept) {
+    // A verdict needs each case's spread.
+    if (parser.app().count("--benchmark_repetitions") == 0) {
+      options.repetitions = 5;
+      options.display_aggregates_only = options.format == "console";
+    }
+    if (parser.app().count("--benchmark_min_time") == 0) options.timing.min_seconds = 0.1;
   }
   if (parser.dry_run()) {
     options.timing = {.iterations = 1, .warm_up_seconds = 0};

@@ -40,8 +40,10 @@ struct Options {
   bool list_names = false;
 
   std::optional<Suite> suite;
+  bool accept = false;  // the suite is the families' checks, whatever `suite` says
   std::string filter;
   std::optional<int> device;
+  std::optional<double> host_peak;  // bytes a second
   std::uint64_t seed = 1;
   bool flush_cache = false;
   TimingOptions timing;

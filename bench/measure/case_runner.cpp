@@ -29,18 +29,13 @@ void require_figure(const Case& one, const Counters& counters) {
 }  // namespace
 
 CaseRunner::CaseRunner(const Options& options, const Backend& backend, std::string trace_suffix)
-    : options_(options), backend_(backend), trace_suffix_(std::move(trace_suffix)) {
+    : options_(options),
+      backend_(backend),
+      trace_suffix_(std::move(trace_suffix)),
+      machine_(backend.machine()),
+      sense_gpu_(sense_gpu(backend.sensors().nvml())) {
   prepare_trace_folder(options.energy);
-  const Machine machine = backend.machine();
-  threads_ = machine.threads;
-  const auto flush = options.flush_cache ? make_cache_flusher(machine.device) : nullptr;
-  const auto equip = [&](const Device& device, void (*wait)()) -> DeviceAccess {
-    return {device, wait, flush, [&backend, is_gpu = device.is_gpu] {
-              return is_gpu ? backend.sensors().nvml().throttle_reasons() : std::nullopt;
-            }};
-  };
-  backend_access_ = equip(machine.device, fence);
-  native_access_ = equip(machine.native().device, fence_native);
+  if (options.flush_cache) flush_cache_ = make_cache_flusher(machine_.device);
 }
 
 template <class Step>
@@ -57,8 +52,10 @@ void CaseRunner::attempt(const Step& step) {
   }
 }
 
-const DeviceAccess& CaseRunner::access() const {
-  return case_.plan.native ? native_access_ : backend_access_;
+DeviceAccess CaseRunner::access_for(const Plan& plan) const {
+  const Device device = plan.device.value_or(plan.target(machine_).device);
+  void (*wait)() = plan.native ? fence_native : device.is_gpu ? fence : fence_host;
+  return {device, wait, flush_cache_, device.is_gpu ? Sense(std::ref(sense_gpu_)) : sense_cpu};
 }
 
 void CaseRunner::create_workload() {
@@ -69,11 +66,12 @@ void CaseRunner::create_workload() {
   if (skips(case_.obstacle)) return;
   // Other jobs may have taken memory since the plan was made. Asking takes longer than a tiny case.
   if (case_.plan.footprint.total() >= mib) {
-    const Machine machine = case_.plan.native ? backend_.machine().native() : backend_.machine();
+    const Machine machine = case_.plan.target(backend_.machine());
     if (skips(memory_shortage(case_.plan.footprint, machine))) return;
   }
-  placement_ = prefer_numa_node(access().device.numa_node);
-  measurement_ = std::make_unique<Measurement>(case_.plan.create(), access(), options_.timing);
+  access_ = access_for(case_.plan);
+  placement_ = prefer_numa_node(access_.device.numa_node);
+  measurement_ = std::make_unique<Measurement>(case_.plan.create(), access_, options_.timing);
 }
 
 std::int64_t CaseRunner::prepare(const Case& next, bool afresh) {
@@ -96,7 +94,7 @@ void CaseRunner::time(std::int64_t iterations) {
   attempt([&] {
     const Stopwatch wall;
     // Of a GPU's case, only the launches need a core.
-    const CoreWait wait(!access().device.is_gpu && threads_ > 1);
+    const CoreWait wait(!access_.device.is_gpu && machine_.host_threads > 1);
     seconds_ = measurement_->time(iterations);
     const auto waited = wait.seconds();
     waiting_ = waited ? std::optional(*waited / wall.seconds()) : std::nullopt;
@@ -113,12 +111,14 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
       outcome.counters["core_wait_fraction"] = *waiting_;
       outcome.counters["disturbed"] = *waiting_ > disturbing_wait ? 1 : 0;
     }
+    const auto others = outcome.counters.find("other_processes");
+    if (others != outcome.counters.end() && others->second > 0) outcome.counters["disturbed"] = 1;
     if (options_.energy.every_case || case_.plan.measures_energy) {
       std::string name = case_.name + trace_suffix_;
       if (options_.repetitions > 1) name += "_run" + std::to_string(++history.repetitions);
       outcome.counters.merge(measurement_->energy(
-          make_energy_probe(backend_.sensors().meter(access().device), options_.energy,
-                            access().fence, name, show_progress, outcome.message)));
+          make_energy_probe(backend_.sensors().meter(access_.device), options_.energy,
+                            access_.fence, name, show_progress, outcome.message)));
     }
     std::erase_if(outcome.counters, [](const auto& one) { return !std::isfinite(one.second); });
   });

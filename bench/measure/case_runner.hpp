@@ -34,17 +34,18 @@ class CaseRunner {
   template <class Step>
   void attempt(const Step& step);
   void create_workload();
-  const DeviceAccess& access() const;
+  DeviceAccess access_for(const Plan& plan) const;
 
   const Options& options_;
   const Backend& backend_;
   std::string trace_suffix_;
-  int threads_ = 1;
-  DeviceAccess backend_access_;
-  DeviceAccess native_access_;
+  Machine machine_;
+  std::function<void()> flush_cache_;
+  Sense sense_gpu_;
 
   std::map<std::string, History> histories_;
   Case case_;
+  DeviceAccess access_;
   std::shared_ptr<void> placement_;
   std::unique_ptr<Measurement> measurement_;
   double seconds_ = 0;

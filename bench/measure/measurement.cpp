@@ -46,7 +46,7 @@ std::int64_t Measurement::planned_iterations() const {
 void Measurement::prepare() {
   workload_->reset();
   access_.fence();
-  throttle_reasons_.reset();
+  conditions_ = {};
 }
 
 double Measurement::time(std::int64_t iterations) {
@@ -58,9 +58,7 @@ double Measurement::time(std::int64_t iterations) {
     left -= together;
     seconds += time_passes(together * work_.passes);
     if (left > 0 && since_reading.seconds() < sensor_period) continue;
-    if (const auto reasons = access_.throttle_reasons()) {
-      throttle_reasons_ = throttle_reasons_.value_or(0) | *reasons;
-    }
+    conditions_.add(access_.sense(work_));
     since_reading.restart();
   }
   timing_.pass_seconds = seconds / static_cast<double>(iterations * work_.passes);
@@ -107,16 +105,15 @@ Counters Measurement::energy(EnergyProbe probe) {
 Counters Measurement::finish() {
   verify(*workload_);
   Counters counters = workload_->counters(timing_);
-  counters.merge(rate_counters(work_, timing_.pass_seconds, access_.device));
+  counters.merge(
+      rate_counters(work_, timing_.pass_seconds, access_.device, conditions_.clock_hz()));
+  counters.merge(conditions_.counters(access_.device));
   counters["verified"] = 1;
-  if (throttle_reasons_) {
-    counters["throttled"] = *throttle_reasons_ != 0 ? 1 : 0;
-    counters["throttle_reasons"] = static_cast<double>(*throttle_reasons_);
-  }
   return counters;
 }
 
-Counters rate_counters(const Work& work, double pass_seconds, const Device& device) {
+Counters rate_counters(const Work& work, double pass_seconds, const Device& device,
+                       std::optional<double> measured_hz) {
   Counters counters = {{"seconds_per_pass", pass_seconds}};
   if (work.bytes > 0) counters["bytes_per_second"] = work.bytes / pass_seconds;
   if (work.flops > 0) counters["flops_per_second"] = work.flops / pass_seconds;
@@ -124,6 +121,8 @@ Counters rate_counters(const Work& work, double pass_seconds, const Device& devi
 
   const auto cache = static_cast<double>(device.last_cache_bytes());
   double least_seconds = work.least_seconds;
+  const auto clock = device.clock_hz || device.is_gpu ? device.clock_hz : measured_hz;
+  if (clock && work.least_cycles > 0) least_seconds = work.least_cycles / *clock;
   if (device.knows_caches() && work.dram_bytes >= beyond_cache * cache) {
     counters["dram_bytes_per_second"] = work.dram_bytes / pass_seconds;
     if (device.peak_bytes_per_second)
@@ -132,7 +131,8 @@ Counters rate_counters(const Work& work, double pass_seconds, const Device& devi
   if (least_seconds > 0) {
     counters["peak_fraction"] = least_seconds / pass_seconds;
     // The peak assumes the nominal clock, which a real one can exceed: by 0.6% on an H100.
-    constexpr double clock_error = 0.01;
+    // A CPU's is measured on one core, now and then.
+    const double clock_error = device.is_gpu ? 0.01 : 0.05;
     counters["above_peak"] = least_seconds > (1 + clock_error) * pass_seconds ? 1 : 0;
   }
   return counters;

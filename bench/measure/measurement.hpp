@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bench/cli/options.hpp"
+#include "bench/measure/conditions.hpp"
 #include "bench/measure/energy/probe.hpp"
 #include "core/family/workload.hpp"
 #include "core/machine/machine.hpp"
@@ -17,7 +18,7 @@ struct DeviceAccess {
   Device device;
   std::function<void()> fence;
   std::function<void()> flush_cache;  // empty unless passes are to start cold
-  std::function<std::optional<std::uint64_t>()> throttle_reasons;
+  Sense sense;
 };
 
 // The life of one workload: a warm-up, then for each repetition `prepare`, `time` and `finish`.
@@ -51,10 +52,12 @@ class Measurement {
   Work work_;
   Timing timing_;
   double wall_seconds_per_pass_ = 0;  // flushing included
-  std::optional<std::uint64_t> throttle_reasons_;
+  Conditions conditions_;
 };
 
-// The counters that follow from a pass's work and time.
-Counters rate_counters(const Work& work, double pass_seconds, const Device& device);
+// The counters that follow from a pass's work and time. The measured clock serves a device that
+// does not name its own.
+Counters rate_counters(const Work& work, double pass_seconds, const Device& device,
+                       std::optional<double> measured_hz = {});
 
 }  // namespace memstrata

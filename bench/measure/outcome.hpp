@@ -66,8 +66,9 @@ inline constexpr std::array<std::pair<const char*, double>, 2> rank_causes = {
     {{"core_wait_fraction", disturbing_wait}, {"throttle_reasons", 0}}};
 
 // The counters that cast doubt on a figure, and what a table says of each.
-inline constexpr std::array<std::pair<const char*, const char*>, 9> flags = {{
-    {"disturbed", "disturbed by other work on its cores"},
+inline constexpr std::array<std::pair<const char*, const char*>, 10> flags = {{
+    {"disturbed", "disturbed by other work"},
+    {"narrow_link", "on a link below its width or generation"},
     {"like_next_level", "no faster than the next level"},
     {"throttled", "throttled"},
     {"energy_throttled", "throttled in the energy window"},

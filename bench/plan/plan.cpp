@@ -50,7 +50,7 @@ std::int64_t size_for_share(const Family& family, const Axis& axis, const Point&
     Point trial = point;
     trial.set({axis, fits + step});
     const Plan plan = family.plan(trial, setup);
-    const Machine& machine = plan.native ? setup.machine.native() : setup.machine;
+    const Machine machine = plan.target(setup.machine);
     budget = share.fraction * static_cast<double>(machine.device.memory_bytes);
     if (static_cast<double>(plan.footprint.total()) <= budget) fits += step;
     if (budget >= static_cast<double>(gib) && step <= mib) break;
@@ -79,6 +79,9 @@ Problem obstacle_of(const Plan& plan, const Machine& machine, const Options& opt
   if (plan.native && options.flush_cache && machine.backend != "cuda") {
     return "--flush-cache can flush a GPU only on the cuda backend";
   }
+  if (plan.device && !plan.native && options.flush_cache) {
+    return "--flush-cache cannot flush the caches of chosen CPUs";
+  }
   if (plan.measures_energy && machine.device.no_energy_meter) return machine.device.no_energy_meter;
   return plan.obstacle;
 }
@@ -92,16 +95,14 @@ class Planner {
   Planner(const Setup& setup, const Options& options) : setup_(setup), options_(options) {}
 
   void add_suite(const Family& family, Suite suite) {
-    for (const Point& point : suite_of(family, suite, setup_.machine)) {
-      Combination given;
-      for (const Axis& axis : family.axes) {
-        if (point.has(axis)) given.emplace_back(&axis, point.at(axis));
+    if (!options_.accept) {
+      for (const Point& point : suite_of(family, suite, setup_.machine)) add_point(family, point);
+    } else if (family.checks) {
+      for (const Check& check : family.checks(setup_.machine)) {
+        const std::size_t first = cases_.size();
+        add_point(family, check.point);
+        for (std::size_t c = first; c < cases_.size(); ++c) cases_[c].evidence = check.evidence;
       }
-      if (given.size() != point.size()) {
-        throw std::logic_error(fmt::format(
-            "the family {}: its suite sets an axis that it does not list", family.name));
-      }
-      add(family, given, {});
     }
   }
 
@@ -117,6 +118,18 @@ class Planner {
   std::vector<Case> take() { return std::move(cases_); }
 
  private:
+  void add_point(const Family& family, const Point& point) {
+    Combination given;
+    for (const Axis& axis : family.axes) {
+      if (point.has(axis)) given.emplace_back(&axis, point.at(axis));
+    }
+    if (given.size() != point.size()) {
+      throw std::logic_error(
+          fmt::format("the family {}: its suite sets an axis that it does not list", family.name));
+    }
+    add(family, given, {});
+  }
+
   // Sweeps the defaults of the axes from `first` on. The last axis varies fastest.
   void add(const Family& family, const Combination& chosen, std::optional<std::size_t> request,
            std::size_t first = 0) {
@@ -199,7 +212,7 @@ void mark_shrunk(std::vector<Case>& cases, const std::vector<Case>& with_more,
   std::set<std::string> names;
   for (const Case& one : with_more) names.insert(one.name);
   for (Case& one : cases) {
-    const Device& device = one.plan.native && machine.gpu ? *machine.gpu : machine.device;
+    const Device device = one.plan.device.value_or(one.plan.target(machine).device);
     one.shrunk_into_cache = !names.contains(one.name) &&
                             one.plan.footprint.total() < beyond_cache * device.last_cache_bytes();
     if (one.shrunk_into_cache && one.plan.obstacle && one.obstacle == one.plan.obstacle) {
@@ -228,7 +241,7 @@ Case plan_case(const Family& family, Point point, const Options& options, const 
     throw UsageError(fmt::format("{}: the name {} is beyond the limit of {} bytes", family.name,
                                  quoted_input(text), longest_name));
   }
-  const Machine& machine = one.plan.native ? setup.machine.native() : setup.machine;
+  const Machine machine = one.plan.target(setup.machine);
   one.obstacle = obstacle_of(one.plan, machine, options);
   if (one.obstacle) return one;
   one.obstacle = memory_shortage(one.plan.footprint, machine);

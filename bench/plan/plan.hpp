@@ -26,6 +26,7 @@ struct Case {
   // The cases that one combination of the user's values stands for share a number. At least one
   // of them must run, and none may lack memory. A suite's cases have no number.
   std::optional<std::size_t> request;
+  std::optional<Evidence> evidence;
 };
 
 // The case of a point that needs no sweep of defaults.

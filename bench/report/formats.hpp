@@ -36,6 +36,9 @@ std::string case_list(const std::vector<Case>& cases, bool names_only);
 // The lines above the console's tables.
 std::string context_summary(const Json& context);
 
+// The lines below them, for --suite=accept.
+std::string verdict_text(const Json& context);
+
 std::string info_text(const Json& context);
 std::string version_text();
 

@@ -141,7 +141,8 @@ std::string Report::render(const std::string& format, bool aggregates_only) cons
   if (format == "json") return to_json(results_.context, all, options_.time_unit);
   if (format == "csv") return to_csv(all, options_.time_unit);
   return context_summary(results_.context) +
-         to_tables(all, results_.machine, {options_.time_unit, options_.grid_choices});
+         to_tables(all, results_.machine, {options_.time_unit, options_.grid_choices}) +
+         verdict_text(results_.context);
 }
 
 void Report::print_tables(std::size_t end) {
@@ -170,7 +171,8 @@ Problem Report::write_everything() {
     if (options_.format == "console") {
       std::cout << fmt::format("\n{} verified, {} failed, {} skipped\n",
                                results_.count(Status::passed), results_.count(Status::failed),
-                               results_.count(Status::skipped));
+                               results_.count(Status::skipped))
+                << verdict_text(results_.context);
     } else {
       std::cout << render(options_.format, options_.display_aggregates_only);
     }

@@ -13,6 +13,7 @@
 #include "core/cuda/device.hpp"
 #include "core/kokkos/backend.hpp"
 #include "core/machine/host_memory.hpp"
+#include "core/machine/topology.hpp"
 
 namespace memstrata {
 namespace {
@@ -43,6 +44,29 @@ Json google_benchmark_context(const Options& options) {
 template <class T>
 void add_known(Json& context, const char* key, const std::optional<T>& value) {
   if (value) context[key] = *value;
+}
+
+void add_nodes(Json& context, const Machine& machine) {
+  const std::vector<NumaNode> nodes = machine.topology->nodes(machine.binding);
+  if (nodes.size() < 2) return;
+  for (const NumaNode& node : nodes) {
+    Json& one = context["host_nodes"].emplace_back(
+        Json{{"node", node.number}, {"cores", node.cores}, {"memory_bytes", node.memory_bytes}});
+    add_known(one, "socket", node.socket);
+  }
+}
+
+void add_health(Json& context, const GpuHealth& health) {
+  if (health.best_link) {
+    context["gpu_link_max_generation"] = health.best_link->generation;
+    context["gpu_link_max_width"] = health.best_link->width;
+  }
+  add_known(context, "gpu_ecc_corrected", health.corrected_errors);
+  add_known(context, "gpu_ecc_uncorrected", health.uncorrected_errors);
+  add_known(context, "gpu_row_remap_pending", health.remap_pending);
+  add_known(context, "gpu_row_remap_failed", health.remap_failed);
+  add_known(context, "gpu_power_limit_watts", health.power_limit_watts);
+  add_known(context, "gpu_default_power_limit_watts", health.default_power_limit_watts);
 }
 
 void add_machine(Json& context, const Machine& machine, const Sensors& sensors) {
@@ -80,7 +104,14 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
     context["cuda_driver_version"] = cuda::driver_version();
   }
 #endif
+  add_health(context, sensors.nvml().health());
   context["host_cpu"] = machine.host.name;
+  if (device.is_gpu) {
+    context["host_backend"] = machine.host_backend;
+    context["host_threads"] = machine.host_threads;
+    add_known(context, "host_peak_bytes_per_second", machine.host.peak_bytes_per_second);
+  }
+  add_nodes(context, machine);
   context["host_memory_bytes"] = machine.host.memory_bytes;
   context["host_huge_pages"] = huge_page_policy();
   context["threads"] = machine.threads;
@@ -117,10 +148,20 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   context["command_line"] = options.command_line;
   for (const auto& [key, value] : options.context) {
     if (context.contains(key) || key == "complete" || key == "ranks" || key == "misses" ||
-        key == "undecided" || key == "measured_again") {
+        key == "undecided" || key == "measured_again" || (key == "verdict" && options.accept)) {
       throw UsageError("--benchmark_context: the key " + quoted_input(key) + " is bench's own");
     }
     context[key] = value;
+  }
+  return context;
+}
+
+Json describe_health(const GpuHealth& health, const std::optional<Link>& loaded) {
+  Json context = Json::object();
+  add_health(context, health);
+  if (loaded) {
+    context["gpu_link_generation"] = loaded->generation;
+    context["gpu_link_width"] = loaded->width;
   }
   return context;
 }

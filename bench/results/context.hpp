@@ -19,4 +19,7 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
 
 Json describe_ranks(const std::vector<Rank>& rank_list);
 
+// The GPU's keys after the run, with its link as the cases that loaded it found it.
+Json describe_health(const GpuHealth& health, const std::optional<Link>& loaded);
+
 }  // namespace memstrata

@@ -28,7 +28,7 @@ std::string version_text(cudaError_t (*query)(int*)) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
 
-std::optional<int> find_peer(int own) {
+void add_peers(Device& device, int own) {
   std::vector<PeerAccess> gpus(device_count(), PeerAccess::none);
   for (int other = 0; other < std::ssize(gpus); ++other) {
     int reachable = 0;
@@ -38,8 +38,9 @@ std::optional<int> find_peer(int own) {
     check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, other), "to find a peer");
     if (reachable == 0 || mode == cudaComputeModeProhibited) continue;
     gpus[other] = mode == cudaComputeModeDefault ? PeerAccess::shared : PeerAccess::exclusive;
+    device.peers.push_back(other);
   }
-  return choose_peer(own, gpus);
+  device.peer = choose_peer(own, gpus);
 }
 
 std::optional<int> numa_node(const cudaDeviceProp& card) {
@@ -93,7 +94,7 @@ Device describe_device() {
   device.concurrent_managed_access = properties.concurrentManagedAccess != 0;
   device.pageable_access = properties.pageableMemoryAccess != 0;
   device.has_memory_pools = properties.memoryPoolsSupported != 0;
-  device.peer = find_peer(ordinal);
+  add_peers(device, ordinal);
   device.numa_node = numa_node(properties);
   device.clock_hz = hertz(cudaDevAttrClockRate);
   device.memory_clock_hz = hertz(cudaDevAttrMemoryClockRate);

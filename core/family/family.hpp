@@ -31,6 +31,15 @@ struct Plan {
   bool native = false;           // it is CUDA code, which runs on Machine::native()
   bool measures_energy = false;  // even without --energy
   std::function<std::unique_ptr<Workload>()> create;
+  // In place of the machine's own: some of the host's CPUs, or the GPU with another NUMA node.
+  std::optional<Device> device;
+
+  // With the device whose memory and meter the case uses.
+  Machine target(Machine machine) const {
+    if (native) return machine.native();
+    if (device) machine.device = machine.host;
+    return machine;
+  }
 };
 
 // A counter by which cases are compared.
@@ -73,6 +82,22 @@ struct Grids {
 
 enum class Suite { quick, standard, full, health };
 
+// What a case of --suite=accept says about a part of the node.
+struct Evidence {
+  static constexpr const char* gpu_memory = "the GPU's memory";
+  static constexpr const char* gpu_link = "the GPU's link to the host";
+
+  std::string part;
+  std::string test;        // parts that are given one test should be alike
+  double tolerance = 0.1;  // how much worse than the others a sound part may be
+  Problem doubt;           // why a fault could pass this test
+};
+
+struct Check {
+  Point point;
+  std::optional<Evidence> evidence;  // none for a case that only informs
+};
+
 // A case that passed. With repetitions, the counters are their medians.
 struct Sample {
   Point point;
@@ -99,6 +124,9 @@ struct Family {
 
   // What the console says below the family's table, if anything.
   std::function<std::string(const std::vector<Sample>&, const Machine&)> remarks;
+
+  // Its cases of --suite=accept, if it has any.
+  std::function<std::vector<Check>(const Machine&)> checks;
 };
 
 }  // namespace memstrata

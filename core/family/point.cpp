@@ -50,6 +50,14 @@ std::string Point::spelled(const Axis& axis) const {
   return shown_.contains(axis.name) ? shown_.at(axis.name) : to_text(at(axis));
 }
 
+std::string Point::describe(const std::vector<Axis>& axes) const {
+  std::vector<std::string> parts;
+  for (const Axis& axis : axes) {
+    if (has(axis)) parts.push_back(fmt::format("{}={}", axis.name, displayed(axis)));
+  }
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
 std::string Point::displayed(const Axis& axis) const {
   return std::holds_alternative<std::string>(at(axis)) ? spelled(axis)
                                                        : display(axis, number(axis));

@@ -58,6 +58,9 @@ class Point {
   std::string spelled(const Axis& axis) const;
   std::string displayed(const Axis& axis) const;
 
+  // Those of the axes that it has, as on the command line: "op=read size=4 KiB".
+  std::string describe(const std::vector<Axis>& axes) const;
+
  private:
   std::map<std::string_view, Value> values_;
   std::map<std::string_view, std::string> shown_;

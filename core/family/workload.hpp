@@ -23,6 +23,8 @@ struct Work {
   double least_seconds = 0;  // that the hardware allows, if known and DRAM is not the limit
   std::int64_t passes = 1;   // per iteration
   std::int64_t iterations_per_fence = 1;
+  double least_cycles = 0;  // in place of least_seconds, where the limit follows the device's clock
+  bool loads_link = false;  // between the host and the GPU
 };
 
 struct Timing {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "core/base/errors.hpp"
+#include "core/base/text.hpp"
 #include "core/cuda/device.hpp"
 #include "core/kokkos/cpu_vector.hpp"
 #include "core/kokkos/kokkos.hpp"
+#include "core/machine/dimms.hpp"
 #include "core/machine/gpu_facts.hpp"
 #include "core/machine/host.hpp"
 #include "core/machine/host_memory.hpp"
@@ -98,7 +100,7 @@ void check_device(std::optional<int> device) {
 }  // namespace
 
 Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device,
-                 const std::string& powercap_folder) {
+                 const std::string& powercap_folder, std::optional<double> host_peak) {
   check_device(device);
   std::vector<std::string> words = {"bench"};
   for (const std::string& argument : arguments) words.push_back(kokkos_option(argument));
@@ -131,7 +133,12 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   machine_.binding = describe_binding();
   machine_.sockets = topology.sockets(machine_.binding);
   machine_.host = describe_host(machine_.binding);
+  machine_.host.peak_bytes_per_second = host_peak ? host_peak : read_dimm_peak();
+  machine_.topology = std::make_shared<const Topology>(topology);
   machine_.backend = backend_name();
+  machine_.host_backend = lower_case(HostExec::name());
+  machine_.host_threads = HostExec().concurrency();
+  machine_.gpus = cuda_gpus();
   machine_.threads = Exec().concurrency();
   machine_.max_team_size = max_team_size();
   machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;
@@ -145,6 +152,7 @@ Backend::~Backend() { Kokkos::finalize(); }
 Machine Backend::machine() const {
   Machine machine = without_meters();
   machine.device.no_energy_meter = sensors_->meter(machine.device).missing;
+  machine.host.no_energy_meter = sensors_->meter(machine.host).missing;
   if (machine.gpu) machine.gpu->no_energy_meter = sensors_->meter(*machine.gpu).missing;
   return machine;
 }
@@ -178,6 +186,8 @@ int cuda_gpus() {
   return 0;
 #endif
 }
+
+void fence_host() { HostExec().fence(); }
 
 void fence_native() {
   if constexpr (has_native_cuda) cuda::synchronize();

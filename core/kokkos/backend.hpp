@@ -8,13 +8,17 @@
 
 namespace memstrata {
 
+// Whether kernels were compiled in their form for a GPU; see form.hpp.
+inline constexpr bool has_gpu_backend = MEMSTRATA_HAS_GPU_BACKEND != 0;
+
 // The running Kokkos runtime, with the machine and the sensors that it finds.
 // A process has one.
 class Backend {
  public:
   // `arguments` are --kokkos-* flags. Throws UsageError for an unknown one or a missing device.
+  // `host_peak` is the bytes a second of the host's memory, in place of what its DIMMs say.
   Backend(const std::vector<std::string>& arguments, std::optional<int> device,
-          const std::string& powercap_folder = "");
+          const std::string& powercap_folder = "", std::optional<double> host_peak = {});
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   ~Backend();
@@ -39,6 +43,7 @@ bool kokkos_tool_loaded();
 
 // Waits for all enqueued work. Throws if any of it failed.
 void fence();
+void fence_host();
 void fence_native();
 
 // How many CUDA GPUs this process can use.

@@ -2,11 +2,13 @@
 
 #include <cstring>
 
+#include "core/kokkos/form.hpp"
+
 #if defined(__SSE2__)
 #include <immintrin.h>
 #endif
 
-namespace memstrata {
+namespace memstrata::inline MEMSTRATA_FORM {
 
 // The widest register that the compiler may use. Left to itself it takes narrower ones, or none.
 #if defined(__AVX512F__)
@@ -70,4 +72,4 @@ void for_each_index(const Function& function) {
   function(Count - 1);
 }
 
-}  // namespace memstrata
+}  // namespace memstrata::inline MEMSTRATA_FORM

@@ -5,6 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -21,7 +22,7 @@
 #define MEMSTRATA_NO_UNROLL
 #endif
 
-namespace memstrata {
+namespace memstrata::inline MEMSTRATA_FORM {
 
 // Options that Kokkos renamed in 3.7, by their present names.
 inline std::string kokkos_option(const std::string& argument) {
@@ -43,6 +44,15 @@ using Range = RangeOn<>;
 inline constexpr int max_gpu_team = 1024;
 using Teams = BoundedTeams<max_gpu_team>;
 using Team = Teams::member_type;
+
+// What runs on the host's CPUs: in a GPU build, Kokkos' host backend.
+using HostExec = std::conditional_t<on_gpu, Kokkos::DefaultHostExecutionSpace, Exec>;
+
+// On a CPU, a team for each thread and at least `least`, so that a team's number always means the
+// same thread. Kernels that want fewer let the other teams return.
+inline Teams team_a_thread(int least = 1) {
+  return {on_gpu ? least : std::max<int>(least, Exec().concurrency()), 1};
+}
 
 template <class T, class Space = Memory>
 using Array = Kokkos::View<T*, Space>;
@@ -88,4 +98,4 @@ std::size_t team_scratch_bytes(Index count) {
 // The most that team_scratch can give, whatever the alignment and the size of the team.
 inline Index most_team_scratch() { return Teams::scratch_size_max(0) - 64; }
 
-}  // namespace memstrata
+}  // namespace memstrata::inline MEMSTRATA_FORM

@@ -3,7 +3,7 @@
 #include "core/kokkos/cpu_vector.hpp"
 #include "core/kokkos/kokkos.hpp"
 
-namespace memstrata {
+namespace memstrata::inline MEMSTRATA_FORM {
 
 // The widest access: 16 bytes for a GPU thread, a cache line for a core. Kokkos aligns arrays to
 // 64 bytes, so every pack of an array is aligned.
@@ -38,4 +38,4 @@ KOKKOS_FORCEINLINE_FUNCTION void stream_pack(T* array, Index first, const Pack<T
 #endif
 }
 
-}  // namespace memstrata
+}  // namespace memstrata::inline MEMSTRATA_FORM

@@ -7,9 +7,13 @@
 
 #include <type_traits>
 
-namespace memstrata {
+#include "core/kokkos/form.hpp"
 
-#if defined(MEMSTRATA_BACKEND_CUDA)
+namespace memstrata::inline MEMSTRATA_FORM {
+
+#if defined(MEMSTRATA_HOST_SPACE)
+using Exec = Kokkos::DefaultHostExecutionSpace;
+#elif defined(MEMSTRATA_BACKEND_CUDA)
 using Exec = Kokkos::Cuda;
 #elif defined(MEMSTRATA_BACKEND_HIP)
 using Exec = Kokkos::HIP;
@@ -28,7 +32,10 @@ using Exec = Kokkos::Serial;
 using Memory = Exec::memory_space;
 inline constexpr bool on_gpu = !std::is_same_v<Memory, Kokkos::HostSpace>;
 
-#if defined(MEMSTRATA_BACKEND_CUDA)
+#if defined(MEMSTRATA_HOST_SPACE)
+using ManagedMemory = Memory;
+using PinnedMemory = Memory;
+#elif defined(MEMSTRATA_BACKEND_CUDA)
 using ManagedMemory = Kokkos::CudaUVMSpace;
 using PinnedMemory = Kokkos::CudaHostPinnedSpace;
 #elif defined(MEMSTRATA_BACKEND_HIP) || defined(MEMSTRATA_BACKEND_SYCL)
@@ -43,4 +50,4 @@ using PinnedMemory = Memory;
 template <unsigned Threads, unsigned Resident = 0>
 using BoundedTeams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Threads, Resident>>;
 
-}  // namespace memstrata
+}  // namespace memstrata::inline MEMSTRATA_FORM

@@ -1,5 +1,7 @@
 #include "core/machine/host.hpp"
 
+#include <sched.h>
+
 #include "core/machine/bitmap.hpp"
 #include "core/machine/host_memory.hpp"
 #include "core/machine/topology.hpp"
@@ -10,6 +12,20 @@ namespace {
 hwloc_topology_t topology() { return Topology::own().get(); }
 
 }  // namespace
+
+std::shared_ptr<void> bind_to_cpu(int cpu) {
+  Bitmap before = new_bitmap();
+  const Bitmap only = new_bitmap();
+  hwloc_bitmap_only(only.get(), cpu);
+  if (hwloc_get_cpubind(topology(), before.get(), HWLOC_CPUBIND_THREAD) != 0) return nullptr;
+  const std::shared_ptr<void> token(before.release(), [](hwloc_bitmap_t cpus) {
+    hwloc_set_cpubind(topology(), cpus, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_free(cpus);
+  });
+  // On a topology from a file, hwloc succeeds and does nothing.
+  const bool bound = hwloc_set_cpubind(topology(), only.get(), HWLOC_CPUBIND_THREAD) == 0;
+  return bound && sched_getcpu() == cpu ? token : nullptr;
+}
 
 std::shared_ptr<void> prefer_numa_node(std::optional<int> node) {
   constexpr int flags = HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET;

@@ -16,6 +16,10 @@ std::string describe_binding();
 // Lets the thread run on all of those. It inherits a single CPU if OpenMP has bound its parent.
 void unbind_thread(std::thread::native_handle_type thread);
 
+// While the token lives, the calling thread runs on that CPU alone. Null if it cannot. The same
+// thread must release it.
+[[nodiscard]] std::shared_ptr<void> bind_to_cpu(int cpu);
+
 // While the token lives, pages that this thread touches or pins come from that NUMA node if they
 // can. A policy that the user has set, as with numactl, stays.
 [[nodiscard]] std::shared_ptr<void> prefer_numa_node(std::optional<int> node);

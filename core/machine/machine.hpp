@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace memstrata {
+
+class Topology;
 
 struct Cache {
   int level = 0;
@@ -45,6 +48,7 @@ struct Device {
   bool pageable_access = false;
   bool has_memory_pools = false;
   std::optional<int> peer;       // another GPU whose memory it can address
+  std::vector<int> peers;        // all such
   std::optional<int> numa_node;  // the host memory nearest to it
 
   // Of one instance; 0 if unknown.
@@ -80,6 +84,10 @@ struct Machine {
   bool has_kokkos_kernels = false;
   Device device;  // where Kokkos kernels run; a copy of `host` on a CPU backend
   Device host;
+  std::string host_backend;  // what runs Kokkos kernels on the host; `backend` if that is a CPU's
+  int host_threads = 1;
+  std::shared_ptr<const Topology> topology;
+  int gpus = 0;                               // that CUDA shows to this process
   std::optional<Device> gpu;                  // where native CUDA code runs
   std::optional<std::string> driver_version;  // NVIDIA's
   std::string no_gpu = "no NVIDIA GPU is visible";

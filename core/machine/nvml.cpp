@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <set>
 #include <stdexcept>
 
 // Some CUDA toolkits lack this header, and a CPU's build has none. It is no reason to need one.
@@ -17,6 +18,11 @@ struct nvmlFieldValue_t {
     unsigned uiVal;
     double dVal;
   } value;
+};
+struct nvmlProcessInfo_t {
+  unsigned pid;
+  unsigned long long usedGpuMemory;
+  unsigned gpuInstanceId, computeInstanceId;
 };
 #endif
 
@@ -59,6 +65,59 @@ std::optional<std::uint64_t> Nvml::throttle_reasons() const {
   return *reasons & slowdowns;
 }
 
+std::optional<double> Nvml::clock_hz() const {
+  constexpr int multiprocessors = 1;
+  const auto megahertz = read<unsigned>("nvmlDeviceGetClockInfo", multiprocessors);
+  return megahertz ? std::optional(*megahertz * 1e6) : std::nullopt;
+}
+
+std::optional<Link> Nvml::read_link(const char* generation, const char* width) const {
+  const Link link{read<unsigned>(generation).value_or(0), read<unsigned>(width).value_or(0)};
+  if (in_module_ || link.generation == 0 || link.width == 0) return {};
+  return link;
+}
+
+std::optional<Link> Nvml::link() const {
+  return read_link("nvmlDeviceGetCurrPcieLinkGeneration", "nvmlDeviceGetCurrPcieLinkWidth");
+}
+
+GpuHealth Nvml::health() const {
+  const auto errors = [this](int kind) -> std::optional<std::uint64_t> {
+    constexpr int since_loading = 0;
+    return read<unsigned long long>("nvmlDeviceGetTotalEccErrors", kind, since_loading);
+  };
+  const auto limit = [this](const char* function) {
+    const auto milliwatts = read<unsigned>(function);
+    return milliwatts ? std::optional(*milliwatts * 1e-3) : std::nullopt;
+  };
+  GpuHealth health{
+      .best_link = read_link("nvmlDeviceGetMaxPcieLinkGeneration", "nvmlDeviceGetMaxPcieLinkWidth"),
+      .corrected_errors = errors(0),
+      .uncorrected_errors = errors(1),
+      .power_limit_watts = limit("nvmlDeviceGetEnforcedPowerLimit"),
+      .default_power_limit_watts = limit("nvmlDeviceGetPowerManagementDefaultLimit")};
+  unsigned rows[2] = {};
+  unsigned pending = 0;
+  if (const auto failed =
+          read<unsigned>("nvmlDeviceGetRemappedRows", &rows[0], &rows[1], &pending)) {
+    health.remap_pending = pending != 0;
+    health.remap_failed = *failed != 0;
+  }
+  return health;
+}
+
+std::optional<int> Nvml::processes() const {
+  std::array<nvmlProcessInfo_t, 256> list{};
+  unsigned count = list.size() / 2;  // The entries of some drivers of CUDA 12.2 are longer.
+  if (device_ == nullptr || !call("nvmlDeviceGetComputeRunningProcesses_v3", device_, &count,
+                                  static_cast<void*>(list.data()))) {
+    return {};
+  }
+  std::set<unsigned> numbers;
+  for (unsigned p = 0; p < count; ++p) numbers.insert(list.at(p).pid);
+  return numbers.empty() ? std::nullopt : std::optional(static_cast<int>(numbers.size()));
+}
+
 Reading Nvml::reading() const {
   const auto millijoules = read<unsigned long long>("nvmlDeviceGetTotalEnergyConsumption");
   if (!millijoules) {
@@ -68,11 +127,8 @@ Reading Nvml::reading() const {
   Reading reading{.joules = static_cast<double>(*millijoules) * 1e-3,
                   .throttle_reasons = throttle_reasons()};
   constexpr int die_sensor = 0;
-  constexpr int multiprocessor_clock = 1;
   reading.celsius = read<unsigned>("nvmlDeviceGetTemperature", die_sensor);
-  if (const auto megahertz = read<unsigned>("nvmlDeviceGetClockInfo", multiprocessor_clock)) {
-    reading.clock_hz = *megahertz * 1e6;
-  }
+  reading.clock_hz = clock_hz();
   reading.watts = watts(in_module_);
   return reading;
 }

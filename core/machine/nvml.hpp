@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/machine/energy_meter.hpp"
+#include "core/machine/gpu_health.hpp"
 
 namespace memstrata {
 
@@ -24,6 +25,17 @@ class Nvml {
   // NVML's mask of the reasons (power, heat, an outside brake) that hold the clock down now.
   std::optional<std::uint64_t> throttle_reasons() const;
 
+  // Of the multiprocessors, now.
+  std::optional<double> clock_hz() const;
+
+  // An idle GPU lowers its generation. Empty beside a Grace CPU, which it reaches by another link.
+  std::optional<Link> link() const;
+
+  GpuHealth health() const;
+
+  // The processes that compute on the GPU, this one included. A container may hide the others.
+  std::optional<int> processes() const;
+
   // On a module with a Grace CPU the energy counter includes that CPU.
   MeterCoverage coverage() const { return {.gpu = true, .cpu = in_module_, .dram = true}; }
 
@@ -37,6 +49,7 @@ class Nvml {
   template <class Result, class... Arguments>
   std::optional<Result> read(const char* function, Arguments... arguments) const;
 
+  std::optional<Link> read_link(const char* generation, const char* width) const;
   std::optional<double> watts(bool of_module) const;
 
   std::unique_ptr<void, int (*)(void*)> library_;

@@ -19,7 +19,7 @@ Sensors::Sensors(const Machine& machine, const std::string& powercap_folder)
     nvml_.reading();
     return EnergyMeter{[this] { return nvml_.reading(); }, nvml_.coverage()};
   });
-  if (!machine.device.is_gpu) open(cpus_, [&] { return open_powercap(powercap_folder); });
+  open(cpus_, [&] { return open_powercap(powercap_folder); });
 }
 
 }  // namespace memstrata

@@ -1,9 +1,13 @@
 #include "core/machine/topology.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
 #include <stdexcept>
+#include <tuple>
 
 #include "core/machine/bitmap.hpp"
+#include "core/machine/cpu_facts.hpp"
 
 namespace memstrata {
 namespace {
@@ -31,6 +35,33 @@ std::vector<hwloc_obj_t> serving(hwloc_topology_t topology, const Bitmap& cpus,
 
 std::int64_t size_of(hwloc_obj_t cache) {
   return static_cast<std::int64_t>(cache->attr->cache.size);
+}
+
+void add_throughput(Device& host, hwloc_obj_t package) {
+  const auto info = [package](const char* x86, const char* arm) {
+    const char* text = hwloc_obj_get_info_by_name(package, x86);
+    if (text == nullptr) text = hwloc_obj_get_info_by_name(package, arm);
+    return text != nullptr ? text : "";
+  };
+  const auto number = [](const char* text) {
+    return static_cast<int>(std::strtol(text, nullptr, 0));
+  };
+  add_cpu_throughput(host, info("CPUVendor", "CPUImplementer"), number(info("CPUFamilyNumber", "")),
+                     number(info("CPUModelNumber", "CPUPart")));
+}
+
+int socket_number(hwloc_obj_t package) {
+  const bool is_numbered = package->os_index != HWLOC_UNKNOWN_INDEX;
+  return static_cast<int>(is_numbered ? package->os_index : package->logical_index);
+}
+
+// hwloc also gives CPUs to a node of memory alone, such as HBM or CXL. Their own node is the
+// nearest, and Linux numbers it first.
+hwloc_obj_t own_node(const std::vector<hwloc_obj_t>& nodes, hwloc_obj_t cpu) {
+  return std::ranges::min(nodes, {}, [cpu](hwloc_obj_t node) {
+    return std::tuple(hwloc_bitmap_isset(node->cpuset, cpu->os_index) == 0,
+                      hwloc_bitmap_weight(node->cpuset), node->os_index);
+  });
 }
 
 }  // namespace
@@ -61,6 +92,7 @@ Device Topology::describe(const std::string& cpus) const {
   const char* model =
       packages.empty() ? nullptr : hwloc_obj_get_info_by_name(packages.front(), "CPUModel");
   host.name = model != nullptr ? model : "CPU";
+  if (!packages.empty()) add_throughput(host, packages.front());
   host.units = std::max(1, static_cast<int>(serving(get(), usable, HWLOC_OBJ_CORE).size()));
   for (const auto type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
     std::vector<hwloc_obj_t> caches = serving(get(), usable, type);
@@ -81,10 +113,48 @@ Device Topology::describe(const std::string& cpus) const {
 std::vector<int> Topology::sockets(const std::string& cpus) const {
   std::vector<int> numbers;
   for (hwloc_obj_t package : serving(get(), cpus_in(get(), cpus), HWLOC_OBJ_PACKAGE)) {
-    const bool is_numbered = package->os_index != HWLOC_UNKNOWN_INDEX;
-    numbers.push_back(static_cast<int>(is_numbered ? package->os_index : package->logical_index));
+    numbers.push_back(socket_number(package));
   }
   return numbers;
+}
+
+std::vector<NumaNode> Topology::nodes(const std::string& cpus) const {
+  std::vector<hwloc_obj_t> objects;
+  std::map<unsigned, NumaNode> by_number;
+  for (hwloc_obj_t one = hwloc_get_obj_by_type(get(), HWLOC_OBJ_NUMANODE, 0); one != nullptr;
+       one = one->next_cousin) {
+    if (one->subtype != nullptr && std::string_view(one->subtype) == "GPUMemory") continue;
+    objects.push_back(one);
+    NumaNode& node = by_number[one->os_index];
+    node.number = static_cast<int>(one->os_index);
+    node.memory_bytes = static_cast<std::int64_t>(one->attr->numanode.local_memory);
+    if (hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_PACKAGE, one)) {
+      node.socket = socket_number(package);
+    }
+  }
+
+  const Bitmap usable = cpus_in(get(), cpus);
+  std::map<hwloc_obj_t, int> in_core;
+  std::map<std::tuple<hwloc_obj_t, hwloc_obj_t, int>, int> in_l3;
+  std::vector<std::tuple<int, int, unsigned, NumaNode*, int>> order;
+  for (hwloc_obj_t cpu : serving(get(), cpus_in(get(), ""), HWLOC_OBJ_PU)) {
+    hwloc_obj_t home = own_node(objects, cpu);
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_CORE, cpu);
+    NumaNode& node = by_number[home->os_index];
+    if (core == nullptr || cpu->sibling_rank == 0) ++node.cores;
+    if (hwloc_bitmap_isset(usable.get(), cpu->os_index) == 0) continue;
+    const int sibling = in_core[core != nullptr ? core : cpu]++;
+    hwloc_obj_t l3 = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_L3CACHE, cpu);
+    order.emplace_back(sibling, in_l3[{home, l3, sibling}]++, cpu->logical_index, &node,
+                       cpu->os_index);
+  }
+  std::ranges::sort(order);
+  for (const auto& [sibling, turn, index, node, cpu] : order) node->cpus.push_back(cpu);
+
+  std::vector<NumaNode> nodes;
+  nodes.reserve(by_number.size());
+  for (auto& node : by_number) nodes.push_back(std::move(node.second));
+  return nodes;
 }
 
 }  // namespace memstrata

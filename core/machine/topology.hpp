@@ -10,6 +10,17 @@ struct hwloc_topology;
 
 namespace memstrata {
 
+// A part of the host's memory, with the CPUs that are next to it. It can lack either.
+struct NumaNode {
+  int number = 0;
+  std::optional<int> socket;
+  std::int64_t memory_bytes = 0;
+  int cores = 0;  // usable or not
+  // The usable ones, in the order in which threads take them: a core of each L3 in turn, and the
+  // cores' second hardware threads last.
+  std::vector<int> cpus;
+};
+
 // The CPUs and caches of a machine, as hwloc sees them. `cpus` is a list such as "0-23,96-119".
 class Topology {
  public:
@@ -23,6 +34,9 @@ class Topology {
   Device describe(const std::string& cpus) const;
 
   std::vector<int> sockets(const std::string& cpus) const;
+
+  // All nodes but those that are a GPU's memory, by number.
+  std::vector<NumaNode> nodes(const std::string& cpus) const;
 
   hwloc_topology* get() const { return raw_.get(); }
 

@@ -5,7 +5,7 @@
 #include "core/kokkos/cpu_vector.hpp"
 #include "kernels/bandwidth/workload.hpp"
 
-namespace memstrata::bandwidth {
+namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
 
 // Each thread walks its own slice. A step that is not issued does not advance, since the
 // prefetchers would load a gap anyway.
@@ -34,6 +34,7 @@ struct CpuKernel {
 
   __attribute__((flatten)) void operator()(const Team& team) const {
     const Index thread = team.league_rank();
+    if (thread >= plan.teams) return;
     const Index first = thread * plan.positions / plan.teams * step_words;
     const Index words =
         std::max((thread + 1) * plan.positions / plan.teams * step_words - first, step_words);
@@ -76,7 +77,8 @@ struct CpuKernel {
 
 template <Op op, bool Bypassing>
 void cpu_pass(const Plan& plan, const Buffers& buffers) {
-  Kokkos::parallel_for("Bandwidth", Teams(plan.teams, 1), CpuKernel<op, Bypassing>{plan, buffers});
+  Kokkos::parallel_for("Bandwidth", team_a_thread(plan.teams),
+                       CpuKernel<op, Bypassing>{plan, buffers});
 }
 
-}  // namespace memstrata::bandwidth
+}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM

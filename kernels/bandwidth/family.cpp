@@ -3,6 +3,8 @@
 #include "core/base/units.hpp"
 #include "kernels/bandwidth/plan.hpp"
 #include "kernels/hierarchy/plateaus.hpp"
+#include "kernels/node/checks.hpp"
+#include "kernels/node/tables.hpp"
 
 namespace memstrata::bandwidth {
 namespace {
@@ -39,35 +41,62 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
   return points;
 }
 
+std::vector<Check> checks(const Machine& machine) {
+  node::Checks checks(machine);
+  const Point read{axis::level["dram"]};
+  checks.of_gpu_memory({axis::level["l2"]}, "L2 read");
+  checks.of_gpu_memory(read, "DRAM read");
+  checks.of_cores({axis::level["l1"]}, "L1 read");
+  checks.of_cores({axis::level["l2"]}, "L2 read");
+  checks.for_each_count_of_threads(read);
+  checks.of_memory(read, "DRAM read", node::Checks::channel_tolerance);
+  checks.of_memory({axis::level["dram"], axis::op["write"]}, "DRAM write",
+                   node::Checks::channel_tolerance);
+  checks.of_paths(read, "DRAM read");
+  return checks.take();
+}
+
 memstrata::Plan plan(Point& point, const Setup& setup) {
-  const Machine& machine = setup.machine;
+  const node::Place place = node::locate(point, setup.machine);
+  const Machine& machine = place.machine;
   hierarchy::resolve_level_and_size(point, machine.device, machine.threads);
-  return {.obstacle = obstacle(point, machine),
-          .footprint = {.device = point.number(axis::size)},
-          .create = [=] {
-            return std::move(create_workloads(make_plan(point, setup.machine, setup.seed))[0]);
-          }};
+  return place.complete({.obstacle = obstacle(point, machine),
+                         .footprint = {.device = point.number(axis::size)},
+                         .create = [point, place, seed = setup.seed] {
+                           const Plan walk = make_plan(point, place.machine, seed);
+                           return std::move(create_workloads(walk, {depth}, place.placement)[0]);
+                         }});
 }
 
 }  // namespace
 
 Family family() {
-  return {.name = "Bandwidth",
-          .summary = "Bytes a second from each level of the memory hierarchy.",
-          .axes = {axis::level.swept_by(hierarchy::levels_unless_sized<axis::level>), axis::size,
-                   axis::op, axis::block},
-          .suite = suite,
-          .plan = plan,
-          .flag =
-              [](std::vector<Sample>& samples) {
-                hierarchy::flag_alike_levels(samples, {axis::op, axis::block}, bandwidth_figure);
-              },
-          .remarks =
-              [](const std::vector<Sample>& samples, const Machine& machine) {
-                return hierarchy::describe_plateaus(samples, {axis::op, axis::block},
-                                                    bandwidth_figure, machine.device,
-                                                    machine.threads);
-              }};
+  const std::vector<Axis> axes = {axis::level.swept_by(hierarchy::levels_unless_sized<axis::level>),
+                                  axis::size,
+                                  axis::op,
+                                  axis::block,
+                                  node::axis::space,
+                                  node::axis::threads,
+                                  node::axis::cpu_node,
+                                  node::axis::memory_node};
+  const std::vector<Axis> beside_level(axes.begin() + 2, axes.end());
+  return {
+      .name = "Bandwidth",
+      .summary = "Bytes a second from each level of the memory hierarchy.",
+      .axes = axes,
+      .suite = suite,
+      .plan = plan,
+      .flag =
+          [=](std::vector<Sample>& samples) {
+            hierarchy::flag_alike_levels(samples, beside_level, bandwidth_figure);
+          },
+      .remarks =
+          [=](const std::vector<Sample>& samples, const Machine& machine) {
+            const auto seen_by = [&](Point point) { return node::locate(point, machine).machine; };
+            return hierarchy::describe_plateaus(samples, beside_level, bandwidth_figure, seen_by) +
+                   node::describe_places(samples, axes, bandwidth_figure);
+          },
+      .checks = checks};
 }
 
 }  // namespace memstrata::bandwidth

@@ -1,7 +1,7 @@
 #include "kernels/bandwidth/cpu_kernel.hpp"
 #include "kernels/bandwidth/gpu_kernel.hpp"
 
-namespace memstrata::bandwidth {
+namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
 namespace {
 
 template <Op op>
@@ -26,4 +26,4 @@ Kernel choose_kernel(const Plan& plan) {
   return kernel_for<Op::copy>(plan.access);
 }
 
-}  // namespace memstrata::bandwidth
+}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM

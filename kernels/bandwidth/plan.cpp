@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/kokkos/backend.hpp"
+
 namespace memstrata::bandwidth {
 namespace {
 
@@ -74,17 +76,19 @@ void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
     }
   } else {
     plan.laps = divide_up(plan.team_size * steps_within_l1, plan.positions);
-    if (device.clock_hz) {
-      plan.peak_bytes_per_second = device.l1_bytes_per_clock * *device.clock_hz * device.units;
-    }
+    plan.peak_bytes_per_clock = static_cast<double>(device.l1_bytes_per_clock) * device.units;
   }
 }
 
-void plan_cpu(Plan& plan, const Machine& machine) {
+void plan_cpu(Plan& plan, const Point& point, const Machine& machine) {
   plan.access = plan.in_memory ? Access::bypassing : Access::cached;
   plan.teams = machine.threads;
   const std::int64_t busy = std::min<std::int64_t>(plan.teams, plan.positions);
   plan.laps = plan.in_memory ? 1 : divide_up(busy * 128 * mib / step_bytes(false), plan.positions);
+  if (point.is(axis::level["l1"]) && plan.op == Op::read) {
+    const int cores = std::min(machine.device.units, machine.threads);
+    plan.peak_bytes_per_clock = static_cast<double>(machine.device.l1_bytes_per_clock) * cores;
+  }
 }
 
 }  // namespace
@@ -116,6 +120,14 @@ Problem level_obstacle(const Point& point, const Machine& machine) {
   return from_l2 && !point.is(axis::op["write"]) ? hierarchy::needs_l1_bypass(device) : Problem();
 }
 
+Workloads create_workloads(const Plan& plan, const std::vector<int>& loads,
+                           const Placement& placement) {
+  if constexpr (has_gpu_backend) {
+    if (plan.gpu) return for_gpu::make_workloads(plan, loads, placement);
+  }
+  return for_cpu::make_workloads(plan, loads, placement);
+}
+
 Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {
   const Device& device = machine.device;
   const std::int64_t size = point.number(axis::size);
@@ -124,7 +136,7 @@ Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {
             .in_memory = size >= beyond_cache * device.last_cache_bytes(),
             .seed = seed};
   plan.positions = size / step_bytes(plan.gpu) / (plan.op == Op::copy ? 2 : 1);
-  plan.gpu ? plan_gpu(plan, point, machine) : plan_cpu(plan, machine);
+  plan.gpu ? plan_gpu(plan, point, machine) : plan_cpu(plan, point, machine);
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/kokkos/placed.hpp"
 #include "kernels/hierarchy/levels.hpp"
 
 namespace memstrata::bandwidth {
@@ -55,7 +56,7 @@ struct Plan {
   bool zeros = false;
   bool in_memory = false;  // every byte passes through DRAM
   std::uint64_t seed = 0;
-  double peak_bytes_per_second = 0;  // of the level, if it is known and is not DRAM
+  double peak_bytes_per_clock = 0;  // of the level, if it is known and is not DRAM
 
   std::int64_t threads() const { return std::int64_t{teams} * team_size; }
   std::int64_t words() const { return positions * step_bytes(gpu) / 4; }
@@ -77,7 +78,17 @@ Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed);
 Problem level_obstacle(const Point& point, const Machine& machine);
 
 // A workload for each number of `loads` in a turn. They read the same memory.
-std::vector<std::unique_ptr<Workload>> create_workloads(const Plan& plan,
-                                                        const std::vector<int>& loads = {depth});
+using Workloads = std::vector<std::unique_ptr<Workload>>;
+Workloads create_workloads(const Plan& plan, const std::vector<int>& loads = {depth},
+                           const Placement& placement = {});
+
+// That in each form; see core/kokkos/form.hpp.
+using MakeWorkloads = Workloads(const Plan&, const std::vector<int>& loads, const Placement&);
+inline namespace for_cpu {
+MakeWorkloads make_workloads;
+}
+inline namespace for_gpu {
+MakeWorkloads make_workloads;
+}
 
 }  // namespace memstrata::bandwidth

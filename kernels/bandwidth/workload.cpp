@@ -3,7 +3,7 @@
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 
-namespace memstrata::bandwidth {
+namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
 namespace {
 
 constexpr Index words_per_step = step_bytes(on_gpu) / sizeof(Word);
@@ -78,9 +78,10 @@ Problem check(const Plan& plan, const Array<Word>& output) {
 
 }  // namespace
 
-Array<Word> make_input(const Plan& plan) {
+Array<Word> make_input(const Plan& plan, Placed& placed) {
   const Index words = plan.op == Op::write ? 0 : plan.words();
   auto input = allocate_aligned<Word>("Bandwidth::input", words, alignment);
+  placed.place(input);
   const Data data{{plan.seed, 0}, plan.zeros};
   Kokkos::parallel_for(
       "Bandwidth::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { input(i) = data(i); });
@@ -88,18 +89,20 @@ Array<Word> make_input(const Plan& plan) {
 }
 
 std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& input,
-                                        const Kernel& kernel) {
+                                        const Kernel& kernel,
+                                        const std::shared_ptr<Placed>& placed) {
   const Index copies = plan.access == Plan::Access::scratch ? plan.teams : 1;
   const auto output = allocate_aligned<Word>(
       "Bandwidth::output", plan.op == Op::read ? plan.threads() : plan.words() * copies);
+  if (plan.op != Op::read) placed->place(output);
   const auto steps = static_cast<double>(plan.issued_steps());
   const auto threads = static_cast<double>(plan.threads());
   const double bytes = (plan.op == Op::copy ? 2 : 1) * steps * step_bytes(on_gpu);
-  const double peak = plan.peak_bytes_per_second;
+  const double peak = plan.peak_bytes_per_clock;
   return workload_of({.work = {.bytes = bytes,
                                .dram_bytes = plan.in_memory ? bytes : 0,
-                               .least_seconds = peak > 0 ? bytes / peak : 0,
-                               .passes = on_gpu ? 8 : 1},
+                               .passes = on_gpu ? 8 : 1,
+                               .least_cycles = peak > 0 ? bytes / peak : 0},
                       .reset = [=] { fill_array("Bandwidth::poison", output, poison_word); },
                       .run =
                           [=] {
@@ -107,21 +110,23 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
                           },
                       .verify = [=] { return check(plan, output); },
                       .counters = [=](const Timing&) -> Counters {
+                        placed->confirm();
                         return {{"kernel_threads", threads},
                                 {"loads_per_thread", plan.op == Op::write ? 0 : steps / threads},
                                 {"bytes_per_load", step_bytes(on_gpu)}};
                       }});
 }
 
-std::vector<std::unique_ptr<Workload>> create_workloads(const Plan& plan,
-                                                        const std::vector<int>& loads) {
-  const Array<Word> input = make_input(plan);
-  std::vector<std::unique_ptr<Workload>> workloads;
+Workloads make_workloads(const Plan& plan, const std::vector<int>& loads,
+                         const Placement& placement) {
+  const auto placed = std::make_shared<Placed>(placement);
+  const Array<Word> input = make_input(plan, *placed);
+  Workloads workloads;
   for (Plan each = plan; const int issued : loads) {
     each.loads = issued;
-    workloads.push_back(make_workload(each, input, choose_kernel(plan)));
+    workloads.push_back(make_workload(each, input, choose_kernel(plan), placed));
   }
   return workloads;
 }
 
-}  // namespace memstrata::bandwidth
+}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM

@@ -7,7 +7,7 @@
 #include "core/kokkos/kokkos.hpp"
 #include "kernels/bandwidth/plan.hpp"
 
-namespace memstrata::bandwidth {
+namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
 
 using Word = std::uint32_t;
 
@@ -27,10 +27,11 @@ using Kernel = std::function<void(const Plan&, const Buffers&)>;
 
 Kernel choose_kernel(const Plan& plan);
 
-Array<Word> make_input(const Plan& plan);
+Array<Word> make_input(const Plan& plan, Placed& placed);
 
 // The output, formulas and check around a kernel.
 std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& input,
-                                        const Kernel& kernel);
+                                        const Kernel& kernel,
+                                        const std::shared_ptr<Placed>& placed);
 
-}  // namespace memstrata::bandwidth
+}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM

@@ -62,9 +62,7 @@ void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& ot
     if (!is(axis::level["l1"]) && !is(axis::level["l2"]) && !is(axis::level["l3"]) &&
         !is(axis::level["dram"]))
       continue;
-    std::string others;
-    for (const Axis& other : other_axes) others += point.spelled(other) + ' ';
-    groups[others][point.choice(axis::level)].push_back(&counters);
+    groups[point.describe(other_axes)][point.choice(axis::level)].push_back(&counters);
   }
   const auto speed = [&figure](const Counters* counters) {
     const double value = counters->at(figure.counter);
@@ -82,24 +80,25 @@ void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& ot
 
 std::string describe_plateaus(const std::vector<Sample>& samples,
                               const std::vector<Axis>& other_axes, const Figure& figure,
-                              const Device& device, int threads) {
+                              const std::function<Machine(Point)>& seen_by) {
   std::map<std::string, std::map<std::int64_t, double>> sweeps;
+  std::map<std::string, Point> examples;
   for (const auto& [point, counters] : samples) {
     if (!point.is(axis::level["any"])) continue;
-    std::string title;
-    for (const Axis& other : other_axes)
-      title += fmt::format(" {}={}", other.name, point.spelled(other));
+    const std::string title = point.describe(other_axes);
     sweeps[title][point.number(axis::size)] = counters.at(figure.counter) * figure.scale;
+    examples.emplace(title, point);
   }
-  const auto level_of = [&](const Plateau& run) {
-    const auto middle = std::llround(std::sqrt(run.first_size) * std::sqrt(run.last_size));
-    return level_holding(middle, device, threads);
-  };
   std::string text;
   for (const auto& [title, sweep] : sweeps) {
+    const Machine machine = seen_by(examples.at(title));
+    const auto level_of = [&machine](const Plateau& run) {
+      const auto middle = std::llround(std::sqrt(run.first_size) * std::sqrt(run.last_size));
+      return level_holding(middle, machine.device, machine.threads);
+    };
     const std::vector<Plateau> plateaus = join_within_levels(find_plateaus(sweep), level_of);
     if (sweep.size() < 4 || plateaus.empty()) continue;
-    text += fmt::format("  Plateaus{}{}:\n", title.empty() ? "" : " at", title);
+    text += fmt::format("  Plateaus{}{}:\n", title.empty() ? "" : " at ", title);
     for (const Plateau& plateau : plateaus) {
       const auto& [first, last, value] = plateau;
       text +=

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -24,9 +25,10 @@ void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& ot
                        const Figure& figure);
 
 // For each sweep of sizes at level=any, which `other_axes` tell apart, a list of its plateaus in
-// `figure`, each named by the level that can hold it.
+// `figure`, each named by the level that can hold it on the machine that `seen_by` gives for a
+// point.
 std::string describe_plateaus(const std::vector<Sample>& samples,
                               const std::vector<Axis>& other_axes, const Figure& figure,
-                              const Device& device, int threads);
+                              const std::function<Machine(Point)>& seen_by);
 
 }  // namespace memstrata::hierarchy

@@ -2,7 +2,7 @@
 
 #include "kernels/stream/workload.hpp"
 
-namespace memstrata::stream {
+namespace memstrata::stream::inline MEMSTRATA_FORM {
 
 // An operation on one element, as the plain and tuned kernels do it.
 template <class T, Op op>
@@ -41,4 +41,4 @@ struct Element {
   std::uint32_t key;
 };
 
-}  // namespace memstrata::stream
+}  // namespace memstrata::stream::inline MEMSTRATA_FORM

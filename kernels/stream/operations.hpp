@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "core/kokkos/placed.hpp"
+
 namespace memstrata::stream {
 
 enum class Op { copy, mul, add, triad, dot, read, write };
@@ -41,6 +43,7 @@ struct Case {
   int S = 2;  // a scalar's size in 4-byte words
   std::int64_t count = 0;
   std::uint64_t seed = 0;
+  Placement placement;  // for the tuned kernel only
 };
 
 }  // namespace memstrata::stream

@@ -1,29 +1,36 @@
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"
 
-namespace memstrata::stream {
+namespace memstrata::stream::inline MEMSTRATA_FORM {
 namespace {
+
+// No lambda, since nvcc calls one through a pointer when it runs on the host.
+template <class T, Op op>
+struct Plain {
+  using value_type = double;
+  Element<T, op> element;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index i) const { element.c[i] = element.at(i); }
+  KOKKOS_INLINE_FUNCTION void operator()(Index i, double& sum) const { sum += element.at(i); }
+};
 
 template <class T, Op op>
 void plain_pass(const Arrays<T>& arrays) {
-  const Element<T, op> element(arrays);
-  const Range range(0, element.count);
+  const Plain<T, op> kernel{Element<T, op>(arrays)};
+  const Range range(0, arrays.stream.count);
   if constexpr (is_sum<op>) {
-    Kokkos::parallel_reduce(
-        "Stream::plain", range, KOKKOS_LAMBDA(Index i, double& sum) { sum += element.at(i); },
-        arrays.sum);
+    Kokkos::parallel_reduce("Stream::plain", range, kernel, arrays.sum);
   } else {
-    Kokkos::parallel_for(
-        "Stream::plain", range, KOKKOS_LAMBDA(Index i) { element.c[i] = element.at(i); });
+    Kokkos::parallel_for("Stream::plain", range, kernel);
   }
 }
 
 }  // namespace
 
-std::unique_ptr<Workload> create_plain(const Case& stream) {
+std::unique_ptr<Workload> create_plain(const Case& stream, const Machine& /*machine*/) {
   return make_for_case(stream, []<class T, Op op>(T /*scalar*/, std::integral_constant<Op, op>) {
     return Kernel<T>{plain_pass<T, op>};
   });
 }
 
-}  // namespace memstrata::stream
+}  // namespace memstrata::stream::inline MEMSTRATA_FORM

@@ -44,8 +44,14 @@ inline Plan make_plan(const Case& stream, const Machine& machine) {
   return plan;
 }
 
-std::unique_ptr<Workload> create_plain(const Case& stream);
-std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machine);
+// In each form; see core/kokkos/form.hpp.
+using Create = std::unique_ptr<Workload>(const Case&, const Machine&);
+inline namespace for_cpu {
+Create create_plain, create_tuned;
+}
+inline namespace for_gpu {
+Create create_plain, create_tuned;
+}
 
 // Defined only in a build with Kokkos Kernels.
 std::unique_ptr<Workload> create_kokkos_kernels(const Case& stream);

@@ -5,7 +5,7 @@
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"
 
-namespace memstrata::stream {
+namespace memstrata::stream::inline MEMSTRATA_FORM {
 namespace {
 
 // An operation on whole packs.
@@ -25,6 +25,30 @@ struct Packed {
   }
 
   Element<T, op> element;
+};
+
+// On a CPU, a range kernel on the first `workers` threads alone.
+template <class Functor>
+struct OnWorkers {
+  using value_type = double;
+  Functor functor;
+  Index blocks;
+  Index workers;
+
+  template <class... Sum>
+  void run(Index worker, Sum&... sum) const {
+    if (worker >= workers) return;
+    const Functor own = functor;
+    const Index end = (worker + 1) * blocks / workers;
+    for (Index block = worker * blocks / workers; block < end; ++block) own(block, sum...);
+  }
+
+  void operator()(const Team& team) const { run(team.league_rank()); }
+  void operator()(const Team& team, double& sum) const {
+    double own = 0;
+    run(team.league_rank(), own);
+    sum += own;
+  }
 };
 
 // One pack a thread on a GPU. On a CPU a block of them, so that the inner loop is the kernel's.
@@ -66,6 +90,9 @@ void map_pass(const Arrays<T>& arrays, [[maybe_unused]] int team_size) {
       const auto teams = static_cast<int>(divide_up(blocks, team_size));
       return Kokkos::parallel_for("Stream::tuned", Teams(teams, team_size), functor);
     }
+  } else if (const int workers = arrays.stream.placement.workers; workers > 0) {
+    return Kokkos::parallel_for("Stream::tuned", team_a_thread(workers),
+                                OnWorkers<Functor>{functor, blocks, workers});
   }
   Kokkos::parallel_for("Stream::tuned", Range(0, blocks), functor);
 }
@@ -129,6 +156,9 @@ void sum_pass(const Arrays<T>& arrays, [[maybe_unused]] int most_teams) {
       const auto teams = static_cast<int>(std::min<Index>(blocks / sum_team, most_teams));
       return Kokkos::parallel_reduce("Stream::tuned", Teams(teams, sum_team), functor, arrays.sum);
     }
+  } else if (const int workers = arrays.stream.placement.workers; workers > 0) {
+    return Kokkos::parallel_reduce("Stream::tuned", team_a_thread(workers),
+                                   OnWorkers<Functor>{functor, blocks, workers}, arrays.sum);
   }
   Kokkos::parallel_reduce("Stream::tuned", Range(0, blocks), functor, arrays.sum);
 }
@@ -150,4 +180,4 @@ std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machin
   });
 }
 
-}  // namespace memstrata::stream
+}  // namespace memstrata::stream::inline MEMSTRATA_FORM

@@ -8,7 +8,7 @@
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 
-namespace memstrata::stream {
+namespace memstrata::stream::inline MEMSTRATA_FORM {
 namespace {
 
 template <class T>
@@ -65,15 +65,21 @@ Problem check_sum(const Arrays<T>& arrays, const Kernel<T>& kernel) {
 template <class T>
 std::unique_ptr<Workload> make_workload(const Case& stream, const Kernel<T>& kernel) {
   const Operation& operation = stream.operation;
-  const auto make_input = [&stream](const char* label, int sequence) {
+  const auto placed = std::make_shared<Placed>(stream.placement);
+  const auto make_array = [&](const char* label) {
     auto array = allocate_aligned<T>(label, stream.count);
+    placed->place(array);
+    return array;
+  };
+  const auto make_input = [&](const char* label, int sequence) {
+    auto array = make_array(label);
     fill_random("Stream::fill", array, Random(stream.seed, sequence));
     return array;
   };
   Arrays<T> arrays{stream};
   if (operation.inputs > 0) arrays.a = make_input("Stream::a", 0);
   if (operation.inputs > 1) arrays.b = make_input("Stream::b", 1);
-  if (operation.outputs > 0) arrays.c = allocate_aligned<T>("Stream::c", stream.count);
+  if (operation.outputs > 0) arrays.c = make_array("Stream::c");
   arrays.sum = Kokkos::View<double, PinnedMemory>("Stream::sum");
 
   const auto count = static_cast<double>(stream.count);
@@ -98,10 +104,15 @@ std::unique_ptr<Workload> make_workload(const Case& stream, const Kernel<T>& ker
                             return operation.outputs > 0
                                        ? check_elements(arrays, kernel.writes_constant)
                                        : check_sum(arrays, kernel);
+                          },
+                      .counters =
+                          [placed](const Timing&) {
+                            placed->confirm();
+                            return Counters();
                           }});
 }
 
 template std::unique_ptr<Workload> make_workload(const Case&, const Kernel<float>&);
 template std::unique_ptr<Workload> make_workload(const Case&, const Kernel<double>&);
 
-}  // namespace memstrata::stream
+}  // namespace memstrata::stream::inline MEMSTRATA_FORM

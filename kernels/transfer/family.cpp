@@ -1,7 +1,11 @@
-#include "core/family/family.hpp"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/cuda/device.hpp"
+#include "core/machine/topology.hpp"
+#include "kernels/node/place.hpp"
 #include "kernels/transfer/case.hpp"
 
 namespace memstrata::transfer {
@@ -27,14 +31,22 @@ constexpr Axis memory{
     .meaning = "of the host's buffer; d2d and peer have none, and are named device",
     .words = {"pinned", "pageable", "managed", "device"},
     .default_rule = "pinned"};
+using node::axis::memory_node;
+constexpr Axis peer{.name = "peer",
+                    .meaning = "the other GPU of direction=peer, among those visible",
+                    .min = 0,
+                    .max = 1023,
+                    .default_rule = "the next that this GPU can address"};
 }  // namespace axis
 
 // Those that go with the memory.
 std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
+  if (point.has(axis::peer)) return {std::string(axis::direction["peer"].word)};
   const auto* first = axis::direction.words.begin();
   const auto* end = axis::direction.words.end();
   const auto* d2d = first + static_cast<int>(Direction::d2d);
-  if (point.has(axis::memory)) (point.is(axis::memory["device"]) ? first : end) = d2d;
+  if (point.has(axis::memory) || point.has(axis::memory_node))
+    (point.is(axis::memory["device"]) ? first : end) = d2d;
   const std::vector<std::string> words(first, end);
   return {words.begin(), words.end()};
 }
@@ -57,8 +69,28 @@ std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
   return points;
 }
 
+std::vector<Check> checks(const Machine& machine) {
+  std::vector<Check> checks;
+  if (!machine.gpu) return checks;
+  const Setting large(axis::size, 256 * mib);
+  for (const NumaNode& host : machine.topology->nodes(machine.binding)) {
+    if (host.memory_bytes == 0) continue;
+    for (const AxisWord way : {axis::direction["h2d"], axis::direction["d2h"]}) {
+      checks.push_back(
+          {{way, large, {axis::memory_node, host.number}},
+           Evidence{Evidence::gpu_link, fmt::format("{} with node {}", way.word, host.number)}});
+    }
+  }
+  for (const int other : machine.gpu->peers) checks.push_back({{large, {axis::peer, other}}});
+  return checks;
+}
+
 Problem obstacle(const Case& copy) {
   const Device& gpu = copy.device;
+  if (gpu.peer && !gpu.peers.empty() && std::ranges::count(gpu.peers, *gpu.peer) == 0) {
+    return fmt::format("this GPU cannot address GPU {}; peer takes {}", *gpu.peer,
+                       fmt::join(gpu.peers, ", "));
+  }
   if (copy.direction == Direction::peer && !gpu.peer) return "this GPU can address no other GPU";
   if (copy.memory == Memory::pageable && copy.by_kernel && !gpu.pageable_access) {
     return "this GPU cannot address pageable memory";
@@ -74,22 +106,31 @@ Plan plan(Point& point, const Setup& setup) {
   if (direction == Direction::d2d || direction == Direction::peer) {
     // So that memory=pinned,pageable can be swept with every direction.
     point.set(axis::memory["device"]);
+    point.erase(axis::memory_node);
   } else if (point.is(axis::memory["device"])) {
     throw UsageError("memory=device goes with direction=d2d or peer");
   }
   point.set_default(axis::memory["pinned"]);
-  const Case copy{direction,
-                  point.number(axis::size),
-                  point.is(axis::engine["kernel"]),
-                  point.choice<Memory>(axis::memory),
-                  setup.machine.native().device,
-                  setup.seed};
+  if (direction != Direction::peer) point.erase(axis::peer);
+  Case copy{direction,
+            point.number(axis::size),
+            point.is(axis::engine["kernel"]),
+            point.choice<Memory>(axis::memory),
+            setup.machine.native().device,
+            setup.seed};
+  if (copy.device.peer && point.has(axis::peer)) copy.device.peer = point.number<int>(axis::peer);
+  const Problem no_node = node::memory_node_obstacle(point, setup.machine);
+  // With one node there is no choice, and the system need not tell where a page lies.
+  if (point.has(axis::memory_node) && setup.machine.topology->nodes("").size() > 1) {
+    copy.device.numa_node = copy.memory_node = point.number<int>(axis::memory_node);
+  }
   const std::int64_t bytes =
       (direction == Direction::both || direction == Direction::d2d ? 2 : 1) * copy.size;
   const auto in = [&](Memory memory) { return copy.memory == memory ? bytes : 0; };
-  Plan plan{.obstacle = obstacle(copy),
+  Plan plan{.obstacle = no_node ? no_node : obstacle(copy),
             .footprint = {bytes, in(Memory::managed), in(Memory::pinned), in(Memory::pageable)},
-            .native = true};
+            .native = true,
+            .device = copy.device};
   if constexpr (has_native_cuda) plan.create = [copy] { return create_workload(copy); };
   return plan;
 }
@@ -99,12 +140,14 @@ Plan plan(Point& point, const Setup& setup) {
 Family family() {
   return {.name = "Transfer",
           .summary = "Copies over the host link, within the GPU and between GPUs.",
-          .axes = {axis::direction.swept_by(directions), axis::size, axis::engine, axis::memory},
+          .axes = {axis::direction.swept_by(directions), axis::size, axis::engine, axis::memory,
+                   axis::memory_node, axis::peer},
           .columns = {{"h2d_bytes_per_second", "h2d GB/s", 1e-9},
                       {"d2h_bytes_per_second", "d2h GB/s", 1e-9},
                       {"call_seconds", "call and wait", 1, Column::Format::seconds}},
           .suite = suite,
-          .plan = plan};
+          .plan = plan,
+          .checks = checks};
 }
 
 }  // namespace memstrata::transfer

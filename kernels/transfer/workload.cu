@@ -3,6 +3,7 @@
 #include <future>
 #include <vector>
 
+#include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/cuda/device.hpp"
@@ -56,7 +57,8 @@ class TransferWorkload final : public Workload {
     return {.bytes = bytes,
             .dram_bytes = case_.direction == Direction::d2d ? 2 * bytes : 0,
             .passes = std::clamp<std::int64_t>(
-                (case_.direction == Direction::d2d ? 8 * gib : gib) / case_.size, 1, 16)};
+                (case_.direction == Direction::d2d ? 8 * gib : gib) / case_.size, 1, 16),
+            .loads_link = case_.memory != Memory::device && case_.size >= mib};
   }
 
   Problem verify() override {
@@ -68,6 +70,10 @@ class TransferWorkload final : public Workload {
 
   Counters counters(const Timing& /*timing*/) const override {
     Counters counters;
+    for (const Lane& lane : lanes_) {
+      if (!case_.memory_node || lane.host_numa_node() == case_.memory_node) continue;
+      throw Unavailable("the host's buffer does not lie on that NUMA node");
+    }
     if (const auto node = lanes_[0].host_numa_node()) counters["host_numa_node"] = *node;
     if (totals_.calls > 0) counters["call_seconds"] = totals_.call_seconds / totals_.calls;
     if (lanes_.size() == 2 && totals_.passes > 0) {

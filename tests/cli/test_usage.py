@@ -20,7 +20,7 @@ import pytest
         ("Stream size=12", "multiples of 8"),
         ("Stream size=60TiB", "memory"),
         ("Stream size=2G", "none of the units"),
-        ("Stream copy 64 2 tuned 5", "one value too many"),
+        ("Flops 1 2", "one value too many"),
         ("VectorAdd block=1025", "1 to 1024 or auto"),
         ("--suite=quik", "quick"),
         ("--suite=quick Stream op=copy", "either"),

@@ -10,6 +10,7 @@ get_target_property(kernels memstrata_kernels MEMSTRATA_KOKKOS_SOURCES)
 list(TRANSFORM kernel_tests PREPEND ${PROJECT_SOURCE_DIR}/tests/)
 add_library(emulated_kernels OBJECT ${kernels})
 target_include_directories(emulated_kernels BEFORE PUBLIC .)
+target_compile_definitions(emulated_kernels PUBLIC MEMSTRATA_FORM=for_gpu)
 target_link_libraries(emulated_kernels PUBLIC memstrata_families memstrata_backend memstrata_kokkos
                                               GTest::gmock Threads::Threads)
 add_library(emulated_tests OBJECT ${kernel_tests})

@@ -2,6 +2,7 @@
 
 #include "kernels/bandwidth/workload.hpp"
 #include "tests/kernels/harness.hpp"
+#include "tests/support/machines.hpp"
 
 namespace memstrata::bandwidth {
 namespace {
@@ -11,14 +12,18 @@ Plan plan_for(const char* op) {
                    testing::this_machine(), 1);
 }
 
+std::unique_ptr<Workload> with_kernel(const Plan& plan, const Kernel& kernel) {
+  const auto placed = std::make_shared<Placed>(Placement());
+  return make_workload(plan, make_input(plan, *placed), kernel, placed);
+}
+
 // Whether the check accepts the real kernel when it is given a changed plan.
 bool passes_with(const Plan& plan, const std::function<void(Plan&)>& change) {
   Plan changed = plan;
   change(changed);
-  return testing::passes(
-      make_workload(plan, make_input(plan), [changed](const Plan&, const Buffers& buffers) {
-        choose_kernel(changed)(changed, buffers);
-      }));
+  return testing::passes(with_kernel(plan, [changed](const Plan&, const Buffers& buffers) {
+    choose_kernel(changed)(changed, buffers);
+  }));
 }
 
 TEST(Bandwidth, AnIdleKernelOrAWrongWrapFails) {
@@ -26,9 +31,7 @@ TEST(Bandwidth, AnIdleKernelOrAWrongWrapFails) {
     const Plan plan = plan_for(op);
     EXPECT_TRUE(passes_with(plan, [](Plan&) {})) << op;
     EXPECT_FALSE(passes_with(plan, [](Plan& wrong) { --wrong.positions; })) << op;
-    EXPECT_FALSE(
-        testing::passes(make_workload(plan, make_input(plan), [](const Plan&, const Buffers&) {})))
-        << op;
+    EXPECT_FALSE(testing::passes(with_kernel(plan, [](const Plan&, const Buffers&) {}))) << op;
   }
 }
 
@@ -38,9 +41,20 @@ TEST(Bandwidth, AReadThatLeavesOutLoadsFails) {
 }
 
 TEST(Bandwidth, HalfOfTheLoadsCountHalfOfTheBytes) {
-  const auto both = create_workloads(plan_for("read"), {depth, depth / 2});
+  const auto both = MEMSTRATA_FORM::make_workloads(plan_for("read"), {depth, depth / 2}, {});
   EXPECT_TRUE(testing::passes(both[1]));
   EXPECT_NEAR(both[1]->work().bytes / both[0]->work().bytes, 0.5, 0.001);
+}
+
+// In a GPU build this runs the second form of the kernels.
+TEST(Bandwidth, TheHostsFormPassesOnOneThread) {
+  for (const char* op : {"read", "write", "copy"}) {
+    Plan plan = make_plan({axis::level["any"], {axis::size, 64 * kib}, {axis::op, op}},
+                          testing::cpu_machine(), 1);
+    plan.teams = 1;
+    plan.laps = 3;
+    EXPECT_TRUE(testing::passes(for_cpu::make_workloads(plan, {depth}, {})[0])) << op;
+  }
 }
 
 TEST(Bandwidth, EveryWayToWalkASetPasses) {
@@ -56,7 +70,8 @@ TEST(Bandwidth, EveryWayToWalkASetPasses) {
         Plan plan = make_plan(point, machine, 1);
         plan.laps = std::min<Index>(plan.laps, 5);
         if (!on_gpu && plan.positions < plan.teams) continue;
-        EXPECT_TRUE(testing::passes(create_workloads(plan)[0])) << level << op << size;
+        EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::make_workloads(plan, {depth}, {})[0]))
+            << level << op << size;
       }
     }
   }

@@ -69,7 +69,8 @@ std::string described(const std::vector<double>& values, std::int64_t size = 256
     samples.push_back({{axis::level["any"], {axis::size, size}}, {{"rate", value}}});
     size *= 2;
   }
-  return describe_plateaus(samples, {}, {"rate", "TB/s"}, gpu, 1);
+  return describe_plateaus(samples, {}, {"rate", "TB/s"},
+                           [](const Point&) { return Machine{.device = gpu}; });
 }
 
 TEST(Plateaus, AreNamedAndSlopesAreLeftOut) {

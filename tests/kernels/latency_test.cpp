@@ -1,11 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "kernels/latency/chase.hpp"
 #include "tests/kernels/harness.hpp"
-
-// The family is one file, so the test compiles a copy of its own.
-#define family family_under_test
-#include "kernels/latency.cpp"  // NOLINT(bugprone-suspicious-include)
-#undef family
 
 namespace memstrata::latency {
 namespace {
@@ -28,13 +24,13 @@ void faulty_pass(const Chase& chase, Fault fault) {
       });
 }
 
-std::unique_ptr<Workload> make_workload(const Case& chase, const Kernel& kernel) {
-  return std::make_unique<LatencyWorkload>(chase, kernel);
+std::unique_ptr<Workload> with_kernel(const Case& chase, const Kernel& kernel) {
+  return make_workload(chase, kernel, std::make_shared<Placed>(Placement()));
 }
 
 bool passes_with(Fault fault) {
-  return testing::passes(make_workload({.size = 65536, .seed = 1},
-                                       [fault](const Chase& chase) { faulty_pass(chase, fault); }));
+  return testing::passes(with_kernel({.size = 65536, .seed = 1},
+                                     [fault](const Chase& chase) { faulty_pass(chase, fault); }));
 }
 
 TEST(Latency, TheCheckCatchesEveryFault) {
@@ -42,18 +38,18 @@ TEST(Latency, TheCheckCatchesEveryFault) {
   EXPECT_FALSE(passes_with(Fault::stands_still));
   EXPECT_FALSE(passes_with(Fault::a_hop_short));
   EXPECT_FALSE(passes_with(Fault::in_order));
-  EXPECT_FALSE(testing::passes(make_workload({.size = 65536}, [](const Chase&) {})));
+  EXPECT_FALSE(testing::passes(with_kernel({.size = 65536}, [](const Chase&) {})));
 }
 
 TEST(Latency, EveryAccessFollowsARingWithANodeInEachLine) {
   for (const int line : {64, 128, 256}) {
     Index nodes = 0;
-    make_workload({.size = 8192, .line_bytes = line}, [&nodes](const Chase& chase) {
+    with_kernel({.size = 8192, .line_bytes = line}, [&nodes](const Chase& chase) {
       nodes = chase.count;
     })->run();
     EXPECT_EQ(nodes, 8192 / line);
     for (const Access access : {Access::scratch, Access::cached, Access::past_l1, Access::host}) {
-      EXPECT_TRUE(testing::passes(create_workload({8192, access, true, 1, line})));
+      EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_workload({8192, access, true, 1, line})));
     }
   }
 }

@@ -3,6 +3,7 @@
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"
 #include "tests/kernels/harness.hpp"
+#include "tests/support/machines.hpp"
 
 namespace memstrata::stream {
 namespace {
@@ -47,8 +48,18 @@ TEST(Stream, StoresThatBypassTheCacheAreRight) {
   Machine machine = testing::this_machine();
   machine.device.caches.clear();
   for (const Operation& operation : operations) {
-    EXPECT_TRUE(testing::passes(create_tuned({operation, 1, 10'001, 1}, machine)))
+    EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_tuned({operation, 1, 10'001, 1}, machine)))
         << operation.name;
+  }
+}
+
+TEST(Stream, TheHostsFormIsRightOnAnyNumberOfWorkers) {
+  for (const Operation& operation : operations) {
+    for (const int workers : {0, 1, 2, 7}) {
+      const Case stream{operation, 2, 70'001, 1, {.workers = workers}};
+      EXPECT_TRUE(testing::passes(for_cpu::create_tuned(stream, testing::cpu_machine())))
+          << operation.name << workers;
+    }
   }
 }
 
@@ -63,9 +74,12 @@ TEST(Stream, EveryKernelIsRightWithATailAndInTeams) {
     for (const int S : {1, 2}) {
       for (const Index count : {1, 4099, 70'001}) {
         const Case stream{operation, S, count, 1};
-        EXPECT_TRUE(testing::passes(create_tuned(stream, machine))) << operation.name << count;
-        EXPECT_TRUE(testing::passes(create_tuned(stream, in_ranges))) << operation.name << count;
-        EXPECT_TRUE(testing::passes(create_plain(stream))) << operation.name << count;
+        EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_tuned(stream, machine)))
+            << operation.name << count;
+        EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_tuned(stream, in_ranges)))
+            << operation.name << count;
+        EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_plain(stream, machine)))
+            << operation.name << count;
       }
     }
   }

@@ -1,4 +1,5 @@
 // Stands in for NVML, with a card and a module that are idle and at their power cap.
+// They have a narrow link, memory errors and a second process.
 
 #include <cstdio>
 #include <string_view>
@@ -13,6 +14,17 @@ struct FieldValue {
   int type, status;
   unsigned long long value;
 };
+
+struct Process {
+  unsigned pid;
+  unsigned long long bytes;
+  unsigned gpu_instance, compute_instance;
+};
+
+int answer(unsigned* result, unsigned value) {
+  *result = value;
+  return 0;
+}
 }  // namespace
 
 extern "C" {
@@ -47,6 +59,32 @@ int nvmlDeviceGetTotalEnergyConsumption(void* /*device*/, unsigned long long* mi
 int nvmlDeviceGetTemperature(void* /*device*/, int /*sensor*/, unsigned* celsius) {
   *celsius = 41;
   return 0;
+}
+
+int nvmlDeviceGetMaxPcieLinkGeneration(void* /*device*/, unsigned* most) { return answer(most, 5); }
+int nvmlDeviceGetMaxPcieLinkWidth(void* /*device*/, unsigned* most) { return answer(most, 16); }
+int nvmlDeviceGetCurrPcieLinkGeneration(void* /*device*/, unsigned* now) { return answer(now, 4); }
+int nvmlDeviceGetCurrPcieLinkWidth(void* /*device*/, unsigned* now) { return answer(now, 8); }
+
+int nvmlDeviceGetEnforcedPowerLimit(void* /*device*/, unsigned* milliwatts) {
+  return answer(milliwatts, 500'000);
+}
+
+int nvmlDeviceGetTotalEccErrors(void* /*device*/, int uncorrected, int lifelong,
+                                unsigned long long* count) {
+  *count = (uncorrected != 0 ? 2 : 70) + (lifelong != 0 ? 1000 : 0);
+  return 0;
+}
+
+int nvmlDeviceGetRemappedRows(void* /*device*/, unsigned* corrected, unsigned* uncorrected,
+                              unsigned* pending, unsigned* failed) {
+  *corrected = *uncorrected = *pending = 1;
+  return answer(failed, 0);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void* /*device*/, unsigned* count, void* list) {
+  for (unsigned p = 0; p < 3; ++p) static_cast<Process*>(list)[p] = {.pid = 100 + p / 2};
+  return answer(count, 3);
 }
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*device*/, unsigned long long* reasons) {

@@ -3,6 +3,7 @@
 #include "core/base/sizes.hpp"
 #include "core/machine/gpu_facts.hpp"
 #include "core/machine/machine.hpp"
+#include "core/machine/topology.hpp"
 
 // Made-up machines, for logic that would need the real thing.
 namespace memstrata::testing {
@@ -18,7 +19,24 @@ inline Machine cpu_machine(std::int64_t memory = 24 * gib) {
           .max_team_size = 2,
           .has_kokkos_kernels = true,
           .device = host,
-          .host = host};
+          .host = host,
+          .host_backend = "openmp",
+          .host_threads = 2,
+          .topology = std::make_shared<const Topology>("pack:1 core:2 pu:1")};
+}
+
+// That machine with other CPUs, of which the threads may use those in `binding`, or all.
+inline Machine with_host(Machine machine, const std::string& topology, int threads,
+                         const std::string& binding = "") {
+  machine.topology = std::make_shared<const Topology>(topology);
+  machine.binding = binding;
+  machine.host = machine.topology->describe(binding);
+  machine.host.memory_bytes = machine.host.free_bytes = 512 * gib;
+  machine.host_threads = threads;
+  if (machine.device.is_gpu) return machine;
+  machine.device = machine.host;
+  machine.threads = threads;
+  return machine;
 }
 
 inline Machine gpu_machine(std::int64_t memory = 80 * gib) {

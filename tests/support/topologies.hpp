@@ -7,7 +7,13 @@ namespace memstrata::testing {
 
 // Two sockets of twelve dies. CPUs 2n and 2n + 1 are one core.
 inline constexpr const char* genoa =
-    "pack:2 [numa] l3:12(size=33554432) l2:8(size=1048576) l1d:1(size=32768) core:1 pu:2";
+    "pack:2 [numa(memory=274877906944)] l3:12(size=33554432) l2:8(size=1048576) l1d:1(size=32768) "
+    "core:1 pu:2";
+
+// Two sockets of four groups of 14 cores. A group's DRAM is an even node, and its HBM the next.
+inline constexpr const char* xeon_max =
+    "pack:2 l3:1(size=117964800) group:4 [numa(memory=68719476736)] [numa(memory=17179869184)] "
+    "l2:14(size=2097152) l1d:1(size=49152) core:1 pu:1";
 
 // CPUs 0 and 1, each with an L3 of so many MiB.
 inline std::string two_l3_caches(int first, int second) {

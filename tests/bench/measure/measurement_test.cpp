@@ -39,7 +39,7 @@ class MeasurementTest : public ::testing::Test {
 
   std::string log;
   DeviceAccess access{.fence = [this] { log += '|'; },
-                      .throttle_reasons = [] { return std::optional<std::uint64_t>(); }};
+                      .sense = [](const Work&) { return Condition(); }};
 };
 
 TEST_F(MeasurementTest, PoisonsThenRunsFencedThenVerifies) {
@@ -61,10 +61,43 @@ TEST_F(MeasurementTest, FlushesBeforeEveryPass) {
 }
 
 TEST_F(MeasurementTest, AThrottledSampleIsKeptAndFlagged) {
-  access.throttle_reasons = [] { return std::optional<std::uint64_t>(4); };
+  access.sense = [](const Work&) { return Condition{.throttle_reasons = 4}; };
   const Counters counters = measure(1);
   EXPECT_EQ(counters.at("throttled"), 1);
   EXPECT_TRUE(counters.contains("bytes_per_second"));
+}
+
+Counters conditions_of(const std::vector<Condition>& readings) {
+  Conditions conditions;
+  for (const Condition& reading : readings) conditions.add(reading);
+  return conditions.counters(testing::gpu_machine().device);
+}
+
+TEST(Conditions, ThePowerCapIsFlaggedOnlyIfItCostsClock) {
+  const Counters kept = conditions_of({{0, 2e9}, {0x4, 1.96e9}});
+  EXPECT_EQ(kept.at("throttled"), 0);
+  EXPECT_EQ(kept.at("throttle_reasons"), 0x4);
+  EXPECT_DOUBLE_EQ(kept.at("running_clock_hz"), 1.98e9);
+  EXPECT_EQ(conditions_of({{0x4, 1.8e9}}).at("throttled"), 1);
+  EXPECT_EQ(conditions_of({{0x20, 2e9}}).at("throttled"), 1);
+}
+
+TEST(Conditions, ALinkThatWakesLateIsNotNarrow) {
+  const auto at = [](Link link) { return Condition{.link = link, .best_link = Link{5, 16}}; };
+  EXPECT_EQ(conditions_of({at({1, 16}), at({5, 16}), at({1, 16})}).at("narrow_link"), 0);
+  EXPECT_EQ(conditions_of({at({1, 8}), at({5, 8})}).at("narrow_link"), 1);
+  EXPECT_EQ(conditions_of({{.other_processes = 1}, {.other_processes = 0}}).at("other_processes"),
+            1);
+  EXPECT_TRUE(conditions_of({{}}).empty());
+}
+
+TEST(Rates, ACpusLimitFollowsItsMeasuredClockAndAGpusItsHighest) {
+  const Work work{.least_cycles = 1e9};
+  const Device cpu = testing::cpu_machine().device;
+  EXPECT_DOUBLE_EQ(rate_counters(work, 1, cpu, 4e9).at("peak_fraction"), 0.25);
+  EXPECT_FALSE(rate_counters(work, 1, cpu).contains("peak_fraction"));
+  EXPECT_DOUBLE_EQ(rate_counters(work, 1, testing::gpu_machine().device, 1e9).at("peak_fraction"),
+                   0.5);
 }
 
 TEST(Rates, DramFiguresNeedDataBeyondTheCaches) {

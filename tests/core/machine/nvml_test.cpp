@@ -30,6 +30,22 @@ TEST(Nvml, AReadingHasOnlyTheSensorsThatExist) {
   EXPECT_THROW(Nvml("GPU-1", "libabsent.so").reading(), std::runtime_error);
 }
 
+TEST(Nvml, TheCardTellsItsLinkErrorsAndProcesses) {
+  const Nvml nvml("GPU-1", std::getenv("FAKE_NVML"));
+  const GpuHealth health = nvml.health();
+  EXPECT_EQ(health.best_link, (Link{5, 16}));
+  EXPECT_EQ(nvml.link(), (Link{4, 8}));
+  EXPECT_EQ(health.corrected_errors, 70);
+  EXPECT_EQ(health.uncorrected_errors, 2);
+  EXPECT_EQ(health.remap_pending, true);
+  EXPECT_EQ(health.remap_failed, false);
+  EXPECT_EQ(health.power_limit_watts, 500);
+  EXPECT_FALSE(health.default_power_limit_watts);
+  EXPECT_EQ(nvml.processes(), 2);
+  EXPECT_FALSE(Nvml("GPU-module", std::getenv("FAKE_NVML")).link());
+  EXPECT_FALSE(Nvml("GPU-1", "libabsent.so").health().uncorrected_errors);
+}
+
 TEST(Nvml, BesideAGraceCpuBothSensorsCoverTheModule) {
   EXPECT_FALSE(Nvml("GPU-1", std::getenv("FAKE_NVML")).coverage().cpu);
   const Nvml module("GPU-module", std::getenv("FAKE_NVML"));

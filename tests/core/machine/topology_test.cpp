@@ -56,6 +56,24 @@ TEST(Topology, DataMustFitTheSmallestCacheAndOverflowTheLargest) {
   EXPECT_EQ(both.sizing_cache_bytes(), 2 * 96 << 20);
 }
 
+TEST(Topology, ThreadsTakeACoreOfEachL3BeforeASecondHardwareThread) {
+  const auto nodes = Topology(testing::genoa).nodes("0-3,16-19,193");
+  ASSERT_EQ(nodes.size(), 2);
+  EXPECT_THAT(nodes[0].cpus, ElementsAre(0, 16, 2, 18, 1, 17, 3, 19));
+  EXPECT_THAT(nodes[1].cpus, ElementsAre(193));
+  EXPECT_EQ(nodes[1].cores, 96);
+  EXPECT_EQ(nodes[1].socket, 1);
+}
+
+TEST(Topology, ANodeOfMemoryAloneHasNoCpus) {
+  const auto nodes = Topology(testing::xeon_max).nodes("");
+  ASSERT_EQ(nodes.size(), 16);
+  for (const NumaNode& node : nodes) {
+    EXPECT_EQ(node.cpus.size(), node.number % 2 == 0 ? 14 : 0) << node.number;
+    EXPECT_EQ(node.socket, node.number / 8);
+  }
+}
+
 TEST(Topology, UnknownCachesAreNotEmptyOnes) {
   const Device device = Topology("pack:1 core:2 pu:1").describe("0-1");
   EXPECT_FALSE(device.knows_caches());

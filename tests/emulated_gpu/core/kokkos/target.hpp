@@ -12,8 +12,7 @@
 #include <thread>
 #include <vector>
 
-namespace memstrata {
-namespace emulated {
+namespace memstrata::emulated {
 
 // The team's threads all get the same block, which has exactly the size asked for.
 struct Scratch {
@@ -95,7 +94,9 @@ struct Lanes {
 
 struct OneLane {};
 
-}  // namespace emulated
+}  // namespace memstrata::emulated
+
+namespace memstrata::inline MEMSTRATA_FORM {
 
 using Exec = Kokkos::DefaultHostExecutionSpace;
 using Memory = Kokkos::HostSpace;
@@ -106,7 +107,7 @@ inline constexpr bool on_gpu = true;
 template <unsigned Threads, unsigned Resident = 0>
 using BoundedTeams = emulated::Teams<Threads>;
 
-}  // namespace memstrata
+}  // namespace memstrata::inline MEMSTRATA_FORM
 
 // The part of Kokkos' interface to teams that the kernels use.
 namespace Kokkos {

@@ -27,7 +27,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
 
     version("main", branch="main")
 
-    variant("openmp", default=True, description="Measure all cores, where no GPU backend is on")
+    variant("openmp", default=True, description="Measure all of the host's cores")
     variant("mpi", default=True, description="Run on many devices at once under mpirun or srun")
     variant("analysis", default=False, description="Install the programs that analyse results")
     variant("rocm", default=False, description="Measure AMD GPUs (never built or run)")

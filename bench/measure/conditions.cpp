@@ -1,0 +1,68 @@
+#include "bench/measure/conditions.hpp"
+
+#include <algorithm>
+
+#include "core/base/stopwatch.hpp"
+#include "core/machine/cpu_facts.hpp"
+#include "core/machine/nvml.hpp"
+
+namespace memstrata {
+
+Sense sense_gpu(const Nvml& nvml) {
+  return [&nvml, best_link = nvml.health().best_link, processes = nvml.processes(),
+          since_listing = Stopwatch()](const Work& work) mutable {
+    // Listing them can take longer than a short case.
+    if (since_listing.seconds() > 0.2) {
+      processes = nvml.processes();
+      since_listing.restart();
+    }
+    return Condition{nvml.throttle_reasons(), nvml.clock_hz(),
+                     work.loads_link ? nvml.link() : std::nullopt, best_link,
+                     processes ? std::optional(*processes - 1) : std::nullopt};
+  };
+}
+
+Condition sense_cpu(const Work& work) {
+  return {.clock_hz = work.least_cycles > 0 ? measure_core_hz() : std::nullopt};
+}
+
+void Conditions::add(const Condition& now) {
+  if (now.throttle_reasons) {
+    united_.throttle_reasons = united_.throttle_reasons.value_or(0) | *now.throttle_reasons;
+  }
+  if (now.clock_hz) {
+    clock_sum_ += *now.clock_hz;
+    ++clocks_;
+  }
+  // A link takes a moment to wake.
+  if (now.link && (!united_.link || united_.link->is_below(*now.link))) united_.link = now.link;
+  united_.best_link = now.best_link;
+  united_.other_processes = std::max(united_.other_processes, now.other_processes);
+}
+
+std::optional<double> Conditions::clock_hz() const {
+  return clocks_ > 0 ? std::optional(clock_sum_ / clocks_) : std::nullopt;
+}
+
+Counters Conditions::counters(const Device& device) const {
+  Counters counters;
+  const std::optional<double> clock = clock_hz();
+  if (clock) counters["running_clock_hz"] = *clock;
+  if (const auto reasons = united_.throttle_reasons) {
+    // The power cap's bit also shows while the clock hardly moves. The others mean a fault.
+    constexpr std::uint64_t power_cap = 0x4;
+    const bool kept_clock = clock && device.clock_hz && *clock >= 0.97 * *device.clock_hz;
+    counters["throttled"] = (kept_clock ? *reasons & ~power_cap : *reasons) != 0 ? 1 : 0;
+    counters["throttle_reasons"] = static_cast<double>(*reasons);
+  }
+  if (const auto link = united_.link) {
+    counters["link_generation"] = link->generation;
+    counters["link_width"] = link->width;
+    if (const auto best = united_.best_link)
+      counters["narrow_link"] = link->is_below(*best) ? 1 : 0;
+  }
+  if (const auto others = united_.other_processes) counters["other_processes"] = *others;
+  return counters;
+}
+
+}  // namespace memstrata

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "core/family/workload.hpp"
+#include "core/machine/gpu_health.hpp"
+#include "core/machine/machine.hpp"
+
+namespace memstrata {
+
+class Nvml;
+
+// The state of a device just after it has worked. What was not read is empty.
+struct Condition {
+  std::optional<std::uint64_t> throttle_reasons;
+  std::optional<double> clock_hz;
+  std::optional<Link> link;
+  std::optional<Link> best_link;
+  std::optional<int> other_processes;
+};
+
+// Reads as much as bears on that work.
+using Sense = std::function<Condition(const Work&)>;
+
+Sense sense_gpu(const Nvml& nvml);
+Condition sense_cpu(const Work& work);
+
+// The conditions during one repetition.
+class Conditions {
+ public:
+  void add(const Condition& now);
+
+  // The mean.
+  std::optional<double> clock_hz() const;
+
+  Counters counters(const Device& device) const;
+
+ private:
+  Condition united_;
+  double clock_sum_ = 0;
+  int clocks_ = 0;
+};
+
+}  // namespace memstrata

@@ -1,0 +1,179 @@
+#include "bench/results/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "core/base/units.hpp"
+
+namespace memstrata {
+namespace {
+
+using Word = Verdict::Word;
+
+// One part's repetitions of one test, such that higher is better.
+struct Speeds {
+  double least, low, middle, high, most;
+};
+
+struct Trial {
+  const Row* row;  // that stands for the case
+  Speeds speeds;
+};
+
+// From five repetitions on, `low` and `high` leave out the slowest and the fastest fifth.
+Speeds speeds_of(const std::vector<Row>& rows, const Figure& figure) {
+  std::vector<double> all;
+  for (const Row& row : rows) {
+    if (!row.statistic.empty()) continue;
+    const double value = row.counters.at(figure.counter);
+    all.push_back(figure.better == Figure::Better::higher ? value : 1 / value);
+  }
+  std::ranges::sort(all);
+  const std::size_t cut = all.size() / 5;
+  return {all.front(), all[cut], median(all), all[all.size() - 1 - cut], all.back()};
+}
+
+Speeds typical_of_others(const std::vector<Trial>& trials, const Trial& own) {
+  Speeds typical{};
+  for (const auto member :
+       {&Speeds::least, &Speeds::low, &Speeds::middle, &Speeds::high, &Speeds::most}) {
+    std::vector<double> values;
+    for (const Trial& other : trials) {
+      if (&other != &own) values.push_back(other.speeds.*member);
+    }
+    typical.*member = median(values);
+  }
+  return typical;
+}
+
+std::string speed_text(double speed, const Figure& figure) {
+  const double value = figure.better == Figure::Better::higher ? speed : 1 / speed;
+  return format_number(value * figure.scale) + ' ' + figure.unit;
+}
+
+bool is_flagged(const Row& row, const char* flag) {
+  return row.counters.contains(flag) && row.counters.at(flag) > 0;
+}
+
+Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
+                    const Evidence& evidence) {
+  const Row& row = *trial.row;
+  const Figure& figure = row.source->family->figure;
+  const Speeds& own = trial.speeds;
+  std::string text = fmt::format("{}: {}", evidence.test, speed_text(own.middle, figure));
+  const auto say = [&](Word word, const std::string& more) {
+    return Verdict{evidence.part, word, text + (more.empty() ? "" : "; " + more)};
+  };
+  if (row.counters.contains("peak_fraction")) {
+    text += fmt::format(", {:.0f}% of the peak", 100 * row.counters.at("peak_fraction"));
+  }
+  if (trials.size() == 1) return say(Word::not_judged, "no like part to compare it with");
+
+  const Speeds like = typical_of_others(trials, trial);
+  text += fmt::format(", and its like {} ({:+.1f}% in speed)", speed_text(like.middle, figure),
+                      100 * (own.middle / like.middle - 1));
+  if (row.repetitions < 3) return say(Word::cannot_tell, "it takes three repetitions");
+  if (std::ranges::any_of(trials, [](auto& one) { return is_flagged(*one.row, "disturbed"); })) {
+    return say(Word::cannot_tell, "other work disturbed the test");
+  }
+  const double kept = 1 - evidence.tolerance;
+  if (own.high < kept * like.low && own.most < like.least) return say(Word::suspect, "");
+  if (own.low < kept * like.high) return say(Word::cannot_tell, "the repetitions vary too much");
+  return say(evidence.doubt ? Word::cannot_tell : Word::sound, evidence.doubt.value_or(""));
+}
+
+void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
+  std::vector<std::pair<const Row*, std::string>> order;
+  std::map<std::string, std::vector<Trial>> tests;
+  for (const std::vector<Row>& rows : results.rows) {
+    const auto row = std::ranges::find_if(rows, &Row::stands_for_case);
+    if (row == rows.end() || !row->source->evidence) continue;
+    const Evidence& evidence = *row->source->evidence;
+    if (row->status == Status::passed) {
+      tests[evidence.test].push_back({&*row, speeds_of(rows, row->source->family->figure)});
+      order.emplace_back(&*row, evidence.test);
+    } else {
+      const bool failed = row->status == Status::failed;
+      verdicts.push_back({evidence.part, failed ? Word::suspect : Word::not_measured,
+                          fmt::format("{}: {}", evidence.test, row->message)});
+    }
+  }
+  for (const auto& [row, test] : order) {
+    const std::vector<Trial>& trials = tests.at(test);
+    if (const auto& evidence = row->source->evidence) {
+      verdicts.push_back(
+          judge_trial(*std::ranges::find(trials, row, &Trial::row), trials, *evidence));
+    }
+  }
+}
+
+void judge_health(std::vector<Verdict>& verdicts, const GpuHealth& health,
+                  const std::optional<Link>& loaded) {
+  const auto memory = [&verdicts](Word word, const std::string& reason) {
+    verdicts.push_back({Evidence::gpu_memory, word, reason});
+  };
+  if (health.uncorrected_errors == 0U) memory(Word::sound, "no uncorrected error");
+  if (const auto errors = health.uncorrected_errors.value_or(0); errors > 0) {
+    memory(Word::suspect, fmt::format("uncorrected errors since the driver started: {}", errors));
+  }
+  if (health.remap_failed == true) memory(Word::suspect, "a bad row could not be replaced");
+  if (health.remap_pending == true) memory(Word::suspect, "a bad row waits for a reset of the GPU");
+  if (!loaded || !health.best_link) return;
+  verdicts.push_back(
+      {Evidence::gpu_link, loaded->is_below(*health.best_link) ? Word::suspect : Word::sound,
+       fmt::format("under load PCIe {} x{}, of {} x{}", loaded->generation, loaded->width,
+                   health.best_link->generation, health.best_link->width)});
+}
+
+}  // namespace
+
+std::optional<Link> loaded_link(const Results& results) {
+  std::optional<Link> best;
+  for (const std::vector<Row>& rows : results.rows) {
+    for (const Row& row : rows) {
+      // Under MPI the counters are medians over several GPUs.
+      if (!row.statistic.empty() || row.spread || !row.counters.contains("link_width")) continue;
+      const Link link{static_cast<unsigned>(row.counters.at("link_generation")),
+                      static_cast<unsigned>(row.counters.at("link_width"))};
+      if (!best || best->is_below(link)) best = link;
+    }
+  }
+  return best;
+}
+
+std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health) {
+  std::vector<Verdict> all;
+  judge_health(all, health, loaded_link(results));
+  judge_cases(all, results);
+  if (results.machine.gpus > 1) {
+    all.push_back({"the other GPUs", Word::not_measured, "run once for each, with --device"});
+  }
+  std::ranges::stable_sort(all, std::greater(), &Verdict::word);
+  std::vector<Verdict> parts;
+  for (const Verdict& verdict : all) {
+    const auto known = std::ranges::find(parts, verdict.part, &Verdict::part);
+    if (known == parts.end()) {
+      parts.push_back(verdict);
+    } else if (verdict.word == Word::suspect || verdict.word <= Word::not_judged) {
+      // Every fault, and every test that the word does not cover.
+      known->reason += '\n' + verdict.reason;
+    }
+  }
+  return parts;
+}
+
+Json describe_verdicts(const std::vector<Verdict>& verdicts) {
+  constexpr std::array words = {"not measured", "not judged", "sound", "cannot tell", "suspect"};
+  Json list = Json::array();
+  for (const auto& [part, word, reason] : verdicts) {
+    list.push_back({{"part", part},
+                    {"verdict", words.at(static_cast<std::size_t>(word))},
+                    {"reason", reason}});
+  }
+  return list;
+}
+
+}  // namespace memstrata

@@ -1,0 +1,149 @@
+#include "core/base/sizes.hpp"
+#include "core/kokkos/backend.hpp"
+#include "kernels/hierarchy/levels.hpp"
+#include "kernels/hierarchy/plateaus.hpp"
+#include "kernels/latency/case.hpp"
+#include "kernels/node/checks.hpp"
+#include "kernels/node/tables.hpp"
+
+namespace memstrata::latency {
+namespace {
+
+constexpr Axis level{.name = "level",
+                     .meaning =
+                         "where the data stays; shared is a GPU's team scratch; with a size alone "
+                         "it is any; host is pinned memory, from a GPU",
+                     .words = {"shared", "l1", "l2", "l3", "dram", "host", "any"},
+                     .defaults = "shared,l1,l2,l3,dram,host"};
+constexpr Axis working_set = hierarchy::size_up_to(tib);
+constexpr Axis load{
+    .name = "load",
+    .meaning =
+        "the host's other threads read DRAM meanwhile, at this percentage of their full rate",
+    .min = 0,
+    .max = 100,
+    .default_rule = "none"};
+
+std::vector<Value> default_levels(const Point& point, const Setup& setup) {
+  if (point.has(load) && !point.has(working_set)) return {std::string(level["dram"].word)};
+  return hierarchy::levels_unless_sized<level>(point, setup);
+}
+
+node::Place locate(Point& point, const Machine& machine) {
+  return node::locate(point, machine,
+                      point.has(load) ? node::Threads::all_bound : node::Threads::one);
+}
+
+Problem obstacle(const Point& point, const Machine& machine) {
+  const Device& device = machine.device;
+  if (point.has(load) && machine.threads < 2) {
+    return "load takes two threads or more, since one follows the ring";
+  }
+  if (!point.has(load) && point.has(node::axis::threads) && point.number(node::axis::threads) > 1) {
+    return "one thread follows the ring; more go with load";
+  }
+  if (point.is(level["host"])) {
+    if (device.is_gpu) return hierarchy::needs_l1_bypass(device);
+    return "level=host is a GPU backend's way to the host's memory; on a CPU that is dram";
+  }
+  if (Problem problem = hierarchy::level_obstacle(point, device, 1)) return problem;
+  // One thread on a ring of several times L1 misses it with any kind of load.
+  const std::int64_t l1 = device.cache_bytes(1);
+  const bool overflows_l1 = l1 > 0 && point.number(working_set) >= beyond_cache * l1;
+  return point.is(level["l2"]) && !overflows_l1 ? hierarchy::needs_l1_bypass(device) : Problem();
+}
+
+Plan plan(Point& point, const Setup& setup) {
+  const node::Place place = locate(point, setup.machine);
+  const Device& device = place.machine.device;
+  const bool on_host = point.is(level["host"]);
+  if (on_host) point.set_default({working_set, 2 * mib});
+  // No more than the caches need, since a larger ring adds the misses of address translation.
+  if (point.is(level["dram"])) {
+    point.set_default(
+        {working_set, round_up(beyond_cache * device.sizing_cache_bytes() + 1, 256 * mib)});
+  }
+  hierarchy::resolve_level_and_size(point, device, 1);
+  const std::int64_t size = point.number(working_set);
+  const Access access = on_host                     ? Access::host
+                        : point.is(level["shared"]) ? Access::scratch
+                        : point.is(level["l2"])     ? Access::past_l1
+                                                    : Access::cached;
+  const bool fits_cache = !on_host && size <= 2 * device.last_cache_bytes();
+  const Case chase{size, access, fits_cache, setup.seed, device.line_bytes, place.placement};
+  Plan plan{.obstacle = obstacle(point, place.machine),
+            .footprint = on_host ? Footprint{.pinned = size} : Footprint{.device = size},
+            .create = [chase] { return for_cpu::create_workload(chase); }};
+  if constexpr (has_gpu_backend) {
+    if (device.is_gpu) plan.create = [chase] { return for_gpu::create_workload(chase); };
+  }
+  if (point.has(load)) {
+    const Load reads{streaming_array_bytes(device, 2), point.number<double>(load) / 100};
+    plan.footprint.device += reads.bytes;
+    plan.create = [chase, reads] { return create_loaded(chase, reads); };
+  }
+  return place.complete(plan);
+}
+
+std::vector<Point> suite(Suite suite, const Machine& machine) {
+  std::vector<Point> points = hierarchy::level_suite(suite, machine.device);
+  if (machine.device.is_gpu && (suite == Suite::standard || suite == Suite::full)) {
+    const auto levels = std::ssize(hierarchy::levels_of(machine.device));
+    points.insert(points.begin() + levels, Point{level["host"]});
+  }
+  return points;
+}
+
+std::vector<Check> checks(const Machine& machine) {
+  node::Checks checks(machine, node::Threads::one);
+  const Point dram{level["dram"]};
+  checks.of_gpu_memory({level["l2"]}, "L2 latency");
+  checks.of_gpu_memory(dram, "DRAM latency");
+  checks.of_memory(dram, "DRAM latency", 0.1);
+  checks.of_paths(dram, "DRAM latency");
+  if (machine.host_threads > 1) {
+    for (const int percent : {25, 50, 75, 90, 100})
+      checks.at_home({level["dram"], {load, percent}});
+  }
+  return checks.take();
+}
+
+}  // namespace
+
+Family family() {
+  const Figure latency{"latency_ns", "ns", 1, Figure::Better::lower};
+  const std::vector<Axis> axes = {level.swept_by(default_levels),
+                                  working_set,
+                                  load,
+                                  node::axis::space,
+                                  node::axis::threads,
+                                  node::axis::cpu_node,
+                                  node::axis::memory_node};
+  const std::vector<Axis> beside_level(axes.begin() + 2, axes.end());
+  return {.name = "Latency",
+          .summary = "The time of one dependent load from each level, by a random pointer chase.",
+          .axes = axes,
+          .figure = latency,
+          .columns = {Column::of(latency),
+                      {"latency_cycles", "cycles"},
+                      {"load_bytes_per_second", "load GB/s", 1e-9}},
+          .suite = suite,
+          .plan = plan,
+          .flag =
+              [=](std::vector<Sample>& samples) {
+                hierarchy::flag_alike_levels(samples, beside_level, latency);
+              },
+          .remarks =
+              [=](const std::vector<Sample>& samples, const Machine& machine) {
+                const auto seen_by = [&machine](Point point) {
+                  Machine seen = locate(point, machine).machine;
+                  seen.threads = 1;
+                  return seen;
+                };
+                return hierarchy::describe_plateaus(samples, beside_level, latency, seen_by) +
+                       node::describe_places(samples, axes, latency);
+              },
+          .checks = checks};
+}
+
+}  // namespace memstrata::latency

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/machine/topology.hpp"
+#include "kernels/node/place.hpp"
+
+namespace memstrata::node {
+
+// Collects a family's cases of --suite=accept. A point is run on each NUMA node with the same
+// number of threads, so that the nodes can be compared. `test` names it in the verdict.
+class Checks {
+ public:
+  explicit Checks(const Machine& machine, Threads threads = Threads::all);
+
+  // If the backend is a GPU's.
+  void of_gpu_memory(const Point& point, const std::string& test);
+
+  void of_cores(const Point& point, const std::string& test);
+  void of_memory(const Point& point, const std::string& test, double tolerance);
+
+  // From each node to each other one. Only the two directions between a pair need be alike.
+  void of_paths(const Point& point, const std::string& test);
+
+  // On the first node, and for information only.
+  void at_home(Point point);
+  void for_each_count_of_threads(Point point);
+
+  // A DIMM channel is 8% or more of a node's bandwidth.
+  static constexpr double channel_tolerance = 0.05;
+
+  std::vector<Check> take() { return std::move(checks_); }
+
+ private:
+  Point on(const NumaNode& node, Point point) const;
+
+  std::vector<NumaNode> nodes_;
+  bool has_gpu_;
+  bool is_threaded_;
+  int threads_;
+  std::vector<Check> checks_;
+};
+
+}  // namespace memstrata::node
