@@ -93,3 +93,34 @@ def test_a_miss_names_its_rank(job, faulty, tmp_path):
     faulty(f"--benchmark_dry_run --benchmark_out={base}")
     done, _ = job(faulty, f"--expect={base} --tolerance=100%", ["", "HUNGRY=1"], code=3)
     assert "miss: Faulty/fault:none: rank 1 on " in done.stderr
+
+
+def under_slurm(bench, step, variables):
+    """Runs bench from a script that is the task of Slurm's `step`, with no terminal and no PMI."""
+    launchers = ("SLURM_", "PMI", "OMPI_", "MPI_LOCALNRANKS", "PALS_")
+    own = {name: text for name, text in os.environ.items() if not name.startswith(launchers)}
+    script = 'SLURM_TASK_PID=$$ "$@"; exit'
+    daemon = [f"slurmstepd: [17.{step}]", "-c", '"$@"; exit', "-"]
+    return subprocess.run(
+        [*daemon, "sh", "-c", script, "-", *bench.command("--version")],
+        executable="sh",
+        env=own | OPEN_MPI | {"SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "0"} | variables,
+        start_new_session=True,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+
+
+@pytest.mark.parametrize(("step", "alone"), [("batch", True), ("0", False)])
+def test_a_batch_script_from_a_shell_of_srun_is_no_mpi_job(bench, step, alone):
+    done = under_slurm(bench, step, {"SLURM_PTY_PORT": "40000"})
+    assert (done.returncode == 0) == alone, done.stderr
+    assert ("MPI" in done.stderr) != alone
+
+
+@pytest.mark.parametrize("task", ["0", "1"])
+def test_the_first_task_of_an_srun_without_pmi_names_the_option(bench, task):
+    done = under_slurm(bench, "0", {"SLURM_PROCID": task})
+    assert done.returncode != 0
+    assert ("--mpi=pmix" in done.stderr) == (task == "0")

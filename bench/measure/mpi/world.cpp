@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdlib>
+#include <iostream>
 #include <thread>
 #include <utility>
 
@@ -39,11 +40,24 @@ std::optional<std::string> receive(int& rank, const Stopwatch& waiting, double t
   }
 }
 
+// With srun's default, --mpi=none, Open MPI 4 ends the process inside MPI_Init, and advises to
+// rebuild it. An MPI that is linked to Slurm's own PMI library does start, so this is no error.
+void warn_if_srun_offers_no_pmi() {
+  const char* task = std::getenv("SLURM_PROCID");
+  if (task == nullptr || task != std::string("0")) return;
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK", "PALS_RANKID"}) {
+    if (std::getenv(name) != nullptr) return;
+  }
+  std::cerr << "bench: warning: if MPI cannot start, give srun --mpi=pmix or --mpi=pmi2, or set "
+               "SLURM_MPI_TYPE\n";
+}
+
 }  // namespace
 
 World::World() {
   const int launched = launched_processes();
   if (launched == 0 || launched == 1) return;
+  warn_if_srun_offers_no_pmi();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
