@@ -10,9 +10,15 @@ results=${RESULTS:-/var/spool/memstrata} # a folder that all nodes share, for be
 stamp=${STAMP:-/run/memstrata-checked}
 gpus=${GPUS:-4} # that a node should have, or 0
 
+# Slurm discards what an epilog prints.
+log() {
+  echo "memstrata: $1" >&2
+  logger -t memstrata -p daemon.err -- "$1"
+}
+
 drain() {
   scontrol update nodename="$SLURMD_NODENAME" state=drain reason="memstrata: $1"
-  exit 0 # Any other code would drain the node too, with no reason.
+  exit # If scontrol failed, its code drains the node, with the reason "Epilog error".
 }
 
 [[ -n $(find "$stamp" -mmin -1440 2>/dev/null) ]] && exit 0
@@ -20,14 +26,17 @@ touch "$stamp"
 
 unset CUDA_VISIBLE_DEVICES # It holds the last job's GPUs.
 found=$(timeout 60 nvidia-smi --list-gpus 2>/dev/null | grep -c ^GPU)
-((found >= gpus)) || drain "$found of $gpus GPUs answer"
+if ((found < gpus)); then
+  log "$found of $gpus GPUs answer"
+  drain "$found of $gpus GPUs answer"
+fi
 for ((device = 0; device < (gpus > 0 ? gpus : 1); ++device)); do
   output=$(timeout --kill-after=20 300 "$bench" --suite=health --device=$device \
     --expect="$baseline" --benchmark_out="$results/" 2>&1)
   code=$?
   ((code == 0)) && continue
   cause=$(grep -m 1 -E '^bench: miss: |FAILED: ' <<<"$output" || tail -n 1 <<<"$output")
-  echo "memstrata: device $device, exit $code: $cause" >&2
+  log "device $device, exit $code: $cause"
   # 2 is a fault of the check, such as a missing file, and 126 and 127 are one of its installation.
   ((code == 2 || code == 126 || code == 127)) || drain "$cause"
 done

@@ -6,6 +6,7 @@
 #
 # The arguments go to bench, which is taken from PATH or from $BENCH.
 # Set both counts below to your nodes' number of GPUs.
+# Unless slurm.conf has MpiDefault, export SLURM_MPI_TYPE=pmix, or pmi2 for MPICH.
 #
 #SBATCH --job-name=memstrata-health
 #SBATCH --output=health-%j.log
@@ -16,5 +17,7 @@
 set -euo pipefail
 
 results=health-${SLURM_JOB_ID:?submit this with sbatch}.json
-# One rank's exit must not end rank 0 while it writes the results.
-exec srun --kill-on-bad-exit=0 "${BENCH:-bench}" --suite=health "--benchmark_out=$results" "$@"
+# One rank's exit must not end rank 0 while it writes the results. So only the timeout ends a job
+# that has lost a rank, and twice that must fit into --time.
+exec srun --kill-on-bad-exit=0 "${BENCH:-bench}" --suite=health --rank-timeout=120 \
+  "--benchmark_out=$results" "$@"

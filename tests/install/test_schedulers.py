@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -112,7 +113,13 @@ def test_the_epilog_drains_only_for_a_miss_and_checks_once_a_day(
 ) -> None:
     if speed:
         write_baseline(installed, tmp_path / "base.json", speed)
-    for name, text in ("scontrol", 'printf "%s\\n" "$@" >drained'), ("nvidia-smi", "echo GPU 0"):
+    stand_ins = {
+        "scontrol": 'printf "%s\\n" "$@" >drained; exit "${SCONTROL_CODE:-0}"',
+        "nvidia-smi": "echo GPU 0",
+        "logger": 'echo "$@" >>syslog',
+    }
+    (tmp_path / "syslog").touch()
+    for name, text in stand_ins.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
         (tmp_path / name).chmod(0o755)
     (tmp_path / "results").mkdir()
@@ -129,12 +136,22 @@ def test_the_epilog_drains_only_for_a_miss_and_checks_once_a_day(
     first, _ = (run(script, cwd=tmp_path, env=env).stderr for _ in range(2))
     assert len(list((tmp_path / "results").iterdir())) == (speed is not None)
     assert ("base.json" in first) == (speed is None)
+    assert ("base.json" in (tmp_path / "syslog").read_text()) == (speed is None)
     assert (tmp_path / "drained").exists() == drains
     if drains:
         *words, reason = (tmp_path / "drained").read_text().splitlines()
         assert words == ["update", "nodename=node7", "state=drain"] and "miss: " in reason
     run(script, cwd=tmp_path, env=env | {"GPUS": "2", "STAMP": "other"})
     assert "1 of 2 GPUs" in (tmp_path / "drained").read_text()
+    # Slurm drains the node of an epilog that fails.
+    run(script, cwd=tmp_path, env=env | {"GPUS": "2", "STAMP": "3rd", "SCONTROL_CODE": "1"}, code=1)
+
+
+def test_slurm_script_gives_up_on_a_lost_rank_0_within_its_time(installed: Path) -> None:
+    script = (installed / EXAMPLES / "slurm/health.sbatch").read_text()
+    (minutes,) = re.findall(r"#SBATCH --time=00:(\d+):00", script)
+    (seconds,) = re.findall(r"--rank-timeout=(\d+)", script)
+    assert 2 * int(seconds) < 60 * (int(minutes) - 1)
 
 
 def test_slurm_script_can_fill_a_folder(installed: Path, tmp_path: Path) -> None:
