@@ -143,8 +143,8 @@ def to_run(document: object, path: Path, name: str) -> Run:
             cases[case_name] = to_case(case_name, entries, ranks)
         except ValueError as error:
             raise ValueError(f"{case_name}: {error}") from None
-    misses = (to_misses(get(context, key, list, [])) for key in ("misses", "undecided"))
-    return Run(name, path, context, caches, ranks, cases, *misses)
+    misses, undecided = (to_misses(get(context, key, list, [])) for key in ("misses", "undecided"))
+    return Run(name, path, context, caches, ranks, cases, misses, undecided)
 
 
 def to_misses(entries: list[object]) -> list[Miss]:

@@ -8,6 +8,7 @@ from statistics import median
 from typing import Literal, NamedTuple, TypeVar
 
 Value = int | str
+Setting = tuple[tuple[str, Value], ...]  # some axes, with their values
 Status = Literal["passed", "failed", "skipped"]
 FLAGS = (
     "disturbed",
@@ -115,6 +116,11 @@ class Case:
         return self.reading(self.figure)
 
     @property
+    def share_of_limit(self) -> float | None:
+        """None if the hardware's limit is not known, or the figure is not to be believed."""
+        return self.reading("peak_fraction") if self.credible else None
+
+    @property
     def spread(self) -> float | None:
         """The relative standard deviation of the repetitions."""
         return self.deviation / self.value if self.deviation is not None and self.value else None
@@ -141,7 +147,7 @@ class Case:
         value = self.axes.get(axis)
         return value if isinstance(value, int) else 0
 
-    def without(self, *axes: str) -> tuple[tuple[str, Value], ...]:
+    def without(self, *axes: str) -> Setting:
         """Equal for the cases that differ only in these axes."""
         return tuple(item for item in self.axes.items() if item[0] not in axes)
 
@@ -182,6 +188,17 @@ class Run:
     cases: dict[str, Case]
     misses: list[Miss] = field(default_factory=list)  # the worst first
     undecided: list[Miss] = field(default_factory=list)
+    unfiltered: "Run | None" = None
+
+    @property
+    def whole(self) -> "Run":
+        """With the cases that a filter left out."""
+        return self.unfiltered or self
+
+    @property
+    def machine(self) -> Hashable:
+        """Equal for runs that would choose the same sizes, given the same free memory."""
+        return self.text("device_name"), self.text("backend"), self.number("threads")
 
     @property
     def complete(self) -> bool:
@@ -190,7 +207,7 @@ class Run:
     @cached_property
     def usual_spread(self) -> float:
         """The median of the cases' noise."""
-        spreads = [case.noise for case in self.cases.values() if case.noise is not None]
+        spreads = [case.noise for case in self.whole.cases.values() if case.noise is not None]
         return median(spreads) if spreads else 0
 
     @property

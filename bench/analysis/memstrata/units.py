@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from .results import Case, Unit, Value
+from .results import Case, Setting, Unit, Value
 
 SECONDS = Unit(1, "s")
 
@@ -47,6 +47,14 @@ def byte_size(size: float) -> str:
 def axis_value(axis: str, value: Value) -> str:
     is_size = axis == "size" or axis.endswith("_size")
     return byte_size(value) if is_size and isinstance(value, int) else str(value)
+
+
+def describe(setting: Setting) -> str:
+    """A word explains itself; a number needs its axis."""
+    return ", ".join(
+        f"{axis}={axis_value(axis, value)}" if isinstance(value, int) or value == "auto" else value
+        for axis, value in setting
+    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,6 +8,9 @@ RELEASED = H100.with_name("released-48cb02b.json")
 RATE = "bytes_per_second"
 DECLARED = {"figure_unit": "% hit", "figure_scale": 100, "figure_better": "higher"}
 RANKS = [{"rank": n, "host": f"node{n}", "device_name": "GPU"} for n in range(4)]
+GPU = {"device_caches": [{"level": 2, "bytes": 50 << 20, "instances": 1}]}
+CPU = {"device_name": "CPU", "backend": "openmp", "threads": 8}
+CPU["device_caches"] = [{"level": 3, "bytes": 16 << 20, "instances": 2}]
 
 
 def row(name, figure, **fields):
@@ -26,6 +29,10 @@ def case(name, *values, figure=RATE, aggregates_only=False, **fields):
         for word, statistic in statistics.items()
     ]
     return aggregates if aggregates_only else rows + aggregates
+
+
+def in_dram(name, *values, **fields):
+    return case(name, *values, dram_bytes_per_second=values[0], **fields)
 
 
 def failed(name, message="it is wrong", **fields):

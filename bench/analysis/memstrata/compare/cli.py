@@ -5,6 +5,8 @@ import sys
 
 from ..arguments import Parser, path
 from ..errors import InputError
+from ..filtering import add_filter, filtered
+from ..lineup import differ
 from ..output import check_output, print_output, write_output
 from ..reading import read_runs
 from ..tables import text_block
@@ -25,6 +27,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("others", type=path, nargs="+", metavar="B.json", help="each is compared with it")
     add("--format", choices=FORMATS, default="text", help="default text")
     add("-o", "--output", type=path, metavar="FILE", help="in place of standard output")
+    add_filter(parser)
+    add("--all", action="store_true", help="between machines, list the cases without a ratio too")
     add_tolerance(parser, f"a smaller difference counts as none; default {100 * TOLERANCE:g}")
     add(
         "--noise",
@@ -39,12 +43,17 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
     paths = [options.baseline, *options.others]
-    baseline, *runs = read_runs(paths)
+    baseline, *runs = filtered(read_runs(paths), options.filter)
     if options.output:
         check_output(options.output, paths)
     tolerances = Tolerances(options.tolerance)
-    tolerances.require_cases(baseline.cases.values())
-    comparisons = [Comparison(baseline, run, tolerances, options.noise) for run in runs]
+    tolerances.require_cases(baseline.whole.cases.values())
+    # A gate must not take another size for the one that it was told to watch.
+    by_role = not options.fail_on_regression
+    comparisons = [
+        Comparison(baseline, run, tolerances, options.noise, by_role and differ([baseline, run]))
+        for run in runs
+    ]
     for one in comparisons:
         if not one.pairs:
             raise InputError(
@@ -54,7 +63,7 @@ def main(arguments: list[str]) -> int:
             )
 
     render = FORMATS[options.format]
-    content = render(comparisons).encode()
+    content = render(comparisons, options.all).encode()
     if options.output:
         write_output(options.output, content)
     else:

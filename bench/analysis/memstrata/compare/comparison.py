@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from ..matching import match_cases
+from ..lineup import Row, group
+from ..matching import match_cases, without_file_names
 from ..results import Case, Rank, Run
+from ..roles import ROLES
 from ..tolerances import Tolerances
 from ..units import byte_size
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
@@ -17,6 +19,10 @@ class Pair:
     after: Case
     judgement: Judgement
     rank: Rank | None = None  # whose figure stands in place of the median
+
+    @property
+    def resized(self) -> bool:
+        return without_file_names(self.before.name) != without_file_names(self.after.name)
 
 
 def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:
@@ -43,16 +49,27 @@ def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:
     return Pair(worst(before), rank, judgement, after.outliers[0])
 
 
+def match_roles(baseline: Run, run: Run, matched: dict[str, str]) -> dict[str, str]:
+    """Among the cases that have no partner yet."""
+    taken = {baseline: set(matched), run: set(matched.values())}
+    left = {one: [c for c in one.cases.values() if c.name not in taken[one]] for one in taken}
+    rows = (row.cases for row in group(left, ROLES))
+    return {row[baseline].name: row[run].name for row in rows if len(row) == 2}
+
+
 class Comparison:
     def __init__(
-        self, baseline: Run, run: Run, tolerances: Tolerances, noise: float | None
+        self, baseline: Run, run: Run, tolerances: Tolerances, noise: float | None, by_role: bool
     ) -> None:
+        self.by_role = by_role
         self.baseline = baseline
         self.run = run
         self.pairs: list[Pair] = []
         self.only_baseline: list[Case] = []
         spreads = baseline.usual_spread, run.usual_spread
         matches = match_cases(baseline.cases, run.cases)
+        if by_role:
+            matches |= match_roles(baseline, run, matches)
         for name, case in baseline.cases.items():
             if name in matches:
                 match = run.cases[matches[name]]
@@ -64,6 +81,9 @@ class Comparison:
         matched = set(matches.values())
         self.only_run = [case for case in run.cases.values() if case.name not in matched]
 
+    def row(self, pair: Pair) -> Row:
+        return Row({self.baseline: pair.before, self.run: pair.after})
+
     def notes(self, pair: Pair) -> str:
         before, after = pair.before.notes(), pair.after.notes()
         if before == after:
@@ -73,8 +93,10 @@ class Comparison:
             notes += [f"{self.run.name}: {note}" for note in after]
         if pair.rank:
             notes.insert(0, f"the figure is that of {pair.rank}")
-        if (size := pair.after.number("size")) != pair.before.number("size"):
-            notes.append(f"{self.run.name}: measured on {byte_size(size)}")
+        if (row := self.row(pair)).differing() == ["size"]:
+            notes.append(f"{self.run.name}: measured on {byte_size(pair.after.number('size'))}")
+        elif sizes := row.sizes(self.run):
+            notes.append(f"{self.run.name}: measured with {sizes}")
         if pair.before.figure != pair.after.figure:
             notes.append(f"the figure was {pair.before.figure} and is {pair.after.figure}")
         for run, case in ((self.baseline, pair.before), (self.run, pair.after)):

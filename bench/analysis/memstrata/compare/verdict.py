@@ -38,6 +38,10 @@ class Judgement:
     ratio: float | None = None
     interval: tuple[float, float] | None = None
 
+    @property
+    def trusted_ratio(self) -> float | None:
+        return None if self.verdict is Verdict.NO_RATIO else self.ratio
+
 
 def uncertainty(case: Case, noise: float | None, usual: float) -> tuple[float, float] | None:
     """The variance of the figure's logarithm from run to run, and its degrees of freedom.

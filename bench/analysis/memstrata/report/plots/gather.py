@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ...results import Run, grouped
+from ...units import describe
 from .canvas import Plot
 from .lines import Panel, Sweep, line_plot, points_of
-from .naming import describe
 
 CAPTION = "Bytes that the kernel asks for; the caches serve many of them."
 

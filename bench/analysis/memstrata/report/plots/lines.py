@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from ...results import Case, Run, Value, grouped
+from ...results import Case, Run, Setting, Value, grouped
 from ...units import axis_value, unit_of
 from . import canvas
 from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
-from .naming import Setting, distinguish
+from .naming import distinguish
 
 MOST_PANELS = 6
 MOST_SERIES = len(MARKERS)

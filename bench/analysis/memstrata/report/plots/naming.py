@@ -2,18 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from ...results import Case, Value
-from ...units import axis_value
-
-Setting = tuple[tuple[str, Value], ...]
-
-
-def describe(setting: Setting) -> str:
-    """A word explains itself; a number needs its axis."""
-    return ", ".join(
-        f"{axis}={axis_value(axis, value)}" if isinstance(value, int) or value == "auto" else value
-        for axis, value in setting
-    )
+from ...results import Case, Setting, Value
+from ...units import describe
 
 
 def distinguish(settings: Collection[Setting], always: Sequence[str] = ()) -> dict[Setting, str]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...results import Case, Run, best, grouped
+from ...results import Case, Run, Setting, best, grouped
 from ...units import number
 from ..findings import ROLES, split_text
 from . import canvas
 from .bars import bar_plot
 from .canvas import Plot
-from .naming import Setting, distinguish
+from .naming import distinguish
 
 MOST_PANELS = 9
 MOST_LABELLED = 9

@@ -1,0 +1,133 @@
+"""Two machines: which cases get a ratio, and which must not."""
+
+import csv
+import io
+import re
+
+import pytest
+from made_up import CPU, GPU, case, failed, in_dram, result, skipped
+
+from memstrata.compare.comparison import Comparison
+from memstrata.lineup import line_up, titles
+from memstrata.tolerances import Tolerances
+
+
+def shape(N, D=256, K=64, R=1, variant="tuned"):
+    return f"Gather/S:2/N:{N}/K:{K}/D:{D}/R:{R}/U:1/F:1/variant:{variant}"
+
+
+def pattern(indices, count):
+    return f"Pattern/kernel:gather/pattern:{indices}/count:{count}/nruns:1"
+
+
+def triad(size, *values, **fields):
+    return in_dram(f"Stream/op:triad/size:{size}", *values, **fields)
+
+
+ALIKE = {
+    "a stream": (triad(2**31, 1), triad(2**28, 1)),
+    "DRAM": [in_dram(f"Bandwidth/level:dram/size:{n}/op:read", 1) for n in (2**32, 2**29)],
+    "a window": (in_dram(shape(10**7, R=10), 1), in_dram(shape(10**6), 1)),
+    "all of memory": [in_dram(shape(n, D=n), 1) for n in (10**8, 10**7)],
+    "passes, in a cache": [case(shape(1000, R=n), 1) for n in (1000, 62)],
+    "a stride": [case(pattern("uniform:256:8:nr", n), 1) for n in (2**17, 2**14)],
+    "copies": [in_dram(f"Gather/matrix:{n}.mtx@0a1b2c3d/copies:{n}", 1) for n in (90, 9)],
+}
+UNLIKE = {
+    "one fits a cache": (triad(2**31, 1), case("Stream/op:triad/size:4096", 1)),
+    "one shrank": (triad(2**31, 1), triad(2**26, 1, shrunk_into_cache=1)),
+    "operations": (triad(2**31, 1), in_dram("Stream/op:copy/size:268435456", 1)),
+    "a time": [in_dram(f"Stream/size:{n}", 1, figure="seconds_per_pass") for n in (2**31, 2**28)],
+    "entities, in a cache": [case(shape(n), 1, label="typical_md") for n in (1000, 500)],
+    "windows": (in_dram(shape(10**7, D=512), 1), in_dram(shape(10**6), 1)),
+    "indices": (in_dram(shape(10**7, K=16), 1), in_dram(shape(10**6), 1)),
+    "variants": (in_dram(shape(10**7, variant="plain"), 1), in_dram(shape(10**6), 1)),
+    "a window and all": (in_dram(shape(10**8, D=10**7), 1), in_dram(shape(10**7, D=10**7), 1)),
+    "all, but cached": [in_dram(shape(n, D=n), 1) for n in (10**8, 10**6)],
+    "a cached stride": [case(pattern("uniform:256:8:nr", n), 1) for n in (2**17, 2**10)],
+    "reuse": [in_dram(pattern("uniform:256:1", n), 1) for n in (2**27, 2**24)],
+    "matrices": [in_dram(f"Gather/matrix:m.mtx@0000000{n}/copies:{n}", 1) for n in (1, 2)],
+    "an unknown family": [in_dram(f"Mine/size:{n}", 1) for n in (2**31, 2**28)],
+}
+
+
+@pytest.mark.parametrize("example", [*ALIKE, *UNLIKE])
+def test_only_the_same_work_is_matched(load, example):
+    one, other = (ALIKE | UNLIKE)[example]
+    runs = load(result(one, **GPU), result(other, **CPU))
+    comparison = Comparison(*runs, Tolerances(), None, by_role=True)
+    assert len(comparison.pairs) == (example in ALIKE)
+    assert len(line_up(runs)) == (1 if example in ALIKE else 2)
+    assert all("b: measured" in comparison.notes(pair) for pair in comparison.pairs)
+
+
+def test_of_a_sweep_the_largest_size_stands_for_the_role(load):
+    runs = load(result(triad(2**32, 1), triad(2**30, 2), **GPU), result(triad(2**28, 3), **CPU))
+    rows = [[case.value for case in row.cases.values()] for row in line_up(runs)]
+    assert rows == [[1, 3], [2]]
+
+
+def test_a_row_of_all_machines_wins_over_a_name_that_two_share(load):
+    runs = load(
+        result(triad(2**31, 1), triad(2**28, 2), **GPU),
+        result(triad(2**28, 3), **CPU),
+        result(triad(2**31, 4), **GPU),
+    )
+    rows = line_up(runs)
+    assert [[case.value for case in row.cases.values()] for row in rows] == [[1, 3, 4], [2]]
+    assert [rows[0].sizes(run) for run in runs] == ["size=2 GiB", "size=256 MiB", "size=2 GiB"]
+    assert list(titles(rows).values()) == ["Stream triad", "Stream triad, size=256 MiB"]
+
+
+def test_one_machine_and_a_gate_match_names_alone(compare, save):
+    steady = case("Flops/S:1", 1, 1)
+    first = save("a.json", result(steady, triad(2**31, 100, 100), **GPU))
+    again = save("b.json", result(steady, triad(2**30, 10, 10), **GPU))
+    other = save("c.json", result(steady, triad(2**30, 10, 10), **CPU))
+    assert "1 slower" in compare(first, other).stdout
+    for arguments in (again,), (other, "--fail-on-regression"):
+        text = compare(first, *arguments).stdout
+        assert "slower" not in text and "Stream/op:triad/size:1073741824" in text
+
+
+def test_the_summary_leads_and_what_has_no_ratio_is_counted(compare, save):
+    copies = [f"Transfer/size:{n}" for n in range(20)]
+    rest = [case(f"Alloc/size:{n}", 1) for n in range(20)] + [case(name, 1) for name in copies]
+    ours = [in_dram("Stream/op:copy/size:1", 400e9), triad(2**31, 100e9), failed("Bad/n:1")]
+    theirs = [in_dram("Stream/op:copy/size:1", 4e9), triad(2**28, 4e9), case("Mine", 1)]
+    files = (
+        save("gpu.json", result(*ours, *rest, **GPU)),
+        save("cpu.json", result(*theirs, *map(skipped, copies), **CPU)),
+    )
+    text = compare(*files).stdout
+    lines = text.splitlines()
+    assert lines[2].startswith("2 of the 3 cases that cpu measured have a ratio")
+    assert re.match(r" +Stream +2 +0.0200 +0.0100 to 0.0400 +above 1", lines[4])
+    assert re.search(r"cpu +20 Transfer +no GPU", text) and "20 Alloc" in text
+    assert "Bad/n:1" in text and "size:19" not in text
+    assert compare(*files, "--all").stdout.count("size:19") == 2
+
+    rows = list(csv.DictReader(io.StringIO(compare(*files, "--format=csv").stdout)))
+    assert len(rows) == 44
+    assert [rows[1][key] for key in ("name", "name_in_run", "ratio", "notes")] == [
+        "Stream/op:triad/size:2147483648",
+        "Stream/op:triad/size:268435456",
+        "0.04",
+        "cpu: measured on 256 MiB",
+    ]
+
+
+def test_a_filter_changes_no_verdict(compare, save):
+    noisy = [case(f"Flops/S:{n}", 85, 100, 115) for n in range(3)]
+    files = [save(f"{n}.json", result(*noisy, case("A", n, n, n, label="mine"))) for n in (100, 80)]
+    for text in "mine", "-^Flops":
+        output = compare(*files, f"--filter={text}").stdout
+        assert "1 case in common: 1 too few" in output and "Flops" not in output
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("x", "leaves no case"), ("(", "regular"), ("[[:digit:]]", "regular")]
+)
+def test_a_bad_filter_is_refused(compare, save, text, cause):
+    path = save("a.json", result(case("A/n:1", 1)))
+    assert cause in compare(path, path, f"--filter={text}", code=2).stderr
