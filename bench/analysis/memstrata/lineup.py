@@ -1,11 +1,12 @@
 """The cases of several runs in rows, each of which holds the same work."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import harmonic_mean
 
 from .matching import by_cache_level, without_file_names
-from .results import Case, Run, Setting, grouped
+from .results import Case, Run, Setting
 from .roles import ROLES, amount
 from .units import describe
 
@@ -24,6 +25,11 @@ class Row:
     @property
     def measured(self) -> dict[Run, Case]:
         return {run: case for run, case in self.cases.items() if case.value}
+
+    @property
+    def limited(self) -> bool:
+        """Whether some machine knows its limit."""
+        return any(case.share_of_limit for case in self.cases.values())
 
     def differing(self) -> list[str]:
         """The axes whose sizes differ. A file's name does not count, only its contents."""
@@ -96,8 +102,5 @@ def titles(rows: Sequence[Row]) -> dict[Row, str]:
         preset = row.first.family == "Gather" and row.first.label
         return title(row, *PRESET_AXES) if preset else title(row)
 
-    return {
-        row: name if len(alike) == 1 else title(row)
-        for name, alike in grouped(rows, short).items()
-        for row in alike
-    }
+    uses = Counter(map(short, rows))
+    return {row: short(row) if uses[short(row)] == 1 else title(row) for row in rows}

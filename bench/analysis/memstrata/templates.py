@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jinja2
 
-from .units import counted, quantity
+from .units import counted, number, quantity
 
 
 def render(template: str, **values: object) -> str:
@@ -15,5 +15,5 @@ def render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, quantity=quantity)
+    environment.filters.update(counted=counted, number=number, quantity=quantity)
     return environment.get_template(template).render(values)

@@ -1,7 +1,7 @@
 """Numbers as people read them, in the units of bench's own tables."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from .results import Case, Setting, Unit, Value
 
@@ -30,10 +30,16 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:.{max(0, digits - 1 - leading)}f}"
 
 
-def quantity(value: float, unit: Unit) -> str:
+def rounded(value: float) -> str:
+    """For a sentence: two digits, such as 0.35, 7.4 and 270,000."""
+    short = float(f"{value:.2g}")
+    return f"{short:,.0f}" if 10 <= short < 1e12 else number(short, 2)
+
+
+def quantity(value: float, unit: Unit, digits: Callable[[float], str] = number) -> str:
     if unit == SECONDS and value < 1:
         unit = Unit(1e3, "ms") if value >= 1e-3 else Unit(1e6, "us")
-    return f"{number(value * unit.scale)} {unit.symbol}"
+    return f"{digits(value * unit.scale)} {unit.symbol}"
 
 
 def byte_size(size: float) -> str:

@@ -2,15 +2,18 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from ..arguments import Parser, path
 from ..errors import InputError, printable
+from ..filtering import add_filter, filtered
 from ..output import check_output, write_output, writing
 from ..reading import read_runs
 from ..results import Run
-from . import page
-from .plots.canvas import MOST_RUNS, export
+from . import exports, page
+from .plots import paper
+from .plots.canvas import MOST_RUNS, Plot, export
 from .traces import Trace, find_traces, recorded_folder
 
 
@@ -24,7 +27,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("results", type=path, nargs="+", metavar="A.json", help=f"up to {MOST_RUNS} are overlaid")
     add("-o", "--output", type=path, required=True, metavar="FILE", help="the page")
     add("--plots", type=path, metavar="DIR", help="save each plot there too")
-    add("--plot-format", choices=["svg", "png"], help="of those files; default svg")
+    add("--plot-format", choices=["svg", "png", "pdf"], help="of those files; default svg")
+    add("--plot-width", type=paper.inches, metavar="WIDTH", help="of those, such as 3.5in or 85mm")
+    add("--tables", type=path, metavar="DIR", help="save the tables there, as CSV and LaTeX")
+    add_filter(parser)
     add(
         "--traces",
         type=path,
@@ -37,8 +43,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error(f"a page overlays at most {MOST_RUNS} results; bench-fleet takes thousands")
     if len(options.traces or []) > len(options.results):
         parser.error("--traces is given more often than there are results")
-    if options.plot_format and not options.plots:
-        parser.error("--plot-format needs --plots")
+    for option in "format", "width":
+        if getattr(options, f"plot_{option}") and not options.plots:
+            parser.error(f"--plot-{option} needs --plots")
     return options
 
 
@@ -49,8 +56,8 @@ def collect_traces(runs: list[Run], given: list[Path]) -> tuple[list[Trace], lis
         folder = given[place] if place < len(given) else recorded_folder(run)
         if folder is None:
             continue
-        found = find_traces(run, folder)
-        traces += found
+        found = find_traces(run.whole, folder)
+        traces += [replace(trace, run=run) for trace in found if trace.case.name in run.cases]
         if not found and place < len(given):
             cause = f"holds no trace of {run.path}" if folder.is_dir() else "is no folder"
             raise InputError(f"--traces: {folder} {cause}")
@@ -60,24 +67,38 @@ def collect_traces(runs: list[Run], given: list[Path]) -> tuple[list[Trace], lis
     return traces, notices
 
 
+def plot_files(images: list[tuple[Plot, bytes]], options: argparse.Namespace) -> dict[Path, bytes]:
+    file_format, width = options.plot_format or "svg", options.plot_width
+    files = {}
+    for plot, svg in images:
+        bounds = paper.fit(plot.figure, width) if width else None
+        if bounds and bounds.width > 1.005 * width:
+            print(f"bench-report: {plot.name} needs {bounds.width:.2f}in", file=sys.stderr)
+        as_on_page = file_format == "svg" and not bounds
+        content = svg if as_on_page else export(plot.figure, file_format, bounds)
+        files[options.plots / f"{plot.name}.{file_format}"] = content
+    return files
+
+
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
-    runs = read_runs(options.results)
+    runs = filtered(read_runs(options.results), options.filter)
     traces, notices = collect_traces(runs, options.traces or [])
-    if options.plots:
-        with writing(options.plots):
-            options.plots.mkdir(parents=True, exist_ok=True)
+    for folder in filter(None, [options.plots, options.tables]):
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
     inputs = [*options.results, *(trace.path for trace in traces)]
     check_output(options.output, inputs)
 
     images = [(plot, export(plot.figure, "svg")) for plot in page.draw(runs, traces)]
-    files = {}
-    for plot, svg in images if options.plots else ():
-        image = options.plots / f"{plot.name}.{options.plot_format or 'svg'}"
-        check_output(image, inputs)
-        if image.resolve() == options.output.resolve():
-            raise InputError(f"the page would replace the plot {image}; give -o another name")
-        files[image] = export(plot.figure, "png") if options.plot_format == "png" else svg
+    plots = plot_files(images, options) if options.plots else {}
+    tables = exports.tables(runs) if options.tables else {}
+    files = plots | {options.tables / name: text.encode() for name, text in tables.items()}
+    for target in files:
+        check_output(target, inputs)
+        if target.resolve() == options.output.resolve():
+            kind = "plot" if target in plots else "table"
+            raise InputError(f"the page would replace the {kind} {target}; give -o another name")
     files[options.output] = page.render(runs, images, notices).encode()
     for target, content in files.items():
         write_output(target, content)

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, zip_longest
 
 from ..matching import match_cases
 from ..results import Case, Miss, Rank, Run, Value, best, grouped
-from ..units import axis_value, byte_size, counted, first_few, number, quantity
+from ..units import axis_value, byte_size, counted, first_few, quantity, rounded
 from .glance import LEVEL_NAMES, level_cases
 
 ROLES = ("app_sms", "manager_sms", "collector_sms")
 # Types this close to the fastest count as its equals, so that noise does not pick the advice.
 TIE = 0.05
+MOST_OPENING = 4
 
 
 def said(sentence: str, *cases: Case) -> str:
@@ -23,7 +25,7 @@ def figure(case: Case) -> float:
 
 
 def shown(case: Case) -> str:
-    return quantity(figure(case), case.unit)
+    return quantity(figure(case), case.unit, rounded)
 
 
 def gain(pair: tuple[Case, Case]) -> float:
@@ -32,7 +34,7 @@ def gain(pair: tuple[Case, Case]) -> float:
 
 
 def times(ratio: float) -> str:
-    return f"{number(ratio, 3)} times"
+    return f"{rounded(ratio)} times"
 
 
 def pairs(
@@ -165,9 +167,8 @@ def service(run: Run) -> Iterator[str]:
 
 
 def miss_text(run: Run, miss: Miss) -> str:
-    case = run.cases.get(miss.case) or run.cases.get(
-        match_cases([miss.case], run.cases).get(miss.case, "")
-    )
+    cases = run.whole.cases
+    case = cases.get(miss.case) or cases.get(match_cases([miss.case], cases).get(miss.case, ""))
     if not case or miss.measured is None:
         return miss.text
     where = f"rank {miss.rank} on {miss.host}" if run.ranks else miss.host
@@ -198,6 +199,12 @@ def ranks(run: Run) -> Iterator[str]:
         yield f"Outliers among the {len(run.ranks)} ranks: {named}{more}."
 
 
+def alarms(run: Run) -> list[str]:
+    return [*misses(run), *ranks(run)]
+
+
 def findings(run: Run) -> list[str]:
-    topics = (misses, ranks, streams, levels, gathers, memory_types, link, heaps, service)
-    return [sentence for topic in topics for sentence in topic(run)]
+    """What matters most comes first: every topic has one sentence before any has two."""
+    topics = (streams, levels, gathers, link, memory_types, heaps, service)
+    turns = zip_longest(*(topic(run) for topic in topics))
+    return alarms(run) + [sentence for sentence in chain.from_iterable(turns) if sentence]

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .. import contexts, templates
+from ..lineup import differ, line_up, titles
 from ..results import Case, Run, grouped
-from . import glance
-from .findings import findings, miss_text
+from . import glance, machines
+from .findings import MOST_OPENING, alarms, findings, miss_text
 from .plots import (
     allocators,
     bars,
@@ -57,12 +58,16 @@ def with_status(run: Run, status: str) -> list[Case]:
     return [case for case in run.cases.values() if case.status == status]
 
 
-def overview(run: Run) -> dict[str, object]:
+def overview(run: Run, has_opening: bool) -> dict[str, object]:
+    """If the page has its opening sentences already, only an alarm adds to them."""
     cases = run.cases.values()
+    sentences = findings(run)
+    shown = len(alarms(run)) if has_opening else MOST_OPENING
     return {
         "run": run,
         "glance": glance.glance(run),
-        "findings": findings(run),
+        "findings": sentences[:shown],
+        "more_findings": sentences[shown:],
         "passed": len(with_status(run, "passed")),
         "failed": with_status(run, "failed"),
         "skipped": grouped(with_status(run, "skipped"), lambda case: case.message),
@@ -75,21 +80,21 @@ def overview(run: Run) -> dict[str, object]:
     }
 
 
-def case_tables(runs: Sequence[Run]) -> dict[str, list[Case]]:
-    """For each family, one case of each name."""
-    named = {name: case for run in runs for name, case in run.cases.items()}
-    return grouped(named.values(), lambda case: case.family)
-
-
 def render(runs: Sequence[Run], images: Sequence[tuple[Plot, bytes]], notices: list[str]) -> str:
+    rows = line_up(runs)
+    main = machines.main_rows(rows, runs) if len(runs) > 1 else []
+    contrasts = machines.contrasts(rows, runs) if differ(runs) else []
     return templates.render(
         "report/page.html",
         runs=runs,
-        overviews=[overview(run) for run in runs],
+        contrasts=contrasts,
+        main=titles(main),
+        machines_differ=differ(runs),
+        overviews=[overview(run, bool(contrasts)) for run in runs],
         glance_head=glance.HEAD,
         images=[(plot, base64.b64encode(svg).decode()) for plot, svg in images],
         notices=notices,
-        families=case_tables(runs),
+        families=grouped(rows, lambda row: row.first.family),
         differences=contexts.differences(runs),
         facts=contexts.side_by_side(runs),
     )

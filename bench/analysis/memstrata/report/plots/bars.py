@@ -1,17 +1,19 @@
 """One row a case, one bar a run. It serves every family, known or not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from matplotlib.axes import Axes
 
+from ...lineup import Row, line_up
 from ...results import Case, Run, grouped
 from ...units import number, unit_of
 from . import canvas
-from .canvas import COLOURS, Plot
+from .canvas import COLOURS, FILLS, Plot
 from .naming import common, varying_names
+from .palette import look_of
 
 MOST_ROWS = 48
-Row = tuple[str, dict[Run, Case]]
+HATCHES = ["", "////", "....", "\\\\\\\\", "xxxx", "||||", "++++", "oo"]
 
 
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
@@ -21,7 +23,14 @@ def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.grid(False, axis="y")
 
 
-def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: list[Row]) -> Plot:
+def bar_plot(
+    name: str,
+    title: str,
+    caption: str,
+    runs: Sequence[Run],
+    rows: list[tuple[str, dict[Run, Case]]],
+    resized: Collection[Case] = (),
+) -> Plot:
     caption += canvas.first(len(rows), MOST_ROWS, "cases")
     rows = rows[:MOST_ROWS]
     cases = [case for _, row in rows for case in row.values()]
@@ -37,16 +46,19 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
 
     thickness = 0.8 / len(present)
     for order, run in enumerate(present):
-        colour = COLOURS[runs.index(run)]
-        own = [(place, row[run]) for place, (_, row) in enumerate(rows) if run in row]
-        ys = [place - 0.4 + thickness * (order + 0.5) for place, _ in own]
-        xs = [case.counters[counter] * scale for _, case in own]
-        if dots:
-            axes.plot(xs, ys, color=colour, marker="o", linestyle="none")
-        else:
-            axes.barh(ys, xs, thickness * 0.92, color=colour)
-        for x, y, (_, case) in zip(xs, ys, own, strict=True):
+        number_of_run = runs.index(run)
+        for place, row in ((place, row) for place, (_, row) in enumerate(rows) if run in row):
+            case = row[run]
+            x, y = case.counters[counter] * scale, place - 0.4 + thickness * (order + 0.5)
+            look = look_of(case.axes)
+            colour = look.colour if look else COLOURS[number_of_run]
+            if dots:
+                axes.plot(x, y, color=colour, marker="o", fillstyle=FILLS[number_of_run])
+            else:
+                hatch = HATCHES[number_of_run]
+                axes.barh(y, x, thickness * 0.92, fc=colour, ec="white", lw=0, hatch=hatch)
             words = [canvas.shorten(run.name, 20)] if len(runs) > 1 else []
+            words += ["*"] * (case in resized)
             text = "  ".join([number(x), *words, *(f"[{flag}]" for flag in case.flags)])
             axes.annotate(text, (x, y), (5, 0), textcoords="offset points", va="center", size=8)
     if dots:
@@ -56,27 +68,28 @@ def bar_plot(name: str, title: str, caption: str, runs: Sequence[Run], rows: lis
     label_rows(axes, [label for label, _ in rows])
     if len(rows) > 1:
         axes.set_title(canvas.shorten(common(cases), 80))
-    axes.set_xlabel(f"{symbol}; {'higher' if cases[0].higher_is_better else 'lower'} is better")
+    better = "higher" if cases[0].higher_is_better else "lower"
+    remark = "; * at its own size" if any(case in resized for case in cases) else ""
+    axes.set_xlabel(f"{symbol}; {better} is better{remark}")
     return Plot(name, title, caption, figure, set(cases))
-
-
-def row_of(runs: Sequence[Run], name: str, counter: str) -> dict[Run, Case]:
-    found = {run: run.cases[name] for run in runs if name in run.cases}
-    return {run: case for run, case in found.items() if case.value and case.figure == counter}
 
 
 def remaining(runs: Sequence[Run], shown: set[Case]) -> list[Plot]:
     """The cases that no other plot has, and those that users know by a label."""
     left = [
-        case
-        for run in runs
-        for case in run.cases.values()
-        if case.value and (case not in shown or case.label)
+        row
+        for row in (Row(one.measured) for one in line_up(runs))
+        if any(case not in shown or case.label for case in row.cases.values())
     ]
     plots = []
-    for (family, counter), cases in grouped(left, lambda c: (c.family, c.figure)).items():
-        rows = [
-            (label, row_of(runs, name, counter)) for name, label in varying_names(cases).items()
-        ]
-        plots.append(bar_plot(f"{family}-cases", family, f"{counter} by case.", runs, rows))
+    for (family, counter), rows in grouped(
+        left, lambda r: (r.first.family, r.first.figure)
+    ).items():
+        # What the machines have in common must not be what a long list loses.
+        rows.sort(key=lambda row: -len(row.cases))
+        names = varying_names([row.first for row in rows])
+        labelled = [(names[row.first.name], row.cases) for row in rows]
+        resized = {case for row in rows if row.differing() for case in list(row.cases.values())[1:]}
+        caption = f"{counter} by case."
+        plots.append(bar_plot(f"{family}-cases", family, caption, runs, labelled, resized))
     return plots

@@ -47,6 +47,7 @@ STYLE = {
     "legend.handlelength": 3,
     "lines.linewidth": 1.4,
     "lines.markersize": 5.5,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "memstrata",
     "text.parse_math": False,  # a dollar sign in a name is a dollar sign
@@ -144,23 +145,24 @@ def log_ticks(axis: Axis, low: float, high: float, most: int = 9) -> None:
     set_ticks(axis, ticks[:: max(1, math.ceil(len(ticks) / most))], plain)
 
 
-def lay_out(figure: Figure) -> Bbox:
+def lay_out(figure: Figure, margin: float = 0.15) -> Bbox:
     """Fixes the layout and returns its bounds. savefig would draw everything twice for that."""
     renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
-    legends = [legend for axes in figure.axes if (legend := axes.get_legend())]
+    legends = [legend for axes in figure.axes if (legend := axes.get_legend())] + figure.legends
     parts = [part.get_tightbbox(renderer) for part in (*figure.axes, *figure.texts, *legends)]
     pixels = Bbox.union([part for part in parts if part])
-    return pixels.transformed(figure.dpi_scale_trans.inverted()).padded(0.15)
+    return pixels.transformed(figure.dpi_scale_trans.inverted()).padded(margin)
 
 
-def export(figure: Figure, file_format: str) -> bytes:
+def export(figure: Figure, file_format: str, bounds: Bbox | None = None) -> bytes:
+    """Given bounds, it is for print."""
     content = io.BytesIO()
-    metadata = {"Date": None} if file_format == "svg" else None
-    bounds = lay_out(figure)
-    figure.savefig(content, format=file_format, dpi=150, bbox_inches=bounds, metadata=metadata)
+    metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+    dpi, bounds = (300, bounds) if bounds else (150, lay_out(figure))
+    figure.savefig(content, format=file_format, dpi=dpi, bbox_inches=bounds, metadata=metadata)
     return content.getvalue()
 
 

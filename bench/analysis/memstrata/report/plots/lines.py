@@ -12,6 +12,7 @@ from ...units import axis_value, unit_of
 from . import canvas
 from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
 from .naming import distinguish
+from .palette import look_of
 
 MOST_PANELS = 6
 MOST_SERIES = len(MARKERS)
@@ -73,12 +74,21 @@ class Styles:
     def __init__(self, runs: Sequence[Run], names: dict[Setting, str]) -> None:
         self.runs = runs
         self.names = names
-        self.places = {setting: place for place, setting in enumerate(names)}
+        looks = {series: look for series in names if (look := look_of(dict(series)))}
+        kinds = len({look.colour for look in looks.values()})
+        # Where all the series are of one variant, the colour is free to tell something else.
+        self.fixed = len(looks) == len(names) and (kinds > 1 or len(names) == 1)
+        self.hues: dict[Setting, dict[str, Any]] = {}
+        for place, series in enumerate(names):
+            self.hues[series] = self.hue(place)
+            if self.fixed:
+                marker = looks[series].marker if kinds == len(names) else MARKERS[place]
+                self.hues[series] = {"color": looks[series].colour, "marker": marker}
 
     def of(self, run: Run, series: Setting) -> dict[str, Any]:
-        place, order = self.places[series], self.runs.index(run)
-        hue = place if len(self.names) > 1 else order
-        return {**self.hue(hue), "linestyle": DASHES[order], "fillstyle": FILLS[order]}
+        order = self.runs.index(run)
+        hue = self.hues[series] if self.fixed or len(self.names) > 1 else self.hue(order)
+        return {**hue, "linestyle": DASHES[order], "fillstyle": FILLS[order]}
 
     @staticmethod
     def hue(place: int) -> dict[str, Any]:
@@ -89,11 +99,12 @@ class Styles:
         several = len(self.names) > 1
         for series, name in self.names.items() if several else ():
             dash = "-" if series in joined else "none"
-            entries.append((key(**self.hue(self.places[series]), linestyle=dash), name))
+            entries.append((key(**self.hues[series], linestyle=dash), name))
         for run in self.runs:
             if run in drawn and len(self.runs) > 1:
                 style = self.of(run, next(iter(self.names)))
-                entries.append((key(**style | ({"color": GREY} if several else {})), run.name))
+                neutral = {"color": GREY, "marker": "o"} if several else {}
+                entries.append((key(**style | neutral), run.name))
         return entries
 
 

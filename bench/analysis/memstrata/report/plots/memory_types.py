@@ -73,7 +73,8 @@ def phases(runs: Sequence[Run], workload: str, points: list[Point]) -> Plot:
     for axes, size in zip(panels, sizes, strict=True):
         own = [point for point in drawn if point.case.number("size") == size]
         draw_phases(axes, {rows.index(row_of(point)): point for point in own})
-        label_rows(axes, labels if axes is panels[0] else [""] * len(rows))
+        label_rows(axes, labels)
+        axes.tick_params(labelleft=axes is panels[0])
         axes.set_title(byte_size(size))
     legend: Legend = [
         (Patch(**phase_style(order, hatch)), name)

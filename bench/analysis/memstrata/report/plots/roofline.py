@@ -9,7 +9,8 @@ from ...results import Case, Run, best, grouped
 from ...units import quantity, rate_unit
 from ..glance import LEVEL_NAMES
 from . import canvas
-from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
+from .canvas import DASHES, GREY, MARKERS, RING, Legend, Plot, key
+from .palette import look
 
 FLOPS = "flops_per_second"
 ASKED = "bytes_per_second"
@@ -53,8 +54,7 @@ def gathers(run: Run, traffic: str) -> list[Case]:
 
 
 def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[Case]) -> Legend:
-    arithmetic, memory = arithmetic_roofs(run), memory_roofs(run)
-    dashes = dict(zip(reversed(memory), DASHES, strict=False))
+    arithmetic, memory = arithmetic_roofs(run.whole), memory_roofs(run.whole)
     if traffic == CARRIED:
         memory = {name: rate for name, rate in memory.items() if name.startswith("DRAM")}
     intensities = [case.counters[FLOPS] / case.counters[traffic] for case in cases]
@@ -64,7 +64,8 @@ def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[Case]) -> Legend:
 
     entries: Legend = []
     for name, rate in memory.items():
-        style: dict[str, Any] = {"color": GREY, "linestyle": dashes[name], "linewidth": 1.1}
+        level = look("level", name.partition(",")[0].lower().replace("fastest read", "any"))
+        style: dict[str, Any] = {"color": level.colour, "linestyle": level.dash, "linewidth": 1.1}
         axes.plot([left, top / rate], [left * rate / 1e9, top / 1e9], **style)
         entries.append((key(**style), f"{name}, {quantity(rate, rate_unit(ASKED))}"))
     for order, (name, flops) in enumerate(arithmetic.items()):
@@ -82,23 +83,22 @@ def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[Case]) -> Legend:
     return entries
 
 
-def variant_style(place: int) -> dict[str, Any]:
-    place %= len(COLOURS)
-    return {"color": COLOURS[place], "fillstyle": FILLS[place], "linestyle": "none"}
+def variant_style(variant: str) -> dict[str, Any]:
+    own = look("variant", variant)
+    return {"color": own.colour, "fillstyle": own.fill, "linestyle": "none"}
 
 
-def draw_cases(axes: Axes, traffic: str, cases: list[Case], kinds: dict[str, list[str]]) -> None:
+def draw_cases(axes: Axes, traffic: str, cases: list[Case], markers: dict[str, str]) -> None:
     def draw(group: list[Case], **style: Any) -> None:
         xs = [case.counters[FLOPS] / case.counters[traffic] for case in group]
         axes.plot(xs, [case.counters[FLOPS] / 1e9 for case in group], **style)
 
     for (variant, label), group in grouped(cases, lambda c: (variant_of(c), c.label)).items():
-        style = variant_style(kinds["variants"].index(variant))
-        if label in kinds["labels"]:
-            marker = MARKERS[1 + kinds["labels"].index(label)]
-            draw(group, **style, marker=marker, ms=7.5, zorder=4)
+        style = variant_style(variant)
+        if label in markers:
+            draw(group, **style, marker=markers[label], ms=7.5, zorder=4)
         else:
-            draw(group, **style, marker="o", ms=4 if kinds["labels"] else 7, zorder=3)
+            draw(group, **style, marker="o", ms=4 if markers else 7, zorder=3)
     draw([case for case in cases if case.flags], **RING)
 
 
@@ -106,23 +106,20 @@ def variant_of(case: Case) -> str:
     return str(case.axes.get("variant", ""))
 
 
-def plot_run(run: Run, name: str, title: str) -> list[Plot]:
+def plot_run(run: Run, name: str, title: str, markers: dict[str, str]) -> list[Plot]:
     cases = gathers(run, ASKED)
-    if not cases or not (arithmetic_roofs(run) or memory_roofs(run)):
+    if not cases or not (arithmetic_roofs(run.whole) or memory_roofs(run.whole)):
         return []
     traffics = [traffic for traffic in X_LABELS if gathers(run, traffic)]
-    kinds = {
-        "variants": list(dict.fromkeys(map(variant_of, cases))),
-        "labels": list(dict.fromkeys(case.label for case in cases if case.label))[:6],
-    }
+    markers = {label: one for label, one in markers.items() if any(c.label == label for c in cases)}
     figure, panels = canvas.new_figure(title, [run], len(traffics), height=4.2)
     entries: Legend = []
     for axes, traffic in zip(panels, traffics, strict=True):
         entries = draw_roofs(axes, run, traffic, gathers(run, traffic))
-        draw_cases(axes, traffic, gathers(run, traffic), kinds)
-    for place, variant in enumerate(kinds["variants"]):
-        entries.append((key(**variant_style(place), marker="o", ms=7), variant))
-    for marker, label in zip(MARKERS[1:], kinds["labels"], strict=False):
+        draw_cases(axes, traffic, gathers(run, traffic), markers)
+    for variant in dict.fromkeys(map(variant_of, cases)):
+        entries.append((key(**variant_style(variant), marker="o", ms=7), variant))
+    for label, marker in markers.items():
         entries.append((key(color=GREY, marker=marker, ls="none"), label))
     canvas.add_legend(panels[-1], entries + canvas.flag_legend(cases))
     return [Plot(name, title, CAPTION, figure)]
@@ -130,4 +127,6 @@ def plot_run(run: Run, name: str, title: str) -> list[Plot]:
 
 def plots(runs: Sequence[Run]) -> list[Plot]:
     """One a run, since each has roofs of its own."""
-    return [plot for run in runs for plot in plot_run(run, *canvas.own("Roofline", run, runs))]
+    labels = dict.fromkeys(c.label for run in runs for c in gathers(run.whole, ASKED) if c.label)
+    markers = dict(zip(labels, MARKERS[1:7], strict=False))
+    return [p for run in runs for p in plot_run(run, *canvas.own("Roofline", run, runs), markers)]
