@@ -149,9 +149,9 @@ void measure_again(Findings& findings, const Baseline& baseline, const Results& 
 }
 
 void name_suspects(const std::vector<Verdict>& verdicts) {
-  for (const auto& [part, word, reason] : verdicts) {
+  for (const auto& [part, word, reasons] : verdicts) {
     if (word != Verdict::Word::suspect) continue;
-    complain(fmt::format("suspect: {}: {}", part, split(reason, '\n').front()), 0);
+    complain(fmt::format("suspect: {}: {}", part, reasons.front()), 0);
   }
 }
 

@@ -44,8 +44,8 @@ std::string verdict_text(const Json& context) {
   std::vector<std::vector<std::string>> rows;
   for (const Json& one : verdicts) {
     std::vector<std::string> row = {one.at("verdict"), one.at("part"), ""};
-    for (const std::string& line : split(one.at("reason").get<std::string>(), '\n')) {
-      row.back() = printable(line);
+    for (const Json& reason : one.at("reasons")) {
+      row.back() = printable(reason.get<std::string>());
       rows.push_back(std::exchange(row, {"", "", ""}));
     }
   }

@@ -65,7 +65,7 @@ Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
   const Speeds& own = trial.speeds;
   std::string text = fmt::format("{}: {}", evidence.test, speed_text(own.middle, figure));
   const auto say = [&](Word word, const std::string& more) {
-    return Verdict{evidence.part, word, text + (more.empty() ? "" : "; " + more)};
+    return Verdict{evidence.part, word, {text + (more.empty() ? "" : "; " + more)}};
   };
   if (row.counters.contains("peak_fraction")) {
     text += fmt::format(", {:.0f}% of the peak", 100 * row.counters.at("peak_fraction"));
@@ -97,8 +97,9 @@ void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
       order.emplace_back(&*row, evidence.test);
     } else {
       const bool failed = row->status == Status::failed;
-      verdicts.push_back({evidence.part, failed ? Word::suspect : Word::not_measured,
-                          fmt::format("{}: {}", evidence.test, row->message)});
+      verdicts.push_back({evidence.part,
+                          failed ? Word::suspect : Word::not_measured,
+                          {fmt::format("{}: {}", evidence.test, row->message)}});
     }
   }
   for (const auto& [row, test] : order) {
@@ -113,7 +114,7 @@ void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
 void judge_health(std::vector<Verdict>& verdicts, const GpuHealth& health,
                   const std::optional<Link>& loaded) {
   const auto memory = [&verdicts](Word word, const std::string& reason) {
-    verdicts.push_back({Evidence::gpu_memory, word, reason});
+    verdicts.push_back({Evidence::gpu_memory, word, {reason}});
   };
   if (health.uncorrected_errors == 0U) memory(Word::sound, "no uncorrected error");
   if (const auto errors = health.uncorrected_errors.value_or(0); errors > 0) {
@@ -123,9 +124,10 @@ void judge_health(std::vector<Verdict>& verdicts, const GpuHealth& health,
   if (health.remap_pending == true) memory(Word::suspect, "a bad row waits for a reset of the GPU");
   if (!loaded || !health.best_link) return;
   verdicts.push_back(
-      {Evidence::gpu_link, loaded->is_below(*health.best_link) ? Word::suspect : Word::sound,
-       fmt::format("under load PCIe {} x{}, of {} x{}", loaded->generation, loaded->width,
-                   health.best_link->generation, health.best_link->width)});
+      {Evidence::gpu_link,
+       loaded->is_below(*health.best_link) ? Word::suspect : Word::sound,
+       {fmt::format("under load PCIe {} x{}, of {} x{}", loaded->generation, loaded->width,
+                    health.best_link->generation, health.best_link->width)}});
 }
 
 }  // namespace
@@ -149,7 +151,7 @@ std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health
   judge_health(all, health, loaded_link(results));
   judge_cases(all, results);
   if (results.machine.gpus > 1) {
-    all.push_back({"the other GPUs", Word::not_measured, "run once for each, with --device"});
+    all.push_back({"the other GPUs", Word::not_measured, {"run once for each, with --device"}});
   }
   std::ranges::stable_sort(all, std::greater(), &Verdict::word);
   std::vector<Verdict> parts;
@@ -159,7 +161,7 @@ std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health
       parts.push_back(verdict);
     } else if (verdict.word == Word::suspect || verdict.word <= Word::not_judged) {
       // Every fault, and every test that the word does not cover.
-      known->reason += '\n' + verdict.reason;
+      known->reasons.push_back(verdict.reasons.front());
     }
   }
   return parts;
@@ -168,10 +170,10 @@ std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health
 Json describe_verdicts(const std::vector<Verdict>& verdicts) {
   constexpr std::array words = {"not measured", "not judged", "sound", "cannot tell", "suspect"};
   Json list = Json::array();
-  for (const auto& [part, word, reason] : verdicts) {
+  for (const auto& [part, word, reasons] : verdicts) {
     list.push_back({{"part", part},
                     {"verdict", words.at(static_cast<std::size_t>(word))},
-                    {"reason", reason}});
+                    {"reasons", reasons}});
   }
   return list;
 }

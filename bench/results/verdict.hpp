@@ -17,7 +17,7 @@ struct Verdict {
 
   std::string part;
   Word word = Word::not_measured;
-  std::string reason;
+  std::vector<std::string> reasons;  // the first gave the word
 };
 
 // The best state of the GPU's link in the cases that loaded it.

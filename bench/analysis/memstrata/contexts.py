@@ -46,6 +46,10 @@ def facts(run: Run) -> dict[str, str]:
             found.update({f"{key}.{part}": to_text(part, one) for part, one in value.items()})
         elif key in ("misses", "undecided") and isinstance(value, list):
             found[key] = str(len(value))
+        elif key == "verdict" and run.verdicts:
+            found[key] = counted(sum(one.verdict == "suspect" for one in run.verdicts), "suspect")
+        elif key == "host_nodes" and isinstance(value, list):
+            found[key] = str(len(value))
         elif key != "caches":
             found[key] = to_text(key, value)
     if run.caches:

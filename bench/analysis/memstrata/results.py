@@ -7,11 +7,14 @@ from pathlib import Path
 from statistics import median
 from typing import Literal, NamedTuple, TypeVar
 
+from .errors import printable
+
 Value = int | str
 Setting = tuple[tuple[str, Value], ...]  # some axes, with their values
 Status = Literal["passed", "failed", "skipped"]
 FLAGS = (
     "disturbed",
+    "narrow_link",
     "like_next_level",
     "throttled",
     "energy_throttled",
@@ -21,6 +24,8 @@ FLAGS = (
     "shrunk_into_cache",
     "above_peak",
 )
+PLACEABLE = "Bandwidth", "Latency", "Stream"
+PLACE_AXES = "space", "threads", "cpu_node", "memory_node"
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -106,6 +111,11 @@ class Case:
         return [flag for flag in FLAGS if self.counters.get(flag)]
 
     @property
+    def placed(self) -> bool:
+        """It ran on a chosen part of the host, so says nothing of the run's device as a whole."""
+        return self.family in PLACEABLE and any(axis in self.axes for axis in PLACE_AXES)
+
+    @property
     def credible(self) -> bool:
         """Nothing follows from a figure above the hardware's limit, or within its uncertainty."""
         uncertainty = self.counters.get(f"{self.figure}_uncertainty", 0)
@@ -178,6 +188,14 @@ class Miss:
         return max(ratio, 1 / ratio)
 
 
+class Verdict(NamedTuple):
+    """Of bench --suite=accept."""
+
+    verdict: str
+    part: str
+    reasons: list[str]
+
+
 @dataclass(eq=False)
 class Run:
     name: str
@@ -204,6 +222,19 @@ class Run:
     def complete(self) -> bool:
         return self.context.get("complete") is not False
 
+    @property
+    def verdicts(self) -> list[Verdict]:
+        listed = self.context.get("verdict")
+        return [
+            Verdict(
+                text_of(one, "verdict"),
+                text_of(one, "part"),
+                [printable(str(reason)) for reason in reasons],
+            )
+            for one in (listed if isinstance(listed, list) else ())
+            if isinstance(one, dict) and isinstance(reasons := one.get("reasons"), list)
+        ]
+
     @cached_property
     def usual_spread(self) -> float:
         """The median of the cases' noise."""
@@ -222,11 +253,12 @@ class Run:
         return value if isinstance(value, int | float) else 0
 
     def select(self, family: str, **axes: Value) -> list[Case]:
-        """The family's cases that have a figure and these values."""
+        """The family's cases on the run's whole device that have a figure and these values."""
         return [
             case
             for case in self.cases.values()
-            if case.family == family and case.value and axes.items() <= case.axes.items()
+            if case.family == family and case.value and not case.placed
+            if axes.items() <= case.axes.items()
         ]
 
     def credible(self, family: str, **axes: Value) -> list[Case]:

@@ -112,7 +112,7 @@ TEST(Verdict, AFewThreadsCannotVouchForTheChannels) {
   const auto verdicts = Acceptance(testing::cpu_machine(), 1).judge(0, no_change);
   EXPECT_EQ(verdicts[1].part, second_socket);
   EXPECT_EQ(verdicts[1].word, Word::cannot_tell);
-  EXPECT_THAT(verdicts[1].reason, HasSubstr("1 of 96 cores"));
+  EXPECT_THAT(verdicts[1].reasons.front(), HasSubstr("1 of 96 cores"));
 }
 
 TEST(Verdict, AGpuIsJudgedByWhatItSaysOfItself) {

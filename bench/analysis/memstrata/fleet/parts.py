@@ -31,7 +31,7 @@ def measured_by(case: Case, on_gpu: bool) -> Part:
     carried = case.counters.get("dram_bytes_per_second", 0)
     from_memory = 2 * carried > case.counters.get("bytes_per_second", 0)
     if level == "dram" or case.family == "Stream" or from_memory:
-        return Part.GPU_MEMORY if on_gpu else Part.SOCKET_MEMORY
+        return Part.GPU_MEMORY if on_gpu and not case.placed else Part.SOCKET_MEMORY
     return Part.CORES
 
 

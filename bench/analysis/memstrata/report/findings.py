@@ -199,8 +199,13 @@ def ranks(run: Run) -> Iterator[str]:
         yield f"Outliers among the {len(run.ranks)} ranks: {named}{more}."
 
 
+def suspects(run: Run) -> Iterator[str]:
+    if parts := [one.part for one in run.verdicts if one.verdict == "suspect"]:
+        yield f"Suspect: {first_few(parts, 5)}."
+
+
 def alarms(run: Run) -> list[str]:
-    return [*misses(run), *ranks(run)]
+    return [*suspects(run), *misses(run), *ranks(run)]
 
 
 def findings(run: Run) -> list[str]:

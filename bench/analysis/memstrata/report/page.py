@@ -17,6 +17,7 @@ from .plots import (
     hierarchy,
     link,
     memory_types,
+    node,
     power,
     ranks,
     roofline,
@@ -26,7 +27,8 @@ from .plots.canvas import Plot, use_style
 from .traces import Trace
 
 FLAG_MEANINGS = {
-    "disturbed": "other work ran on its cores during the timing",
+    "disturbed": "other work ran on its cores, or on its GPU, during the timing",
+    "narrow_link": "the GPU's link had less than its full width or generation",
     "like_next_level": "the figure is no better than the next level's, and may be of that one",
     "throttled": "power or heat held the clock down during the timing",
     "energy_throttled": "power or heat held the clock down while energy was measured",
@@ -40,7 +42,7 @@ FLAG_MEANINGS = {
 
 def draw(runs: Sequence[Run], traces: Sequence[Trace]) -> list[Plot]:
     use_style()
-    topics = (hierarchy, roofline, gather, memory_types, link, allocators, service)
+    topics = (hierarchy, node, roofline, gather, memory_types, link, allocators, service)
     plots = [plot for topic in topics for plot in topic.plots(runs)]
     plots += power.plots(runs, traces) + ranks.plots(runs)
     plots += bars.remaining(runs, {case for plot in plots for case in plot.shown})

@@ -1,0 +1,56 @@
+"""Results with cases on chosen parts of the host."""
+
+from made_up import case, in_dram, result
+
+from memstrata.fleet.parts import Part, measured_by
+from memstrata.report.findings import findings
+from memstrata.report.page import draw, render
+from memstrata.report.plots.roofline import memory_roofs
+
+READ = "Bandwidth/level:dram/size:1024/op:read/block:auto"
+
+
+def on(threads, cpu_node, memory_node):
+    return f"space:host/threads:{threads}/cpu_node:{cpu_node}/memory_node:{memory_node}"
+
+
+def two_sockets(**context):
+    rates = {(8, 0, 0): 400, (8, 0, 1): 120, (8, 1, 0): 110, (8, 1, 1): 370}
+    rates |= {(1, 0, 0): 100, (2, 0, 0): 200, (4, 0, 0): 390}
+    cases = [in_dram(f"{READ}/{on(*place)}", 1e9 * rate) for place, rate in rates.items()]
+    for load, latency in (100, 300), (0, 100), (50, 130):
+        name = f"Latency/level:dram/size:1024/load:{load}/{on(8, 0, 0)}"
+        cases.append(case(name, latency, figure="latency_ns", load_bytes_per_second=4e9 * load))
+    return result(in_dram(READ, 300e9), *cases, **context)
+
+
+def test_each_plot_has_its_cases(load):
+    axes = {plot.name: plot.figure.axes[0] for plot in draw(load(two_sockets()), [])}
+    assert axes["node-to-node"].images[0].get_array().round().tolist() == [[400, 120], [110, 370]]
+    assert axes["threads"].lines[0].get_xydata().round().tolist() == [
+        [1, 100],
+        [2, 200],
+        [4, 390],
+        [8, 400],
+    ]
+    assert axes["loaded-latency"].lines[0].get_xydata().round().tolist() == [
+        [0, 100],
+        [200, 130],
+        [400, 300],
+    ]
+
+
+def test_the_hosts_figures_are_not_the_gpus(load):
+    (run,) = load(two_sockets())
+    assert memory_roofs(run) == {"DRAM": 300e9}
+    assert measured_by(run.cases[READ], on_gpu=True) is Part.GPU_MEMORY
+    assert measured_by(run.cases[f"{READ}/{on(8, 1, 1)}"], on_gpu=True) is Part.SOCKET_MEMORY
+
+
+def test_the_page_opens_with_a_suspect_and_keeps_its_text(load):
+    verdicts = [{"part": "<b>node 1", "verdict": "suspect", "reasons": ["slow", "<i>too"]}, 7]
+    runs = load(two_sockets(verdict=verdicts))
+    assert findings(runs[0])[0] == "Suspect: <b>node 1."
+    page = render(runs, [], [])
+    assert "slow<br>&lt;i&gt;too" in page
+    assert "<b>node" not in page
