@@ -55,7 +55,8 @@ void CaseRunner::attempt(const Step& step) {
 DeviceAccess CaseRunner::access_for(const Plan& plan) const {
   const Device device = plan.device.value_or(plan.target(machine_).device);
   void (*wait)() = plan.native ? fence_native : device.is_gpu ? fence : fence_host;
-  return {device, wait, flush_cache_, device.is_gpu ? Sense(std::ref(sense_gpu_)) : sense_cpu};
+  return {device, wait, flush_cache_, device.is_gpu ? Sense(std::ref(sense_gpu_)) : sense_cpu,
+          device.is_gpu && !plan.native ? launch_nothing : nullptr};
 }
 
 void CaseRunner::create_workload() {

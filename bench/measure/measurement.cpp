@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "bench/measure/outcome.hpp"
 #include "core/base/stopwatch.hpp"
 
 namespace memstrata {
@@ -53,6 +54,8 @@ double Measurement::time(std::int64_t iterations) {
   constexpr double sensor_period = 0.05;
   double seconds = 0;
   Stopwatch since_reading;
+  passes_ = iterations * work_.passes;
+  fences_ = 0;
   for (std::int64_t left = iterations; left > 0;) {
     const std::int64_t together = std::min(left, work_.iterations_per_fence);
     left -= together;
@@ -61,7 +64,7 @@ double Measurement::time(std::int64_t iterations) {
     conditions_.add(access_.sense(work_));
     since_reading.restart();
   }
-  timing_.pass_seconds = seconds / static_cast<double>(iterations * work_.passes);
+  timing_.pass_seconds = seconds / static_cast<double>(passes_);
   return seconds;
 }
 
@@ -78,8 +81,20 @@ double Measurement::time_passes(std::int64_t passes) {
     for (std::int64_t pass = 0; pass < between_fences; ++pass) workload_->run();
     access_.fence();
     seconds += stopwatch.seconds();
+    ++fences_;
   }
   return seconds;
+}
+
+double Measurement::time_empty_launch() const {
+  std::vector<double> seconds(15);
+  for (double& one : seconds) {
+    const Stopwatch stopwatch;
+    access_.launch_nothing();
+    access_.fence();
+    one = stopwatch.seconds();
+  }
+  return median(seconds);
 }
 
 void Measurement::verify(Workload& workload) const {
@@ -108,7 +123,22 @@ Counters Measurement::finish() {
   counters.merge(
       rate_counters(work_, timing_.pass_seconds, access_.device, conditions_.clock_hz()));
   counters.merge(conditions_.counters(access_.device));
+  if (access_.launch_nothing && fences_ > 0) {
+    counters.merge(launch_counters(work_, timing_.pass_seconds, time_empty_launch(),
+                                   static_cast<double>(fences_) / static_cast<double>(passes_)));
+  }
   counters["verified"] = 1;
+  return counters;
+}
+
+Counters launch_counters(const Work& work, double pass_seconds, double floor_seconds,
+                         double fences_per_pass) {
+  const double overhead = floor_seconds * fences_per_pass;
+  if (overhead <= 0.01 * pass_seconds) return {};
+  Counters counters = {{"launch_floor_seconds", floor_seconds}};
+  if (work.bytes > 0 && overhead <= 0.8 * pass_seconds) {
+    counters["kernel_bytes_per_second"] = work.bytes / (pass_seconds - overhead);
+  }
   return counters;
 }
 

@@ -19,6 +19,7 @@ struct DeviceAccess {
   std::function<void()> fence;
   std::function<void()> flush_cache;  // empty unless passes are to start cold
   Sense sense;
+  std::function<void()> launch_nothing;  // empty unless the cost of a launch is to be told apart
 };
 
 // The life of one workload: a warm-up, then for each repetition `prepare`, `time` and `finish`.
@@ -44,6 +45,7 @@ class Measurement {
 
  private:
   double time_passes(std::int64_t passes);
+  double time_empty_launch() const;
   void verify(Workload& workload) const;
 
   std::unique_ptr<Workload> workload_;
@@ -53,11 +55,19 @@ class Measurement {
   Timing timing_;
   double wall_seconds_per_pass_ = 0;  // flushing included
   Conditions conditions_;
+  // Of the last timing. A workload that times itself has no fences.
+  std::int64_t passes_ = 0;
+  std::int64_t fences_ = 0;
 };
 
 // The counters that follow from a pass's work and time. The measured clock serves a device that
 // does not name its own.
 Counters rate_counters(const Work& work, double pass_seconds, const Device& device,
                        std::optional<double> measured_hz = {});
+
+// The rate without launches, if those take more than 1% of a pass. Nothing but the floor if they
+// leave so little that its noise would decide the figure.
+Counters launch_counters(const Work& work, double pass_seconds, double floor_seconds,
+                         double fences_per_pass);
 
 }  // namespace memstrata

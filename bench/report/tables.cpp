@@ -18,6 +18,7 @@ using Rows = std::span<const Row>;
 const std::vector<Column> common_columns = {
     {"seconds_per_pass", "time/pass", 1, Column::Format::seconds},
     {"bytes_per_second", "GB/s", 1e-9},
+    {"kernel_bytes_per_second", "without launch", 1e-9},
     {"dram_bytes_per_second", "DRAM GB/s", 1e-9},
     {"peak_fraction", "% of peak", 100},
     {"flops_per_second", "GFLOP/s", 1e-9},

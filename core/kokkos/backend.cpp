@@ -187,6 +187,10 @@ int cuda_gpus() {
 #endif
 }
 
+void launch_nothing() {
+  Kokkos::parallel_for("launch_nothing", Range(0, 1), KOKKOS_LAMBDA(Index){});
+}
+
 void fence_host() { HostExec().fence(); }
 
 void fence_native() {

@@ -46,6 +46,9 @@ void fence();
 void fence_host();
 void fence_native();
 
+// Enqueues a kernel that does nothing.
+void launch_nothing();
+
 // How many CUDA GPUs this process can use.
 int cuda_gpus();
 

@@ -9,6 +9,7 @@
 #include "core/cuda/device.hpp"
 #include "core/cuda/gate.cuh"
 #include "kernels/transfer/lane.cuh"
+#include "kernels/transfer/lane_times.hpp"
 
 namespace memstrata::transfer {
 namespace {
@@ -36,20 +37,18 @@ class TransferWorkload final : public Workload {
   // With both directions, each is timed under the other's full load, and their rates are added.
   std::optional<double> run_timed(std::int64_t passes) override {
     const bool enqueues = case_.memory == Memory::pinned || case_.memory == Memory::device;
-    double rates = 0;
+    std::vector<double> seconds;
     for (std::size_t l = 0; l < lanes_.size(); ++l) {
       const Lane* opposite = lanes_.size() == 2 ? &lanes_[1 - l] : nullptr;
-      const double seconds = enqueues ? time_on_device(lanes_[l], opposite, passes)
-                                      : time_on_host(lanes_[l], opposite, passes);
-      totals_.lane_seconds[l] += seconds;
-      rates += 1 / seconds;
+      seconds.push_back(enqueues ? time_on_device(lanes_[l], opposite, passes)
+                                 : time_on_host(lanes_[l], opposite, passes));
     }
     totals_.passes += static_cast<double>(passes);
     if (shows_latency()) {
       totals_.call_seconds += time_on_host(lanes_[0], nullptr, 1);
       ++totals_.calls;
     }
-    return static_cast<double>(lanes_.size()) / rates;
+    return totals_.times.add(seconds);
   }
 
   Work work() const override {
@@ -78,8 +77,8 @@ class TransferWorkload final : public Workload {
     if (totals_.calls > 0) counters["call_seconds"] = totals_.call_seconds / totals_.calls;
     if (lanes_.size() == 2 && totals_.passes > 0) {
       const double bytes = static_cast<double>(case_.size) * totals_.passes;
-      counters["h2d_bytes_per_second"] = bytes / totals_.lane_seconds[0];
-      counters["d2h_bytes_per_second"] = bytes / totals_.lane_seconds[1];
+      counters["h2d_bytes_per_second"] = bytes / totals_.times.of_lane(0);
+      counters["d2h_bytes_per_second"] = bytes / totals_.times.of_lane(1);
     }
     return counters;
   }
@@ -139,7 +138,7 @@ class TransferWorkload final : public Workload {
   }
 
   struct Totals {
-    double lane_seconds[2] = {};
+    LaneTimes times;
     double passes = 0;
     double call_seconds = 0;
     double calls = 0;

@@ -4,6 +4,7 @@
 
 #include "kernels/buffer_alloc/api.hpp"
 #include "kernels/memory_type/rounds.hpp"
+#include "kernels/transfer/lane_times.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/planning.hpp"
 
@@ -49,6 +50,14 @@ TEST(HostLink, WhatTheCardLacksIsNamed) {
   EXPECT_EQ(plan({"MemoryType"}, gpu_machine()).size(), 11 * 7);
   EXPECT_EQ(testing::number_of(plan({"MemoryType", "workload=add"}, gpu_machine()).back(), "size"),
             gib);
+}
+
+TEST(Transfer, BothDirectionsGiveTheSumOfTheirRatesHoweverTheyVary) {
+  transfer::LaneTimes times;
+  const double seconds = times.add({1, 4}) + times.add({5, 1}) + times.add({2, 1});
+  EXPECT_DOUBLE_EQ(2 / seconds, 1 / 8.0 + 1 / 6.0);
+  EXPECT_EQ(times.of_lane(1), 6);
+  EXPECT_EQ(transfer::LaneTimes().add({0.5}), 0.5);
 }
 
 TEST(Rounds, OnlyThisRoundsProductIsRight) {

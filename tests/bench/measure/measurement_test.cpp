@@ -67,6 +67,20 @@ TEST_F(MeasurementTest, AThrottledSampleIsKeptAndFlagged) {
   EXPECT_TRUE(counters.contains("bytes_per_second"));
 }
 
+TEST_F(MeasurementTest, EmptyLaunchesAreTimedAfterTheCheck) {
+  access.launch_nothing = [this] { log += 'e'; };
+  measure(1);
+  EXPECT_THAT(log, ::testing::MatchesRegex("p.rrr.v.(e[|]){15}"));
+}
+
+TEST(Rates, TheLaunchIsToldApartWhereItMattersAndLeavesEnough) {
+  const Work work{.bytes = 1e6};
+  EXPECT_DOUBLE_EQ(launch_counters(work, 20e-6, 10e-6, 1).at("kernel_bytes_per_second"), 1e11);
+  EXPECT_DOUBLE_EQ(launch_counters(work, 5e-6, 8e-6, 0.125).at("kernel_bytes_per_second"), 2.5e11);
+  EXPECT_EQ(launch_counters(work, 11e-6, 10e-6, 1), (Counters{{"launch_floor_seconds", 10e-6}}));
+  EXPECT_TRUE(launch_counters(work, 2e-3, 10e-6, 1).empty());
+}
+
 Counters conditions_of(const std::vector<Condition>& readings) {
   Conditions conditions;
   for (const Condition& reading : readings) conditions.add(reading);
