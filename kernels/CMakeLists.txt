@@ -68,6 +68,7 @@ memstrata_family(bandwidth::family IN bandwidth HOST family.cpp plan.cpp
                  BOTH_FORMS kernel.cpp workload.cpp)
 memstrata_family(latency::family IN latency HOST family.cpp BOTH_FORMS chase.cpp
                  CPU_FORM loaded.cpp)
+memstrata_family(random_access::family KOKKOS random_access.cpp)
 memstrata_family(flops::family KOKKOS flops.cpp)
 memstrata_family(energy::family HOST energy.cpp)
 memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp

@@ -77,7 +77,8 @@ memstrata_gtest(
   ENVIRONMENT MATCHING=${CMAKE_CURRENT_SOURCE_DIR}/bench/results/matching.json)
 
 set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
-                 kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp)
+                 kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp
+                 kernels/random_access_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
   SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp ${kernel_tests}

@@ -118,3 +118,17 @@ def test_a_trace_that_cannot_be_written_keeps_the_figure(bench, meter, tmp_path)
     line = f"Stream copy 64KiB --energy {meter} --energy-trace={tmp_path}"
     (row,) = bench.rows(line, code=2)
     assert row["verified"] == 1 and row["watts"] > 0
+
+
+def test_random_accesses_verify_on_the_pages_that_their_name_says(bench, on_gpu):
+    if on_gpu:
+        assert len(bench.verified("Random size=5MiB")) == 3
+        return
+    rows = bench.rows("Random size=5MiB")
+    assert [row["name"] for row in rows[:2]] == [
+        f"Random/op:load/size:4194304/pages:{size}" for size in ("huge", "small")
+    ]
+    for huge, small in zip(rows[::2], rows[1::2], strict=True):
+        assert small["verified"] == 1 and small.get("huge_page_fraction", 0) == 0
+        assert huge.get("huge_page_fraction", 1) >= 0.9
+        assert huge.get("verified") == 1 or "huge pages" in huge["skip_message"]

@@ -1,0 +1,267 @@
+#include <bit>
+#include <cmath>
+
+#include "core/base/errors.hpp"
+#include "core/kokkos/aligned.hpp"
+#include "core/kokkos/check.hpp"
+#include "core/machine/mapping.hpp"
+#include "kernels/hierarchy/levels.hpp"
+
+// Independent accesses to random words of one table, as in HPCC's RandomAccess.
+namespace memstrata::random_access {
+namespace {
+
+constexpr Axis op{.name = "op",
+                  .meaning = "a load; a load and a store to that word; an atomic addition",
+                  .words = {"load", "update", "atomic"}};
+constexpr Axis table_size{.name = "size",
+                          .meaning = "of the table, rounded down to a power of two",
+                          .kind = Axis::Kind::bytes,
+                          .min = kib,
+                          .max = 64 * tib,
+                          .default_rule = "one for each cache, and one far beyond them"};
+constexpr Axis pages{.name = "pages",
+                     .meaning = "of a CPU's table",
+                     .words = {"huge", "small"},
+                     .default_rule = "both on a CPU"};
+
+enum class Op { load, update, atomic };
+using Word = std::uint64_t;
+
+// A walker follows `chains` sequences of x = multiplier x + increment (Knuth's MMIX), each for
+// `steps` steps. The top bits of x choose the word; a hash for each would be the limit in a cache.
+constexpr Word multiplier = 6364136223846793005U;
+constexpr Word increment = 1442695040888963407U;
+constexpr int chains = on_gpu ? 4 : 8;
+
+// An update keeps a word's upper bits and stores the pass's tag below them. So whichever thread
+// wins a race, the table and every sum come out the same.
+constexpr int tag_bits = 8;
+constexpr Word tag_mask = (Word{1} << tag_bits) - 1;
+
+struct Walk {
+  Word* table;
+  Word* sums;  // of the upper bits that each walker loaded
+  Random starts;
+  Index walkers;
+  int steps;
+  int shift;  // from x to an index
+  Word tag;
+};
+
+template <Op kind>
+struct Walker {
+  Walk walk;
+
+  KOKKOS_FORCEINLINE_FUNCTION static void add(Word* word, Word value) {
+    if constexpr (on_gpu) {
+      Kokkos::atomic_add(word, value);
+    } else {
+#ifndef MEMSTRATA_DEVICE_CODE
+      __atomic_fetch_add(word, value, __ATOMIC_RELAXED);  // A Serial Kokkos would make it plain.
+#endif
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index walker) const {
+    const Walk own = walk;
+    Word x[chains];
+    MEMSTRATA_UNROLL
+    for (int c = 0; c < chains; ++c) x[c] = own.starts.bits(walker * chains + c);
+    Word sum = 0;
+    for (int step = 0; step < own.steps; ++step) {
+      // A GPU's thread has all its loads in flight before the first store.
+      Word loaded[chains] = {};
+      MEMSTRATA_UNROLL
+      for (int c = 0; c < chains; ++c) {
+        x[c] = multiplier * x[c] + increment;
+        if constexpr (kind == Op::atomic) {
+          add(own.table + (x[c] >> own.shift), x[c]);
+        } else {
+          loaded[c] = own.table[x[c] >> own.shift] & ~tag_mask;
+          sum += loaded[c];
+        }
+      }
+      if constexpr (kind == Op::update) {
+        MEMSTRATA_UNROLL
+        for (int c = 0; c < chains; ++c) own.table[x[c] >> own.shift] = loaded[c] | own.tag;
+      }
+    }
+    own.sums[walker] = sum;
+  }
+};
+
+void pass(Op kind, const Walk& walk) {
+  const Range walkers(0, walk.walkers);
+  if (kind == Op::load) Kokkos::parallel_for("Random", walkers, Walker<Op::load>{walk});
+  if (kind == Op::update) Kokkos::parallel_for("Random", walkers, Walker<Op::update>{walk});
+  if (kind == Op::atomic) Kokkos::parallel_for("Random", walkers, Walker<Op::atomic>{walk});
+}
+
+// The table's first contents, and a weight for each word.
+struct Contents {
+  Random values;
+  Random weights;
+
+  KOKKOS_INLINE_FUNCTION Word at(Index word) const { return values.bits(word) & ~tag_mask; }
+  KOKKOS_INLINE_FUNCTION Word weight(Index word) const { return weights.bits(word) | 1; }
+};
+
+Problem check_loads(const Walk& walk, const Contents& contents, bool updates) {
+  return check_each(
+      "Random::verify", walk.walkers, KOKKOS_LAMBDA(Index walker) {
+        Word sum = 0;
+        for (Index chain = walker * chains; chain < (walker + 1) * chains; ++chain) {
+          Word x = walk.starts.bits(chain);
+          for (int step = 0; step < walk.steps; ++step) {
+            x = x * multiplier + increment;
+            const auto word = static_cast<Index>(x >> walk.shift);
+            sum += contents.at(word);
+            if (updates && walk.table[word] != (contents.at(word) | walk.tag)) return false;
+          }
+        }
+        return walk.sums[walker] == sum;
+      });
+}
+
+// The weighted sum of what the words gained must be that of what was added, modulo 2^64.
+Problem check_additions(const Walk& walk, const Contents& contents, Word passes) {
+  Word gained = 0;
+  Kokkos::parallel_reduce(
+      "Random::verify", Range(0, Index{1} << (64 - walk.shift)),
+      KOKKOS_LAMBDA(Index word, Word & sum) {
+        sum += contents.weight(word) * (walk.table[word] - contents.at(word));
+      },
+      gained);
+  Word added = 0;
+  Kokkos::parallel_reduce(
+      "Random::verify", Range(0, walk.walkers * chains),
+      KOKKOS_LAMBDA(Index chain, Word & sum) {
+        Word x = walk.starts.bits(chain);
+        for (int step = 0; step < walk.steps; ++step) {
+          x = x * multiplier + increment;
+          sum += contents.weight(static_cast<Index>(x >> walk.shift)) * x;
+        }
+      },
+      added);
+  if (passes > 0 && gained == passes * added) return {};
+  return "the table did not gain what was added";
+}
+
+void fill_table(Word* table, Index words, const Contents& contents) {
+  Kokkos::parallel_for(
+      "Random::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { table[i] = contents.at(i); });
+}
+
+struct Case {
+  Op kind;
+  Index words;  // a power of two
+  Index walkers;
+  int steps;
+  bool huge_pages;
+  std::uint64_t seed;
+};
+
+std::unique_ptr<Workload> make_workload(const Case& one,
+                                        const std::function<void(Op, const Walk&)>& kernel = pass) {
+  const auto array = allocate_aligned<Word>("Random::table", on_gpu ? one.words : 0);
+  const auto mapping = on_gpu ? nullptr : std::make_shared<Mapping>(8 * one.words, one.huge_pages);
+  const auto sums = allocate<Word>("Random::sums", one.walkers);
+  const Contents contents{{one.seed, 0}, {one.seed, 1}};
+  const Walk walk{mapping ? static_cast<Word*>(mapping->data()) : array.data(),
+                  sums.data(),
+                  {one.seed, 2},
+                  one.walkers,
+                  one.steps,
+                  64 - std::countr_zero(static_cast<Word>(one.words)),
+                  0};
+  fill_table(walk.table, one.words, contents);
+  Kokkos::fence();
+  const auto huge_share = mapping ? mapping->share_in_huge_pages() : std::nullopt;
+  if (one.huge_pages && huge_share && *huge_share < 0.9) {
+    throw Unavailable("Linux gave huge pages for only " +
+                      std::to_string(std::lround(100 * *huge_share)) + "% of the table");
+  }
+
+  const auto passes = std::make_shared<Word>(0);
+  const auto last_walk = [walk, passes] {
+    Walk last = walk;
+    last.tag = 1 + *passes % tag_mask;
+    return last;
+  };
+  const auto items = static_cast<double>(one.walkers * chains * one.steps);
+  return workload_of(
+      {.work = {.bytes = (one.kind == Op::load ? 8 : 16) * items, .items = items},
+       .reset =
+           [=] {
+             if (one.kind != Op::load && *passes > 0) fill_table(walk.table, one.words, contents);
+             *passes = 0;
+             poison_array("Random::poison", sums);
+           },
+       .run =
+           [=, owners = std::pair(array, mapping)] {
+             ++*passes;
+             kernel(one.kind, last_walk());
+           },
+       .verify =
+           [=] {
+             return one.kind == Op::atomic
+                        ? check_additions(walk, contents, *passes)
+                        : check_loads(last_walk(), contents, one.kind == Op::update);
+           },
+       .counters =
+           [huge_share](const Timing&) {
+             return huge_share ? Counters{{"huge_page_fraction", *huge_share}} : Counters();
+           }});
+}
+
+Index power_of_two_within(Index bytes) {
+  return static_cast<Index>(std::bit_floor(static_cast<Word>(bytes)));
+}
+
+std::vector<Value> default_sizes(const Point& /*point*/, const Setup& setup) {
+  const Device& device = setup.machine.device;
+  std::vector<Value> sizes;
+  for (const char* level : {"l1", "l2", "l3"}) {
+    if (const auto extent = hierarchy::extent_of(level, device, 1)) {
+      sizes.emplace_back(power_of_two_within(extent->usual));
+    }
+  }
+  sizes.emplace_back(power_of_two_within(4 * streaming_array_bytes(device, 4)));
+  return sizes;
+}
+
+std::vector<Value> default_pages(const Point& /*point*/, const Setup& setup) {
+  const std::vector<std::string> words(pages.words.begin(), pages.words.end());
+  return setup.machine.device.is_gpu ? std::vector<Value>()
+                                     : std::vector<Value>(words.begin(), words.end());
+}
+
+Plan plan(Point& point, const Setup& setup) {
+  const Index size = power_of_two_within(point.number(table_size));
+  point.set({table_size, size});
+  // Every pass repeats the same accesses, so it makes far more than the caches have lines.
+  const Case one{point.choice<Op>(op),
+                 size / 8,
+                 Index{setup.machine.threads} * (on_gpu ? 4 : 1),
+                 on_gpu ? 32 : 1 << 19,
+                 point.is(pages["huge"]),
+                 setup.seed};
+  return {.obstacle = on_gpu && point.has(pages) ? "a GPU's driver chooses its pages" : Problem(),
+          .footprint = {.device = size},
+          .create = [one] { return make_workload(one); }};
+}
+
+}  // namespace
+
+Family family() {
+  return {.name = "Random",
+          .summary = "Independent loads, updates and atomic updates of random words in a table.",
+          .axes = {op, table_size.swept_by(default_sizes), pages.swept_by(default_pages)},
+          .figure = {"items_per_second", "G/s", 1e-9},
+          .suite = [](Suite suite,
+                      const Machine&) { return std::vector<Point>(suite == Suite::full ? 1 : 0); },
+          .plan = plan};
+}
+
+}  // namespace memstrata::random_access

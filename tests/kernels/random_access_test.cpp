@@ -1,0 +1,43 @@
+#include <gtest/gtest.h>
+
+#include "tests/kernels/harness.hpp"
+
+// The family is one file, so the test compiles a copy of its own.
+#define family family_under_test
+#include "kernels/random_access.cpp"  // NOLINT(bugprone-suspicious-include)
+#undef family
+
+namespace memstrata::random_access {
+namespace {
+
+// Whether the check accepts three passes of the real kernel, after `change`.
+bool passes_with(Op kind, Index words, const std::function<void(Op&, Walk&)>& change) {
+  const auto workload = make_workload({kind, words, 37, 5, false, 1}, [&](Op own, Walk walk) {
+    change(own, walk);
+    pass(own, walk);
+  });
+  workload->run();
+  workload->reset();
+  for (int n = 0; n < 3; ++n) workload->run();
+  fence();
+  return !workload->verify();
+}
+
+TEST(Random, AnIdleKernelAWrongIndexOrAStepLessFails) {
+  for (const Op kind : {Op::load, Op::update, Op::atomic}) {
+    // In the first table threads meet all the time.
+    for (const Index words : {128, 1 << 16}) {
+      EXPECT_TRUE(passes_with(kind, words, [](Op&, Walk&) {}));
+      EXPECT_FALSE(passes_with(kind, words, [](Op&, Walk& walk) { walk.walkers = 0; }));
+      EXPECT_FALSE(passes_with(kind, words, [](Op&, Walk& walk) { ++walk.shift; }));
+      EXPECT_FALSE(passes_with(kind, words, [](Op&, Walk& walk) { --walk.steps; }));
+    }
+  }
+}
+
+TEST(Random, AnUpdateThatDoesNotStoreFails) {
+  EXPECT_FALSE(passes_with(Op::update, 128, [](Op& kind, Walk&) { kind = Op::load; }));
+}
+
+}  // namespace
+}  // namespace memstrata::random_access
