@@ -245,8 +245,12 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   if (!findings.misses.empty() || (options.accept && some_part_is(Verdict::Word::suspect))) {
     return exit_code::missed;
   }
-  if (options.accept && !baseline && !some_part_is(Verdict::Word::sound)) {
-    throw UsageError("--suite=accept could judge no part; compare with a sound node by --expect");
+  if (options.accept && !baseline) {
+    const std::string remedy = "; compare with a sound node by --expect";
+    if (some_part_is(Verdict::Word::cannot_tell))
+      throw UsageError("--suite=accept cannot tell for some part" + remedy);
+    if (!some_part_is(Verdict::Word::sound))
+      throw UsageError("--suite=accept could judge no part" + remedy);
   }
   if (baseline && baseline->decided_nothing(findings, world.size())) {
     throw UsageError("--expect could not tell for any case");

@@ -2,6 +2,11 @@
 
 include(CheckCXXCompilerFlag)
 
+set(has_gpu_backend ON)
+if(memstrata_backend MATCHES "openmp|threads|serial")
+  set(has_gpu_backend OFF)
+endif()
+
 set(sve_bytes 0)
 if(EXISTS /proc/sys/abi/sve_default_vector_length)
   file(STRINGS /proc/sys/abi/sve_default_vector_length sve_bytes)
@@ -12,7 +17,7 @@ memstrata_native_flags(native_flags "${CMAKE_SYSTEM_PROCESSOR}" ${sve_bytes})
 # brings its own flags, and so may the user.
 memstrata_names_cpu(kokkos_names_cpu "${Kokkos_ARCH}")
 set(native OFF)
-if(NOT kokkos_names_cpu AND NOT CMAKE_CROSSCOMPILING
+if(NOT has_gpu_backend AND NOT kokkos_names_cpu AND NOT CMAKE_CROSSCOMPILING
    AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu)=")
   check_cxx_compiler_flag("${native_flags}" compiler_has_native_flags)
   set(native ${compiler_has_native_flags})
@@ -24,9 +29,7 @@ set(memstrata_arch_flags "")
 if(MEMSTRATA_NATIVE)
   set(memstrata_arch_flags ${native_flags})
 endif()
-set(has_gpu_backend ON)
-if(memstrata_backend MATCHES "openmp|threads|serial")
-  set(has_gpu_backend OFF)
+if(NOT has_gpu_backend)
   target_compile_options(memstrata_kokkos INTERFACE ${memstrata_arch_flags})
 endif()
 

@@ -66,9 +66,10 @@ inline constexpr std::array<std::pair<const char*, double>, 2> rank_causes = {
     {{"core_wait_fraction", disturbing_wait}, {"throttle_reasons", 0}}};
 
 // The counters that cast doubt on a figure, and what a table says of each.
-inline constexpr std::array<std::pair<const char*, const char*>, 10> flags = {{
+inline constexpr std::array<std::pair<const char*, const char*>, 11> flags = {{
     {"disturbed", "disturbed by other work"},
     {"narrow_link", "on a link below its width or generation"},
+    {"narrow_vectors", "not compiled for this CPU's widest vectors; see MEMSTRATA_NATIVE"},
     {"like_next_level", "no faster than the next level"},
     {"throttled", "throttled"},
     {"energy_throttled", "throttled in the energy window"},

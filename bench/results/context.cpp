@@ -50,8 +50,9 @@ void add_nodes(Json& context, const Machine& machine) {
   const std::vector<NumaNode> nodes = machine.topology->nodes(machine.binding);
   if (nodes.size() < 2) return;
   for (const NumaNode& node : nodes) {
-    Json& one = context["host_nodes"].emplace_back(
-        Json{{"node", node.number}, {"cores", node.cores}, {"memory_bytes", node.memory_bytes}});
+    Json& one =
+        context["host_nodes"].emplace_back(Json{{"node", node.number}, {"cores", node.cores}});
+    add_known(one, "memory_bytes", node.memory_bytes);
     add_known(one, "socket", node.socket);
   }
 }

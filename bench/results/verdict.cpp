@@ -79,10 +79,11 @@ Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
   if (std::ranges::any_of(trials, [](auto& one) { return is_flagged(*one.row, "disturbed"); })) {
     return say(Word::cannot_tell, "other work disturbed the test");
   }
+  if (evidence.doubt) return say(Word::cannot_tell, *evidence.doubt);
   const double kept = 1 - evidence.tolerance;
   if (own.high < kept * like.low && own.most < like.least) return say(Word::suspect, "");
   if (own.low < kept * like.high) return say(Word::cannot_tell, "the repetitions vary too much");
-  return say(evidence.doubt ? Word::cannot_tell : Word::sound, evidence.doubt.value_or(""));
+  return say(Word::sound, "");
 }
 
 void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
@@ -92,7 +93,9 @@ void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
     const auto row = std::ranges::find_if(rows, &Row::stands_for_case);
     if (row == rows.end() || !row->source->evidence) continue;
     const Evidence& evidence = *row->source->evidence;
-    if (row->status == Status::passed) {
+    if (evidence.fault) {
+      verdicts.push_back({evidence.part, Word::suspect, {*evidence.fault}});
+    } else if (row->status == Status::passed) {
       tests[evidence.test].push_back({&*row, speeds_of(rows, row->source->family->figure)});
       order.emplace_back(&*row, evidence.test);
     } else {
@@ -161,7 +164,8 @@ std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health
       parts.push_back(verdict);
     } else if (verdict.word == Word::suspect || verdict.word <= Word::not_judged) {
       // Every fault, and every test that the word does not cover.
-      known->reasons.push_back(verdict.reasons.front());
+      const std::string& reason = verdict.reasons.front();
+      if (reason != known->reasons.back()) known->reasons.push_back(reason);
     }
   }
   return parts;

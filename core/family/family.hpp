@@ -90,7 +90,8 @@ struct Evidence {
   std::string part;
   std::string test;        // parts that are given one test should be alike
   double tolerance = 0.1;  // how much worse than the others a sound part may be
-  Problem doubt;           // why a fault could pass this test
+  Problem doubt;           // why this test could mislead
+  Problem fault;           // that is known before any test
 };
 
 struct Check {

@@ -49,6 +49,14 @@ void add_cpu_throughput(Device& device, std::string_view maker, int family, int 
   }
 }
 
+int widest_vector_bytes() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx2") ? 32 : 16;
+#else
+  return 0;
+#endif
+}
+
 std::optional<double> measure_core_hz() {
 #if defined(__x86_64__) || defined(__aarch64__)
   constexpr int turns = 256;

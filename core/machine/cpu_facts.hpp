@@ -13,6 +13,9 @@ namespace memstrata {
 // core sets nothing.
 void add_cpu_throughput(Device& device, std::string_view maker, int family, int model);
 
+// Of this CPU's widest registers on x86; 0 elsewhere.
+int widest_vector_bytes();
+
 // The calling thread's clock at this moment, from the time of additions that wait for each other.
 // It takes some 60 us. Empty where an addition is not known to take one cycle.
 std::optional<double> measure_core_hz();

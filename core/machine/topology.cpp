@@ -37,6 +37,21 @@ std::int64_t size_of(hwloc_obj_t cache) {
   return static_cast<std::int64_t>(cache->attr->cache.size);
 }
 
+std::shared_ptr<hwloc_topology> load(const std::string& description, unsigned long flags) {
+  hwloc_topology_t raw = nullptr;
+  if (hwloc_topology_init(&raw) != 0) throw std::runtime_error("hwloc cannot start");
+  std::shared_ptr<hwloc_topology> owner(raw, hwloc_topology_destroy);
+  const int length = static_cast<int>(description.size()) + 1;
+  const int refused = description.empty() ? 0
+                      : description.starts_with('<')
+                          ? hwloc_topology_set_xmlbuffer(raw, description.c_str(), length)
+                          : hwloc_topology_set_synthetic(raw, description.c_str());
+  if (refused != 0 || hwloc_topology_set_flags(raw, flags) != 0 || hwloc_topology_load(raw) != 0) {
+    throw std::runtime_error("hwloc cannot read the topology");
+  }
+  return owner;
+}
+
 void add_throughput(Device& host, hwloc_obj_t package) {
   const auto info = [package](const char* x86, const char* arm) {
     const char* text = hwloc_obj_get_info_by_name(package, x86);
@@ -71,19 +86,8 @@ const Topology& Topology::own() {
   return loaded;
 }
 
-Topology::Topology(const std::string& description) {
-  hwloc_topology_t raw = nullptr;
-  if (hwloc_topology_init(&raw) != 0) throw std::runtime_error("hwloc cannot start");
-  raw_.reset(raw, hwloc_topology_destroy);
-  const int length = static_cast<int>(description.size()) + 1;
-  const int refused = description.empty() ? 0
-                      : description.starts_with('<')
-                          ? hwloc_topology_set_xmlbuffer(raw, description.c_str(), length)
-                          : hwloc_topology_set_synthetic(raw, description.c_str());
-  if (refused != 0 || hwloc_topology_load(raw) != 0) {
-    throw std::runtime_error("hwloc cannot read the topology");
-  }
-}
+Topology::Topology(const std::string& description)
+    : raw_(load(description, 0)), whole_(load(description, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM)) {}
 
 Device Topology::describe(const std::string& cpus) const {
   const Bitmap usable = cpus_in(get(), cpus);
@@ -119,16 +123,23 @@ std::vector<int> Topology::sockets(const std::string& cpus) const {
 }
 
 std::vector<NumaNode> Topology::nodes(const std::string& cpus) const {
+  hwloc_topology_t whole = whole_.get();
   std::vector<hwloc_obj_t> objects;
   std::map<unsigned, NumaNode> by_number;
-  for (hwloc_obj_t one = hwloc_get_obj_by_type(get(), HWLOC_OBJ_NUMANODE, 0); one != nullptr;
+  for (hwloc_obj_t one = hwloc_get_obj_by_type(whole, HWLOC_OBJ_NUMANODE, 0); one != nullptr;
        one = one->next_cousin) {
     if (one->subtype != nullptr && std::string_view(one->subtype) == "GPUMemory") continue;
     objects.push_back(one);
     NumaNode& node = by_number[one->os_index];
     node.number = static_cast<int>(one->os_index);
-    node.memory_bytes = static_cast<std::int64_t>(one->attr->numanode.local_memory);
-    if (hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_PACKAGE, one)) {
+    // A sandbox can give every node a size of 0.
+    if (hwloc_get_root_obj(whole)->total_memory > 0) {
+      node.memory_bytes = static_cast<std::int64_t>(one->attr->numanode.local_memory);
+    }
+    node.has_memory =
+        node.memory_bytes != 0 &&
+        hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(whole), one->os_index) != 0;
+    if (hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(whole, HWLOC_OBJ_PACKAGE, one)) {
       node.socket = socket_number(package);
     }
   }
@@ -137,14 +148,15 @@ std::vector<NumaNode> Topology::nodes(const std::string& cpus) const {
   std::map<hwloc_obj_t, int> in_core;
   std::map<std::tuple<hwloc_obj_t, hwloc_obj_t, int>, int> in_l3;
   std::vector<std::tuple<int, int, unsigned, NumaNode*, int>> order;
-  for (hwloc_obj_t cpu : serving(get(), cpus_in(get(), ""), HWLOC_OBJ_PU)) {
+  for (hwloc_obj_t cpu : serving(whole, cpus_in(whole, ""), HWLOC_OBJ_PU)) {
     hwloc_obj_t home = own_node(objects, cpu);
-    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_CORE, cpu);
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(whole, HWLOC_OBJ_CORE, cpu);
     NumaNode& node = by_number[home->os_index];
     if (core == nullptr || cpu->sibling_rank == 0) ++node.cores;
     if (hwloc_bitmap_isset(usable.get(), cpu->os_index) == 0) continue;
     const int sibling = in_core[core != nullptr ? core : cpu]++;
-    hwloc_obj_t l3 = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_L3CACHE, cpu);
+    if (sibling == 0) ++node.usable_cores;
+    hwloc_obj_t l3 = hwloc_get_ancestor_obj_by_type(whole, HWLOC_OBJ_L3CACHE, cpu);
     order.emplace_back(sibling, in_l3[{home, l3, sibling}]++, cpu->logical_index, &node,
                        cpu->os_index);
   }

@@ -14,8 +14,10 @@ namespace memstrata {
 struct NumaNode {
   int number = 0;
   std::optional<int> socket;
-  std::int64_t memory_bytes = 0;
-  int cores = 0;  // usable or not
+  std::optional<std::int64_t> memory_bytes;
+  bool has_memory = false;  // that this process may use
+  int cores = 0;            // even those that a cgroup hides
+  int usable_cores = 0;
   // The usable ones, in the order in which threads take them: a core of each L3 in turn, and the
   // cores' second hardware threads last.
   std::vector<int> cpus;
@@ -42,6 +44,7 @@ class Topology {
 
  private:
   std::shared_ptr<hwloc_topology> raw_;
+  std::shared_ptr<hwloc_topology> whole_;  // with what a cgroup hides
 };
 
 }  // namespace memstrata

@@ -2,6 +2,8 @@
 
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
+#include "core/kokkos/cpu_vector.hpp"
+#include "core/machine/cpu_facts.hpp"
 
 namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
 namespace {
@@ -99,22 +101,27 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
   const auto threads = static_cast<double>(plan.threads());
   const double bytes = (plan.op == Op::copy ? 2 : 1) * steps * step_bytes(on_gpu);
   const double peak = plan.peak_bytes_per_clock;
-  return workload_of({.work = {.bytes = bytes,
-                               .dram_bytes = plan.in_memory ? bytes : 0,
-                               .passes = on_gpu ? 8 : 1,
-                               .least_cycles = peak > 0 ? bytes / peak : 0},
-                      .reset = [=] { fill_array("Bandwidth::poison", output, poison_word); },
-                      .run =
-                          [=] {
-                            kernel(plan, {input.data(), output.data()});
-                          },
-                      .verify = [=] { return check(plan, output); },
-                      .counters = [=](const Timing&) -> Counters {
-                        placed->confirm();
-                        return {{"kernel_threads", threads},
-                                {"loads_per_thread", plan.op == Op::write ? 0 : steps / threads},
-                                {"bytes_per_load", step_bytes(on_gpu)}};
-                      }});
+  return workload_of(
+      {.work = {.bytes = bytes,
+                .dram_bytes = plan.in_memory ? bytes : 0,
+                .passes = on_gpu ? 8 : 1,
+                .least_cycles = peak > 0 ? bytes / peak : 0},
+       .reset = [=] { fill_array("Bandwidth::poison", output, poison_word); },
+       .run =
+           [=] {
+             kernel(plan, {input.data(), output.data()});
+           },
+       .verify = [=] { return check(plan, output); },
+       .counters = [=](const Timing&) -> Counters {
+         placed->confirm();
+         Counters counters = {{"kernel_threads", threads},
+                              {"loads_per_thread", plan.op == Op::write ? 0 : steps / threads},
+                              {"bytes_per_load", step_bytes(on_gpu)}};
+         if (!on_gpu && !plan.in_memory && cpu_vector_bytes < widest_vector_bytes()) {
+           counters["narrow_vectors"] = 1;
+         }
+         return counters;
+       }});
 }
 
 Workloads make_workloads(const Plan& plan, const std::vector<int>& loads,

@@ -31,7 +31,7 @@ std::vector<Value> default_levels(const Point& point, const Setup& setup) {
 
 node::Place locate(Point& point, const Machine& machine) {
   return node::locate(point, machine,
-                      point.has(load) ? node::Threads::all_bound : node::Threads::one);
+                      point.has(load) ? node::Threads::one_a_core : node::Threads::one);
 }
 
 Problem obstacle(const Point& point, const Machine& machine) {

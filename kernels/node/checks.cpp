@@ -19,10 +19,15 @@ Checks::Checks(const Machine& machine, Threads threads)
       has_gpu_(machine.device.is_gpu),
       is_threaded_(threads != Threads::one),
       threads_(machine.host_threads) {
+  std::vector<int> cores;
   for (const NumaNode& node : nodes_) {
-    // Second hardware threads add no bandwidth, and one node may have more of them than another.
-    const int usable = std::min(static_cast<int>(node.cpus.size()), node.cores);
-    if (usable > 0) threads_ = std::min(threads_, usable);
+    if (node.usable_cores > 0) cores.push_back(node.usable_cores);
+  }
+  const auto [fewest, most] = std::ranges::minmax(cores);
+  threads_ = std::min(threads_, fewest);
+  if (10 * fewest < 9 * most) {
+    unlike_ =
+        fmt::format("the process may use {} cores of one node and {} of another", fewest, most);
   }
 }
 
@@ -39,39 +44,50 @@ void Checks::of_gpu_memory(const Point& point, const std::string& test) {
 void Checks::of_cores(const Point& point, const std::string& test) {
   for (const NumaNode& node : nodes_) {
     if (node.cores > 0)
-      checks_.push_back({on(node, point), Evidence{part_of(node, "cores of"), test}});
+      checks_.push_back(
+          {on(node, point),
+           Evidence{.part = part_of(node, "cores of"), .test = test, .doubt = unlike_}});
   }
 }
 
 void Checks::of_memory(const Point& point, const std::string& test, double tolerance) {
   for (const NumaNode& node : nodes_) {
-    if (node.cores == 0 || node.memory_bytes == 0) continue;
-    Evidence evidence{part_of(node, "memory of"), test, tolerance};
+    if (node.cores == 0) continue;
+    Evidence evidence{part_of(node, "memory of"), test, tolerance, unlike_};
+    if (node.memory_bytes == 0) evidence.fault = "this node has cores and no memory";
     if (is_threaded_ && 2 * threads_ < node.cores) {
       evidence.doubt = fmt::format("{} of {} cores cannot show a lost channel; use OpenMP on all",
                                    threads_, node.cores);
+    } else if (is_threaded_ && shares_channels(node, nodes_)) {
+      evidence.doubt = "so small a node shares its channels, and cannot show a lost one";
     }
-    checks_.push_back({on(node, point), evidence});
+    Point local = on(node, point);
+    local.set({axis::memory_node, node.number});
+    checks_.push_back({local, evidence});
   }
 }
 
 void Checks::of_paths(const Point& point, const std::string& test) {
+  const bool all_pairs = nodes_.size() <= 8;
   for (const NumaNode& from : nodes_) {
     for (const NumaNode& to : nodes_) {
-      if (&from == &to || from.cpus.empty() || to.memory_bytes == 0) continue;
+      if (&from == &to || from.cpus.empty() || !to.has_memory) continue;
+      const auto [first, second] = std::minmax(from.number, to.number);
+      if (!all_pairs && first != nodes_.front().number) continue;
       Point remote = on(from, point);
       remote.set({axis::memory_node, to.number});
-      const auto [first, second] = std::minmax(from.number, to.number);
+      // By their end, since slow memory slows the paths to it.
       checks_.push_back(
-          {remote, Evidence{part_of(from, "paths from"),
-                            fmt::format("{} between nodes {} and {}", test, first, second)}});
+          {remote, Evidence{.part = part_of(to, "paths to"),
+                            .test = fmt::format("{} between nodes {} and {}", test, first, second),
+                            .doubt = unlike_}});
     }
   }
 }
 
 void Checks::at_home(Point point) {
   const auto home = std::ranges::find_if(
-      nodes_, [](const NumaNode& node) { return !node.cpus.empty() && node.memory_bytes > 0; });
+      nodes_, [](const NumaNode& node) { return !node.cpus.empty() && node.has_memory; });
   if (home != nodes_.end()) checks_.push_back({on(*home, std::move(point))});
 }
 

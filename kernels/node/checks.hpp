@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "core/machine/topology.hpp"
 #include "kernels/node/place.hpp"
 
 namespace memstrata::node {
@@ -20,7 +19,8 @@ class Checks {
   void of_cores(const Point& point, const std::string& test);
   void of_memory(const Point& point, const std::string& test, double tolerance);
 
-  // From each node to each other one. Only the two directions between a pair need be alike.
+  // From each node to each other one; among very many, those of the first node. Only the two
+  // directions between a pair need be alike.
   void of_paths(const Point& point, const std::string& test);
 
   // On the first node, and for information only.
@@ -39,6 +39,7 @@ class Checks {
   bool has_gpu_;
   bool is_threaded_;
   int threads_;
+  Problem unlike_;  // why the nodes cannot be compared
   std::vector<Check> checks_;
 };
 

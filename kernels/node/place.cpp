@@ -20,7 +20,7 @@ struct Cpu {
 };
 
 bool has_cpus(const NumaNode& node) { return !node.cpus.empty(); }
-bool has_memory(const NumaNode& node) { return node.memory_bytes > 0; }
+bool has_memory(const NumaNode& node) { return node.has_memory; }
 
 const NumaNode* named_by(const Axis& axis, const Point& point, const Nodes& nodes) {
   if (!point.has(axis)) return nullptr;
@@ -58,9 +58,9 @@ Device describe(const Machine& machine, const std::vector<int>& cpus) {
 
 // Nodes with CPUs are taken to have equal shares of the DIMMs. Other memory has no known peak.
 std::optional<double> peak_of(const NumaNode& node, const Nodes& nodes, const Device& host) {
-  if (!host.peak_bytes_per_second || node.cores == 0) return {};
+  if (!host.peak_bytes_per_second || node.cores == 0 || shares_channels(node, nodes)) return {};
   const auto shares = std::ranges::count_if(
-      nodes, [](const NumaNode& one) { return one.cores > 0 && has_memory(one); });
+      nodes, [](const NumaNode& one) { return one.cores > 0 && one.memory_bytes != 0; });
   return *host.peak_bytes_per_second / static_cast<double>(shares);
 }
 
@@ -79,7 +79,11 @@ Problem bind(Place& place, Point& point, Threads threads) {
       cpus.begin(), cpus.end(), [home](Cpu cpu) { return home == nullptr || cpu.node == home; });
   const auto there = static_cast<int>(others - cpus.begin());
   const int most = std::min(there, machine.host_threads);
-  if (threads != Threads::one) point.set_default({axis::threads, most});
+  int cores = 0;
+  for (const NumaNode& node : nodes)
+    cores += home == nullptr || home == &node ? node.usable_cores : 0;
+  if (threads == Threads::all) point.set_default({axis::threads, most});
+  if (threads == Threads::one_a_core) point.set_default({axis::threads, std::min(most, cores)});
   const int workers = threads == Threads::one ? 1 : point.number<int>(axis::threads);
   if (workers > most) {
     return fmt::format("threads takes up to {} here: the {} backend has {}, and the CPUs are {}",
@@ -117,7 +121,8 @@ Problem bind(Place& place, Point& point, Threads threads) {
   if (holders.size() == 1) {
     const NumaNode& holder = **holders.begin();
     place.node_bytes = holder.memory_bytes;
-    device.memory_bytes = std::min(device.memory_bytes, holder.memory_bytes);
+    device.memory_bytes =
+        std::min(host.memory_bytes, holder.memory_bytes.value_or(host.memory_bytes));
     device.peak_bytes_per_second = peak_of(holder, nodes, host);
   }
   machine.device = device;
@@ -137,6 +142,13 @@ Plan Place::complete(Plan plan) const {
   return plan;
 }
 
+bool shares_channels(const NumaNode& node, const std::vector<NumaNode>& nodes) {
+  constexpr int most_groups_of_channels = 4;
+  return node.socket && std::ranges::count_if(nodes, [&node](const NumaNode& other) {
+                          return other.socket == node.socket && other.cores > 0;
+                        }) > most_groups_of_channels;
+}
+
 Problem memory_node_obstacle(const Point& point, const Machine& machine) {
   if (!point.has(axis::memory_node)) return {};
   return node_obstacle(axis::memory_node, point, machine.topology->nodes(machine.binding),
@@ -145,7 +157,7 @@ Problem memory_node_obstacle(const Point& point, const Machine& machine) {
 
 Place locate(Point& point, const Machine& machine, Threads threads) {
   Place place{machine};
-  const bool bound = threads == Threads::all_bound || point.has(axis::threads) ||
+  const bool bound = threads == Threads::one_a_core || point.has(axis::threads) ||
                      point.has(axis::cpu_node) || point.has(axis::memory_node);
   if (bound && machine.device.is_gpu && point.is(axis::space["device"])) {
     place.obstacle = "only the host's threads can be placed or loaded; give space=host";

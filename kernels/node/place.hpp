@@ -2,6 +2,7 @@
 
 #include "core/family/family.hpp"
 #include "core/kokkos/placed.hpp"
+#include "core/machine/topology.hpp"
 
 // Which of the host's CPUs and memory a case uses, for the families that let the user choose.
 namespace memstrata::node {
@@ -40,13 +41,17 @@ struct Place {
 };
 
 enum class Threads {
-  all,        // they share the work, and are bound only if the point places them
-  all_bound,  // even if it does not
+  all,         // they share the work, and are bound only if the point places them
+  one_a_core,  // always bound, and by default with no neighbour in their cores
   one,
 };
 
 // Also gives the point the values that follow from those that it has.
 Place locate(Point& point, const Machine& machine, Threads threads = Threads::all);
+
+// Whether it is one of more nodes than a socket has groups of memory channels, as when an EPYC
+// makes a node of each L3.
+bool shares_channels(const NumaNode& node, const std::vector<NumaNode>& nodes);
 
 // Why the point's memory_node cannot hold data, if so.
 Problem memory_node_obstacle(const Point& point, const Machine& machine);

@@ -74,7 +74,7 @@ std::vector<Check> checks(const Machine& machine) {
   if (!machine.gpu) return checks;
   const Setting large(axis::size, 256 * mib);
   for (const NumaNode& host : machine.topology->nodes(machine.binding)) {
-    if (host.memory_bytes == 0) continue;
+    if (!host.has_memory) continue;
     for (const AxisWord way : {axis::direction["h2d"], axis::direction["d2h"]}) {
       checks.push_back(
           {{way, large, {axis::memory_node, host.number}},

@@ -53,6 +53,11 @@ TEST(Place, ANameHasOnlyWhatDiffersFromTheBackendsOwnPlace) {
               ElementsAre(own + "/space:host/threads:192/cpu_node:1/memory_node:1"));
 }
 
+TEST(Place, NoReaderSharesTheChasingThreadsCore) {
+  const Case loaded = testing::plan({"Latency", "load=50", "cpu_node=0"}, genoa()).at(0);
+  EXPECT_EQ(testing::number_of(loaded, "threads"), 96);
+}
+
 TEST(Place, SizesAndLimitsAreThoseOfTheChosenCpus) {
   Machine machine = genoa(testing::gpu_machine());
   machine.host.peak_bytes_per_second = 920e9;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 // For Topology.
@@ -14,6 +15,27 @@ inline constexpr const char* genoa =
 inline constexpr const char* xeon_max =
     "pack:2 l3:1(size=117964800) group:4 [numa(memory=68719476736)] [numa(memory=17179869184)] "
     "l2:14(size=2097152) l1d:1(size=49152) core:1 pu:1";
+
+// Two sockets, each a node of so many bytes with one CPU. A cgroup allows those in the masks.
+inline std::string two_nodes(std::int64_t first, std::int64_t second, int cpus, int nodes) {
+  const auto sets = [](int mask) {
+    std::string text;
+    for (const char* name : {" cpuset", " complete_cpuset", " nodeset", " complete_nodeset"}) {
+      text.append(name).append("=\"0x").append(std::to_string(mask)).append("\"");
+    }
+    return text;
+  };
+  const auto socket = [&sets](int number, std::int64_t bytes) {
+    const std::string own = " os_index=\"" + std::to_string(number) + '"' + sets(1 << number);
+    return R"(<object type="Package")" + own + R"(><object type="NUMANode")" + own +
+           R"( local_memory=")" + std::to_string(bytes) + R"("/><object type="PU")" + own +
+           "/></object>";
+  };
+  return R"(<topology version="2.0"><object type="Machine" os_index="0")" + sets(3) +
+         R"( allowed_cpuset="0x)" + std::to_string(cpus) + R"(" allowed_nodeset="0x)" +
+         std::to_string(nodes) + R"(">)" + socket(0, first) + socket(1, second) +
+         "</object></topology>";
+}
 
 // CPUs 0 and 1, each with an L3 of so many MiB.
 inline std::string two_l3_caches(int first, int second) {

@@ -15,6 +15,7 @@ Status = Literal["passed", "failed", "skipped"]
 FLAGS = (
     "disturbed",
     "narrow_link",
+    "narrow_vectors",
     "like_next_level",
     "throttled",
     "energy_throttled",

@@ -21,8 +21,9 @@ class Acceptance {
  public:
   using Change = std::function<void(const Case&, Outcome&)>;
 
-  explicit Acceptance(const Machine& base = testing::cpu_machine(), int threads = 192)
-      : machine_(testing::with_host(base, testing::genoa, threads)),
+  explicit Acceptance(const Machine& base = testing::cpu_machine(), int threads = 192,
+                      const std::string& binding = "")
+      : machine_(testing::with_host(base, testing::genoa, threads, binding)),
         cases_(testing::plan({"--suite=accept"}, machine_)) {}
 
   std::vector<Verdict> judge(double noise, const Change& change, const GpuHealth& health = {}) {
@@ -105,7 +106,7 @@ TEST(Verdict, ASlowerLatencyIsALossAndAWrongOutputAFault) {
     }
   });
   EXPECT_THAT(parts_that_are(Word::suspect, verdicts),
-              ElementsAre("the cores of node 1 (socket 1)", "the paths from node 0 (socket 0)"));
+              ElementsAre("the cores of node 1 (socket 1)", "the paths to node 1 (socket 1)"));
 }
 
 TEST(Verdict, AFewThreadsCannotVouchForTheChannels) {
@@ -113,6 +114,21 @@ TEST(Verdict, AFewThreadsCannotVouchForTheChannels) {
   EXPECT_EQ(verdicts[1].part, second_socket);
   EXPECT_EQ(verdicts[1].word, Word::cannot_tell);
   EXPECT_THAT(verdicts[1].reasons.front(), HasSubstr("1 of 96 cores"));
+}
+
+TEST(Verdict, NodesOfWhichTheProcessHasUnequalPartsAreNotCompared) {
+  const auto verdicts =
+      Acceptance(testing::cpu_machine(), 192, "0-127,192-383").judge(0, lose_a_channel);
+  EXPECT_EQ(parts_that_are(Word::cannot_tell, verdicts).size(), verdicts.size());
+}
+
+TEST(Verdict, ANodeWithoutMemoryIsASuspect) {
+  const Machine machine =
+      testing::with_host(testing::cpu_machine(), testing::two_nodes(512 * gib, 0, 3, 1), 2);
+  const std::vector<Case> cases = testing::plan({"--suite=accept"}, machine);
+  Results results{Json(), machine, cases};
+  for (const Case& one : cases) results.rows[one.index] = rows_of(one, {{Status::skipped}}, 0.1);
+  EXPECT_THAT(parts_that_are(Word::suspect, judge_parts(results, {})), ElementsAre(second_socket));
 }
 
 TEST(Verdict, AGpuIsJudgedByWhatItSaysOfItself) {

@@ -74,6 +74,21 @@ TEST(Topology, ANodeOfMemoryAloneHasNoCpus) {
   }
 }
 
+TEST(Topology, WhatACgroupHidesIsCountedAndNotUsable) {
+  const auto nodes = Topology(testing::two_nodes(4096, 4096, 1, 1)).nodes("");
+  ASSERT_EQ(nodes.size(), 2);
+  EXPECT_TRUE(nodes[0].has_memory);
+  EXPECT_FALSE(nodes[1].has_memory);
+  EXPECT_EQ(nodes[1].cores, 1);
+  EXPECT_TRUE(nodes[1].cpus.empty());
+}
+
+TEST(Topology, MemoryOfUnknownSizeIsNotNone) {
+  const NumaNode node = Topology(testing::two_nodes(0, 0, 3, 3)).nodes("").at(0);
+  EXPECT_TRUE(node.has_memory);
+  EXPECT_FALSE(node.memory_bytes);
+}
+
 TEST(Topology, UnknownCachesAreNotEmptyOnes) {
   const Device device = Topology("pack:1 core:2 pu:1").describe("0-1");
   EXPECT_FALSE(device.knows_caches());

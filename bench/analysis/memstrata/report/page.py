@@ -29,6 +29,7 @@ from .traces import Trace
 FLAG_MEANINGS = {
     "disturbed": "other work ran on its cores, or on its GPU, during the timing",
     "narrow_link": "the GPU's link had less than its full width or generation",
+    "narrow_vectors": "the kernel was compiled for narrower vectors than the CPU has",
     "like_next_level": "the figure is no better than the next level's, and may be of that one",
     "throttled": "power or heat held the clock down during the timing",
     "energy_throttled": "power or heat held the clock down while energy was measured",
