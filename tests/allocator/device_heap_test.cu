@@ -4,6 +4,7 @@
 #include "core/base/sizes.hpp"
 #include "core/cuda/resources.cuh"
 #include "memstrata/device_heap.cuh"
+#include "tests/allocator/light_use.hpp"
 
 namespace memstrata {
 namespace {
@@ -82,6 +83,57 @@ TEST(DeviceHeap, RivalsGetAllTheQuartersThatFit) {
   take<<<8, 4>>>(heap.get(), 64 * mib);
   EXPECT_EQ(heap.census().live_blocks, 3);
   EXPECT_EQ(heap.census().damaged_pages, 0);
+}
+
+__global__ void take_often(Heap heap, std::size_t bytes, int times) {
+  for (int n = 0; n < times; ++n) heap.malloc(bytes);
+}
+
+bool gives_nine_tenths(const DeviceHeap& heap, std::int64_t heap_bytes) {
+  const std::size_t before = heap.census().live_blocks;
+  take<<<1, 1>>>(heap.get(), heap_bytes / 10 * 9);
+  const Census census = heap.census();
+  EXPECT_EQ(census.damaged_pages, 0);
+  return census.live_blocks == before + 1;
+}
+
+TEST(DeviceHeap, KeepsALargeBlockBesideOneThreadsOrWarpsFew) {
+  const DeviceHeap heap(gib);
+  take_often<<<1, 1>>>(heap.get(), 64 * kib, 64);
+  EXPECT_TRUE(gives_nine_tenths(heap, gib));
+  heap.clear();
+  take_often<<<1, 32>>>(heap.get(), kib, 128);
+  EXPECT_TRUE(gives_nine_tenths(heap, gib));
+}
+
+// A warp for each request, so that the device decides which ones meet.
+__global__ void serve(Heap heap, const testing::Request* requests) {
+  const testing::Request request = requests[blockIdx.x];
+  if (threadIdx.x < request.lanes) heap.malloc(request.bytes);
+}
+
+bool survives(std::int64_t heap_bytes, const std::vector<testing::Request>& requests) {
+  const DeviceHeap heap(heap_bytes);
+  const auto copy = cuda::allocate<testing::Request>(cuda::Space::device, std::ssize(requests));
+  cuda::check(cudaMemcpy(copy.get(), requests.data(), requests.size() * sizeof(requests[0]),
+                         cudaMemcpyHostToDevice),
+              "to copy the requests");
+  serve<<<requests.size(), 32>>>(heap.get(), copy.get());
+  std::size_t blocks = 0;
+  for (const testing::Request& request : requests) blocks += request.lanes;
+  EXPECT_EQ(heap.census().live_blocks, blocks);
+  return gives_nine_tenths(heap, heap_bytes);
+}
+
+TEST(DeviceHeap, KeepsNineTenthsInOnePieceAfterAnyLightUse) {
+  for (const std::int64_t bytes : {gib, 2 * gib}) {
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      EXPECT_TRUE(survives(bytes, testing::light_use(bytes, 8448, seed))) << bytes << " " << seed;
+    }
+    for (const unsigned warps : {256, 8448}) {
+      EXPECT_TRUE(survives(bytes, testing::every_size_once(bytes, warps))) << bytes << " " << warps;
+    }
+  }
 }
 
 __global__ void misuse(Heap heap) {

@@ -94,6 +94,17 @@ TEST(Heap, SmallBlocksLeaveRoomForAHugeOne) {
   EXPECT_NE(owner.get().malloc(128 * mib), nullptr);
 }
 
+TEST(Heap, SmallBlocksFindThePagesAboveARun) {
+  const HostHeap owner(64 * mib);
+  const Heap heap = owner.get();
+  void* const upper = heap.malloc(4 * mib);
+  ASSERT_NE(heap.malloc(owner.census().capacity_bytes - 4 * mib), nullptr);
+  EXPECT_EQ(heap.malloc(1), nullptr);
+  heap.free(upper);
+  EXPECT_EQ(fill(heap, 4 * kib).size(), 1024);
+  EXPECT_EQ(owner.census().damaged_pages, 0);
+}
+
 TEST(Heap, ImpossibleSizesGiveNull) {
   const HostHeap owner(mib);
   for (const std::size_t bytes : {std::size_t{0}, std::size_t{mib}, SIZE_MAX}) {

@@ -45,6 +45,7 @@ void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_cou
 TEST(HeapThreads, SmallBlocks) { exchange_blocks(8 * mib, 8, 4096); }
 TEST(HeapThreads, PagesThatKeepChangingClass) { exchange_blocks(2 * mib, 14, 8); }
 TEST(HeapThreads, AllSizesInAHeapThatRunsOut) { exchange_blocks(12 * mib, 18, 1024); }
+TEST(HeapThreads, RunsThatSpanManyWordsOfTheMap) { exchange_blocks(256 * mib, 24, 32); }
 
 }  // namespace
 }  // namespace memstrata

@@ -35,10 +35,13 @@ class Heap {
     const auto page = static_cast<unsigned>(offset / page_bytes);
     const auto within = static_cast<unsigned>(offset % page_bytes);
     const unsigned tag = tag_of(load(pages_.states + page));
-    if (tag == free_tag) return pages_.refuse(&Misuse::double_frees, block);
+    if (tag == free_tag) {
+      const bool in_run = pages_.map.is_taken(page);
+      return pages_.refuse(in_run ? &Misuse::foreign_frees : &Misuse::double_frees, block);
+    }
     if (tag <= last_class && within % bytes_of(tag) == 0 && within + bytes_of(tag) <= page_bytes) {
       release_small(block, page, within / bytes_of(tag));
-    } else if (tag != first_of_run_tag || within != 0) {
+    } else if (tag != run_tag || within != 0) {
       pages_.refuse(&Misuse::foreign_frees, block);
     } else if (!release_run(pages_, page)) {
       pages_.refuse(&Misuse::double_frees, block);

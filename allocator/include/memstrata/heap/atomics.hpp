@@ -124,6 +124,22 @@ MEMSTRATA_HEAP_FUNCTION Word bits_below(unsigned count) {
 
 MEMSTRATA_HEAP_FUNCTION unsigned smaller(unsigned a, unsigned b) { return a < b ? a : b; }
 
+// Those of a bitmap's bits [first, end) that lie in its word `w`, which has some.
+MEMSTRATA_HEAP_FUNCTION Word bits_within(unsigned w, unsigned first, unsigned end) {
+  const unsigned base = w * word_bits;
+  return bits_below(end - base) & ~bits_below(first > base ? first - base : 0);
+}
+
+// The bits of `upper` that are the highest of `length` adjacent ones, which may begin in `lower`.
+MEMSTRATA_HEAP_FUNCTION Word ends_of_ones(Word upper, Word lower, unsigned length) {
+  for (unsigned have = 1; have < length; have *= 2) {
+    const unsigned shift = smaller(have, length - have);
+    upper &= upper << shift | lower >> (word_bits - shift);
+    lower &= lower << shift;
+  }
+  return upper;
+}
+
 // `bits` without the lowest `count` of those that are set.
 MEMSTRATA_HEAP_FUNCTION Word drop_lowest(Word bits, unsigned count) {
   if (count >= count_bits(bits)) return 0;
@@ -138,6 +154,41 @@ MEMSTRATA_HEAP_FUNCTION unsigned scatter(unsigned seed, unsigned bound) {
   seed *= 0x9e3779b1U;
   seed = (seed ^ (seed >> 15)) * 0x85ebca6bU;
   return static_cast<unsigned>((Word{seed} * bound) >> 32);
+}
+
+// A GPU thread waits as long for several independent accesses as for one, but each takes two
+// registers from every kernel that calls malloc.
+inline constexpr unsigned accesses_at_once = 8;
+
+// Keeps nvcc from computing what depends on these values any earlier, in registers that every
+// kernel would then lack. With it, Alloc's kernels take 48 and 32; one more means fewer warps at a
+// time.
+template <class... Rest>
+MEMSTRATA_HEAP_FUNCTION void compute_from_here([[maybe_unused]] unsigned& value, Rest&... rest) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+r"(value));
+#endif
+  (compute_from_here(rest), ...);
+}
+
+struct Found {
+  unsigned index = 0;
+  Word bits = 0;  // 0 if none was found
+};
+
+// The first of read(0) to read(count - 1) that is not 0.
+template <class Read>
+MEMSTRATA_HEAP_FUNCTION Found first_not_zero(unsigned count, const Read& read) {
+  Found found;
+  for (unsigned base = 0; base < count && found.bits == 0; base += accesses_at_once) {
+    Word words[accesses_at_once];
+    for (unsigned n = 0; n < accesses_at_once; ++n)
+      words[n] = base + n < count ? read(base + n) : 0;
+    for (unsigned n = accesses_at_once; n-- > 0;) {
+      if (words[n] != 0) found = {base + n, words[n]};
+    }
+  }
+  return found;
 }
 
 }  // namespace memstrata::heap_detail

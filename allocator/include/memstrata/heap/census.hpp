@@ -30,17 +30,22 @@ inline Census take_census(const Pages& pages) {
     const unsigned tag = tag_of(pages.states[page]);
     const unsigned count = count_of(pages.states[page]);
     const Word* const slots = pages.slots_of(page);
-    bool sound = (tag == rest_of_run_tag) == (left_of_run > 0);
-    if (tag > last_class) {
-      left_of_run = (tag == first_of_run_tag ? slots[0] : left_of_run) - 1;
-      census.live_blocks += tag == first_of_run_tag ? 1 : 0;
+    const unsigned w = page / word_bits;
+    const bool owned = (*pages.map.word(w) & bit(page % word_bits)) != 0;
+    const bool marked_full = (pages.map.full[w / word_bits] & bit(w % word_bits)) != 0;
+    const unsigned set = has_class(pages.states[page]) ? tag : free_tag;
+    const bool hinted = (pages.hints(set)[page % pages.stripes] & bit(page / pages.stripes)) != 0;
+    bool sound = owned == (tag != free_tag || left_of_run > 0) && (owned || !marked_full);
+    if (tag == run_tag || left_of_run > 0) {
+      sound = sound && hinted && count == 0 && (left_of_run == 0 || tag == free_tag);
+      left_of_run = (tag == run_tag ? slots[0] : left_of_run) - 1;
+      census.live_blocks += tag == run_tag ? 1 : 0;
       census.live_bytes += page_bytes;
     } else {
       unsigned taken = 0;
-      for (unsigned w = 0; w < Pages::slot_words; ++w) {
-        if (slots[w] != 0) taken += count_bits(slots[w]);
+      for (unsigned n = 0; n < Pages::slot_words; ++n) {
+        if (slots[n] != 0) taken += count_bits(slots[n]);
       }
-      const bool hinted = (pages.hints(tag)[page % pages.stripes] & bit(page / pages.stripes)) != 0;
       sound = sound && taken == count && (count == 0) == (tag == free_tag) &&
               (hinted || (tag != free_tag && count == blocks_per_page(tag)));
       census.live_blocks += count;

@@ -56,6 +56,10 @@ class Lanes {
 };
 #endif
 
+MEMSTRATA_HEAP_FUNCTION unsigned warp_identity(unsigned multiprocessor, unsigned warp) {
+  return multiprocessor * 67 + warp;
+}
+
 // Differs between the warps or host threads that run at one time. It serves only to spread them.
 MEMSTRATA_HEAP_FUNCTION unsigned identity() {
 #ifdef __CUDA_ARCH__
@@ -63,11 +67,23 @@ MEMSTRATA_HEAP_FUNCTION unsigned identity() {
   unsigned warp;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
   asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
-  return multiprocessor * 67 + warp;
+  return warp_identity(multiprocessor, warp);
 #else
   static std::atomic<unsigned> threads{0};
   thread_local const unsigned own = threads++;
   return own;
+#endif
+}
+
+// Differs between one thread's calls, to spread those.
+MEMSTRATA_HEAP_FUNCTION unsigned moment() {
+#ifdef __CUDA_ARCH__
+  unsigned cycles;
+  asm volatile("mov.u32 %0, %%clock;" : "=r"(cycles));
+  return cycles;
+#else
+  thread_local unsigned calls = 0;
+  return ++calls;
 #endif
 }
 

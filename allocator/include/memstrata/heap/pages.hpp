@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <stdexcept>
 
+#include "memstrata/heap/page_map.hpp"
 #include "memstrata/heap/size_classes.hpp"
 
 namespace memstrata {
@@ -18,19 +19,21 @@ namespace heap_detail {
 
 // A page's state is one word: a tag, and the count of blocks that are taken or promised. The tag is
 // a size class or one of these. A page cannot lose its class while the count is above 0.
-inline constexpr unsigned free_tag = 0;
-inline constexpr unsigned first_of_run_tag = 254;
-inline constexpr unsigned rest_of_run_tag = 255;
+inline constexpr unsigned free_tag = 0;   // also of a run's later pages
+inline constexpr unsigned run_tag = 255;  // of a run's first page
 
 MEMSTRATA_HEAP_FUNCTION unsigned tagged(unsigned tag) { return tag << 24; }
 MEMSTRATA_HEAP_FUNCTION unsigned tag_of(unsigned state) { return state >> 24; }
 MEMSTRATA_HEAP_FUNCTION unsigned count_of(unsigned state) { return state & 0xffffffU; }
+MEMSTRATA_HEAP_FUNCTION bool has_class(unsigned state) { return tag_of(state) - 1 < last_class; }
 
 // The heap's memory: its records, then its pages.
 //
 // For each tag up to last_class a set of hints tells the pages with room. Page p is bit
 // p / stripes of word p % stripes, so threads that take the lowest bit of different words meet
 // nowhere, and yet fill the heap from its start. A hint may be stale, but none stays missing.
+// Runs would have to change a word for each page, so they leave the hints alone: the free set holds
+// every page that has no class, and the map tells which of them can be had.
 struct Pages {
   static constexpr unsigned slot_words = page_bytes / granule / word_bits;
   static constexpr unsigned tags = last_class + 1;
@@ -43,10 +46,17 @@ struct Pages {
   unsigned* cursors = nullptr;  // the page that each shard of threads last used, by class
   unsigned* states = nullptr;
   Word* free_hints = nullptr;
+  PageMap map;
   char* first = nullptr;
   unsigned count = 0;
   unsigned stripes = 0;
+  unsigned set_words = 0;  // the stripes, and padding
   unsigned shards = 0;
+  unsigned hosts = 0;  // the first shards, whose pages the others share while pages are scarce
+  // Small blocks keep to the first 7% of the pages while those have room, and runs fill bands of 1%
+  // from the end. With two bands and the records, 90% of a lightly used heap is left in one piece.
+  unsigned small_zone = 0;
+  unsigned run_band = 0;
 
   Pages() = default;
 
@@ -57,8 +67,10 @@ struct Pages {
     }
     const std::size_t most = bytes / page_bytes;
     stripes = static_cast<unsigned>((most + word_bits - 1) / word_bits);
-    // Each shard keeps a page of each class open, which all together must stay a small share.
+    set_words = (stripes + accesses_at_once - 1) / accesses_at_once * accesses_at_once;
+    // Each shard may keep a page of each class open, which all together must stay a small share.
     shards = smaller(static_cast<unsigned>(most / 256 + 1), 1024);
+    hosts = shards / 16 + 1;
     char* next = static_cast<char*>(memory);
     const auto place = [&next](auto*& array, std::size_t length) {
       array = reinterpret_cast<decltype(+array)>(next);
@@ -66,22 +78,26 @@ struct Pages {
     };
     place(misuse, 1);
     place(slots, most * slot_words);
-    place(class_hints, std::size_t{last_class} * stripes);
+    place(class_hints, std::size_t{last_class} * set_words);
     place(cursors, std::size_t{tags} * shards);
-    place(states, std::size_t{word_bits} * stripes);
+    place(states, most);
+    place(map.taken, std::size_t{PageMap::spacing} * stripes);
+    place(map.full, (stripes + word_bits - 1) / word_bits);
     place(free_hints, stripes);
     first = next;
     count = static_cast<unsigned>((bytes - record_bytes()) / page_bytes);
+    small_zone = count / 14;
+    run_band = count / 98 + 1;
   }
 
   std::size_t record_bytes() const { return first - reinterpret_cast<char*>(misuse); }
 
   // Makes the heap empty through `fill(address, byte, length)`. Ones mark every page as free in
-  // the hints, and those past the end as taken in their states.
+  // the hints.
   template <class Fill>
   void format(const Fill& fill) const {
     char* const start = reinterpret_cast<char*>(misuse);
-    char* const ones = reinterpret_cast<char*>(states + count);
+    char* const ones = reinterpret_cast<char*>(free_hints);
     fill(start, 0, static_cast<std::size_t>(ones - start));
     fill(ones, 0xff, static_cast<std::size_t>(first - ones));
   }
@@ -95,7 +111,7 @@ struct Pages {
   }
 
   MEMSTRATA_HEAP_FUNCTION Word* hints(unsigned tag) const {
-    return tag == free_tag ? free_hints : class_hints + std::size_t{tag - 1} * stripes;
+    return tag == free_tag ? free_hints : class_hints + std::size_t{tag - 1} * set_words;
   }
 
   // Follows the change of state that made room, and a fence.
@@ -108,22 +124,13 @@ struct Pages {
     clear_bits(hints(tag) + page % stripes, bit(page / stripes));
   }
 
-  // Drops a hint that seemed stale, and restores it if the page has gained room meanwhile.
+  // Drops a class's hint that seemed stale, and restores it if the page has gained room meanwhile.
   MEMSTRATA_HEAP_FUNCTION void review_hint(unsigned tag, unsigned page) const {
     drop_hint(tag, page);
     fence();
     const unsigned state = load(states + page);
-    if (tag_of(state) == tag && (tag == free_tag || count_of(state) < blocks_per_page(tag))) {
+    if (tag_of(state) == tag && count_of(state) < blocks_per_page(tag)) {
       add_hint(tag, page);
-    }
-  }
-
-  // Adds `change` to the page's state if the page is free. Returns the state that it found.
-  MEMSTRATA_HEAP_FUNCTION unsigned claim_if_free(unsigned page, unsigned change) const {
-    for (unsigned expected = 0;;) {
-      const unsigned found = compare_and_swap(states + page, expected, expected + change);
-      if (found == expected || tag_of(found) != free_tag) return found;
-      expected = found;
     }
   }
 

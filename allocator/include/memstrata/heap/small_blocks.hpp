@@ -1,6 +1,7 @@
 #pragma once
 
-#include "memstrata/heap/pages.hpp"
+#include "memstrata/heap/lanes.hpp"
+#include "memstrata/heap/page_choice.hpp"
 
 // Blocks of up to a page. A taker first raises a page's count, which promises it that many slots,
 // and then finds them in the page's bits. No step waits for another thread.
@@ -11,15 +12,18 @@ MEMSTRATA_HEAP_FUNCTION void give_back(const Pages& pages, unsigned page, unsign
   const unsigned before = subtract(pages.states + page, blocks);
   const unsigned after = before - blocks;
   const unsigned tag = tag_of(before);
-  if (tag == free_tag || tag > last_class) return;
+  if (!has_class(before)) return;
   const unsigned capacity = blocks_per_page(tag);
   if (count_of(after) == 0 && compare_and_swap(pages.states + page, after, 0U) == after) {
+    // The hint comes first, so that the page's next owner finds it there to drop.
+    pages.add_hint(free_tag, page);
     if (count_of(before) < capacity) {
       pages.review_hint(tag, page);
     } else {
       fence();
     }
-    pages.add_hint(free_tag, page);
+    compute_from_here(page);
+    pages.map.release_page(page);
   } else if (count_of(before) >= capacity && count_of(after) < capacity) {
     fence();
     pages.add_hint(tag, page);
@@ -68,63 +72,91 @@ class Taker {
   }
 
  private:
+  // After so many failures to open a page, the free set is no longer believed.
+  static constexpr unsigned most_setbacks = 48;
+
   MEMSTRATA_HEAP_FUNCTION bool find_page(unsigned wanted) {
-    const unsigned shard = identity_ % pages_.shards;
-    unsigned* const cursor = pages_.cursors + shard * Pages::tags + class_;
     // A group that would use much of a page goes its own way. Others share their shard's page,
     // and at first also the choice of the next, or each would open one and leave it nearly empty.
     const bool shares = 2 * wanted < capacity_;
-    bool hinted = !shares;
-    unsigned tag = class_;
-    if (shares) page_ = load(cursor);
-    for (;; hinted = true) {
+    bool newcomer = false;  // its shard has no page of this class
+    unsigned shard = identity_ % pages_.shards;
+    unsigned setbacks = 0;
+    for (bool hinted = !shares;;) {
+      compute_from_here(class_, capacity_, identity_, wanted);
+      bool opens = false;
       if (hinted) {
-        const unsigned who = shares && tries_ < 4 ? shard : ~identity_;
-        if (!pick_page(scatter((who * 64 + class_) * 40503 + page_, pages_.stripes), tag)) {
-          promised_ = 0;
-          return false;
+        const unsigned who = shares && tries_ < 4 ? shard : ~identity_ + moment() * 8191;
+        const unsigned seed = (who * 64 + class_) * 40503 + page_;
+        Choice choice = choose_in_stripe(pages_, class_, scatter(seed, pages_.stripes));
+        if (newcomer && shard >= pages_.hosts && is_scarce(pages_, choice)) {
+          shard = scatter(shard, pages_.hosts);
+          hinted = false;
+          continue;
         }
+        if (setbacks >= most_setbacks && choice.is_free) choice = {};
+        choice = reconsider(pages_, class_, seed, choice);
+        if (choice.page == no_page) return start_at(0, 0);
+        page_ = choice.page;
+        opens = choice.is_free;
         ++tries_;
+      } else {
+        // A cursor's page that has become free is left alone, since a lower one may be free too.
+        page_ = load(cursor(shard));
       }
-      // A cursor's page that has become free is left alone, since a lower one may be free too.
-      promised_ = smaller(wanted, capacity_);
-      const unsigned state = hinted ? pages_.claim_if_free(page_, tagged(class_) + promised_)
-                                    : load(pages_.states + page_);
-      if (hinted && tag_of(state) == free_tag) {
-        open_page();
-        break;
+      if (opens) {
+        if (open_page(wanted, shares)) break;
+        if (++setbacks < 8 && !shares) continue;
       }
-      if (tries_ < 3 && is_riddled(state)) continue;
-      if (reserve(state)) break;
-      if (hinted) pages_.review_hint(tag, page_);
+      unsigned state = load(pages_.states + page_);
+      // A rival may be about to give it a class. If not, it is in a run, as many more may be.
+      if (opens && !has_class(state)) state = load(pages_.states + page_);
+      if (opens && !has_class(state)) setbacks += most_setbacks / 3;
+      if (tries_ >= 3 || !is_riddled(state)) {
+        if (reserve(state, wanted)) {
+          if (!hinted) return true;
+          break;
+        }
+        if (hinted && !opens) pages_.review_hint(class_, page_);
+      }
+      if (!hinted) newcomer = tag_of(state) != class_;
+      // Only pages of this class that fill up earn a guest a page for its own shard.
+      if (opens && newcomer && tag_of(state) != class_) --tries_;
+      if (tries_ == 3) {
+        shard = identity_ % pages_.shards;
+        newcomer = false;
+      }
+      hinted = true;
     }
-    if (shares && hinted) store(cursor, page_);
+    if (shares) store(cursor(shard), page_);
     return true;
   }
 
-  // The lowest page of the first stripe from `stripe` on that has one, and in which set it was.
-  MEMSTRATA_HEAP_FUNCTION bool pick_page(unsigned stripe, unsigned& tag) {
-    for (unsigned left = pages_.stripes; left > 0; --left) {
-      const Word used = load(pages_.hints(class_) + stripe);
-      const Word unused = load(pages_.free_hints + stripe);
-      if ((used | unused) != 0) {
-        tag = used != 0 ? class_ : free_tag;
-        page_ = lowest_bit(used != 0 ? used : unused) * pages_.stripes + stripe;
-        return true;
-      }
-      stripe = stripe + 1 < pages_.stripes ? stripe + 1 : 0;
-    }
-    return false;
+  // The search for `promised` slots begins at this one. False if there are none.
+  MEMSTRATA_HEAP_FUNCTION bool start_at(unsigned slot, unsigned promised) {
+    promised_ = promised;
+    probes_ = 0;
+    word_ = slot / word_bits;
+    seen_ = bits_below(slot % word_bits);
+    return promised > 0;
   }
 
-  MEMSTRATA_HEAP_FUNCTION void open_page() {
-    if (promised_ < capacity_) {
+  MEMSTRATA_HEAP_FUNCTION unsigned* cursor(unsigned shard) const {
+    return pages_.cursors + shard * Pages::tags + class_;
+  }
+
+  MEMSTRATA_HEAP_FUNCTION bool open_page(unsigned wanted, bool shares) {
+    const unsigned asked = smaller(wanted, capacity_);
+    const auto publish = [&] { add(pages_.states + page_, tagged(class_) + asked); };
+    if (!pages_.map.claim_page(page_, publish)) return false;
+    // A page that is shared stays in one of the sets, for those of the shard who come late.
+    if (!shares) pages_.drop_hint(free_tag, page_);
+    if (asked < capacity_) {
       fence();
       pages_.add_hint(class_, page_);
     }
-    pages_.drop_hint(free_tag, page_);
-    word_ = 0;
-    seen_ = 0;
+    if (shares) pages_.drop_hint(free_tag, page_);
+    return start_at(0, asked);
   }
 
   // The few free slots of a page that was filled to its end are scattered, and slow to find.
@@ -134,19 +166,17 @@ class Taker {
     return (load(pages_.slots_of(page_) + last / word_bits) & bit(last % word_bits)) != 0;
   }
 
-  // Gets up to `promised_` slots promised, in a page that was seen in that state.
-  MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned state) {
-    const unsigned asked = smaller(promised_, room(state));
+  // Gets up to `wanted` slots promised, in a page that was seen in that state.
+  MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned state, unsigned wanted) {
+    const unsigned asked = smaller(wanted, room(state));
     if (asked == 0) return false;
     state = add(pages_.states + page_, asked);
-    promised_ = smaller(asked, room(state));
-    if (promised_ < asked) give_back(pages_, page_, asked - promised_);
-    if (promised_ == 0) return false;
-    if (promised_ == room(state)) pages_.review_hint(class_, page_);
+    const unsigned promised = smaller(asked, room(state));
+    if (promised < asked) give_back(pages_, page_, asked - promised);
+    if (promised == 0) return false;
+    if (promised == room(state)) pages_.review_hint(class_, page_);
     // In a page that only fills, the count is the first slot that is free.
-    word_ = count_of(state) / word_bits;
-    seen_ = bits_below(count_of(state) % word_bits);
-    return true;
+    return start_at(count_of(state), promised);
   }
 
   MEMSTRATA_HEAP_FUNCTION unsigned room(unsigned state) const {
