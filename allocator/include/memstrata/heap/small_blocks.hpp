@@ -18,11 +18,11 @@ MEMSTRATA_HEAP_FUNCTION void give_back(const Pages& pages, unsigned page, unsign
     // The hint comes first, so that the page's next owner finds it there to drop.
     pages.add_hint(free_tag, page);
     if (count_of(before) < capacity) {
+      compute_from_here(page);
       pages.review_hint(tag, page);
     } else {
       fence();
     }
-    compute_from_here(page);
     pages.map.release_page(page);
   } else if (count_of(before) >= capacity && count_of(after) < capacity) {
     fence();
