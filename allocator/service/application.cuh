@@ -43,8 +43,7 @@ class Application {
       const Word block = from_leader(member == 0 ? await_reply(mailbox, round) : 0);
       if (block == 0) return round;
       if (async && round + 1 < shared_.rounds) ask();
-      const bool overlaps = shared_.fault == Fault::one_block_for_all;
-      use(reinterpret_cast<char*>(block) + (overlaps ? 0 : member * share), round);
+      use(reinterpret_cast<char*>(block) + member * share, round);
       gather();
       if (member == 0) release(mailbox);
     }
@@ -78,6 +77,7 @@ class Application {
   }
 
   __device__ void use(void* block, int round) const {
+    if (shared_.fault == Fault::one_block_for_all) block = shared_.common_block;
     const Contents contents{key(round), shared_.size};
     contents.write(block);
     fence();  // So that it is read back from memory, not from a register or L1.

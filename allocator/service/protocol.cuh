@@ -12,8 +12,6 @@ using heap_detail::fence;
 using heap_detail::load;
 using heap_detail::Word;
 
-inline constexpr int threads_per_sm = 1024;
-
 // Of each mailbox. Its block of round r has record r % depth: one is in use, one is asked for, and
 // two can wait for the collector.
 inline constexpr int depth = 4;
@@ -45,7 +43,9 @@ struct Shared {
   volatile Word* results;
   Tally* tally;
   unsigned* sm_ids;
+  void* common_block;  // only for Fault::one_block_for_all
   int mailboxes;
+  bool block_mailboxes;
   int members;
   int size;
   int block;

@@ -1,19 +1,15 @@
 #pragma once
 
+#include "allocator/service/duty.hpp"
 #include "allocator/service/protocol.cuh"
 
-// The two persistent roles. Thread `own` of `threads` looks after every threads-th mailbox, until
-// all of their rounds are done.
+// The two persistent roles. A thread looks after its mailboxes until all of their rounds are done.
 namespace memstrata::alloc::service {
 
-__device__ inline Word duties(const Shared& shared, int own, int threads) {
-  return Word(shared.rounds) * ((shared.mailboxes - own + threads - 1) / threads);
-}
-
-__device__ inline void manage(const Shared& shared, int own, int threads) {
+__device__ inline void manage(const Shared& shared, Duty duty) {
   Deadline deadline(shared);
-  for (Word left = duties(shared, own, threads); left > 0;) {
-    for (int m = own; m < shared.mailboxes; m += threads) {
+  for (Word left = Word(shared.rounds) * duty.count; left > 0;) {
+    for (int m = duty.first; m < shared.mailboxes; m += duty.step) {
       const Word released = load(shared.releases + m);
       const Word ask = load(shared.asks + m);
       Word progress = shared.progress[m];  // releases * 2^32 + replies
@@ -41,11 +37,11 @@ __device__ inline void manage(const Shared& shared, int own, int threads) {
   }
 }
 
-__device__ inline void collect(const Shared& shared, int own, int threads) {
+__device__ inline void collect(const Shared& shared, Duty duty) {
   Word* const freed = shared.progress + shared.mailboxes;
   Deadline deadline(shared);
-  for (Word left = duties(shared, own, threads); left > 0;) {
-    for (int m = own; m < shared.mailboxes; m += threads) {
+  for (Word left = Word(shared.rounds) * duty.count; left > 0;) {
+    for (int m = duty.first; m < shared.mailboxes; m += duty.step) {
       Word* const record = shared.record(m, freed[m]);
       const Word entry = load(record);
       if (entry == 0 || entry % count_limit != 0) continue;

@@ -19,16 +19,12 @@ __global__ __launch_bounds__(threads_per_sm) void play(const __grid_constant__ S
   if (threadIdx.x == 0) asm volatile("mov.u32 %0, %%smid;" : "=r"(shared.sm_ids[blockIdx.x]));
   const int server = static_cast<int>(blockIdx.x) - shared.app_sms;
   if (route == Route::service && server >= 0) {
-    // Warps are dealt out to the multiprocessors, so that all have work even with few mailboxes.
     const bool manages = server < shared.manager_sms;
     const int sms = manages ? shared.manager_sms : shared.collector_sms;
     const int sm = manages ? server : server - shared.manager_sms;
-    const int own = (threadIdx.x / 32 * sms + sm) * 32 + threadIdx.x % 32;
-    if (manages && shared.fault != Fault::stalled_manager)
-      manage(shared, own, sms * threads_per_sm);
-    if (!manages && shared.fault != Fault::stalled_collector) {
-      collect(shared, own, sms * threads_per_sm);
-    }
+    const Duty duty = duty_of(threadIdx.x, sm, sms, shared.mailboxes, shared.block_mailboxes);
+    if (manages && shared.fault != Fault::stalled_manager) manage(shared, duty);
+    if (!manages && shared.fault != Fault::stalled_collector) collect(shared, duty);
   } else if (threadIdx.x < shared.block) {
     Application application(shared);
     Word rounds = route == Route::direct    ? application.run_direct()
@@ -82,6 +78,9 @@ class ServiceWorkload final : public Workload {
       host_.emplace(service.threads(), register_functions(service.callbacks));
     } else {
       heap_.emplace(service.heap_size);
+    }
+    if (service.fault == Fault::one_block_for_all) {
+      common_block_ = cuda::allocate<char>(cuda::Space::device, service.size);
     }
     // With more than half of a multiprocessor's shared memory, a block has it to itself.
     int device = 0;
@@ -141,7 +140,9 @@ class ServiceWorkload final : public Workload {
             .results = host_ ? host_->results() : nullptr,
             .tally = reinterpret_cast<Tally*>(words_.get()),
             .sm_ids = sm_ids_.get(),
+            .common_block = common_block_.get(),
             .mailboxes = mailboxes_,
+            .block_mailboxes = case_.mode.group == Mode::Group::block,
             .members = case_.members(),
             .size = case_.size,
             .block = case_.block,
@@ -199,6 +200,7 @@ class ServiceWorkload final : public Workload {
   int mailboxes_;
   std::shared_ptr<Word[]> words_;
   std::shared_ptr<unsigned[]> sm_ids_;
+  std::shared_ptr<char[]> common_block_;
   void (*kernel_)(Shared, bool);
   int scratch_ = 0;
   std::optional<DeviceHeap> heap_;

@@ -1,7 +1,7 @@
 memstrata_gtest(
   heap
-  SOURCES heap_test.cpp heap_threads_test.cpp largest_block_test.cpp page_map_test.cpp
-          workloads_test.cpp
+  SOURCES duty_test.cpp heap_test.cpp heap_threads_test.cpp largest_block_test.cpp
+          page_map_test.cpp workloads_test.cpp
   LIBRARIES memstrata::heap memstrata_options GTest::gtest_main)
 
 option(MEMSTRATA_TSAN_TEST "Also test the heap under ThreadSanitizer" $ENV{MEMSTRATA_TSAN_TEST})

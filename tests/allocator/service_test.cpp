@@ -47,8 +47,11 @@ TEST(Service, AnExhaustedHeapEndsTheCase) {
   }
 }
 
-TEST(Service, AnOverlapFails) {
-  EXPECT_THAT(outcome(3, Fault::one_block_for_all), HasSubstr("another's pattern"));
+TEST(Service, AnOverlapFailsInEveryModeThatHasBlocks) {
+  for (int mode = 0; mode < std::ssize(modes); ++mode) {
+    if (modes.at(mode).route == Mode::Route::host) continue;
+    EXPECT_THAT(outcome(mode, Fault::one_block_for_all), HasSubstr("another's pattern")) << mode;
+  }
 }
 
 }  // namespace
