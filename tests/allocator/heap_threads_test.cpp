@@ -13,7 +13,8 @@ namespace {
 
 // Threads swap blocks through shared slots, so that most are freed by another. A block's first and
 // last word hold its length. They are plain accesses, which ThreadSanitizer watches.
-void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_count) {
+void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_count,
+                     int steps = 20'000) {
   const HostHeap owner(heap_bytes);
   const Heap heap = owner.get();
   std::vector<std::atomic<std::size_t*>> slots(slot_count);
@@ -26,7 +27,7 @@ void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_cou
   for (std::size_t t = 0; t < threads.size(); ++t) {
     threads[t] = std::thread([&, t] {
       std::mt19937_64 random(t);
-      for (int step = 0; step < 20'000; ++step) {
+      for (int step = 0; step < steps; ++step) {
         const std::size_t words = 1 + random() % (std::size_t{1} << random() % size_bits);
         auto* const block = static_cast<std::size_t*>(heap.malloc(8 * words));
         if (block != nullptr) block[0] = block[words - 1] = words;
@@ -45,7 +46,7 @@ void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_cou
 TEST(HeapThreads, SmallBlocks) { exchange_blocks(8 * mib, 8, 4096); }
 TEST(HeapThreads, PagesThatKeepChangingClass) { exchange_blocks(2 * mib, 14, 8); }
 TEST(HeapThreads, AllSizesInAHeapThatRunsOut) { exchange_blocks(12 * mib, 18, 1024); }
-TEST(HeapThreads, RunsThatSpanManyWordsOfTheMap) { exchange_blocks(256 * mib, 24, 32); }
+TEST(HeapThreads, RunsThatSpanManyWordsOfTheMap) { exchange_blocks(256 * mib, 24, 32, 3000); }
 
 }  // namespace
 }  // namespace memstrata

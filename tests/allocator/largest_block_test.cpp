@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <cstring>
 #include <memory>
+#include <new>
 
 #include "core/base/sizes.hpp"
 #include "memstrata/host_heap.hpp"
@@ -21,11 +23,13 @@ constexpr unsigned gpu_warps = multiprocessors * 64;
 class WarpHeap {
  public:
   explicit WarpHeap(std::int64_t bytes) : bytes_(bytes) {
-    char origin = 0;
-    records_.reset(new char[Pages(&origin, bytes).record_bytes()]);
-    pages_ = Pages(records_.get(), bytes);
+    void* const first = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (first == MAP_FAILED) throw std::bad_alloc();
+    memory_.reset(first, [bytes](void* memory) { munmap(memory, bytes); });
+    pages_ = Pages(first, bytes);
+    if (mprotect(first, pages_.record_bytes(), PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
     pages_.format(
-        [](void* first, int byte, std::size_t bytes) { std::memset(first, byte, bytes); });
+        [](void* start, int byte, std::size_t length) { std::memset(start, byte, length); });
   }
 
   Heap get() const { return Heap(pages_); }
@@ -55,7 +59,7 @@ class WarpHeap {
 
  private:
   std::int64_t bytes_;
-  std::unique_ptr<char[]> records_;
+  std::shared_ptr<void> memory_;
   Pages pages_;
 };
 
