@@ -19,13 +19,15 @@ struct CpuKernel {
   Plan plan;
   Buffers buffers;
 
-  static void step(const Word* from, Word* to, Vector& next_written, Vector (&sums)[chains]) {
+  static void step(const Word* from, Index second, Word* to, Vector& next_written,
+                   Vector (&sums)[chains]) {
     for_each_index<step_words / lanes>([&](int v) {
       const int i = v * lanes;
       if constexpr (op == Op::read) {
         sums[v % chains] += load_vector(from + i);
       } else {
-        const Vector value = op == Op::copy ? load_vector(from + i) : next_written;
+        Vector value = op == Op::write ? next_written : load_vector(from + i);
+        if constexpr (op == Op::triad) value += 2 * load_vector(from + second + i);
         next_written += lanes * write_factor;
         Bypassing ? stream_vector(to + i, value) : store_vector(to + i, value);
       }
@@ -46,6 +48,7 @@ struct CpuKernel {
       first_written[l] = static_cast<Word>(first + l + plan.seed) * write_factor;
     }
 
+    const Index second = plan.words();  // from a triad's first input to its other
     const Word* from = first_from;
     Word* to = first_to;
     Vector next_written = first_written;
@@ -53,7 +56,7 @@ struct CpuKernel {
     const auto turn = [&](Index issued) {
       for_each_index<depth>([&](int s) {
         if (s >= issued) return;
-        step(from, to, next_written, sums);
+        step(from, second, to, next_written, sums);
         from += step_words;
         if constexpr (op != Op::read) to += step_words;
         if (from == first_from + words) [[unlikely]] {

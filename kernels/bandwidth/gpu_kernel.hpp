@@ -116,9 +116,11 @@ Kernel make_walk(const Plan& plan, const Buffers& buffers, Index first, Index le
           plan.loads};
 }
 
-// The first `larger` slices have a row more than the others.
+// The first `larger` slices have a row more than the others. A template, or nvcc would compile it
+// in the form for CPUs too.
+template <Op op>
 struct SlicedKernel {
-  using Walk = GpuKernel<Op::read, Plan::Access::sliced>;
+  using Walk = GpuKernel<op, Plan::Access::sliced>;
   Walk large, small;
   Word slices;
   Word larger;
@@ -131,16 +133,17 @@ struct SlicedKernel {
   }
 };
 
-inline void sliced_pass(const Plan& plan, const Buffers& buffers) {
-  using Walk = SlicedKernel::Walk;
+template <Op op>
+void sliced_pass(const Plan& plan, const Buffers& buffers) {
+  using Walk = typename SlicedKernel<op>::Walk;
   const Index rows = plan.positions / plan.row_positions;
   const Index larger = rows % plan.slices;
   const Index small = rows / plan.slices * plan.row_positions;
   const Index large = small + plan.row_positions;
   Kokkos::parallel_for("Bandwidth", Teams(plan.teams, plan.team_size),
-                       SlicedKernel{make_walk<Walk>(plan, buffers, 0, large),
-                                    make_walk<Walk>(plan, buffers, larger * large, small),
-                                    static_cast<Word>(plan.slices), static_cast<Word>(larger)});
+                       SlicedKernel<op>{make_walk<Walk>(plan, buffers, 0, large),
+                                        make_walk<Walk>(plan, buffers, larger * large, small),
+                                        static_cast<Word>(plan.slices), static_cast<Word>(larger)});
 }
 
 template <Op op, Plan::Access access>

@@ -135,7 +135,7 @@ Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed) {
             .gpu = device.is_gpu,
             .in_memory = size >= beyond_cache * device.last_cache_bytes(),
             .seed = seed};
-  plan.positions = size / step_bytes(plan.gpu) / (plan.op == Op::copy ? 2 : 1);
+  plan.positions = size / step_bytes(plan.gpu) / arrays_of(plan.op);
   plan.gpu ? plan_gpu(plan, point, machine) : plan_cpu(plan, point, machine);
   return plan;
 }

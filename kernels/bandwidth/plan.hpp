@@ -13,11 +13,12 @@ namespace axis {
 using hierarchy::axis::level;
 // A GPU thread counts positions in 31 bits.
 inline constexpr Axis size = hierarchy::size_up_to(32 * gib);
-inline constexpr Axis op{
-    .name = "op",
-    .meaning = "the operation; copy reads one half of the set and writes the other",
-    .words = {"read", "write", "copy"},
-    .defaults = "read"};
+inline constexpr Axis op{.name = "op",
+                         .meaning =
+                             "the operation; copy reads one half of the set and writes the other, "
+                             "and a CPU's triad reads two thirds",
+                         .words = {"read", "write", "copy", "triad"},
+                         .defaults = "read"};
 inline constexpr Axis block{
     .name = "block",
     .meaning = "threads in a GPU's team; within a cache, a multiprocessor gets two of a given size",
@@ -25,7 +26,11 @@ inline constexpr Axis block{
     .words = {"auto"}};
 }  // namespace axis
 
-enum class Op { read, write, copy };
+enum class Op { read, write, copy, triad };
+
+// The equal parts of the working set that are read, and all of them.
+constexpr int inputs_of(Op op) { return op == Op::triad ? 2 : op == Op::write ? 0 : 1; }
+constexpr int arrays_of(Op op) { return inputs_of(op) + (op == Op::read ? 0 : 1); }
 
 // What one step moves: a GPU thread's widest access, or eight cache lines on a CPU.
 constexpr std::int64_t step_bytes(bool gpu) { return gpu ? 16 : 512; }
@@ -45,7 +50,7 @@ struct Plan {
   Op op = Op::read;
   Access access = Access::cached;
   bool gpu = false;
-  std::int64_t positions = 0;  // in the input, and in the output
+  std::int64_t positions = 0;  // in each input, and in the output
   int teams = 1;
   int team_size = 1;
   int slices = 1;  // of equal rows, and the first few have one more; divides `teams`

@@ -74,6 +74,7 @@ Problem check(const Plan& plan, const Array<Word>& output) {
         if (op == Op::read) return output(i) == sum(i);
         const Index word = i < words ? i : i % words;
         if (op == Op::copy) return output(i) == data(word);
+        if (op == Op::triad) return output(i) == data(word) + 2 * data(words + word);
         return output(i) == static_cast<Word>((word + seed) * write_factor);
       });
 }
@@ -81,9 +82,11 @@ Problem check(const Plan& plan, const Array<Word>& output) {
 }  // namespace
 
 Array<Word> make_input(const Plan& plan, Placed& placed) {
-  const Index words = plan.op == Op::write ? 0 : plan.words();
+  const Index words = inputs_of(plan.op) * plan.words();
   auto input = allocate_aligned<Word>("Bandwidth::input", words, alignment);
-  placed.place(input);
+  for (Index first = 0; first < words; first += plan.words()) {
+    placed.place(Kokkos::subview(input, std::pair(first, first + plan.words())));
+  }
   const Data data{{plan.seed, 0}, plan.zeros};
   Kokkos::parallel_for(
       "Bandwidth::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { input(i) = data(i); });
@@ -99,7 +102,7 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
   if (plan.op != Op::read) placed->place(output);
   const auto steps = static_cast<double>(plan.issued_steps());
   const auto threads = static_cast<double>(plan.threads());
-  const double bytes = (plan.op == Op::copy ? 2 : 1) * steps * step_bytes(on_gpu);
+  const double bytes = arrays_of(plan.op) * steps * step_bytes(on_gpu);
   const double peak = plan.peak_bytes_per_clock;
   return workload_of(
       {.work = {.bytes = bytes,
@@ -115,7 +118,7 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
        .counters = [=](const Timing&) -> Counters {
          placed->confirm();
          Counters counters = {{"kernel_threads", threads},
-                              {"loads_per_thread", plan.op == Op::write ? 0 : steps / threads},
+                              {"loads_per_thread", inputs_of(plan.op) * steps / threads},
                               {"bytes_per_load", step_bytes(on_gpu)}};
          if (!on_gpu && !plan.in_memory && cpu_vector_bytes < widest_vector_bytes()) {
            counters["narrow_vectors"] = 1;

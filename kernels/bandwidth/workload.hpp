@@ -11,7 +11,7 @@ namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
 
 using Word = std::uint32_t;
 
-// A read leaves each thread's sum of words, modulo 2^32, in the output. A write or a copy leaves
+// A read leaves each thread's sum of words, modulo 2^32, in the output. The other operations leave
 // the words themselves, and from team scratch those of every team.
 struct Buffers {
   const Word* input;

@@ -27,7 +27,8 @@ bool passes_with(const Plan& plan, const std::function<void(Plan&)>& change) {
 }
 
 TEST(Bandwidth, AnIdleKernelOrAWrongWrapFails) {
-  for (const char* op : {"read", "write", "copy"}) {
+  for (const char* op : {"read", "write", "copy", "triad"}) {
+    if (on_gpu && op == std::string("triad")) continue;
     const Plan plan = plan_for(op);
     EXPECT_TRUE(passes_with(plan, [](Plan&) {})) << op;
     EXPECT_FALSE(passes_with(plan, [](Plan& wrong) { --wrong.positions; })) << op;
@@ -48,7 +49,7 @@ TEST(Bandwidth, HalfOfTheLoadsCountHalfOfTheBytes) {
 
 // In a GPU build this runs the second form of the kernels.
 TEST(Bandwidth, TheHostsFormPassesOnOneThread) {
-  for (const char* op : {"read", "write", "copy"}) {
+  for (const char* op : {"read", "write", "copy", "triad"}) {
     Plan plan = make_plan({axis::level["any"], {axis::size, 64 * kib}, {axis::op, op}},
                           testing::cpu_machine(), 1);
     plan.teams = 1;
