@@ -7,7 +7,8 @@
 #include "core/base/sizes.hpp"
 #include "core/kokkos/kokkos.hpp"
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 // On a GPU, an array that starts on a multiple of `alignment` bytes; on a CPU, a plain one. Kokkos'
 // own start after a header of 128 bytes, which costs an H100's DRAM 1% in reads and 3% in scatters.
@@ -21,4 +22,5 @@ Array<T> allocate_aligned(const std::string& label, Index count, Index alignment
   return Kokkos::subview(padded, std::pair(first, first + count));
 }
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata

@@ -7,7 +7,8 @@
 #include "core/family/workload.hpp"
 #include "core/kokkos/kokkos.hpp"
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 // What outputs hold before a run. No comparison accepts it.
 template <class Real>
@@ -58,4 +59,5 @@ Problem check_each(const std::string& label, Index count, const Predicate& is_ri
          " outputs differ from the reference";
 }
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata

@@ -8,7 +8,8 @@
 #include <immintrin.h>
 #endif
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 // The widest register that the compiler may use. Left to itself it takes narrower ones, or none.
 #if defined(__AVX512F__)
@@ -72,4 +73,5 @@ void for_each_index(const Function& function) {
   function(Count - 1);
 }
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata

@@ -22,7 +22,8 @@
 #define MEMSTRATA_NO_UNROLL
 #endif
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 // Options that Kokkos renamed in 3.7, by their present names.
 inline std::string kokkos_option(const std::string& argument) {
@@ -98,4 +99,5 @@ std::size_t team_scratch_bytes(Index count) {
 // The most that team_scratch can give, whatever the alignment and the size of the team.
 inline Index most_team_scratch() { return Teams::scratch_size_max(0) - 64; }
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata

@@ -3,7 +3,8 @@
 #include "core/kokkos/cpu_vector.hpp"
 #include "core/kokkos/kokkos.hpp"
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 // The widest access: 16 bytes for a GPU thread, a cache line for a core. Kokkos aligns arrays to
 // 64 bytes, so every pack of an array is aligned.
@@ -38,4 +39,5 @@ KOKKOS_FORCEINLINE_FUNCTION void stream_pack(T* array, Index first, const Pack<T
 #endif
 }
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata

@@ -9,7 +9,8 @@
 
 #include "core/kokkos/form.hpp"
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 #if defined(MEMSTRATA_HOST_SPACE)
 using Exec = Kokkos::DefaultHostExecutionSpace;
@@ -50,4 +51,5 @@ using PinnedMemory = Memory;
 template <unsigned Threads, unsigned Resident = 0>
 using BoundedTeams = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Threads, Resident>>;
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata

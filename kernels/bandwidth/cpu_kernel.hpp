@@ -5,7 +5,8 @@
 #include "core/kokkos/cpu_vector.hpp"
 #include "kernels/bandwidth/workload.hpp"
 
-namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
+namespace memstrata::bandwidth {
+inline namespace MEMSTRATA_FORM {
 
 // Each thread walks its own slice. A step that is not issued does not advance, since the
 // prefetchers would load a gap anyway.
@@ -84,4 +85,5 @@ void cpu_pass(const Plan& plan, const Buffers& buffers) {
                        CpuKernel<op, Bypassing>{plan, buffers});
 }
 
-}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::bandwidth

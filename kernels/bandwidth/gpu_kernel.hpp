@@ -4,7 +4,8 @@
 #include "core/kokkos/pack.hpp"
 #include "kernels/bandwidth/workload.hpp"
 
-namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
+namespace memstrata::bandwidth {
+inline namespace MEMSTRATA_FORM {
 
 // Walker w takes positions w, w + walkers, ... modulo the set. The wrap is known only at run time,
 // so the compiler cannot tell that a lap repeats the one before.
@@ -157,4 +158,5 @@ void gpu_pass(const Plan& plan, const Buffers& buffers) {
   Kokkos::parallel_for("Bandwidth", policy, make_walk<Kernel>(plan, buffers, 0, plan.positions));
 }
 
-}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::bandwidth

@@ -1,7 +1,8 @@
 #include "kernels/bandwidth/cpu_kernel.hpp"
 #include "kernels/bandwidth/gpu_kernel.hpp"
 
-namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
+namespace memstrata::bandwidth {
+inline namespace MEMSTRATA_FORM {
 namespace {
 
 template <Op op>
@@ -28,4 +29,5 @@ Kernel choose_kernel(const Plan& plan) {
   return kernel_for<Op::copy>(plan.access);
 }
 
-}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::bandwidth

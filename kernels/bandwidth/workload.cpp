@@ -5,7 +5,8 @@
 #include "core/kokkos/cpu_vector.hpp"
 #include "core/machine/cpu_facts.hpp"
 
-namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
+namespace memstrata::bandwidth {
+inline namespace MEMSTRATA_FORM {
 namespace {
 
 constexpr Index words_per_step = step_bytes(on_gpu) / sizeof(Word);
@@ -139,4 +140,5 @@ Workloads make_workloads(const Plan& plan, const std::vector<int>& loads,
   return workloads;
 }
 
-}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::bandwidth

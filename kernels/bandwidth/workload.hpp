@@ -7,7 +7,8 @@
 #include "core/kokkos/kokkos.hpp"
 #include "kernels/bandwidth/plan.hpp"
 
-namespace memstrata::bandwidth::inline MEMSTRATA_FORM {
+namespace memstrata::bandwidth {
+inline namespace MEMSTRATA_FORM {
 
 using Word = std::uint32_t;
 
@@ -34,4 +35,5 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
                                         const Kernel& kernel,
                                         const std::shared_ptr<Placed>& placed);
 
-}  // namespace memstrata::bandwidth::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::bandwidth

@@ -5,7 +5,8 @@
 #include "core/base/permutation.hpp"
 #include "core/base/sizes.hpp"
 
-namespace memstrata::latency::inline MEMSTRATA_FORM {
+namespace memstrata::latency {
+inline namespace MEMSTRATA_FORM {
 namespace {
 
 template <Access access>
@@ -129,4 +130,5 @@ std::unique_ptr<Workload> create_workload(const Case& chase) {
                        std::make_shared<Placed>(chase.placement));
 }
 
-}  // namespace memstrata::latency::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::latency

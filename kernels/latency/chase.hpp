@@ -6,7 +6,8 @@
 #include "core/kokkos/kokkos.hpp"
 #include "kernels/latency/case.hpp"
 
-namespace memstrata::latency::inline MEMSTRATA_FORM {
+namespace memstrata::latency {
+inline namespace MEMSTRATA_FORM {
 
 // Each starts a cache line of its own. All nodes form a single ring in random order.
 struct Node {
@@ -79,4 +80,5 @@ struct Follow {
 std::unique_ptr<Workload> make_workload(const Case& chase, Kernel kernel,
                                         std::shared_ptr<Placed> placed);
 
-}  // namespace memstrata::latency::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::latency

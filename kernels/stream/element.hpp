@@ -2,7 +2,8 @@
 
 #include "kernels/stream/workload.hpp"
 
-namespace memstrata::stream::inline MEMSTRATA_FORM {
+namespace memstrata::stream {
+inline namespace MEMSTRATA_FORM {
 
 // An operation on one element, as the plain and tuned kernels do it.
 template <class T, Op op>
@@ -41,4 +42,5 @@ struct Element {
   std::uint32_t key;
 };
 
-}  // namespace memstrata::stream::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::stream

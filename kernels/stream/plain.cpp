@@ -1,7 +1,8 @@
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"
 
-namespace memstrata::stream::inline MEMSTRATA_FORM {
+namespace memstrata::stream {
+inline namespace MEMSTRATA_FORM {
 namespace {
 
 // No lambda, since nvcc calls one through a pointer when it runs on the host.
@@ -33,4 +34,5 @@ std::unique_ptr<Workload> create_plain(const Case& stream, const Machine& /*mach
   });
 }
 
-}  // namespace memstrata::stream::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::stream

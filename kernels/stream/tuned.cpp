@@ -5,7 +5,8 @@
 #include "kernels/stream/element.hpp"
 #include "kernels/stream/plan.hpp"
 
-namespace memstrata::stream::inline MEMSTRATA_FORM {
+namespace memstrata::stream {
+inline namespace MEMSTRATA_FORM {
 namespace {
 
 // An operation on whole packs.
@@ -180,4 +181,5 @@ std::unique_ptr<Workload> create_tuned(const Case& stream, const Machine& machin
   });
 }
 
-}  // namespace memstrata::stream::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::stream

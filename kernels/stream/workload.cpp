@@ -8,7 +8,8 @@
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 
-namespace memstrata::stream::inline MEMSTRATA_FORM {
+namespace memstrata::stream {
+inline namespace MEMSTRATA_FORM {
 namespace {
 
 template <class T>
@@ -115,4 +116,5 @@ std::unique_ptr<Workload> make_workload(const Case& stream, const Kernel<T>& ker
 template std::unique_ptr<Workload> make_workload(const Case&, const Kernel<float>&);
 template std::unique_ptr<Workload> make_workload(const Case&, const Kernel<double>&);
 
-}  // namespace memstrata::stream::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::stream

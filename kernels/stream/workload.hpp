@@ -7,7 +7,8 @@
 #include "core/kokkos/kokkos.hpp"
 #include "kernels/stream/operations.hpp"
 
-namespace memstrata::stream::inline MEMSTRATA_FORM {
+namespace memstrata::stream {
+inline namespace MEMSTRATA_FORM {
 
 // Arrays that an operation does not use are empty.
 template <class T>
@@ -45,4 +46,5 @@ std::unique_ptr<Workload> make_for_case(const Case& stream, const Choose& choose
   return make_workload<double>(stream, choose(double{}, op));
 }
 
-}  // namespace memstrata::stream::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata::stream

@@ -96,7 +96,8 @@ struct OneLane {};
 
 }  // namespace memstrata::emulated
 
-namespace memstrata::inline MEMSTRATA_FORM {
+namespace memstrata {
+inline namespace MEMSTRATA_FORM {
 
 using Exec = Kokkos::DefaultHostExecutionSpace;
 using Memory = Kokkos::HostSpace;
@@ -107,7 +108,8 @@ inline constexpr bool on_gpu = true;
 template <unsigned Threads, unsigned Resident = 0>
 using BoundedTeams = emulated::Teams<Threads>;
 
-}  // namespace memstrata::inline MEMSTRATA_FORM
+}  // namespace MEMSTRATA_FORM
+}  // namespace memstrata
 
 // The part of Kokkos' interface to teams that the kernels use.
 namespace Kokkos {
