@@ -15,6 +15,7 @@ option(BUILD_TESTING "Build the tests" ON)
 include(cmake/Architectures.cmake)
 include(cmake/Kokkos.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Metis.cmake)
 include(cmake/Options.cmake)
 
 find_package(benchmark 1.7 REQUIRED)

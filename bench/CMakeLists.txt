@@ -24,10 +24,10 @@ add_library(
   measure/outcome.cpp measure/repetitions.cpp
   measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
-  results/baseline.cpp results/context.cpp results/expectation.cpp results/results.cpp
-  results/verdict.cpp
-  report/context_text.cpp report/file_formats.cpp report/grid.cpp report/progress_line.cpp
-  report/report.cpp report/tables.cpp
+  results/advice.cpp results/baseline.cpp results/context.cpp results/expectation.cpp
+  results/results.cpp results/verdict.cpp
+  report/advice_text.cpp report/context_text.cpp report/file_formats.cpp report/grid.cpp
+  report/progress_line.cpp report/report.cpp report/tables.cpp
   program.cpp signals.cpp
   ${build_info})
 target_link_libraries(

@@ -20,6 +20,7 @@
 #include "bench/report/formats.hpp"
 #include "bench/report/progress_line.hpp"
 #include "bench/report/report.hpp"
+#include "bench/results/advice.hpp"
 #include "bench/results/baseline.hpp"
 #include "bench/results/context.hpp"
 #include "bench/results/verdict.hpp"
@@ -104,6 +105,12 @@ void protect_inputs(const Options& options, const Files& files, const std::vecto
                 {options.expect, std::filesystem::read_symlink("/proc/self/exe", unknown)});
   require_no_input(options.out, "--benchmark_out", inputs);
   inputs.emplace_back(options.out);
+  require_no_input(options.advise_out, "--advise-out", inputs);
+  if (!options.advise_out.empty() && !options.out.empty() &&
+      std::filesystem::weakly_canonical(std::filesystem::absolute(options.advise_out), unknown) ==
+          std::filesystem::weakly_canonical(std::filesystem::absolute(options.out), unknown)) {
+    throw UsageError("--advise-out and --benchmark_out name the same file");
+  }
   for (const auto& trace : earlier_traces(options.energy, cases)) {
     require_no_input(trace, "--energy-trace", inputs);
   }
@@ -173,6 +180,9 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   if (options.accept && world.size() > 1) {
     throw UsageError("--suite=accept needs a node to itself; start it there as one process");
   }
+  if (!options.advise.empty() && world.size() > 1) {
+    throw UsageError("--advise needs a device to itself; start it as one process");
+  }
   start_google_benchmark(options);
   warn(options.warnings);
   std::optional<Baseline> baseline;
@@ -201,6 +211,8 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   if (baseline) warn(baseline->warnings(*leader.rank_list(), machine.backend));
   CaseRunner runner(options, *backend, trace_suffix(world));
   check_energy_options(options, cases);
+  std::optional<OutputFile> advice_file;
+  if (!options.advise_out.empty()) advice_file.emplace(options.advise_out);
   Report report(options, {context, machine, cases});
   const auto handling = signals.handle([&report](int signal) {
     // Kokkos aborts on an error that the device cannot recover from.
@@ -234,11 +246,18 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     measure_again(findings, *baseline, results, options, runner, leader);
     more_context.update({{"misses", findings.misses}, {"undecided", findings.undecided}});
   }
+  std::optional<Advice> advice;
+  if (!options.advise.empty()) {
+    advice = adviser_of(families)->conclude(candidates_of(results), setup);
+    more_context["advice"] = describe_advice(*advice);
+  }
   if (const Problem unsaved = report.finish(more_context)) unwritten = *unsaved;
+  if (advice_file && advice->file) advice_file->write(advice->file());
   if (baseline) std::cerr << baseline->summary(findings);
   if (!options.accept || options.format != "console") name_suspects(verdicts);
   if (!unwritten.empty()) throw UsageError(unwritten);
   if (results.count(Status::failed) > 0) return exit_code::failed;
+  if (advice && !advice->file) throw UsageError("--advise could not measure enough to advise");
   const auto some_part_is = [&verdicts](Verdict::Word word) {
     return std::ranges::count(verdicts, word, &Verdict::word) > 0;
   };

@@ -57,10 +57,22 @@ target_sources(memstrata_families PRIVATE hierarchy/levels.cpp hierarchy/plateau
 # In the order in which suites run them.
 memstrata_family(
   gather::family IN gather
-  HOST family.cpp gpu_plan.cpp work.cpp matrix/blocks.cpp matrix/market_header.cpp
-       matrix/market_reader.cpp matrix/matrix.cpp matrix/plan.cpp
-  KOKKOS paired.cpp plain.cpp tuned.cpp matrix/plain.cpp matrix/rows.cpp matrix/tuned.cpp
-  KOKKOS_KERNELS spmv.cpp)
+  HOST axes.cpp family.cpp gpu_plan.cpp work.cpp layout/slices.cpp layout/work.cpp
+       matrix/blocks.cpp matrix/choice.cpp matrix/market_header.cpp matrix/market_reader.cpp
+       matrix/matrix.cpp matrix/plan.cpp matrix/sparsity.cpp
+       order/coordinates.cpp order/hilbert.cpp order/order.cpp
+  KOKKOS paired.cpp plain.cpp tuned.cpp layout/gather.cpp layout/stored.cpp
+         matrix/plain.cpp matrix/rows.cpp matrix/tuned.cpp
+  KOKKOS_KERNELS spmv.cpp order/rcm.cpp)
+if(MEMSTRATA_HAS_METIS)
+  target_sources(memstrata_families PRIVATE gather/order/partition.cpp)
+  target_include_directories(memstrata_families SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+  target_link_libraries(memstrata_families PRIVATE ${METIS_LIBRARY})
+endif()
+memstrata_family(
+  scatter::family IN scatter
+  HOST colouring.cpp family.cpp prepare.cpp ../advice/adviser.cpp ../advice/ranking.cpp
+  KOKKOS fastest.cpp workload.cpp)
 memstrata_family(vector_add::family KOKKOS vector_add.cpp)
 memstrata_family(stream::family IN stream HOST family.cpp
                  BOTH_FORMS plain.cpp tuned.cpp workload.cpp KOKKOS_KERNELS kokkos_kernels.cpp)

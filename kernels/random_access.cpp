@@ -3,6 +3,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/kokkos/aligned.hpp"
+#include "core/kokkos/atomics.hpp"
 #include "core/kokkos/check.hpp"
 #include "core/machine/mapping.hpp"
 #include "kernels/hierarchy/levels.hpp"
@@ -53,16 +54,6 @@ template <Op kind>
 struct Walker {
   Walk walk;
 
-  KOKKOS_FORCEINLINE_FUNCTION static void add(Word* word, Word value) {
-    if constexpr (on_gpu) {
-      Kokkos::atomic_add(word, value);
-    } else {
-#ifndef MEMSTRATA_DEVICE_CODE
-      __atomic_fetch_add(word, value, __ATOMIC_RELAXED);  // A Serial Kokkos would make it plain.
-#endif
-    }
-  }
-
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index walker) const {
     const Walk own = walk;
     Word x[chains];
@@ -76,7 +67,7 @@ struct Walker {
       for (int c = 0; c < chains; ++c) {
         x[c] = multiplier * x[c] + increment;
         if constexpr (kind == Op::atomic) {
-          add(own.table + (x[c] >> own.shift), x[c]);
+          add_atomically(own.table[x[c] >> own.shift], x[c]);
         } else {
           loaded[c] = own.table[x[c] >> own.shift] & ~tag_mask;
           sum += loaded[c];

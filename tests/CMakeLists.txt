@@ -73,6 +73,7 @@ memstrata_gtest(
           bench/cli/families_test.cpp bench/results/results_test.cpp bench/report/tables_test.cpp
           kernels/hierarchy_test.cpp kernels/host_link_test.cpp kernels/other_gpus_test.cpp
           kernels/node_test.cpp bench/results/verdict_test.cpp allocator/families_test.cpp
+          kernels/advice_test.cpp
   LIBRARIES memstrata_harness memstrata_catalogue GTest::gtest_main
   ENVIRONMENT MATCHING=${CMAKE_CURRENT_SOURCE_DIR}/bench/results/matching.json)
 
@@ -83,7 +84,8 @@ memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
   SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp ${kernel_tests}
   LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
-list(APPEND kernel_tests files/matrix_kernel_test.cpp files/pattern_kernel_test.cpp)
+list(APPEND kernel_tests files/layout_kernel_test.cpp files/matrix_kernel_test.cpp
+     files/pattern_kernel_test.cpp)
 add_subdirectory(emulated_gpu)
 
 memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
@@ -122,7 +124,8 @@ memstrata_test(
   COMMAND ${PYTEST} ${pytest_options} -k "not native and not test_mpi"
           ${CMAKE_CURRENT_SOURCE_DIR}/cli
   ENVIRONMENT BENCH=$<TARGET_FILE:bench> FAULTY_BENCH=$<TARGET_FILE:faulty_bench>
-              LABEL_TOOL=$<TARGET_FILE:label_tool> UNPACKS=$<BOOL:${LibArchive_FOUND}>)
+              LABEL_TOOL=$<TARGET_FILE:label_tool> UNPACKS=$<BOOL:${LibArchive_FOUND}>
+              PARTITIONS=$<BOOL:${MEMSTRATA_HAS_METIS}>)
 
 add_subdirectory(files)
 add_subdirectory(install)

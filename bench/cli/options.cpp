@@ -9,6 +9,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
+#include "core/family/adviser.hpp"
 
 namespace memstrata {
 namespace {
@@ -73,6 +74,10 @@ class OptionParser {
     add_own(options);
     for (const Family& family : families) {
       if (family.grids) add_grids(family.name, *family.grids, options);
+    }
+    if (const Adviser* adviser = adviser_of(families)) {
+      app_.add_option("--advise", options.advise, adviser->help)->type_name("FILE");
+      app_.add_option("--advise-out", options.advise_out, adviser->out_help)->type_name("FILE");
     }
     add_checks(options);
     add_energy(options);
@@ -291,10 +296,18 @@ Options parse_options(const std::vector<std::string>& command_line,
     throw UsageError(
         "--energy cannot tell a flush's joules from a pass's; leave out --flush-cache");
   }
-  if (options.accept) {
-    // A verdict needs each case's spread.
+  if (!options.advise.empty() && !options.help) {
+    if (options.suite || !options.filter.empty()) {
+      throw UsageError("--advise chooses its own cases; leave out --suite and --benchmark_filter");
+    }
+    options.words = adviser_of(families)->choose(options.advise, options.words);
+  } else if (options.advise.empty() && !options.advise_out.empty()) {
+    throw UsageError("--advise-out needs --advise");
+  }
+  if (options.accept || !options.advise.empty()) {
+    // A verdict or a tie needs each case's spread.
     if (parser.app().count("--benchmark_repetitions") == 0) {
-      options.repetitions = 5;
+      options.repetitions = options.accept ? 5 : 3;
       options.display_aggregates_only = options.format == "console";
     }
     if (parser.app().count("--benchmark_min_time") == 0) options.timing.min_seconds = 0.1;

@@ -41,6 +41,8 @@ struct Options {
 
   std::optional<Suite> suite;
   bool accept = false;  // the suite is the families' checks, whatever `suite` says
+  std::string advise;   // a file, for which the adviser has chosen `words`
+  std::string advise_out;
   std::string filter;
   std::optional<int> device;
   std::optional<double> host_peak;  // bytes a second

@@ -152,7 +152,7 @@ class Planner {
       }
     }
     Case next = plan_case(family, point, options_, setup_);
-    next.request = request;
+    if (options_.advise.empty()) next.request = request;
     if (names_.insert(next.name).second) cases_.push_back(std::move(next));
   }
 
@@ -232,7 +232,7 @@ Case plan_case(const Family& family, Point point, const Options& options, const 
     if (!one.point.has(axis)) continue;
     if (axis.kind == Axis::Kind::label) {
       one.label = one.point.spelled(axis);
-    } else {
+    } else if (axis.unnamed.empty() || one.point.spelled(axis) != axis.unnamed) {
       one.name += fmt::format("/{}:{}", axis.name, one.point.spelled(axis));
     }
   }

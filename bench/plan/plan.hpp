@@ -24,7 +24,7 @@ struct Case {
   bool lacks_memory = false;
   bool shrunk_into_cache = false;  // for want of memory, its sizes no longer get it past the caches
   // The cases that one combination of the user's values stands for share a number. At least one
-  // of them must run, and none may lack memory. A suite's cases have no number.
+  // of them must run, and none may lack memory. A suite's or an adviser's cases have no number.
   std::optional<std::size_t> request;
   std::optional<Evidence> evidence;
 };

@@ -39,6 +39,9 @@ std::string context_summary(const Json& context);
 // The lines below them, for --suite=accept.
 std::string verdict_text(const Json& context);
 
+// And for --advise.
+std::string advice_text(const Json& context);
+
 std::string info_text(const Json& context);
 std::string version_text();
 

@@ -142,12 +142,15 @@ std::string Report::render(const std::string& format, bool aggregates_only) cons
   if (format == "csv") return to_csv(all, options_.time_unit);
   return context_summary(results_.context) +
          to_tables(all, results_.machine, {options_.time_unit, options_.grid_choices}) +
-         verdict_text(results_.context);
+         verdict_text(results_.context) + advice_text(results_.context);
 }
 
 void Report::print_tables(std::size_t end) {
   show_progress("");
-  if (options_.format != "console") return;
+  // Advice takes the tables' place, unless the run ends before there is any.
+  const bool advised =
+      !options_.advise.empty() && (!written_ || results_.context.contains("advice"));
+  if (options_.format != "console" || advised) return;
   std::cout << to_tables(rows(printed_, end, options_.display_aggregates_only), results_.machine,
                          {options_.time_unit, options_.grid_choices, wants_color(options_.color)})
             << std::flush;
@@ -172,7 +175,7 @@ Problem Report::write_everything() {
       std::cout << fmt::format("\n{} verified, {} failed, {} skipped\n",
                                results_.count(Status::passed), results_.count(Status::failed),
                                results_.count(Status::skipped))
-                << verdict_text(results_.context);
+                << verdict_text(results_.context) << advice_text(results_.context);
     } else {
       std::cout << render(options_.format, options_.display_aggregates_only);
     }

@@ -13,7 +13,7 @@ namespace memstrata::input {
 // source_plain.cpp elsewhere.
 class Source {
  public:
-  // `extension`, such as ".mtx", says which of an archive's files is meant.
+  // `extension`, such as ".mtx" or "_coord.mtx", says which of an archive's files is meant.
   Source(const std::string& path, const std::string& extension);
   ~Source();
 

@@ -35,7 +35,7 @@ std::vector<Member> likeliest(std::vector<Member> members, const std::string& ex
   };
   // macOS adds a ._NAME to each file.
   prefer([](const Member& one) { return !one.path.filename().string().starts_with("._"); });
-  prefer([&](const Member& one) { return lower_case(one.path.extension().string()) == extension; });
+  prefer([&](const Member& one) { return lower_case(one.path.string()).ends_with(extension); });
   prefer([](const Member& one) { return one.path.stem() == one.path.parent_path().filename(); });
   return members;
 }

@@ -80,6 +80,9 @@ struct Axis {
   std::string_view default_rule;
   Sweep sweep = nullptr;
 
+  // A value that names leave out, so that those from before the axis keep their meaning.
+  std::string_view unnamed;
+
   consteval AxisWord operator[](std::string_view word) const {
     if (!words.contains(word)) throw std::logic_error("the axis has no such word");
     return {name, word};

@@ -15,6 +15,7 @@
 namespace memstrata {
 
 class Files;
+struct Adviser;
 
 // What a point is planned for. All of it outlives the plan.
 struct Setup {
@@ -128,6 +129,9 @@ struct Family {
 
   // Its cases of --suite=accept, if it has any.
   std::function<std::vector<Check>(const Machine&)> checks;
+
+  // Gives the program the option --advise.
+  const Adviser* adviser = nullptr;
 };
 
 }  // namespace memstrata

@@ -81,6 +81,13 @@ KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) 
 #endif
 }
 
+// for_each_index of cpu_vector.hpp, for code that runs on a GPU too.
+template <int Count, class Function>
+KOKKOS_FORCEINLINE_FUNCTION void for_each_of(const Function& function) {
+  if constexpr (Count > 1) for_each_of<Count - 1>(function);
+  function(Count - 1);
+}
+
 // `count` elements of the team's fastest scratch: shared memory on a GPU.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T* team_scratch(const Team& team, std::size_t count) {

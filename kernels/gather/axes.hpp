@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/family/family.hpp"
+#include "kernels/gather/layout/fields.hpp"
 #include "kernels/gather/matrix/matrix.hpp"
 
 namespace memstrata::gather {
@@ -63,7 +64,40 @@ inline constexpr Axis copies{.name = "copies",
                              .meaning = "of the matrix, along the diagonal",
                              .max = max_matrix_size,
                              .default_rule = "enough to exceed the caches"};
+inline constexpr Axis order{.name = "order",
+                            .meaning = "how the matrix's rows and columns are numbered",
+                            .words = {"file", "random", "rcm", "partition", "hilbert"},
+                            .default_rule = "file, or hilbert with coords",
+                            .unnamed = "file"};
+inline constexpr Axis coords{.name = "coords",
+                             .meaning = "a Matrix Market array of the rows' points, for hilbert",
+                             .text = "a path",
+                             .default_rule = "none"};
+inline constexpr Axis layout{.name = "layout",
+                             .meaning = "of the matrix's indices",
+                             .words = {"csr", "sell", "tiles"},
+                             .default_rule = "csr",
+                             .unnamed = "csr"};
+inline constexpr Axis components{.name = "components",
+                                 .meaning = "of each field",
+                                 .max = max_components,
+                                 .default_rule = "1",
+                                 .unnamed = "1"};
+std::vector<Value> default_fields(const Point& point, const Setup& setup);
+inline constexpr Axis fields{.name = "fields",
+                             .meaning = "an array for each component, or each item's together",
+                             .words = {"apart", "interleaved"},
+                             .default_rule = "both, with several components",
+                             .sweep = default_fields};
 }  // namespace axis
+
+using ArrayBytes = std::int64_t (*)(const Shape&);
+
+// Fills in N, K, D, R, U and F of a point without a matrix. With no `chains`, U and F default to 1.
+Shape resolve_window(Point& point, const Device& device, ArrayBytes bytes, bool chains);
+
+// Leaves `fields` in the point only with several components.
+Fields resolve_fields(Point& point);
 
 // For a point with a matrix, whose U and F are filled in.
 Plan plan_matrix(Point& point, const Setup& setup);

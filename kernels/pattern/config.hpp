@@ -47,6 +47,7 @@ struct Config {
   std::int64_t wrap = 1;  // at most `count`
   std::int64_t passes = 1;
   std::int64_t team_limit = 0;
+  bool atomic_writes = false;
   // The keys that define it, as they apply: with defaults, and with a generator's delta.
   Point keys;
 

@@ -23,6 +23,12 @@ constexpr Axis entry{.name = "entry",
                      .min = 0,
                      .max = max_entries - 1,
                      .default_rule = "all"};
+// An option of Spatter's command line, and no key of its files.
+constexpr Axis atomic_writes{.name = "atomic-writes",
+                             .meaning = "1 makes each store an atomic exchange",
+                             .only = {0, 1},
+                             .default_rule = "0",
+                             .unnamed = "0"};
 }  // namespace axis
 
 const Loaded<SpatterFile>& load_file(const Point& point, const Setup& setup) {
@@ -111,7 +117,9 @@ void keep_applied(Point& point, const Entry& entry, Point applied) {
 }
 
 Plan plan(Point& point, const Setup& setup) {
-  const auto [entry, config] = configure_point(point, setup);
+  auto [entry, config] = configure_point(point, setup);
+  if (!config.stores) point.erase(axis::atomic_writes);
+  config.atomic_writes = point.has(axis::atomic_writes) && point.number(axis::atomic_writes) == 1;
   keep_applied(point, entry, config.keys);
   const std::uint64_t seed = point.has(key::seed) ? point.number(key::seed) : setup.seed;
   return {.footprint = footprint_of(config), .create = [setup, seed, config = config] {
@@ -156,6 +164,7 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
 Family family() {
   std::vector<Axis> axes = {axis::file, axis::entry.swept_by(all_entries)};
   axes.insert(axes.end(), key::all.begin(), key::all.end());
+  axes.push_back(axis::atomic_writes);
   return {
       .name = "Pattern",
       .summary = "Gathers and scatters by a repeated pattern of indices, as Spatter defines them.",

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/base/sizes.hpp"
+#include "core/kokkos/atomics.hpp"
 #include "core/kokkos/gpu_instructions.hpp"
 #include "core/kokkos/occupancy.hpp"
 #include "kernels/pattern/arrays.hpp"
@@ -42,8 +43,17 @@ KOKKOS_FORCEINLINE_FUNCTION T* advance(T* word, Index bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<Byte*>(word) + bytes);
 }
 
+template <bool Atomic>
+KOKKOS_FORCEINLINE_FUNCTION void store(Word& target, Word word) {
+  if constexpr (Atomic) {
+    exchange_atomically(target, word);
+  } else {
+    target = word;
+  }
+}
+
 // A thread is one worker. Neighbouring threads take neighbouring slots.
-template <Kind kind>
+template <Kind kind, bool Atomic = false>
 struct TeamKernel : Pass {
   template <int Batch>
   KOKKOS_FORCEINLINE_FUNCTION void move(const Word*& in, Word*& out, Word& own) const {
@@ -59,7 +69,7 @@ struct TeamKernel : Pass {
         own =
             add_in_order(own, words[Batch - 1 - b]);  // The last first, so that all are in flight.
       } else {
-        *out = words[b];
+        store<Atomic>(*out, words[b]);
         out = advance(out, stores.step_bytes);
       }
     }
@@ -119,7 +129,7 @@ struct FoldingKernel : TeamKernel<Kind::gather> {
 };
 
 // A core does a tile of one group's slots, round by round.
-template <Kind kind>
+template <Kind kind, bool Atomic = false>
 struct CoreKernel : Pass {
   static constexpr Index tile = 512;
 
@@ -149,8 +159,8 @@ struct CoreKernel : Pass {
       Word* out = target + round * stores.step;
       for (Index s = 0; s < live; ++s) {
         if constexpr (kind == Kind::gather) own[s] += in[from[s]];
-        if constexpr (kind == Kind::scatter) out[to[s]] = own[s];
-        if constexpr (kind == Kind::both) out[to[s]] = in[from[s]];
+        if constexpr (kind == Kind::scatter) store<Atomic>(out[to[s]], own[s]);
+        if constexpr (kind == Kind::both) store<Atomic>(out[to[s]], in[from[s]]);
       }
     }
     if constexpr (kind == Kind::gather)
@@ -169,7 +179,7 @@ void launch_folding(const std::string& label, int teams, const Pass& pass) {
   Kokkos::parallel_for(label, LeanTeams<gather_team>(teams, warps, warp), kernel);
 }
 
-template <Kind kind>
+template <Kind kind, bool Atomic = false>
 void launch(const std::string& label, const Pass& pass) {
   const Layout& layout = pass.layout;
   if (layout.team_size > 0) {
@@ -178,10 +188,10 @@ void launch(const std::string& label, const Pass& pass) {
     using Policy = std::conditional_t<kind == Kind::gather, LeanTeams<gather_team>, Teams>;
     Policy policy(teams, layout.team_size);
     policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.unused_scratch)));
-    Kokkos::parallel_for(label, policy, TeamKernel<kind>{pass});
+    Kokkos::parallel_for(label, policy, TeamKernel<kind, Atomic>{pass});
   } else if constexpr (!on_gpu) {
     const Index tiles = divide_up(layout.slots, CoreKernel<kind>::tile);
-    Kokkos::parallel_for(label, Range(0, layout.groups * tiles), CoreKernel<kind>{pass});
+    Kokkos::parallel_for(label, Range(0, layout.groups * tiles), CoreKernel<kind, Atomic>{pass});
   }
 }
 
@@ -205,6 +215,10 @@ void run_pass(const Arrays& arrays) {
                   config.count % repetitions * config.length,
                   arrays.layout};
   if (!config.stores) return launch<Kind::gather>("Pattern::gather", pass);
+  if (config.atomic_writes) {
+    if (!config.loads) return launch<Kind::scatter, true>("Pattern::atomic_scatter", pass);
+    return launch<Kind::both, true>("Pattern::atomic_gs", pass);
+  }
   if (!config.loads) return launch<Kind::scatter>("Pattern::scatter", pass);
   launch<Kind::both>("Pattern::gs", pass);
 }

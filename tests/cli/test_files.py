@@ -44,6 +44,11 @@ def test_every_key_works_inline(bench):
     assert (row["label"], row["bytes_per_pass"]) == ("Mine", 8 * 4 * 9)
 
 
+def test_atomic_writes_are_named_only_where_there_are_any(bench):
+    rows = bench.verified("Pattern kernel=gather,scatter pattern=0,1,1,5 delta=1 atomic-writes=0,1")
+    assert [row["name"].partition("nruns:10")[2] for row in rows] == ["", "", "/atomic-writes:1"]
+
+
 def test_equal_work_has_one_name(bench):
     spellings = ["pattern=UNIFORM:8:1:NR", "pattern=uniform:8.0:+1:nr delta=8 delta-gather=4"]
     assert len({tuple(names(bench, "Pattern", *words.split())) for words in spellings}) == 1

@@ -1,35 +1,16 @@
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "kernels/gather/matrix/workload.hpp"
 #include "kernels/gather/variants.hpp"
+#include "tests/files/meshes.hpp"
 #include "tests/kernels/harness.hpp"
 #include "tests/support/machines.hpp"
 
 namespace memstrata::gather {
 namespace {
 
-Matrix with_rows(const std::vector<std::uint32_t>& lengths) {
-  constexpr std::uint32_t columns = 777;
-  std::mt19937 random(1);
-  std::vector<std::uint32_t> offsets = {0};
-  std::vector<std::uint32_t> indices;
-  for (const std::uint32_t length : lengths) {
-    for (std::uint32_t k = 0; k < length; ++k) indices.push_back(random() % columns);
-    offsets.push_back(offsets.back() + length);
-  }
-  return {columns, offsets, indices};
-}
-
-// Rows on both sides of every limit of a block, and a stretch of empty ones.
-Matrix uneven() {
-  std::vector<std::uint32_t> lengths = {0, 1, 255, 256, 257, 3, 1024, 1025, 2048, 2049, 0, 9000};
-  for (std::uint32_t length = 0; length < 70; ++length) lengths.push_back(length);
-  lengths.resize(2500, 0);
-  lengths.resize(3200, 1);
-  return with_rows(lengths);
-}
+using testing::uneven;
+using testing::with_rows;
 
 enum class RowFault {
   none,

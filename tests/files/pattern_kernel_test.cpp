@@ -87,7 +87,8 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
   std::mt19937 random(1);
   const Machine machine = testing::this_machine();
   for (int trial = 0; trial < 200; ++trial) {
-    const Config config = random_config(random);
+    Config config = random_config(random);
+    config.atomic_writes = config.stores && trial % 3 == 0;
     const Layout chosen = choose_layout(config, machine);
     // The GPU's kernel, on a CPU too.
     Layout teams = chosen;

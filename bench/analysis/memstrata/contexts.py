@@ -9,6 +9,7 @@ from .units import byte_size, counted, first_few, number, quantity, rate_unit
 
 # These change from run to run on one machine, or repeat another key.
 INCIDENTAL = {
+    "advice",
     "caches",
     "command_line",
     "date",
@@ -42,7 +43,9 @@ def to_text(key: str, value: object) -> str:
 def facts(run: Run) -> dict[str, str]:
     found = {}
     for key, value in run.context.items():
-        if isinstance(value, dict):
+        if key == "advice" and run.recommendation:
+            found[key] = run.recommendation
+        elif isinstance(value, dict):
             found.update({f"{key}.{part}": to_text(part, one) for part, one in value.items()})
         elif key in ("misses", "undecided") and isinstance(value, list):
             found[key] = str(len(value))

@@ -236,6 +236,12 @@ class Run:
             if isinstance(one, dict) and isinstance(reasons := one.get("reasons"), list)
         ]
 
+    @property
+    def recommendation(self) -> str:
+        """Of bench --advise."""
+        advice = self.context.get("advice")
+        return printable(text_of(advice, "recommendation")) if isinstance(advice, dict) else ""
+
     @cached_property
     def usual_spread(self) -> float:
         """The median of the cases' noise."""

@@ -10,12 +10,13 @@ from .matching import without_file_names
 from .results import Case, Run
 
 # The axes that only say how often the pass is repeated.
-REPEATS = {"Gather": ("R",), "Pattern": ("nruns",)}
+REPEATS = {"Gather": ("R",), "Pattern": ("nruns",), "Scatter": ("R",)}
 # The axes that only say how much data there is. Within the caches, that decides the rate.
 AMOUNTS = {
     "Bandwidth": ("size",),
     "Gather": ("N", "copies"),
     "Pattern": ("count",),
+    "Scatter": ("N", "copies"),
     "Stream": ("size",),
     "VectorAdd": ("millions",),
 }
@@ -31,8 +32,9 @@ def exceeds_caches(run: Run, size: int, times: int) -> bool:
 
 
 def is_global(case: Case) -> bool:
-    """A Gather whose window is all of its entities, however many those are."""
-    return case.family == "Gather" and "D" in case.axes and case.axes["D"] == case.axes.get("N")
+    """Its window is all of its entities, however many those are."""
+    has_window = case.family in ("Gather", "Scatter") and "D" in case.axes
+    return has_window and case.axes["D"] == case.axes.get("N")
 
 
 def pattern_beyond_caches(run: Run, case: Case) -> bool:
@@ -54,8 +56,8 @@ def beyond_caches(run: Run, case: Case) -> bool:
         return pattern_beyond_caches(run, case)
     if case.family == "Bandwidth" and case.axes.get("level") != "dram":
         return False
-    # The indices alone can exceed the caches, while the two arrays that they point into fit.
-    window = 2 * 4 * case.number("S") * case.number("D")
+    # The indices alone can exceed the caches, while the arrays that they point into fit.
+    window = (2 if case.family == "Gather" else 1) * 4 * case.number("S") * case.number("D")
     if is_global(case) and not exceeds_caches(run, window, WINDOW_BEYOND_CACHE):
         return False
     return bool(case.reading("dram_bytes_per_second"))

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/sizes.hpp"
+
 namespace memstrata::gather {
 namespace {
 
@@ -56,6 +58,14 @@ Partition partition(const MatrixCase& one, const BlockLimits& limits) {
 // A row just too long for its lanes makes the most blocks for its entries.
 std::int64_t partition_bytes(const Totals& totals) {
   return (totals.entries / 32 + totals.rows / 128 + 2) * std::int64_t{sizeof(Block)};
+}
+
+std::int64_t matrix_device_bytes(const Totals& one, std::int64_t copies, std::int64_t s,
+                                 bool spmv) {
+  const std::int64_t structure = 4 * (one.entries + one.rows + 1);
+  const std::int64_t rest = spmv ? s * (one.entries + one.columns + one.rows)
+                                 : s * (2 * one.columns + one.rows) + partition_bytes(one);
+  return saturating_sum({saturating_product({copies, structure + rest}), structure});
 }
 
 }  // namespace memstrata::gather

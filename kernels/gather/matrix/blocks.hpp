@@ -47,4 +47,7 @@ Partition partition(const MatrixCase& one, const BlockLimits& limits);
 // The most that a partition and its partial sums take, with the limits of any device.
 std::int64_t partition_bytes(const Totals& totals);
 
+// Of Gather on the copies, and the one that the check reads. An item of a field takes `s` bytes.
+std::int64_t matrix_device_bytes(const Totals& one, std::int64_t copies, std::int64_t s, bool spmv);
+
 }  // namespace memstrata::gather

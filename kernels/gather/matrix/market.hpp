@@ -20,6 +20,9 @@ struct Words {
   std::size_t count = 0;
 };
 
+// In lower case. Comments and blank lines may come first. `form` is what a message asks for.
+std::string find_banner(input::File& file, const char* form);
+
 struct MarketHeader {
   std::string field;
   std::size_t values = 0;  // of an entry, after its row and column

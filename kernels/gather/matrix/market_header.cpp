@@ -16,23 +16,8 @@ const std::map<std::string, bool> mirrored_by_symmetry = {
 
 constexpr const char* banner_form = "%%MatrixMarket matrix coordinate <field> <symmetry>";
 
-// Comments and blank lines may come first.
-std::string find_banner(input::File& file) {
-  while (const auto line = file.next_line()) {
-    if (Words(*line).count > 0) {
-      file.refuse(file.line_number(), fmt::format("expected the banner '{}' before {}", banner_form,
-                                                  input::excerpt(*line)));
-    }
-    std::string text = input::keyword(*line);
-    text.erase(0, text.find_first_not_of("% \t"));
-    if (Words(text).first[0] == "matrixmarket") return text;
-  }
-  file.refuse(file.line_number(),
-              fmt::format("the file ends without the banner '{}'", banner_form));
-}
-
 void read_banner(input::File& file, MarketHeader& header) {
-  const std::string banner = find_banner(file);
+  const std::string banner = find_banner(file, banner_form);
   const Words words(banner);
   const auto require = [&file](bool holds, const std::string& cause) {
     if (!holds) file.refuse(file.line_number(), cause);
@@ -95,6 +80,19 @@ Words::Words(std::string_view line) {
     while (at < line.size() && !is_blank(line[at]) && line[at] != '%') ++at;
     if (count < first.size()) first[count] = line.substr(start, at - start);
   }
+}
+
+std::string find_banner(input::File& file, const char* form) {
+  while (const auto line = file.next_line()) {
+    if (Words(*line).count > 0) {
+      file.refuse(file.line_number(),
+                  fmt::format("expected the banner '{}' before {}", form, input::excerpt(*line)));
+    }
+    std::string text = input::keyword(*line);
+    text.erase(0, text.find_first_not_of("% \t"));
+    if (Words(text).first[0] == "matrixmarket") return text;
+  }
+  file.refuse(file.line_number(), fmt::format("the file ends without the banner '{}'", form));
 }
 
 MarketHeader read_market_header(input::File& file) {

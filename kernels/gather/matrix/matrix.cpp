@@ -20,10 +20,8 @@ std::int64_t median_length(const std::vector<std::uint32_t>& offsets) {
 
 }  // namespace
 
-Matrix::Matrix(std::int64_t column_count, std::vector<std::uint32_t> row_offsets,
-               std::vector<std::uint32_t> entry_columns)
-    : offsets(std::move(row_offsets)),
-      indices(std::move(entry_columns)),
+Matrix::Matrix(std::int64_t column_count, Numbers row_offsets, Numbers entry_columns)
+    : Sparsity{column_count, std::move(row_offsets), std::move(entry_columns)},
       totals{std::ssize(offsets) - 1, column_count, std::ssize(indices)},
       median_row(median_length(offsets)) {
   const auto real = [](std::int64_t number) { return static_cast<double>(number); };

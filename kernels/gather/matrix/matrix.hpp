@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <limits>
 #include <string>
-#include <vector>
 
 #include "core/family/workload.hpp"
+#include "kernels/gather/matrix/sparsity.hpp"
 #include "kernels/gather/work.hpp"
 
 namespace memstrata::gather {
@@ -14,13 +14,10 @@ namespace memstrata::gather {
 // and signed in Kokkos Kernels.
 inline constexpr std::int64_t max_matrix_size = std::numeric_limits<std::int32_t>::max() - 1;
 
-// Where a sparse matrix has entries, in compressed rows. Each row's columns ascend.
-struct Matrix {
-  Matrix(std::int64_t column_count, std::vector<std::uint32_t> row_offsets,
-         std::vector<std::uint32_t> entry_columns);
+// Each row's columns ascend.
+struct Matrix : Sparsity {
+  Matrix(std::int64_t column_count, Numbers row_offsets, Numbers entry_columns);
 
-  std::vector<std::uint32_t> offsets;  // one more than the rows
-  std::vector<std::uint32_t> indices;
   Totals totals;
   std::int64_t longest_row = 0;
   std::int64_t median_row = 0;

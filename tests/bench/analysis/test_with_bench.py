@@ -1,8 +1,11 @@
 """The files that today's bench writes."""
 
 import csv
+import html
 import io
+import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +13,7 @@ from pathlib import Path
 import pytest
 
 GOOGLES = Path(os.environ.get("GOOGLE_BENCHMARK_COMPARE", "/usr/share/benchmark/compare.py"))
+MATRICES = Path(__file__).parents[3] / "examples" / "matrices"
 CASES = "Stream copy 1MiB Gather N=1e4 K=4 D=1,4,16 R=1 Latency size=16KiB,64KiB Flops S=1"
 
 
@@ -46,6 +50,29 @@ def test_a_folder_of_runs_is_a_fleet(measure, fleet, tmp_path):
     assert "among 1 host" in fleet(folder, "--expect", baseline, "--tolerance=100%").stdout
     measure("results/", "Faulty wrong", "FAULTY_BENCH", code=1)
     assert "it is wrong" in fleet(folder, code=3).stdout
+
+
+def test_the_walk_through_renumbers_a_mesh_as_bench_did(measure, report, tmp_path):
+    def example(script, *arguments):
+        subprocess.run([sys.executable, MATRICES / script, *arguments], cwd=tmp_path, check=True)
+
+    def distance(line):
+        rows = json.loads(measure("one.json", f"Gather copies=1 {line}").read_text())["benchmarks"]
+        return rows[0]["index_distance_mean"]
+
+    example("make_grid.py", "grid", "9")
+    line = "--advise=grid.mtx coords=grid_coord.mtx copies=2 --advise-out=order.mtx"
+    advised = measure("advice.json", line)
+    report(advised, "-o", "page.html", "--plots", "plots")
+    names = {path.stem for path in (tmp_path / "plots").iterdir()}
+    assert names == {"advice-for-gather", "advice-for-scatter"}
+    sentence = json.loads(advised.read_text())["context"]["advice"]["recommendation"]
+    assert sentence in html.unescape((tmp_path / "page.html").read_text())
+
+    example("renumber.py", "grid.mtx", "order.mtx", "renumbered.mtx")
+    order = re.search(r"order=\w+", (tmp_path / "order.mtx").read_text())[0]
+    as_bench_has_it = distance(f"matrix=grid.mtx coords=grid_coord.mtx {order}")
+    assert distance("matrix=renumbered.mtx") == as_bench_has_it
 
 
 def test_a_failure_is_a_regression(measure, compare):

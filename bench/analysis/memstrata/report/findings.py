@@ -210,6 +210,8 @@ def alarms(run: Run) -> list[str]:
 
 def findings(run: Run) -> list[str]:
     """What matters most comes first: every topic has one sentence before any has two."""
+    if run.recommendation:
+        return [*alarms(run), run.recommendation]
     topics = (streams, levels, gathers, link, memory_types, heaps, service)
     turns = zip_longest(*(topic(run) for topic in topics))
     return alarms(run) + [sentence for sentence in chain.from_iterable(turns) if sentence]

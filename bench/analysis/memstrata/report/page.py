@@ -11,6 +11,7 @@ from ..results import Case, Run, grouped
 from . import glance, machines
 from .findings import MOST_OPENING, alarms, findings, miss_text
 from .plots import (
+    advice,
     allocators,
     bars,
     gather,
@@ -43,7 +44,7 @@ FLAG_MEANINGS = {
 
 def draw(runs: Sequence[Run], traces: Sequence[Trace]) -> list[Plot]:
     use_style()
-    topics = (hierarchy, node, roofline, gather, memory_types, link, allocators, service)
+    topics = (advice, hierarchy, node, roofline, gather, memory_types, link, allocators, service)
     plots = [plot for topic in topics for plot in topic.plots(runs)]
     plots += power.plots(runs, traces) + ranks.plots(runs)
     plots += bars.remaining(runs, {case for plot in plots for case in plot.shown})

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ...results import Case, Setting, Value
+from ...results import Case, Setting, grouped
 from ...units import describe
 
 
@@ -30,10 +30,11 @@ def common(cases: Sequence[Case]) -> str:
 
 def varying_names(cases: Sequence[Case]) -> dict[str, str]:
     """Names each case by its label, and by every axis that varies among those with that label."""
-    values: dict[tuple[str, str], set[Value]] = {}
-    for case in cases:
-        for axis, value in case.axes.items():
-            values.setdefault((case.label, axis), set()).add(value)
+    values = {
+        (label, axis): {case.axes.get(axis) for case in group}
+        for label, group in grouped(cases, lambda case: case.label).items()
+        for axis in {axis for case in group for axis in case.axes}
+    }
     names = {}
     for case in cases:
         setting = tuple(item for item in case.without() if len(values[case.label, item[0]]) > 1)

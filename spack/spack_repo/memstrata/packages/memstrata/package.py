@@ -66,6 +66,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("fmt@9:")
     depends_on("hwloc@2:")
     depends_on("libarchive@3.3.3:")
+    depends_on("metis@5:")
     depends_on("nlohmann-json@3.10:")
     depends_on("mpi@3:", when="+mpi")
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/kokkos/kokkos.hpp"
+
+// Atomic instructions on every backend. A Kokkos with only Serial would make its own plain.
+namespace memstrata {
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void add_atomically(T& target, T value) {
+#ifdef MEMSTRATA_DEVICE_CODE
+  Kokkos::atomic_add(&target, value);
+#else
+  std::atomic_ref(target).fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void exchange_atomically(T& target, T value) {
+#ifdef MEMSTRATA_DEVICE_CODE
+  Kokkos::atomic_exchange(&target, value);
+#else
+  std::atomic_ref(target).exchange(value, std::memory_order_relaxed);
+#endif
+}
+
+}  // namespace memstrata

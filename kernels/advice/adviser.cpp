@@ -1,0 +1,155 @@
+#include "kernels/advice/adviser.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "core/base/errors.hpp"
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+#include "kernels/advice/ranking.hpp"
+#include "kernels/gather/axes.hpp"
+#include "kernels/gather/matrix/choice.hpp"
+
+namespace memstrata::advice {
+namespace {
+
+namespace axis = gather::axis;
+
+// The first of each family is what most codes have: the file's order, in CSR, with atomics.
+const std::vector<std::vector<std::string>> sweeps = {
+    {"Gather", "layout=csr,sell,tiles"},
+    {"Scatter", "variant=atomic", "layout=csr,tiles"},
+    {"Scatter", "variant=scatter_view,coloured", "layout=csr"},
+    {"Scatter", "variant=transposed", "layout=csr,sell,tiles"}};
+
+std::vector<std::string> choose(const std::string& path, const std::vector<std::string>& words) {
+  std::map<std::string, std::string> given;
+  for (const std::string& word : words) {
+    const std::size_t mark = word.find('=');
+    const std::string name = lower_case(word.substr(0, mark));
+    const bool is_count = name == "s" || name == axis::copies.name || name == axis::components.name;
+    if (mark == std::string::npos ||
+        (!is_count && name != axis::coords.name && name != axis::order.name)) {
+      throw UsageError(
+          "--advise chooses its own cases, and takes only coords=, order=, components=, copies= "
+          "and S=, not " +
+          quoted_input(word));
+    }
+    const bool is_sweep =
+        word.find(',') != std::string::npos || word.find("..") != std::string::npos;
+    if (!given.emplace(name, word.substr(mark + 1)).second || (is_count && is_sweep)) {
+      throw UsageError(quoted_input(word) + ": --advise ranks one mesh, so give one value");
+    }
+  }
+  given.emplace("order", given.contains("coords") ? "rcm,partition,hilbert" : "rcm,partition");
+  given["order"].insert(0, "file,");
+  given["matrix"] = path;
+  std::vector<std::string> selection;
+  for (const auto& sweep : sweeps) {
+    selection.insert(selection.end(), sweep.begin(), sweep.end());
+    for (const auto& [name, value] : given) selection.push_back(fmt::format("{}={}", name, value));
+  }
+  return selection;
+}
+
+gather::MatrixChoice matrix_of(const Candidate& candidate, const Setup& setup) {
+  Point point = candidate.point;
+  return {point, setup, [](const gather::Totals&, std::int64_t) { return 0; }};
+}
+
+// A GPU's L1 keeps nothing from one pass to the next.
+std::string cache_note(const gather::MatrixChoice& mesh, const Device& device) {
+  const gather::Totals& one = mesh.original().totals;
+  const std::int64_t fields =
+      mesh.fields.components * mesh.shape.scalar_bytes() * (one.rows + 2 * one.columns);
+  const std::int64_t whole = fields + 4 * (one.entries + one.rows);
+  const auto holder = [&device](std::int64_t bytes) -> std::string {
+    for (const Cache& cache : device.caches) {
+      const std::int64_t room = cache.bytes * cache.instances;
+      if (bytes > room || (device.is_gpu && cache.level == 1)) continue;
+      return fmt::format("L{} ({})", cache.level, format_bytes(room));
+    }
+    return "no cache";
+  };
+  std::string text =
+      fmt::format("With Gather's fields in CSR, your mesh takes {}", format_bytes(whole));
+  if (!device.knows_caches()) return text + "; this machine's caches are not known.";
+  text += ", and would fit " + holder(whole);
+  if (holder(fields) != holder(whole)) {
+    text += fmt::format("; the fields alone take {}, and would fit {}", format_bytes(fields),
+                        holder(fields));
+  }
+  if (mesh.copies == 1) return text + '.';
+  return fmt::format(
+      "{}. The times are from {} copies, as when other work empties the caches between passes. "
+      "Add copies=1 to rank the mesh alone.",
+      text, mesh.copies);
+}
+
+// A line for each cause, with what all its cases have in common.
+void add_omissions(const std::vector<Candidate>& candidates, std::vector<std::string>& notes) {
+  std::map<std::string, std::vector<const Candidate*>> by_cause;
+  for (const Candidate& one : candidates) {
+    if (one.repetitions.empty()) by_cause[one.why_not].push_back(&one);
+  }
+  for (const auto& [cause, group] : by_cause) {
+    std::vector<std::string> settings;
+    for (const Axis& varied : {axis::order, axis::variant, axis::layout}) {
+      const std::string setting = group[0]->point.describe({varied});
+      const auto has_it = [&](const Candidate* one) {
+        return one->point.describe({varied}) == setting;
+      };
+      if (std::ranges::all_of(group, has_it)) settings.push_back(setting);
+    }
+    notes.push_back(fmt::format("Not ranked, {} case{}{}{}: {}.", group.size(),
+                                group.size() == 1 ? "" : "s", settings.empty() ? "" : " with ",
+                                fmt::join(settings, " "), cause));
+  }
+}
+
+std::string permutation_text(const gather::Numbers& old_rows, const std::string& order) {
+  std::string text = fmt::format(
+      "%%MatrixMarket matrix array integer general\n"
+      "% order={}: entry i is the old row, from 1, that becomes row i\n{} 1\n",
+      order, old_rows.size());
+  for (const std::uint32_t row : old_rows)
+    fmt::format_to(std::back_inserter(text), "{}\n", row + 1);
+  return text;
+}
+
+Advice conclude(const std::vector<Candidate>& candidates, const Setup& setup) {
+  const auto [rankings, recommendation, chosen] = rank(candidates);
+  Advice advice{rankings, {}, recommendation};
+  add_omissions(candidates, advice.notes);
+  if (chosen == nullptr) {
+    advice.recommendation = "No recommendation, since the file's order in CSR was not measured.";
+    return advice;
+  }
+  const gather::MatrixChoice mesh = matrix_of(*chosen, setup);
+  const Point& point = chosen->point;
+  const bool is_square = mesh.original().rows() == mesh.original().columns;
+  const auto has_coords = [](const Candidate& one) { return one.point.has(axis::coords); };
+  if (is_square && std::ranges::none_of(candidates, has_coords)) {
+    advice.notes.emplace_back("With coords=FILE, order=hilbert is tried too.");
+  }
+  advice.notes.push_back(cache_note(mesh, setup.machine.device));
+  advice.file = [mesh, order = point.word(axis::order)] {
+    if (order != axis::order["file"].word)
+      return permutation_text(mesh.reordered().old_rows, order);
+    gather::Numbers same(mesh.original().rows());
+    std::iota(same.begin(), same.end(), 0);
+    return permutation_text(same, order);
+  };
+  return advice;
+}
+
+}  // namespace
+
+const Adviser mesh_adviser{"Rank the orders and layouts of that mesh; takes coords=FILE",
+                           "Write the recommended order there", choose, conclude};
+
+}  // namespace memstrata::advice

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/family/adviser.hpp"
+
+namespace memstrata::advice {
+
+// Which order and layout a mesh should have, for gather and for scatter.
+extern const Adviser mesh_adviser;
+
+}  // namespace memstrata::advice

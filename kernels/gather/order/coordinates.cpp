@@ -1,0 +1,96 @@
+#include "kernels/gather/order/coordinates.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "core/base/digest.hpp"
+#include "core/base/words.hpp"
+#include "kernels/gather/matrix/market.hpp"
+
+namespace memstrata::gather {
+namespace {
+
+void read_array_banner(input::File& file) {
+  constexpr const char* form = "%%MatrixMarket matrix array real general";
+  const std::set<std::string_view> fields = {"real", "double", "integer", "unsigned-integer"};
+  const std::string banner = find_banner(file, form);
+  const Words words(banner);
+  if (words.count != 5 || words.first[1] != "matrix" || words.first[2] != "array" ||
+      !fields.contains(words.first[3]) || words.first[4] != "general") {
+    file.refuse(file.line_number(),
+                fmt::format("coordinates are a dense array, with the banner '{}'", form));
+  }
+}
+
+std::pair<std::int64_t, std::int64_t> read_array_sizes(input::File& file) {
+  while (const auto line = file.next_line()) {
+    const Words words(*line);
+    if (words.count == 0) continue;
+    const std::int64_t rows = input::whole_number(words.first[0]).value_or(0);
+    const std::int64_t columns = input::whole_number(words.first[1]).value_or(0);
+    const auto [fewer, more] = std::minmax(rows, columns);
+    if (words.count != 2 || fewer < 1 || fewer > max_dimensions || more > max_matrix_size) {
+      file.refuse(file.line_number(),
+                  fmt::format("expected the numbers of points (1 to {}) and of dimensions (1 to "
+                              "{}), found {}",
+                              max_matrix_size, max_dimensions, input::excerpt(*line)));
+    }
+    return {rows, columns};
+  }
+  file.refuse(file.line_number(), "the file ends before the line of sizes; is it truncated?");
+}
+
+std::vector<double> read_array_values(input::File& file, std::int64_t count) {
+  std::vector<double> values;
+  while (const auto line = file.next_line()) {
+    const Words words(*line);
+    if (words.count == 0) continue;
+    // A point a line would be read in the wrong order, with no sign of it.
+    if (words.count > 1) {
+      file.refuse(file.line_number(), "an array has one number a line, column after column");
+    }
+    if (std::ssize(values) == count) {
+      file.refuse(file.line_number(),
+                  fmt::format("more numbers than the {} that the sizes promise", count));
+    }
+    const auto value = input::real_number(words.first[0]);
+    if (!value || !std::isfinite(*value)) {
+      file.refuse(file.line_number(),
+                  "the coordinate " + input::excerpt(words.first[0]) + " is no finite number");
+    }
+    values.push_back(*value + 0.0);  // -0 has the digest of 0.
+  }
+  if (std::ssize(values) < count) {
+    file.refuse(file.line_number(),
+                fmt::format("the file ends after {} of {} numbers; is it truncated?", values.size(),
+                            count));
+  }
+  return values;
+}
+
+}  // namespace
+
+Coordinates read_coordinates(input::File& file) {
+  read_array_banner(file);
+  const auto [rows, columns] = read_array_sizes(file);
+  const bool by_rows = columns <= max_dimensions;
+  Coordinates result{by_rows ? rows : columns, static_cast<int>(by_rows ? columns : rows),
+                     read_array_values(file, rows * columns)};
+  if (!by_rows) {
+    const std::vector<double> by_point = result.values;
+    for (std::int64_t v = 0; v < rows * columns; ++v) {
+      result.values[v % rows * columns + v / rows] = by_point[v];
+    }
+  }
+  input::Digest digest;
+  digest.add(result.dimensions);
+  for (const double value : result.values) digest.add(std::bit_cast<std::int64_t>(value));
+  result.digest = digest.text();
+  return result;
+}
+
+}  // namespace memstrata::gather

@@ -1,0 +1,67 @@
+#include <metis.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <memory>
+#include <new>
+#include <numeric>
+
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
+#include "kernels/gather/order/graph_orders.hpp"
+
+namespace memstrata::gather {
+namespace {
+
+// METIS takes over SIGTERM and SIGABRT, and jumps out of its handler. In this process, a
+// scheduler's signal would then crash another thread before the results are saved. So it runs in a
+// child.
+std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts) {
+  std::vector<idx_t> offsets(graph.offsets.begin(), graph.offsets.end());
+  std::vector<idx_t> neighbours(graph.indices.begin(), graph.indices.end());
+  auto vertices = static_cast<idx_t>(graph.rows());
+  const std::size_t bytes = (vertices + 1) * sizeof(idx_t);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  const std::shared_ptr<void> mapped(memory, [bytes](void* start) { munmap(start, bytes); });
+  auto* const part_of = static_cast<idx_t*>(memory);
+  idx_t& status = part_of[vertices];
+
+  const pid_t child = fork();
+  if (child < 0) throw Unavailable("the process for METIS could not start");
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(STDERR_FILENO, STDOUT_FILENO);  // METIS prints its complaints.
+    idx_t constraints = 1;
+    idx_t cut = 0;
+    status =
+        METIS_PartGraphKway(&vertices, &constraints, offsets.data(), neighbours.data(), nullptr,
+                            nullptr, nullptr, &parts, nullptr, nullptr, nullptr, &cut, part_of);
+    _exit(0);
+  }
+  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
+  if (status != METIS_OK) throw Unavailable("METIS could not partition this graph");
+  return {part_of, part_of + vertices};
+}
+
+}  // namespace
+
+Numbers partition_order(const Sparsity& graph, std::int64_t part_size) {
+  Numbers order(graph.rows());
+  std::iota(order.begin(), order.end(), 0);
+  const auto parts = static_cast<idx_t>(divide_up(graph.rows(), part_size));
+  if (parts == 1 || graph.indices.empty()) return order;
+  const std::vector<idx_t> part_of = find_parts(graph, parts);
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t vertex) { return part_of[vertex]; });
+  return order;
+}
+
+}  // namespace memstrata::gather
