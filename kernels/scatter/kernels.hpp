@@ -24,7 +24,7 @@ struct Direct {
   KOKKOS_FORCEINLINE_FUNCTION Direct access() const { return {}; }
 
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION static void add(Direct /*access*/, T* output, std::uint32_t at,
+  KOKKOS_FORCEINLINE_FUNCTION static void add(Direct /*access*/, T* output, std::size_t at,
                                               T value) {
     if constexpr (Atomic) {
       add_atomically(output[at], value);
@@ -41,31 +41,31 @@ struct ThroughView {
   KOKKOS_FORCEINLINE_FUNCTION auto access() const { return view.access(); }
 
   template <class Access, class T>
-  KOKKOS_FORCEINLINE_FUNCTION static void add(const Access& access, T* /*output*/, std::uint32_t at,
+  KOKKOS_FORCEINLINE_FUNCTION static void add(const Access& access, T* /*output*/, std::size_t at,
                                               T value) {
     access(at) += value;
   }
 };
 
-template <class T, class Adder, class Rows, int Most>
+template <class T, class Adder, class Rows, class Form>
 struct AddKernel {
   Additions<T> pass;
   Rows walk;
   Adder adder;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index worker) const {
-    T values[Rows::lanes][Most] = {};
+    T values[Rows::lanes][Form::most] = {};
     for_each_of<Rows::lanes>([&](int lane) {
       const std::uint32_t row = walk.target(worker, lane);
       if (row == no_row) return;
-      gather::for_each_component<Most>(
-          pass.components, [&](int c) { values[lane][c] = pass.values[pass.in(row, c)]; });
+      Form::each(pass.components,
+                 [&](int c) { values[lane][c] = pass.values[Form::at(pass.in, row, c)]; });
     });
     const auto access = adder.access();
     walk.each(worker, [&](int lane, std::uint32_t j) {
       if (!std::is_same_v<Rows, gather::RowWalk> && j == pass.padding) return;
-      gather::for_each_component<Most>(pass.components, [&](int c) {
-        Adder::add(access, pass.output, Most == 1 ? j : pass.out(j, c), values[lane][c]);
+      Form::each(pass.components, [&](int c) {
+        Adder::add(access, pass.output, Form::at(pass.out, j, c), values[lane][c]);
       });
     });
   }

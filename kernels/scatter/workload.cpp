@@ -17,9 +17,9 @@ template <class T, class Adder, class Launch>
 void with_kernel(const Stored& stored, const Additions<T>& pass, const Adder& adder,
                  const Launch& launch) {
   with_walk(stored, [&](const auto& walk) {
-    gather::with_components(pass.components, [&](auto most) {
+    gather::with_form(pass.components, pass.in, [&](auto form) {
       using Rows = std::decay_t<decltype(walk)>;
-      launch(AddKernel<T, Adder, Rows, decltype(most)::value>{pass, walk, adder});
+      launch(AddKernel<T, Adder, Rows, decltype(form)>{pass, walk, adder});
     });
   });
 }

@@ -12,14 +12,14 @@ struct SplitItems {
   const T* a;
   const T* b;
 
-  KOKKOS_FORCEINLINE_FUNCTION Pair<T> operator[](std::uint32_t j) const { return {a[j], b[j]}; }
+  KOKKOS_FORCEINLINE_FUNCTION Pair<T> operator[](std::size_t j) const { return {a[j], b[j]}; }
 };
 
 template <class Item>
 struct WholeItems {
   const Item* items;
 
-  KOKKOS_FORCEINLINE_FUNCTION Item operator[](std::uint32_t j) const { return items[j]; }
+  KOKKOS_FORCEINLINE_FUNCTION Item operator[](std::size_t j) const { return items[j]; }
 };
 
 template <class T>
@@ -43,23 +43,22 @@ struct RowSums {
   int components;
 };
 
-template <class T, class Source, class Rows, int Most>
+template <class T, class Source, class Rows, class Form>
 struct SumKernel {
   RowSums<T, Source> pass;
   Rows walk;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index worker) const {
-    T sums[Rows::lanes][Most] = {};
+    T sums[Rows::lanes][Form::most] = {};
     walk.each(worker, [&](int lane, std::uint32_t j) {
-      for_each_component<Most>(pass.components, [&](int c) {
-        sums[lane][c] += term_of(pass.source[Most == 1 ? j : pass.in(j, c)]);
-      });
+      Form::each(pass.components,
+                 [&](int c) { sums[lane][c] += term_of(pass.source[Form::at(pass.in, j, c)]); });
     });
     for_each_of<Rows::lanes>([&](int lane) {
       const std::uint32_t row = walk.target(worker, lane);
       if (row == no_row) return;
-      for_each_component<Most>(pass.components,
-                               [&](int c) { pass.output[pass.out(row, c)] = sums[lane][c]; });
+      Form::each(pass.components,
+                 [&](int c) { pass.output[Form::at(pass.out, row, c)] = sums[lane][c]; });
     });
   }
 };
@@ -113,8 +112,8 @@ void sum_rows(const std::string& label, const Stored& stored, const RowSums<T, S
     for_each_tile<decltype(pass.source[0])>(label, stored, TileSums<T, Source>{pass});
   } else {
     with_walk(stored, [&](const auto& walk) {
-      with_components(pass.components, [&](auto most) {
-        using Kernel = SumKernel<T, Source, std::decay_t<decltype(walk)>, decltype(most)::value>;
+      with_form(pass.components, pass.in, [&](auto form) {
+        using Kernel = SumKernel<T, Source, std::decay_t<decltype(walk)>, decltype(form)>;
         for_each_worker(label, walk.workers, Kernel{pass, walk});
       });
     });

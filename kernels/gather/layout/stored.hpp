@@ -58,13 +58,22 @@ struct Walk {
   KOKKOS_FORCEINLINE_FUNCTION void each(Index worker, const Visit& visit) const {
     const Index slice = worker >> shift();
     const Step* next = steps + (Index{starts[slice]} << shift()) + (worker - first_worker(slice));
-    for (std::uint32_t left = starts[slice + 1] - starts[slice]; left > 0; --left) {
+    std::uint32_t left = starts[slice + 1] - starts[slice];
+    // Several numbers are loaded before the first visit, whose store would hold the others up.
+    if constexpr (Lanes * Depth == 1) {
+      for (; left >= 4; left -= 4, next += 4) {
+        Number numbers[4];
+        for_each_of<4>([&](int m) { numbers[m] = next[m].number[0]; });
+        for_each_of<4>([&](int m) { visit(0, numbers[m]); });
+      }
+    }
+    for (; left > 0; --left, next += Index{1} << shift()) {
 #ifdef MEMSTRATA_DEVICE_CODE
       const Step step = *next;
 #else
-      const Step& step = *next;
+      Step step;
+      for_each_of<Lanes * Depth>([&](int m) { step.number[m] = next->number[m]; });
 #endif
-      next += Index{1} << shift();
       for_each_of<Lanes * Depth>([&](int m) { visit(m % Lanes, step.number[m]); });
     }
   }
@@ -91,19 +100,36 @@ void with_walk(const Stored& stored, const Function& function) {
   function(SliceWalk<std::uint32_t>(stored, stored.indices));
 }
 
-// Calls `function` with a constant `Most`, of which at least half are in use.
-template <class Function>
-void with_components(int components, const Function& function) {
-  if (components == 1) return function(std::integral_constant<int, 1>());
-  if (components <= 3) return function(std::integral_constant<int, 3>());
-  function(std::integral_constant<int, max_components>());
-}
+// What a kernel knows of its fields when it is compiled. Of interleaved ones it knows the number,
+// so that it can take them as a vector. Otherwise at least half of `Most` are in use.
+template <int Most, bool Interleaved>
+struct Form {
+  static constexpr int most = Most;
 
-template <int Most, class Function>
-KOKKOS_FORCEINLINE_FUNCTION void for_each_component(int components, const Function& function) {
-  for_each_of<Most>([&](int c) {
-    if (2 * c < Most || c < components) function(c);
-  });
+  // Calls function(c) for each component.
+  template <class Function>
+  KOKKOS_FORCEINLINE_FUNCTION static void each(int components, const Function& function) {
+    for_each_of<Most>([&](int c) {
+      if (Interleaved || 2 * c < Most || c < components) function(c);
+    });
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static std::size_t at(Strides strides, std::size_t i, std::size_t c) {
+    return Interleaved ? i * Most + c : i + c * strides.component;
+  }
+};
+
+// Calls `function` with the Form of fields that have these strides.
+template <int Most = max_components, class Function>
+void with_form(int components, Strides strides, const Function& function) {
+  if constexpr (Most > 1) {
+    if (strides.item == Most) return function(Form<Most, true>());
+    with_form<Most - 1>(components, strides, function);
+  } else if (components == 1) {
+    function(Form<1, false>());
+  } else {
+    components <= 3 ? function(Form<3, false>()) : function(Form<max_components, false>());
+  }
 }
 
 // A core takes many workers in one call, with its own copy of the kernel's pointers.

@@ -11,7 +11,14 @@ Sparsity transposed(const Sparsity& matrix) {
   for (const std::uint32_t j : matrix.indices) ++result.offsets[j];
   std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
   for (auto i = static_cast<std::uint32_t>(matrix.rows()); i-- > 0;) {
-    for (const std::uint32_t j : matrix.row(i)) result.indices[--result.offsets[j]] = i;
+    for (std::uint32_t entry = matrix.offsets[i + 1]; entry-- > matrix.offsets[i];) {
+      // In a file with no order, both accesses miss the caches.
+      if (entry >= 32) {
+        __builtin_prefetch(&result.offsets[matrix.indices[entry - 32]]);
+        __builtin_prefetch(&result.indices[result.offsets[matrix.indices[entry - 16]] - 1]);
+      }
+      result.indices[--result.offsets[matrix.indices[entry]]] = i;
+    }
   }
   return result;
 }
