@@ -316,6 +316,9 @@ Options parse_options(const std::vector<std::string>& command_line,
     options.timing = {.iterations = 1, .warm_up_seconds = 0};
     options.repetitions = 1;
   }
+  if (!options.advise.empty() && options.repetitions == 1) {
+    throw UsageError("--advise needs two repetitions or more, to tell a gain from noise");
+  }
   return options;
 }
 

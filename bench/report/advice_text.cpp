@@ -12,7 +12,7 @@ namespace {
 std::string ranking_table(const Json& ranking) {
   const Json& entries = ranking.at("entries");
   std::vector<std::vector<std::string>> rows = {
-      {"", "", "time/pass", "range", "gain", "preparing", "pays after", ""}};
+      {"", "", "time/pass", "range", "gain", "preparing", "passes to pay", ""}};
   for (const Json& entry : entries) {
     const int place = entry.at("place");
     const auto number = [&entry](const char* key) { return entry.at(key).get<double>(); };
@@ -25,12 +25,11 @@ std::string ranking_table(const Json& ranking) {
          entry.at("choice"), format_seconds(number("seconds")), fmt::format("{:.0f}%", 100 * range),
          fmt::format("{:.2f}", number("gain")),
          number("prepare_seconds") > 0 ? format_seconds(number("prepare_seconds")) : "",
-         entry.contains("passes_to_pay") ? fmt::format("{:.0f} passes", number("passes_to_pay"))
-                                         : "",
+         entry.contains("passes_to_pay") ? fmt::format("{:.0f}", number("passes_to_pay")) : "",
          entry.at("disturbed") == true ? "disturbed by other work" : ""});
   }
   return fmt::format(
-      "\nOne {} over one copy, beside {}\n{}", ranking.at("subject").get<std::string>(),
+      "\nOne {} over one copy; the baseline is {}\n{}", ranking.at("subject").get<std::string>(),
       ranking.at("baseline").get<std::string>(), align_columns(rows, "rlrrrrrl", "  "));
 }
 

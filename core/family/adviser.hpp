@@ -53,7 +53,7 @@ struct Adviser {
   std::vector<std::string> (*choose)(const std::string& path,
                                      const std::vector<std::string>& words);
 
-  Advice (*conclude)(const std::vector<Candidate>& candidates, const Setup& setup);
+  Advice (*conclude)(std::vector<Candidate> candidates, const Setup& setup);
 };
 
 // The first that any family has, or null.

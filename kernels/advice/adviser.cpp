@@ -11,8 +11,8 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "kernels/advice/ranking.hpp"
-#include "kernels/gather/axes.hpp"
 #include "kernels/gather/matrix/choice.hpp"
+#include "kernels/scatter/axes.hpp"
 
 namespace memstrata::advice {
 namespace {
@@ -32,11 +32,11 @@ std::vector<std::string> choose(const std::string& path, const std::vector<std::
     const std::size_t mark = word.find('=');
     const std::string name = lower_case(word.substr(0, mark));
     const bool is_count = name == "s" || name == axis::copies.name || name == axis::components.name;
-    if (mark == std::string::npos ||
+    if (mark == std::string::npos || mark + 1 == word.size() ||
         (!is_count && name != axis::coords.name && name != axis::order.name)) {
       throw UsageError(
           "--advise chooses its own cases, and takes only coords=, order=, components=, copies= "
-          "and S=, not " +
+          "and S= with their values, not " +
           quoted_input(word));
     }
     const bool is_sweep =
@@ -62,7 +62,7 @@ gather::MatrixChoice matrix_of(const Candidate& candidate, const Setup& setup) {
 }
 
 // A GPU's L1 keeps nothing from one pass to the next.
-std::string cache_note(const gather::MatrixChoice& mesh, const Device& device) {
+std::vector<std::string> cache_notes(const gather::MatrixChoice& mesh, const Device& device) {
   const gather::Totals& one = mesh.original().totals;
   const std::int64_t fields =
       mesh.fields.components * mesh.shape.scalar_bytes() * (one.rows + 2 * one.columns);
@@ -77,17 +77,17 @@ std::string cache_note(const gather::MatrixChoice& mesh, const Device& device) {
   };
   std::string text =
       fmt::format("With Gather's fields in CSR, your mesh takes {}", format_bytes(whole));
-  if (!device.knows_caches()) return text + "; this machine's caches are not known.";
+  if (!device.knows_caches()) return {text + "; this machine's caches are not known."};
   text += ", and would fit " + holder(whole);
   if (holder(fields) != holder(whole)) {
     text += fmt::format("; the fields alone take {}, and would fit {}", format_bytes(fields),
                         holder(fields));
   }
-  if (mesh.copies == 1) return text + '.';
-  return fmt::format(
-      "{}. The times are from {} copies, as when other work empties the caches between passes. "
-      "Add copies=1 to rank the mesh alone.",
-      text, mesh.copies);
+  if (mesh.copies == 1) return {text + '.'};
+  return {text + '.',
+          fmt::format(
+              "The times are from {} copies, which fit {}. Give copies=1 to rank the mesh alone.",
+              mesh.copies, holder(mesh.copies * whole))};
 }
 
 // A line for each cause, with what all its cases have in common.
@@ -121,7 +121,31 @@ std::string permutation_text(const gather::Numbers& old_rows, const std::string&
   return text;
 }
 
-Advice conclude(const std::vector<Candidate>& candidates, const Setup& setup) {
+// Only noise could tell such an order from the file's.
+void drop_unchanged_orders(std::vector<Candidate>& candidates, const Setup& setup) {
+  for (Candidate& one : candidates) {
+    if (one.repetitions.empty() || one.point.is(axis::order["file"])) continue;
+    const gather::MatrixChoice mesh = matrix_of(one, setup);
+    const gather::Matrix& moved = mesh.reordered().matrix;
+    if (moved.offsets != mesh.original().offsets || moved.indices != mesh.original().indices)
+      continue;
+    one.repetitions.clear();
+    one.why_not = "it leaves the matrix as the file has it";
+  }
+}
+
+// No code on one thread uses atomics, and there a ScatterView adds plainly.
+void put_plain_additions_first(std::vector<Candidate>& candidates) {
+  const auto first = std::ranges::find(candidates, "Scatter", &Candidate::family);
+  const auto plain = std::find_if(first, candidates.end(), [](const Candidate& one) {
+    return one.point.is(scatter::axis::variant["scatter_view"]);
+  });
+  std::rotate(first, plain, plain + 1);
+}
+
+Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
+  drop_unchanged_orders(candidates, setup);
+  if (setup.machine.threads == 1) put_plain_additions_first(candidates);
   const auto [rankings, recommendation, chosen] = rank(candidates);
   Advice advice{rankings, {}, recommendation};
   add_omissions(candidates, advice.notes);
@@ -134,9 +158,9 @@ Advice conclude(const std::vector<Candidate>& candidates, const Setup& setup) {
   const bool is_square = mesh.original().rows() == mesh.original().columns;
   const auto has_coords = [](const Candidate& one) { return one.point.has(axis::coords); };
   if (is_square && std::ranges::none_of(candidates, has_coords)) {
-    advice.notes.emplace_back("With coords=FILE, order=hilbert is tried too.");
+    advice.notes.emplace_back("order=hilbert, which needs coords=FILE, was not tried.");
   }
-  advice.notes.push_back(cache_note(mesh, setup.machine.device));
+  std::ranges::move(cache_notes(mesh, setup.machine.device), std::back_inserter(advice.notes));
   advice.file = [mesh, order = point.word(axis::order)] {
     if (order != axis::order["file"].word)
       return permutation_text(mesh.reordered().old_rows, order);

@@ -71,15 +71,17 @@ std::string choice_of(const Option& option) {
   return fmt::format("order={} {}", order_of(option), option.name);
 }
 
+// Among options in the order of their times.
+Options::iterator end_of_tie(Options::iterator first, Options::iterator last) {
+  return std::find_if(first, last, [first](const Option& one) { return is_slower(one, *first); });
+}
+
 Ranking ranking_of(Options options) {
   const Option baseline = options.front();
   std::ranges::stable_sort(options, {}, &Option::seconds);
   Ranking ranking{lower_case(baseline.candidate->family), choice_of(baseline)};
-  // Ties come together, after the fastest of them.
   for (auto first = options.begin(); first != options.end();) {
-    const Option leader = *first;
-    const auto end = std::stable_partition(
-        first, options.end(), [&leader](const Option& one) { return !is_slower(one, leader); });
+    const auto end = end_of_tie(first, options.end());
     const auto place = static_cast<int>(first - options.begin()) + 1;
     for (; first != end; ++first) {
       const Candidate& one = *first->candidate;
@@ -104,8 +106,8 @@ Ranking ranking_of(Options options) {
 
 // Those that tie with the fastest, the cheapest to prepare first.
 Options winners(Options options) {
-  const Option fastest = std::ranges::min(options, {}, &Option::seconds);
-  std::erase_if(options, [&fastest](const Option& one) { return is_slower(one, fastest); });
+  std::ranges::stable_sort(options, {}, &Option::seconds);
+  options.erase(end_of_tie(options.begin(), options.end()), options.end());
   std::ranges::stable_sort(options, {}, &Option::prepare_seconds);
   return options;
 }
@@ -155,11 +157,11 @@ std::string recommendation(const Options& orders, const std::vector<Options>& fa
     const Options tied = winners(with_order(family, order));
     const Option& chosen = tied.front();
     const Option& baseline = family.front();
-    std::string gain = "no faster than now";
+    std::string gain = "level with the baseline";
     if (is_slower(baseline, chosen) || is_slower(chosen, baseline)) {
-      gain = fmt::format("{:.2f} times as fast as now", baseline.seconds / chosen.seconds);
+      gain = fmt::format("{:.2f} times as fast as the baseline", baseline.seconds / chosen.seconds);
     }
-    if (chosen.candidate == baseline.candidate) gain = "as now";
+    if (chosen.candidate == baseline.candidate) gain = "the baseline";
     if (tied.size() > 1) gain += "; " + ties_of(tied, "");
     parts.push_back(
         fmt::format("{} for {} ({})", chosen.name, lower_case(chosen.candidate->family), gain));

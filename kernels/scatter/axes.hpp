@@ -25,6 +25,6 @@ inline constexpr Axis layout{
     .name = "layout",
     .meaning = "of the indices",
     .words = gather::axis::layout.words,
-    .default_rule = "csr for a matrix; for a window sell, or with tuned tiles if they hold it"};
+    .default_rule = "csr for a matrix; for a window sell, or tiles if tuned on a GPU can use them"};
 
 }  // namespace memstrata::scatter::axis

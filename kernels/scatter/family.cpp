@@ -17,12 +17,13 @@ std::int64_t window_bytes(const gather::Shape& shape) {
   return shape.N * (16 * shape.K + 4 * shape.scalar_bytes() + 32);
 }
 
-AxisWord window_layout(const Point& point, const gather::Shape& shape) {
+AxisWord window_layout(const Point& point, const gather::Shape& shape, const Device& device) {
   // A GPU's slices would be mostly padding.
   if (shape.K < gather::gpu_slice_depth) return axis::layout["csr"];
   const bool fits =
       (shape.D + 2 * std::int64_t{gather::tile_rows}) * shape.scalar_bytes() <= gather::tile_bytes;
-  return fits && point.is(axis::variant["tuned"]) ? axis::layout["tiles"] : axis::layout["sell"];
+  return fits && device.is_gpu && point.is(axis::variant["tuned"]) ? axis::layout["tiles"]
+                                                                   : axis::layout["sell"];
 }
 
 std::vector<Method> methods_of(const Point& point, const Device& device) {
@@ -60,7 +61,7 @@ Plan plan_window(Point& point, const Setup& setup) {
   const gather::Shape shape = resolve_window(point, setup.machine.device, window_bytes, false);
   point.erase(shared::U);
   point.erase(shared::F);
-  point.set_default(window_layout(point, shape));
+  point.set_default(window_layout(point, shape, setup.machine.device));
   const Case one{.shape = shape,
                  .one = window_totals(shape),
                  .fields = gather::resolve_fields(point),

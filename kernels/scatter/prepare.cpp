@@ -38,7 +38,7 @@ gather::Slices prepare(const Case& one, const gather::Sparsity& rows, Method met
   if (one.shape.S == 1) require_exact_sums(rows);
   const Device& device = machine.device;
   const gather::Slicing slicing =
-      slicing_for(one.layout, device, one.shape.scalar_bytes(), method == Method::transposed);
+      slicing_for(one.layout, machine, one.shape.scalar_bytes(), method == Method::transposed);
   const Stopwatch stopwatch;
   gather::Slices slices;
   if (method == Method::transposed) {

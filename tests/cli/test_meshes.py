@@ -85,6 +85,8 @@ def test_scatter_runs_on_windows_in_every_variant(bench):
         ("--advise={mesh} Stream", "chooses its own cases"),
         ("--advise={mesh} layout=sell", "takes only coords="),
         ("--advise={mesh} copies=1,2", "give one value"),
+        ("--advise={mesh} order=", "with their values"),
+        ("--advise={mesh} --benchmark_repetitions=1", "two repetitions"),
         ("--advise={mesh} --suite=quick", "leave out --suite"),
         ("--advise={one} --advise-out={one}", "would replace"),
         ("--advise={mesh} --advise-out={one}.new --benchmark_out={one}.new", "the same file"),
@@ -127,11 +129,14 @@ def test_advice_ranks_what_was_measured_and_writes_a_permutation(bench, tmp_path
     medians = {
         row["run_name"]: row["seconds_per_pass"]
         for row in document["benchmarks"]
-        if row.get("aggregate_name") == "median"
+        if row.get("aggregate_name") == "median" and "order:partition" not in row["run_name"]
     }
     assert [ranking["subject"] for ranking in advice["rankings"]] == ["gather", "scatter"]
     entries = [entry for ranking in advice["rankings"] for entry in ranking["entries"]]
     assert {e["name"]: 7 * e["seconds"] for e in entries} == pytest.approx(medians)
+    assert any("order=partition" in note for note in advice["notes"]), "one part changes nothing"
+    variant = "scatter_view" if document["context"]["threads"] == 1 else "atomic"
+    assert advice["rankings"][1]["baseline"] == f"order=file variant={variant} layout=csr"
     assert any("order=hilbert" in entry["choice"] for entry in entries)
     banner, comment, sizes, *rows = order.read_text().splitlines()
     assert (banner, sizes) == ("%%MatrixMarket matrix array integer general", "36 1")
@@ -145,6 +150,7 @@ def test_advice_ranks_what_was_measured_and_writes_a_permutation(bench, tmp_path
 def test_advice_on_a_rectangle_says_what_it_left_out(bench, rectangle):
     text = bench(f"--advise={rectangle} copies=3 {QUICK}").stdout
     assert re.search(r"Not ranked, 20 cases.*needs a square matrix", text)
+    assert "3 copies, which fit L" in text or "caches are not known" in text
     assert "One scatter over one copy" in text
     assert "time/pass  " in text and "GB/s  " not in text
     assert text.splitlines()[-1].startswith("Keep the file's order")

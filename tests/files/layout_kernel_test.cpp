@@ -34,14 +34,14 @@ void expect_pass_and_poison(const std::unique_ptr<Workload>& workload) {
 }
 
 TEST(Layouts, GatherPassesInEach) {
-  const Device device = testing::this_machine().device;
+  const Machine machine = testing::this_machine();
   for (const Matrix& matrix : matrices()) {
     for (const Layout layout : layouts) {
       for (const int components : {1, 2, 3, 5, 8}) {
         SCOPED_TRACE(::testing::Message() << matrix.rows() << " rows, layout "
                                           << static_cast<int>(layout) << ", " << components);
         const int S = components == 3 ? 1 : 2;
-        const Slices slices = slice(matrix, slicing_for(layout, device, 8 * S, true));
+        const Slices slices = slice(matrix, slicing_for(layout, machine, 8 * S, true));
         for (const bool paired : {false, true}) {
           expect_pass_and_poison(create_sliced({&matrix, 1 + components % 2, {.S = S}}, slices,
                                                {components, paired == (components > 2)}, paired,
@@ -95,7 +95,7 @@ TEST(Layouts, AWrongIndexOrARowThatIsLeftOutFails) {
       }};
   for (const Layout layout : layouts) {
     for (const auto spoil : faults) {
-      Slices slices = slice(matrix, slicing_for(layout, machine.device, 16, true));
+      Slices slices = slice(matrix, slicing_for(layout, machine, 16, true));
       spoil(slices);
       EXPECT_FALSE(testing::passes(create_sliced({&matrix}, slices, {}, false, 1)));
       for (const Method method : methods_for(layout)) {

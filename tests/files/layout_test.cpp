@@ -42,6 +42,7 @@ TEST(Slices, NoTileOutgrowsItsStage) {
 TEST(Slices, PaddingThatDoesNotFitSkipsTheCase) {
   const Matrix matrix = testing::with_rows({256});
   const Machine machine = testing::gpu_machine(gib);
+  EXPECT_THROW(slice(matrix, {Layout::sell, 32, 4, 8, true, 4 * kib}), Unavailable);
   EXPECT_NO_THROW(require_room(slice(matrix, {}), 100'000, 0, machine));
   EXPECT_THROW(require_room(slice(matrix, {Layout::sell, 32, 4}), 100'000, 0, machine),
                Unavailable);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/errors.hpp"
+#include "kernels/gather/order/graph_orders.hpp"
 #include "tests/files/meshes.hpp"
 #include "tests/files/reading.hpp"
 
@@ -82,6 +83,14 @@ TEST(Order, TheLibrariesUndoAShuffle) {
     EXPECT_LT(reorder(shuffled, {order}).matrix.mean_distance, order == Order::rcm ? 100 : 400);
   }
 }
+
+#if MEMSTRATA_HAS_METIS
+TEST(Order, MetisIsStoppedOnAGraphWithNoSmallCuts) {
+  const Sparsity graph = graph_of(testing::with_rows(Numbers(300'000, 8), 300'000));
+  EXPECT_THAT([&graph] { partition_order(graph, 16, 1); },
+              ::testing::ThrowsMessage<Unavailable>(::testing::HasSubstr("stopped after 1 s")));
+}
+#endif
 
 Coordinates coordinates_from(const std::string& text) {
   input::File file = testing::file_with(text);

@@ -6,7 +6,7 @@ memstrata_test(install COMMAND ${pytest} ${here}/test_files.py ENVIRONMENT ${env
 memstrata_test(
   install_run GPU ${backend_needs_gpu}
   COMMAND ${pytest} ${here}/test_own_family.py ${here}/test_relocation.py
-          ${here}/test_schedulers.py
+          ${here}/test_schedulers.py ${here}/test_walkthroughs.py
   ENVIRONMENT ${environment})
 # Both write install_manifest.txt.
 set_property(TEST install install_run APPEND PROPERTY RESOURCE_LOCK install)

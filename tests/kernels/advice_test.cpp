@@ -40,8 +40,9 @@ TEST(Advice, TimesAreOfOneCopyAndPreparingPaysByTheTimeSaved) {
   // The file's best repetition is as fast as this.
   EXPECT_FALSE(entries[1].passes_to_pay);
   EXPECT_EQ(entries[1].place, entries[2].place);
-  EXPECT_EQ(result.recommendation,
-            "Use order=hilbert, with layout=tiles for gather (3.00 times as fast as now).");
+  EXPECT_EQ(
+      result.recommendation,
+      "Use order=hilbert, with layout=tiles for gather (3.00 times as fast as the baseline).");
 }
 
 TEST(Advice, ATieIsCalledOneAndTheCheaperWins) {
@@ -49,9 +50,10 @@ TEST(Advice, ATieIsCalledOneAndTheCheaperWins) {
       rank({timed("Gather", "file", "csr", {1.02}), timed("Gather", "file", "sell", {1.01}),
             timed("Gather", "hilbert", "csr", {1})});
   for (const auto& entry : result.rankings.at(0).entries) EXPECT_EQ(entry.place, 1);
-  EXPECT_EQ(result.recommendation,
-            "Keep the file's order (a tie with order=hilbert), with layout=csr for gather (as now; "
-            "a tie with layout=sell).");
+  EXPECT_EQ(
+      result.recommendation,
+      "Keep the file's order (a tie with order=hilbert), with layout=csr for gather (the baseline; "
+      "a tie with layout=sell).");
 }
 
 TEST(Advice, OneDisturbedRepetitionOfTheWinnerMakesNoTie) {
@@ -59,6 +61,14 @@ TEST(Advice, OneDisturbedRepetitionOfTheWinnerMakesNoTie) {
                     timed("Gather", "hilbert", "csr", {1, 1, 5})})
                   .recommendation,
               StartsWith("Use order=hilbert, with"));
+}
+
+TEST(Advice, OneLuckyRepetitionPassesNoFasterChoice) {
+  const Conclusion result =
+      rank({timed("Gather", "file", "csr", {3, 1, 3}), timed("Gather", "file", "sell", {1}),
+            timed("Gather", "file", "tiles", {2})});
+  EXPECT_EQ(result.rankings.at(0).entries.at(1).choice, "order=file layout=tiles");
+  EXPECT_THAT(result.recommendation, HasSubstr("layout=sell for gather"));
 }
 
 TEST(Advice, OneOrderServesGatherAndScatter) {

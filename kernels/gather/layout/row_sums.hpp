@@ -23,12 +23,12 @@ struct WholeItems {
 };
 
 template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T term_of(const Pair<T>& pair) {
+KOKKOS_FORCEINLINE_FUNCTION T term_of(Pair<T> pair) {
   return step(pair.a, pair.b);
 }
 
 template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T term_of(const T& value) {
+KOKKOS_FORCEINLINE_FUNCTION T term_of(T value) {
   return value;
 }
 

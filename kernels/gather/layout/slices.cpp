@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "core/base/sizes.hpp"
+#include "core/base/errors.hpp"
 #include "core/base/stopwatch.hpp"
 
 namespace memstrata::gather {
@@ -96,7 +96,12 @@ class Slicer {
     for (std::size_t first = 0; first < run_.size(); first += height) {
       const std::size_t steps = (run_[first].columns.size() + depth - 1) / depth;
       const std::size_t start = numbers.size();
-      numbers.resize(start + steps * height * depth, padding);
+      const std::size_t end = start + steps * height * depth;
+      if (end > numbers.capacity() &&
+          std::cmp_greater(end * sizeof(Number), result_.slicing.most_bytes)) {
+        throw Unavailable("with its padding it needs more host memory than is free");
+      }
+      numbers.resize(end, padding);
       result_.starts.push_back(result_.starts.back() + static_cast<std::uint32_t>(steps));
       for (std::size_t lane = 0; lane < height; ++lane) {
         const Piece piece = first + lane < run_.size() ? run_[first + lane] : Piece{{}, no_row};
@@ -120,10 +125,13 @@ class Slicer {
 
 }  // namespace
 
-Slicing slicing_for(Layout layout, const Device& device, std::int64_t item_bytes, bool joins) {
-  if (layout == Layout::csr) return {layout, 1, 1, item_bytes, joins};
-  if (device.is_gpu) return {layout, device.warp_width, gpu_slice_depth, item_bytes, joins};
-  return {layout, core_slice_height, 1, item_bytes, joins};
+Slicing slicing_for(Layout layout, const Machine& machine, std::int64_t item_bytes, bool joins) {
+  // A vector that grows holds three times its size for a moment.
+  Slicing slicing{layout, 1, 1, item_bytes, joins, machine.host.free_bytes / 3};
+  if (layout == Layout::csr) return slicing;
+  slicing.height = machine.device.is_gpu ? machine.device.warp_width : core_slice_height;
+  slicing.depth = machine.device.is_gpu ? gpu_slice_depth : 1;
+  return slicing;
 }
 
 std::int64_t Slices::index_bytes() const {

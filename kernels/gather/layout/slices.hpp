@@ -31,9 +31,11 @@ struct Slicing {
   int depth = 1;
   std::int64_t item_bytes = 8;  // what a tile stages for a column
   bool joins = true;  // the pieces of a row are summed apart, and then joined, as a gather needs
+  // Of the host's memory. If padding makes the indices outgrow it, slicing throws Unavailable.
+  std::int64_t most_bytes = std::numeric_limits<std::int64_t>::max();
 };
 
-Slicing slicing_for(Layout layout, const Device& device, std::int64_t item_bytes, bool joins);
+Slicing slicing_for(Layout layout, const Machine& machine, std::int64_t item_bytes, bool joins);
 
 // Runs of rows that share no column with any other run of their colour.
 struct Colouring {

@@ -92,7 +92,17 @@ const Reordered& MatrixChoice::reordered() const {
   const std::string key =
       fmt::format("{} {} {}", fmt::ptr(original_), static_cast<int>(ordering_.order),
                   fmt::ptr(ordering_.coordinates));
-  return files_->once<Reordered>(key, [this] { return reorder(*original_, ordering_); });
+  // A failure is kept too, since it can take as long.
+  using Attempt = std::variant<Reordered, Unavailable>;
+  const auto& attempt = files_->once<Attempt>(key, [this]() -> Attempt {
+    try {
+      return reorder(*original_, ordering_);
+    } catch (const Unavailable& error) {
+      return error;
+    }
+  });
+  if (const auto* error = std::get_if<Unavailable>(&attempt)) throw Unavailable(*error);
+  return std::get<Reordered>(attempt);
 }
 
 MatrixCase MatrixChoice::ordered() const {

@@ -42,7 +42,7 @@ Plan plan_slices(const Point& point, const MatrixChoice& choice, Layout layout,
       .create = [=] {
         const MatrixCase ordered = choice.ordered();
         const Slices slices =
-            slice(*ordered.matrix, slicing_for(layout, setup.machine.device, 2 * s, true));
+            slice(*ordered.matrix, slicing_for(layout, setup.machine, 2 * s, true));
         require_room(slices, choice.copies, others, setup.machine);
         return create_sliced(ordered, slices, choice.fields, paired, setup.seed);
       }};

@@ -21,8 +21,11 @@ void read_array_banner(input::File& file) {
   const Words words(banner);
   if (words.count != 5 || words.first[1] != "matrix" || words.first[2] != "array" ||
       !fields.contains(words.first[3]) || words.first[4] != "general") {
-    file.refuse(file.line_number(),
-                fmt::format("coordinates are a dense array, with the banner '{}'", form));
+    file.refuse(
+        file.line_number(),
+        fmt::format(
+            "coordinates are a dense array, with the banner '{}'; in an archive, NAME_coord.mtx",
+            form));
   }
 }
 

@@ -8,7 +8,8 @@ namespace memstrata::gather {
 // Reverse Cuthill-McKee. Defined only in a build with Kokkos Kernels.
 Numbers rcm_order(const Sparsity& graph);
 
-// Part after part, each of about `part_size` vertices. Defined only in a build with METIS.
-Numbers partition_order(const Sparsity& graph, std::int64_t part_size);
+// Part after part, each of about `part_size` vertices. Throws Unavailable once it has taken that
+// much of a CPU's time. Defined only in a build with METIS.
+Numbers partition_order(const Sparsity& graph, std::int64_t part_size, std::int64_t most_seconds);
 
 }  // namespace memstrata::gather

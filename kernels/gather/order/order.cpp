@@ -27,7 +27,11 @@ Numbers order_of_rows(const Matrix& matrix, const Ordering& ordering) {
   if (ordering.order == Order::rcm) return rcm_order(graph_of(matrix));
 #endif
 #if MEMSTRATA_HAS_METIS
-  if (ordering.order == Order::partition) return partition_order(graph_of(matrix), tile_rows);
+  if (ordering.order == Order::partition) {
+    // A mesh takes under a microsecond for each neighbour, and a graph with no small cuts over ten.
+    const Sparsity graph = graph_of(matrix);
+    return partition_order(graph, tile_rows, 10 + std::ssize(graph.indices) / 500'000);
+  }
 #endif
   Numbers same(matrix.rows());
   std::iota(same.begin(), same.end(), 0);

@@ -1,11 +1,11 @@
 #include <metis.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <memory>
@@ -14,6 +14,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
+#include "core/base/stopwatch.hpp"
 #include "kernels/gather/order/graph_orders.hpp"
 
 namespace memstrata::gather {
@@ -22,7 +23,7 @@ namespace {
 // METIS takes over SIGTERM and SIGABRT, and jumps out of its handler. In this process, a
 // scheduler's signal would then crash another thread before the results are saved. So it runs in a
 // child.
-std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts) {
+std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts, std::int64_t most_seconds) {
   std::vector<idx_t> offsets(graph.offsets.begin(), graph.offsets.end());
   std::vector<idx_t> neighbours(graph.indices.begin(), graph.indices.end());
   auto vertices = static_cast<idx_t>(graph.rows());
@@ -33,11 +34,14 @@ std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts) {
   auto* const part_of = static_cast<idx_t*>(memory);
   idx_t& status = part_of[vertices];
 
+  const Stopwatch stopwatch;
   const pid_t child = fork();
   if (child < 0) throw Unavailable("the process for METIS could not start");
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO);  // METIS prints its complaints.
+    const rlimit limit{static_cast<rlim_t>(most_seconds), static_cast<rlim_t>(most_seconds)};
+    setrlimit(RLIMIT_CPU, &limit);
     idx_t constraints = 1;
     idx_t cut = 0;
     status =
@@ -48,18 +52,22 @@ std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts) {
   while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
   }
   if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
+  if (status != METIS_OK && stopwatch.seconds() > 0.9 * static_cast<double>(most_seconds)) {
+    throw Unavailable("METIS was stopped after " + std::to_string(most_seconds) +
+                      " s, far more than a mesh of this size needs");
+  }
   if (status != METIS_OK) throw Unavailable("METIS could not partition this graph");
   return {part_of, part_of + vertices};
 }
 
 }  // namespace
 
-Numbers partition_order(const Sparsity& graph, std::int64_t part_size) {
+Numbers partition_order(const Sparsity& graph, std::int64_t part_size, std::int64_t most_seconds) {
   Numbers order(graph.rows());
   std::iota(order.begin(), order.end(), 0);
   const auto parts = static_cast<idx_t>(divide_up(graph.rows(), part_size));
   if (parts == 1 || graph.indices.empty()) return order;
-  const std::vector<idx_t> part_of = find_parts(graph, parts);
+  const std::vector<idx_t> part_of = find_parts(graph, parts, most_seconds);
   std::ranges::stable_sort(order, {}, [&](std::uint32_t vertex) { return part_of[vertex]; });
   return order;
 }

@@ -57,7 +57,7 @@ def plot_ranking(ranking: Mapping[str, object], run: Run, runs: Sequence[Run]) -
         colour = GREY if entry.choice == baseline else COLOURS[2 if entry.place == 1 else 0]
         axes.barh(row, entry.seconds * scale, 0.74, fc=colour)
         axes.plot([entry.least_seconds * scale, entry.most_seconds * scale], [row, row], "k")
-        gain = "as now" if entry.choice == baseline else f"{entry.gain:.2f} times as fast"
+        gain = "the baseline" if entry.choice == baseline else f"{entry.gain:.2f} times as fast"
         flags = (f"[{flag}]" for flag in entry.case.flags)
         text = "  ".join([number(entry.seconds * scale), gain, *flags])
         end = entry.most_seconds * scale, row

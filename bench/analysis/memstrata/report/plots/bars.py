@@ -35,6 +35,10 @@ def bar_plot(
     rows = rows[:MOST_ROWS]
     cases = [case for _, row in rows for case in row.values()]
     counter = cases[0].figure
+    # Each layout counts its own bytes, so those cannot rank them.
+    layouts = {case.axes.get("layout") for case in cases if case.family == "Gather"}
+    if len(layouts) > 1 and all(case.reading("items_per_second") for case in cases):
+        counter, caption = "items_per_second", caption.replace(counter, "items_per_second")
     scale, symbol = unit_of(cases[0], counter)
     values = [case.counters[counter] * scale for case in cases]
     # A bar's length means nothing on a logarithmic axis, so that has dots.
