@@ -62,14 +62,15 @@ gather::MatrixChoice matrix_of(const Candidate& candidate, const Setup& setup) {
 }
 
 // A GPU's L1 keeps nothing from one pass to the next.
-std::vector<std::string> cache_notes(const gather::MatrixChoice& mesh, const Device& device) {
+std::vector<std::string> cache_notes(const gather::MatrixChoice& mesh, const Machine& machine) {
+  const Device& device = machine.device;
   const gather::Totals& one = mesh.original().totals;
   const std::int64_t fields =
       mesh.fields.components * mesh.shape.scalar_bytes() * (one.rows + 2 * one.columns);
   const std::int64_t whole = fields + 4 * (one.entries + one.rows);
-  const auto holder = [&device](std::int64_t bytes) -> std::string {
+  const auto holder = [&](std::int64_t bytes) -> std::string {
     for (const Cache& cache : device.caches) {
-      const std::int64_t room = cache.bytes * cache.instances;
+      const std::int64_t room = cache.bytes * std::min(cache.instances, machine.threads);
       if (bytes > room || (device.is_gpu && cache.level == 1)) continue;
       return fmt::format("L{} ({})", cache.level, format_bytes(room));
     }
@@ -160,7 +161,7 @@ Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
   if (is_square && std::ranges::none_of(candidates, has_coords)) {
     advice.notes.emplace_back("order=hilbert, which needs coords=FILE, was not tried.");
   }
-  std::ranges::move(cache_notes(mesh, setup.machine.device), std::back_inserter(advice.notes));
+  std::ranges::move(cache_notes(mesh, setup.machine), std::back_inserter(advice.notes));
   advice.file = [mesh, order = point.word(axis::order)] {
     if (order != axis::order["file"].word)
       return permutation_text(mesh.reordered().old_rows, order);
