@@ -28,7 +28,7 @@ def curves(axes):
 def test_layouts_are_ranked_by_their_gathers_and_not_their_padding(load):
     csr = case("Gather/S:2/copies:1", 5e9, items_per_second=2e6)
     sell = case("Gather/S:2/copies:1/layout:sell", 9e9, items_per_second=1e6)
-    (axes,) = plots_of([load(result(csr, sell))])["gather-cases"].figure.axes
+    (axes,) = plots_of(load(result(csr, sell)))["gather-cases"].figure.axes
     assert [bar.get_width() for bar in axes.patches] == [2, 1]
     assert "sell" in axes.get_yticklabels()[1].get_text()
 
