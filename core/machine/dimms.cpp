@@ -1,13 +1,13 @@
 #include "core/machine/dimms.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <map>
 #include <set>
 #include <string>
 
 #include "core/base/text.hpp"
+#include "core/base/words.hpp"
 
 namespace memstrata {
 namespace {
@@ -44,10 +44,10 @@ std::optional<double> read_dimm_peak(const std::filesystem::path& root) {
   std::map<std::string, double> channels;
   std::set<std::string> slots;
   for (auto& [number, dimm] : read_dimms(root / "run/udev/data/+dmi:id")) {
-    if (std::atof(dimm["SIZE"].c_str()) <= 0) continue;
+    if (input::whole_number(dimm["SIZE"]).value_or(0) <= 0) continue;
     std::string channel = channel_in(dimm["BANK_LOCATOR"]);
     if (channel.empty()) channel = channel_in(dimm["LOCATOR"]);
-    const double transfers = 1e6 * std::atof(dimm["CONFIGURED_SPEED_MTS"].c_str());
+    const double transfers = 1e6 * input::real_number(dimm["CONFIGURED_SPEED_MTS"]).value_or(0);
     // Two DIMMs in one slot mean that the names do not tell the sockets apart.
     if (channel.empty() || transfers <= 0 || dimm["DATA_WIDTH"] != "64" ||
         !slots.insert(dimm["BANK_LOCATOR"] + '/' + dimm["LOCATOR"]).second) {
