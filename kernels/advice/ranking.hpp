@@ -10,7 +10,7 @@ inline constexpr double tie_margin = 0.03;
 struct Conclusion {
   std::vector<Ranking> rankings;
   std::string recommendation;
-  const Candidate* chosen = nullptr;  // one with the recommended order
+  const Candidate* chosen = nullptr;  // one of the candidates, with the recommended order
 };
 
 // Ranks the candidates of each family. A family's first candidate is its baseline; the rankings

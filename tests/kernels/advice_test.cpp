@@ -72,10 +72,11 @@ TEST(Advice, OneLuckyRepetitionPassesNoFasterChoice) {
 }
 
 TEST(Advice, OneOrderServesGatherAndScatter) {
-  const Conclusion result = rank(
-      {timed("Gather", "file", "csr", {5}), timed("Gather", "hilbert", "csr", {1}),
-       timed("Gather", "partition", "csr", {1.2}), timed("Scatter", "file", "csr", {0.5}),
-       timed("Scatter", "hilbert", "csr", {0.2}), timed("Scatter", "partition", "csr", {0.1})});
+  const std::vector<Candidate> candidates = {
+      timed("Gather", "file", "csr", {5}),        timed("Gather", "hilbert", "csr", {1}),
+      timed("Gather", "partition", "csr", {1.2}), timed("Scatter", "file", "csr", {0.5}),
+      timed("Scatter", "hilbert", "csr", {0.2}),  timed("Scatter", "partition", "csr", {0.1})};
+  const Conclusion result = rank(candidates);
   EXPECT_EQ(result.chosen->point.word(gather::axis::order), "partition");
   EXPECT_THAT(result.recommendation,
               HasSubstr("variant=atomic layout=csr for scatter (5.00 times"));
