@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "bench/measure/outcome.hpp"
+#include "core/base/statistics.hpp"
 #include "core/base/stopwatch.hpp"
 
 namespace memstrata {

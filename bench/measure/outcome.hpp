@@ -87,8 +87,4 @@ inline bool is_mask(const std::string& counter) {
 
 const char* status_name(Status status);
 
-// Of at least one value.
-double mean(const std::vector<double>& values);
-double median(std::vector<double> values);
-
 }  // namespace memstrata

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "bench/measure/mpi/merge.hpp"
+#include "core/base/statistics.hpp"
 
 namespace memstrata {
 namespace {

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "core/base/statistics.hpp"
 #include "core/base/units.hpp"
 
 namespace memstrata {

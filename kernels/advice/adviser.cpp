@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
@@ -165,9 +164,7 @@ Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
   advice.file = [mesh, order = point.word(axis::order)] {
     if (order != axis::order["file"].word)
       return permutation_text(mesh.reordered().old_rows, order);
-    gather::Numbers same(mesh.original().rows());
-    std::iota(same.begin(), same.end(), 0);
-    return permutation_text(same, order);
+    return permutation_text(gather::identity(mesh.original().rows()), order);
   };
   return advice;
 }

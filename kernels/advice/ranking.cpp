@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
 #include "kernels/scatter/axes.hpp"
 
@@ -42,8 +43,7 @@ std::vector<double> values_of(const Candidate& one, const char* counter) {
 }
 
 double median_of(const Candidate& one, const char* counter) {
-  const std::vector<double> values = values_of(one, counter);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  return median(values_of(one, counter));
 }
 
 double per_copy(const Candidate& one, double seconds) {

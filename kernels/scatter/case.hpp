@@ -25,7 +25,7 @@ struct Case {
   std::uint64_t seed = 1;
 
   // Of the values, the output and the check.
-  std::int64_t field_bytes(Method method, int threads) const;
+  std::int64_t field_bytes(Method method, const Machine& machine) const;
 };
 
 // The indices of one copy as a method needs them. Throws Unavailable.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "core/base/sizes.hpp"
 
@@ -16,8 +15,7 @@ constexpr int colours_per_round = 64;
 // The blocks of `block_rows` rows that have each colour. A round gives out the bits of one word.
 std::optional<std::vector<Numbers>> colour_blocks(const gather::Sparsity& matrix,
                                                   std::int64_t block_rows, int most_colours) {
-  Numbers left(divide_up(matrix.rows(), block_rows));
-  std::iota(left.begin(), left.end(), 0);
+  Numbers left = gather::identity(divide_up(matrix.rows(), block_rows));
   std::vector<Numbers> colours;
   for (int first = 0; !left.empty(); first += colours_per_round) {
     if (first == most_colours) return {};

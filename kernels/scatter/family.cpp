@@ -45,9 +45,7 @@ Plan plan_case(const Point& point, Case one, const std::function<const gather::M
   one.layout = point.choice<Layout>(axis::layout);
   const std::vector<Method> methods = methods_of(point, machine.device);
   const std::int64_t structure = 4 * (one.one.entries + 2 * one.one.rows + 2 * one.one.columns);
-  const std::int64_t each =
-      (one.copies + 1) * structure +
-      one.field_bytes(methods[0], machine.device.is_gpu ? 0 : machine.threads);
+  const std::int64_t each = (one.copies + 1) * structure + one.field_bytes(methods[0], machine);
   return {.footprint = {.device = methods.size() > 1 ? 2 * each - structure : each,
                         .pageable = (one.matrix != nullptr ? 2 : 3) * structure},
           .create = [=, &machine] {

@@ -26,8 +26,9 @@ void require_exact_sums(const gather::Sparsity& rows) {
 
 }  // namespace
 
-std::int64_t Case::field_bytes(Method method, int threads) const {
-  const std::int64_t outputs = method == Method::scatter_view ? 1 + threads : 1;
+std::int64_t Case::field_bytes(Method method, const Machine& machine) const {
+  const bool duplicates = method == Method::scatter_view && !machine.device.is_gpu;
+  const std::int64_t outputs = duplicates ? 1 + machine.threads : 1;
   const std::int64_t item = fields.components * shape.scalar_bytes();
   const std::int64_t file = matrix != nullptr ? 4 * (one.entries + one.rows + 1) : 0;
   return file + copies * (item * (one.rows + outputs * one.columns) + 8 * one.columns);
@@ -36,7 +37,6 @@ std::int64_t Case::field_bytes(Method method, int threads) const {
 gather::Slices prepare(const Case& one, const gather::Sparsity& rows, Method method,
                        const Machine& machine) {
   if (one.shape.S == 1) require_exact_sums(rows);
-  const Device& device = machine.device;
   const gather::Slicing slicing =
       slicing_for(one.layout, machine, one.shape.scalar_bytes(), method == Method::transposed);
   const Stopwatch stopwatch;
@@ -45,15 +45,14 @@ gather::Slices prepare(const Case& one, const gather::Sparsity& rows, Method met
     slices = slice(transposed(rows), slicing);
     slices.seconds = stopwatch.seconds();
   } else if (method == Method::coloured) {
-    const auto colouring = colour(rows, device.is_gpu);
+    const auto colouring = colour(rows, machine.device.is_gpu);
     if (!colouring) throw Unavailable(fmt::format("it needs more than {} colours", max_colours));
     slices = slice(rows, slicing, *colouring);
     slices.seconds = stopwatch.seconds();
   } else {
     slices = slice(rows, slicing);
   }
-  require_room(slices, one.copies, one.field_bytes(method, device.is_gpu ? 0 : machine.threads),
-               machine);
+  require_room(slices, one.copies, one.field_bytes(method, machine), machine);
   return slices;
 }
 

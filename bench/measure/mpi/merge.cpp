@@ -1,4 +1,5 @@
 #include "bench/measure/mpi/merge.hpp"
+#include "core/base/statistics.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

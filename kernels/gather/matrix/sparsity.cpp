@@ -56,6 +56,12 @@ Sparsity graph_of(const Sparsity& matrix) {
   return graph;
 }
 
+Numbers identity(std::int64_t count) {
+  Numbers result(count);
+  std::iota(result.begin(), result.end(), 0);
+  return result;
+}
+
 Numbers inverse(const Numbers& permutation) {
   Numbers result(permutation.size());
   for (std::uint32_t i = 0; i < permutation.size(); ++i) result[permutation[i]] = i;

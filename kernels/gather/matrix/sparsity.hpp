@@ -29,6 +29,9 @@ Sparsity permuted(const Sparsity& matrix, const Numbers& old_rows, const Numbers
 // The undirected graph of a square matrix whose columns ascend, with no loop and no edge twice.
 Sparsity graph_of(const Sparsity& matrix);
 
+// The permutation that moves nothing.
+Numbers identity(std::int64_t count);
+
 // The permutation that undoes this one.
 Numbers inverse(const Numbers& permutation);
 

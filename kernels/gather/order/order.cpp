@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
 #include <utility>
 
 #include "core/base/permutation.hpp"
@@ -33,9 +32,7 @@ Numbers order_of_rows(const Matrix& matrix, const Ordering& ordering) {
     return partition_order(graph, tile_rows, 10 + std::ssize(graph.indices) / 500'000);
   }
 #endif
-  Numbers same(matrix.rows());
-  std::iota(same.begin(), same.end(), 0);
-  return same;
+  return identity(matrix.rows());
 }
 
 }  // namespace

@@ -10,7 +10,6 @@
 #include <csignal>
 #include <memory>
 #include <new>
-#include <numeric>
 
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
@@ -63,8 +62,7 @@ std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts, std::int64_t m
 }  // namespace
 
 Numbers partition_order(const Sparsity& graph, std::int64_t part_size, std::int64_t most_seconds) {
-  Numbers order(graph.rows());
-  std::iota(order.begin(), order.end(), 0);
+  Numbers order = identity(graph.rows());
   const auto parts = static_cast<idx_t>(divide_up(graph.rows(), part_size));
   if (parts == 1 || graph.indices.empty()) return order;
   const std::vector<idx_t> part_of = find_parts(graph, parts, most_seconds);
