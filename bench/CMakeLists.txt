@@ -16,24 +16,30 @@ add_custom_target(
   BYPRODUCTS ${build_info}
   VERBATIM)
 
+# What starts no backend, and so serves bench-predict too.
 add_library(
-  memstrata_harness STATIC
+  memstrata_commands STATIC
   cli/axis_syntax.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
   plan/filter.cpp plan/plan.cpp
-  measure/case_runner.cpp measure/conditions.cpp measure/limits.cpp measure/measurement.cpp
-  measure/outcome.cpp measure/repetitions.cpp
+  measure/counters.cpp measure/limits.cpp measure/outcome.cpp results/result_file.cpp
+  report/file_formats.cpp report/grid.cpp report/progress_line.cpp report/tables.cpp
+  voice.cpp ${build_info})
+target_link_libraries(
+  memstrata_commands
+  PUBLIC memstrata_core $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt Threads::Threads)
+
+add_library(
+  memstrata_harness STATIC
+  measure/case_runner.cpp measure/conditions.cpp measure/measurement.cpp measure/repetitions.cpp
   measure/energy/probe.cpp measure/energy/setup.cpp measure/energy/trace.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
   results/advice.cpp results/baseline.cpp results/context.cpp results/expectation.cpp
   results/results.cpp results/verdict.cpp
-  report/advice_text.cpp report/context_text.cpp report/file_formats.cpp report/grid.cpp
-  report/progress_line.cpp report/report.cpp report/tables.cpp
-  program.cpp signals.cpp
-  ${build_info})
-target_link_libraries(
-  memstrata_harness
-  PUBLIC memstrata_backend $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-  PRIVATE benchmark::benchmark $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt Threads::Threads rt)
+  report/advice_text.cpp report/context_text.cpp report/report.cpp
+  program.cpp signals.cpp)
+target_link_libraries(memstrata_harness PUBLIC memstrata_commands memstrata_backend
+                      PRIVATE benchmark::benchmark fmt::fmt Threads::Threads rt)
 
 if(MEMSTRATA_MPI)
   target_sources(memstrata_harness PRIVATE measure/mpi/world.cpp)
@@ -55,6 +61,11 @@ target_compile_options(memstrata_public_harness INTERFACE
 
 add_executable(bench main.cpp)
 target_link_libraries(bench PRIVATE memstrata_harness memstrata_catalogue)
-set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_executable(bench-predict predict/command.cpp predict/machines_table.cpp predict/main.cpp
+                             predict/model_file.cpp predict/prediction.cpp)
+target_link_libraries(bench-predict PRIVATE memstrata_commands memstrata_model fmt::fmt)
+set_target_properties(bench bench-predict PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                     ${PROJECT_BINARY_DIR}/bin)
 
 add_subdirectory(analysis)

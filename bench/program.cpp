@@ -25,6 +25,7 @@
 #include "bench/results/context.hpp"
 #include "bench/results/verdict.hpp"
 #include "bench/signals.hpp"
+#include "bench/voice.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/output_file.hpp"
@@ -35,21 +36,14 @@
 namespace memstrata {
 namespace {
 
-int complain(const std::string& message, int code) {
-  std::cerr << "bench: " << printable(message) << '\n';
-  return code;
-}
-
-void warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) complain("warning: " + warning, 0);
-}
+constexpr Voice voice{"bench"};
 
 // OpenMP's runtime calls exit(1) if it cannot start its threads, which would read as a failed case.
 std::atomic<bool> backend_starting = false;
 
 void catch_exit_at_start(int status, void* /*unused*/) {
   if (!backend_starting || status == 0) return;  // Kokkos 4 exits after --kokkos-help.
-  std::_Exit(complain("Kokkos could not start; its reason is above", exit_code::usage));
+  std::_Exit(voice.complain("Kokkos could not start; its reason is above", exit_code::usage));
 }
 
 // Without --device, the ranks of a host take its visible GPUs in turn.
@@ -62,7 +56,7 @@ std::unique_ptr<Backend> start_backend(const Options& options, const World& worl
                                        SignalWatcher& signals) {
   const auto handling = signals.handle([](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;
-    return complain("Kokkos could not start; its reason is above", exit_code::usage);
+    return voice.complain("Kokkos could not start; its reason is above", exit_code::usage);
   });
   on_exit(catch_exit_at_start, nullptr);
   backend_starting = true;
@@ -91,9 +85,9 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   }
   const auto handling = signals.handle([&](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;
-    return complain(fmt::format("rank {} on {} was aborted by a device or library error",
-                                world.rank(), name_rank({identify_rank(own.machine)}, 0)),
-                    exit_code::failed);
+    return voice.complain(fmt::format("rank {} on {} was aborted by a device or library error",
+                                      world.rank(), name_rank({identify_rank(own.machine)}, 0)),
+                          exit_code::failed);
   });
   return follow(world, options, families, own);
 }
@@ -158,7 +152,7 @@ void measure_again(Findings& findings, const Baseline& baseline, const Results& 
 void name_suspects(const std::vector<Verdict>& verdicts) {
   for (const auto& [part, word, reasons] : verdicts) {
     if (word != Verdict::Word::suspect) continue;
-    complain(fmt::format("suspect: {}: {}", part, reasons.front()), 0);
+    voice.complain(fmt::format("suspect: {}: {}", part, reasons.front()), 0);
   }
 }
 
@@ -184,7 +178,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     throw UsageError("--advise needs a device to itself; start it as one process");
   }
   start_google_benchmark(options);
-  warn(options.warnings);
+  voice.warn(options.warnings);
   std::optional<Baseline> baseline;
   if (!options.expect.empty()) baseline.emplace(options.expect, options.tolerance);
 
@@ -208,7 +202,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   }
   require_runnable(cases);
   protect_inputs(options, files, cases);
-  if (baseline) warn(baseline->warnings(*leader.rank_list(), machine.backend));
+  if (baseline) voice.warn(baseline->warnings(*leader.rank_list(), machine.backend));
   CaseRunner runner(options, *backend, trace_suffix(world));
   check_energy_options(options, cases);
   std::optional<OutputFile> advice_file;
@@ -278,31 +272,18 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   return exit_code::passed;
 }
 
-int exit_code_of(const std::function<int()>& step) {
-  try {
-    const int code = step();
-    if (!std::cout.flush()) throw UsageError("cannot write to standard output");
-    return code;
-  } catch (const UsageError& error) {
-    return complain(error.what(), exit_code::usage);
-  } catch (const std::exception& error) {
-    const Problem exhausted = exhausted_resource(error);
-    return complain(exhausted.value_or(error.what()),
-                    exhausted ? exit_code::usage : exit_code::failed);
-  }
-}
-
 }  // namespace
 
 int run_program(int argc, char** argv, const std::vector<Family>& families) {
-  return exit_code_of([&] {
+  return voice.exit_code_of([&] {
     adapt_to_limits();
     check_families(families);
     const Options options = parse_options({argv, argv + argc}, families);
     const World world;
     if (world.rank() > 0) return run_follower(world, options, families);
     Leader leader(world, options);
-    const int code = exit_code_of([&] { return run_leader(world, leader, options, families); });
+    const int code =
+        voice.exit_code_of([&] { return run_leader(world, leader, options, families); });
     leader.end_job(code);
     return code;
   });

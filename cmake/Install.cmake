@@ -11,7 +11,7 @@ endif()
 if(CUDA_cuda_driver_LIBRARY MATCHES "^(.*/stubs)/")
   list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES ${CMAKE_MATCH_1})
 endif()
-cmake_language(DEFER CALL install TARGETS bench)
+cmake_language(DEFER CALL install TARGETS bench bench-predict)
 
 # Side by side, as in the source, so that the links between them hold.
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/memstrata

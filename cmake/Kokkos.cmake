@@ -72,5 +72,5 @@ if(TARGET ${kernels_target})
 else()
   set(MEMSTRATA_HAS_KOKKOS_KERNELS OFF)
   message(WARNING "No Kokkos Kernels was found for this Kokkos, so the variants spmv and "
-                  "kokkos_kernels, and order=rcm, are left out. Set KokkosKernels_ROOT to have them.")
+                  "kokkos_kernels are left out. Set KokkosKernels_ROOT to have them.")
 endif()

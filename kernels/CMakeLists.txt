@@ -1,10 +1,14 @@
+# What plans a case and reads its files, and calls no kernel. bench-predict links this alone.
+add_library(memstrata_outlines STATIC)
+target_link_libraries(memstrata_outlines PUBLIC memstrata_core PRIVATE fmt::fmt)
+
 add_library(memstrata_families STATIC)
-target_link_libraries(memstrata_families PUBLIC memstrata_core
+target_link_libraries(memstrata_families PUBLIC memstrata_outlines
                       PRIVATE memstrata_kernels fmt::fmt nlohmann_json::nlohmann_json)
 
 # Kernels call the host-side planning of their family.
 add_library(memstrata_kernels STATIC)
-target_link_libraries(memstrata_kernels PUBLIC memstrata_core
+target_link_libraries(memstrata_kernels PUBLIC memstrata_outlines
                       PRIVATE memstrata_kokkos memstrata_families)
 
 # Kernels that measure the host's CPUs in every build; see core/kokkos/form.hpp.
@@ -18,16 +22,17 @@ if(has_gpu_backend)
 endif()
 
 # Adds the Family that `function` returns, and its sources, which are in the folder IN. HOST ones
-# see no Kokkos and so never pass through nvcc. CUDA ones see no Kokkos either. They and
-# KOKKOS_KERNELS ones are left out of a build without what they need. A GPU build compiles
-# BOTH_FORMS for the GPU and for the host, and CPU_FORM for the host alone.
+# see no Kokkos and so never pass through nvcc, and OUTLINE ones call no kernel. CUDA ones see no
+# Kokkos either. They and KOKKOS_KERNELS ones are left out of a build without what they need.
+# A GPU build compiles BOTH_FORMS for the GPU and for the host, and CPU_FORM for the host alone.
 function(memstrata_family function)
-  set(kinds HOST CUDA KOKKOS KOKKOS_KERNELS BOTH_FORMS CPU_FORM)
+  set(kinds OUTLINE HOST CUDA KOKKOS KOKKOS_KERNELS BOTH_FORMS CPU_FORM)
   cmake_parse_arguments(PARSE_ARGV 1 files "" IN "${kinds}")
   foreach(kind IN LISTS kinds)
     list(TRANSFORM files_${kind} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${files_IN}/)
     list(TRANSFORM files_${kind} REPLACE // /)
   endforeach()
+  target_sources(memstrata_outlines PRIVATE ${files_OUTLINE})
   target_sources(memstrata_families PRIVATE ${files_HOST})
   target_sources(memstrata_kernels PRIVATE ${files_KOKKOS})
   target_sources(memstrata_cpu_kernels PRIVATE ${files_BOTH_FORMS} ${files_CPU_FORM})
@@ -51,30 +56,36 @@ endfunction()
 set(declarations "")
 set(calls "")
 
-target_sources(memstrata_families PRIVATE hierarchy/levels.cpp hierarchy/plateaus.cpp
+target_sources(memstrata_outlines PRIVATE hierarchy/levels.cpp hierarchy/plateaus.cpp
                                           node/checks.cpp node/place.cpp node/tables.cpp)
 
 # In the order in which suites run them.
 memstrata_family(
   gather::family IN gather
-  HOST axes.cpp family.cpp gpu_plan.cpp work.cpp layout/slices.cpp layout/work.cpp
-       matrix/blocks.cpp matrix/choice.cpp matrix/market_header.cpp matrix/market_reader.cpp
-       matrix/matrix.cpp matrix/plan.cpp matrix/sparsity.cpp
-       order/coordinates.cpp order/hilbert.cpp order/order.cpp
+  OUTLINE axes.cpp gpu_plan.cpp outline.cpp work.cpp layout/slices.cpp layout/work.cpp
+          matrix/blocks.cpp matrix/choice.cpp matrix/market_header.cpp matrix/market_reader.cpp
+          matrix/matrix.cpp matrix/plan.cpp matrix/sparsity.cpp
+          order/coordinates.cpp order/hilbert.cpp order/order.cpp
+  HOST family.cpp
   KOKKOS paired.cpp plain.cpp tuned.cpp layout/gather.cpp layout/stored.cpp
          matrix/plain.cpp matrix/rows.cpp matrix/tuned.cpp
-  KOKKOS_KERNELS spmv.cpp order/rcm.cpp)
+  KOKKOS_KERNELS spmv.cpp)
+if(MEMSTRATA_HAS_BOOST)
+  target_sources(memstrata_outlines PRIVATE gather/order/rcm.cpp)
+  target_include_directories(memstrata_outlines SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+endif()
 if(MEMSTRATA_HAS_METIS)
-  target_sources(memstrata_families PRIVATE gather/order/partition.cpp)
-  target_include_directories(memstrata_families SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
-  target_link_libraries(memstrata_families PRIVATE ${METIS_LIBRARY})
+  target_sources(memstrata_outlines PRIVATE gather/order/partition.cpp)
+  target_include_directories(memstrata_outlines SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+  target_link_libraries(memstrata_outlines PRIVATE ${METIS_LIBRARY})
 endif()
 memstrata_family(
   scatter::family IN scatter
-  HOST colouring.cpp family.cpp prepare.cpp ../advice/adviser.cpp ../advice/ranking.cpp
+  OUTLINE colouring.cpp outline.cpp prepare.cpp
+  HOST family.cpp ../advice/adviser.cpp ../advice/ranking.cpp
   KOKKOS fastest.cpp workload.cpp)
 memstrata_family(vector_add::family KOKKOS vector_add.cpp)
-memstrata_family(stream::family IN stream HOST family.cpp
+memstrata_family(stream::family IN stream OUTLINE outline.cpp HOST family.cpp
                  BOTH_FORMS plain.cpp tuned.cpp workload.cpp KOKKOS_KERNELS kokkos_kernels.cpp)
 memstrata_family(bandwidth::family IN bandwidth HOST family.cpp plan.cpp
                  BOTH_FORMS kernel.cpp workload.cpp)

@@ -97,7 +97,8 @@ Family family() {
                       {"celsius", "Celsius", 1, Column::Format::integer},
                       {"clock_hz", "MHz", 1e-6, Column::Format::integer}},
           .suite = suite,
-          .plan = plan};
+          .plan = plan,
+          .rates = hierarchy::level_rates};
 }
 
 }  // namespace memstrata::energy

@@ -143,7 +143,8 @@ Family family() {
       .figure = {"flops_per_second", "GFLOP/s", 1e-9},
       .suite = [](Suite suite,
                   const Machine&) { return std::vector<Point>(suite == Suite::health ? 0 : 1); },
-      .plan = plan};
+      .plan = plan,
+      .rates = [](const Machine&) { return std::vector{Rate{.metered = true}}; }};
 }
 
 }  // namespace memstrata::flops

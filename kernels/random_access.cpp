@@ -1,10 +1,12 @@
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include "core/base/errors.hpp"
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/atomics.hpp"
 #include "core/kokkos/check.hpp"
+#include "core/machine/host_memory.hpp"
 #include "core/machine/mapping.hpp"
 #include "kernels/hierarchy/levels.hpp"
 
@@ -12,9 +14,11 @@
 namespace memstrata::random_access {
 namespace {
 
-constexpr Axis op{.name = "op",
-                  .meaning = "a load; a load and a store to that word; an atomic addition",
-                  .words = {"load", "update", "atomic"}};
+constexpr Axis op{
+    .name = "op",
+    .meaning =
+        "a load; a load and a store to that word; an atomic addition of an integer, or of a double",
+    .words = {"load", "update", "atomic", "atomic_double"}};
 constexpr Axis table_size{.name = "size",
                           .meaning = "of the table, rounded down to a power of two",
                           .kind = Axis::Kind::bytes,
@@ -26,7 +30,13 @@ constexpr Axis pages{.name = "pages",
                      .words = {"huge", "small"},
                      .default_rule = "both on a CPU"};
 
-enum class Op { load, update, atomic };
+constexpr Axis tables{.name = "tables",
+                      .meaning = "one for all threads, or on a CPU one of that size for each",
+                      .words = {"shared", "own"},
+                      .default_rule = "shared",
+                      .unnamed = "shared"};
+
+enum class Op { load, update, atomic, atomic_double };
 using Word = std::uint64_t;
 
 // A walker follows `chains` sequences of x = multiplier x + increment (Knuth's MMIX), each for
@@ -48,7 +58,19 @@ struct Walk {
   int steps;
   int shift;  // from x to an index
   Word tag;
+  Index stride;  // from one walker's table to the next; 0 if they share one
+
+  KOKKOS_FORCEINLINE_FUNCTION Index word(Index walker, Word x) const {
+    return walker * stride + static_cast<Index>(x >> shift);
+  }
+  // The table of atomic_double.
+  KOKKOS_FORCEINLINE_FUNCTION double* reals() const { return reinterpret_cast<double*>(table); }
 };
+
+// A double starts as, and gains, such small whole numbers that it holds every sum exactly.
+KOKKOS_FORCEINLINE_FUNCTION int small_part(Word bits) {
+  return 1 + static_cast<int>(bits >> 20 & 0xff);
+}
 
 template <Op kind>
 struct Walker {
@@ -56,6 +78,7 @@ struct Walker {
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index walker) const {
     const Walk own = walk;
+    Word* const table = own.table + own.word(walker, 0);
     Word x[chains];
     MEMSTRATA_UNROLL
     for (int c = 0; c < chains; ++c) x[c] = own.starts.bits(walker * chains + c);
@@ -66,16 +89,22 @@ struct Walker {
       MEMSTRATA_UNROLL
       for (int c = 0; c < chains; ++c) {
         x[c] = multiplier * x[c] + increment;
+#ifndef MEMSTRATA_DEVICE_CODE
+        // In vectors, the multiplications and the moves out of them would be the limit in a cache.
+        asm("" : "+r"(x[c]));
+#endif
         if constexpr (kind == Op::atomic) {
-          add_atomically(own.table[x[c] >> own.shift], x[c]);
+          add_atomically(table[x[c] >> own.shift], x[c]);
+        } else if constexpr (kind == Op::atomic_double) {
+          add_atomically<double>(own.reals()[own.word(walker, x[c])], small_part(x[c]));
         } else {
-          loaded[c] = own.table[x[c] >> own.shift] & ~tag_mask;
+          loaded[c] = table[x[c] >> own.shift] & ~tag_mask;
           sum += loaded[c];
         }
       }
       if constexpr (kind == Op::update) {
         MEMSTRATA_UNROLL
-        for (int c = 0; c < chains; ++c) own.table[x[c] >> own.shift] = loaded[c] | own.tag;
+        for (int c = 0; c < chains; ++c) table[x[c] >> own.shift] = loaded[c] | own.tag;
       }
     }
     own.sums[walker] = sum;
@@ -87,14 +116,19 @@ void pass(Op kind, const Walk& walk) {
   if (kind == Op::load) Kokkos::parallel_for("Random", walkers, Walker<Op::load>{walk});
   if (kind == Op::update) Kokkos::parallel_for("Random", walkers, Walker<Op::update>{walk});
   if (kind == Op::atomic) Kokkos::parallel_for("Random", walkers, Walker<Op::atomic>{walk});
+  if (kind == Op::atomic_double)
+    Kokkos::parallel_for("Random", walkers, Walker<Op::atomic_double>{walk});
 }
 
 // The table's first contents, and a weight for each word.
 struct Contents {
   Random values;
   Random weights;
+  Index words;  // of all tables
+  bool real;
 
-  KOKKOS_INLINE_FUNCTION Word at(Index word) const { return values.bits(word) & ~tag_mask; }
+  KOKKOS_INLINE_FUNCTION Word addend(Word bits) const { return real ? small_part(bits) : bits; }
+  KOKKOS_INLINE_FUNCTION Word at(Index word) const { return addend(values.bits(word) & ~tag_mask); }
   KOKKOS_INLINE_FUNCTION Word weight(Index word) const { return weights.bits(word) | 1; }
 };
 
@@ -106,7 +140,7 @@ Problem check_loads(const Walk& walk, const Contents& contents, bool updates) {
           Word x = walk.starts.bits(chain);
           for (int step = 0; step < walk.steps; ++step) {
             x = x * multiplier + increment;
-            const auto word = static_cast<Index>(x >> walk.shift);
+            const Index word = walker * walk.stride + static_cast<Index>(x >> walk.shift);
             sum += contents.at(word);
             if (updates && walk.table[word] != (contents.at(word) | walk.tag)) return false;
           }
@@ -119,9 +153,10 @@ Problem check_loads(const Walk& walk, const Contents& contents, bool updates) {
 Problem check_additions(const Walk& walk, const Contents& contents, Word passes) {
   Word gained = 0;
   Kokkos::parallel_reduce(
-      "Random::verify", Range(0, Index{1} << (64 - walk.shift)),
+      "Random::verify", Range(0, contents.words),
       KOKKOS_LAMBDA(Index word, Word & sum) {
-        sum += contents.weight(word) * (walk.table[word] - contents.at(word));
+        const Word now = contents.real ? static_cast<Word>(walk.reals()[word]) : walk.table[word];
+        sum += contents.weight(word) * (now - contents.at(word));
       },
       gained);
   Word added = 0;
@@ -131,7 +166,8 @@ Problem check_additions(const Walk& walk, const Contents& contents, Word passes)
         Word x = walk.starts.bits(chain);
         for (int step = 0; step < walk.steps; ++step) {
           x = x * multiplier + increment;
-          sum += contents.weight(static_cast<Index>(x >> walk.shift)) * x;
+          const Index word = chain / chains * walk.stride + static_cast<Index>(x >> walk.shift);
+          sum += contents.weight(word) * contents.addend(x);
         }
       },
       added);
@@ -139,9 +175,15 @@ Problem check_additions(const Walk& walk, const Contents& contents, Word passes)
   return "the table did not gain what was added";
 }
 
-void fill_table(Word* table, Index words, const Contents& contents) {
+void fill_table(const Walk& walk, const Contents& contents) {
   Kokkos::parallel_for(
-      "Random::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { table[i] = contents.at(i); });
+      "Random::fill", Range(0, contents.words), KOKKOS_LAMBDA(Index i) {
+        if (contents.real) {
+          walk.reals()[i] = static_cast<double>(contents.at(i));
+        } else {
+          walk.table[i] = contents.at(i);
+        }
+      });
 }
 
 struct Case {
@@ -151,22 +193,28 @@ struct Case {
   int steps;
   bool huge_pages;
   std::uint64_t seed;
+  bool own_tables = false;
+
+  Index all_words() const { return words * (own_tables ? walkers : 1); }
 };
 
 std::unique_ptr<Workload> make_workload(const Case& one,
                                         const std::function<void(Op, const Walk&)>& kernel = pass) {
-  const auto array = allocate_aligned<Word>("Random::table", on_gpu ? one.words : 0);
-  const auto mapping = on_gpu ? nullptr : std::make_shared<Mapping>(8 * one.words, one.huge_pages);
+  const auto array = allocate_aligned<Word>("Random::table", on_gpu ? one.all_words() : 0);
+  const auto mapping =
+      on_gpu ? nullptr : std::make_shared<Mapping>(8 * one.all_words(), one.huge_pages);
   const auto sums = allocate<Word>("Random::sums", one.walkers);
-  const Contents contents{{one.seed, 0}, {one.seed, 1}};
+  const Contents contents{
+      {one.seed, 0}, {one.seed, 1}, one.all_words(), one.kind == Op::atomic_double};
   const Walk walk{mapping ? static_cast<Word*>(mapping->data()) : array.data(),
                   sums.data(),
                   {one.seed, 2},
                   one.walkers,
                   one.steps,
                   64 - std::countr_zero(static_cast<Word>(one.words)),
-                  0};
-  fill_table(walk.table, one.words, contents);
+                  0,
+                  one.own_tables ? one.words : 0};
+  fill_table(walk, contents);
   Kokkos::fence();
   const auto huge_share = mapping ? mapping->share_in_huge_pages() : std::nullopt;
   if (one.huge_pages && huge_share && *huge_share < 0.9) {
@@ -185,7 +233,7 @@ std::unique_ptr<Workload> make_workload(const Case& one,
       {.work = {.bytes = (one.kind == Op::load ? 8 : 16) * items, .items = items},
        .reset =
            [=] {
-             if (one.kind != Op::load && *passes > 0) fill_table(walk.table, one.words, contents);
+             if (one.kind != Op::load && *passes > 0) fill_table(walk, contents);
              *passes = 0;
              poison_array("Random::poison", sums);
            },
@@ -196,7 +244,7 @@ std::unique_ptr<Workload> make_workload(const Case& one,
            },
        .verify =
            [=] {
-             return one.kind == Op::atomic
+             return one.kind == Op::atomic || one.kind == Op::atomic_double
                         ? check_additions(walk, contents, *passes)
                         : check_loads(last_walk(), contents, one.kind == Op::update);
            },
@@ -237,10 +285,40 @@ Plan plan(Point& point, const Setup& setup) {
                  Index{setup.machine.threads} * (on_gpu ? 4 : 1),
                  on_gpu ? 32 : 1 << 19,
                  point.is(pages["huge"]),
-                 setup.seed};
-  return {.obstacle = on_gpu && point.has(pages) ? "a GPU's driver chooses its pages" : Problem(),
-          .footprint = {.device = size},
-          .create = [one] { return make_workload(one); }};
+                 setup.seed,
+                 point.is(tables["own"])};
+  Plan plan{.footprint = {.device = saturating_product({size, one.own_tables ? one.walkers : 1})},
+            .create = [one] { return make_workload(one); }};
+  if (on_gpu && point.has(pages)) plan.obstacle = "a GPU's driver chooses its pages";
+  if (on_gpu && one.own_tables) plan.obstacle = "a GPU's threads share one table";
+  return plan;
+}
+
+// Every size up to far beyond the caches, on the pages that other families' arrays get. A
+// size that stays well within a level gives that level's power.
+std::vector<Rate> rates(const Machine& machine) {
+  const Device& device = machine.device;
+  const Index count = on_gpu ? 1 : machine.threads;
+  const Index last = power_of_two_within(
+      std::max(std::min(32 * device.last_cache_bytes(), default_budget(device)) / count, 4 * kib));
+  std::set<Index> metered = {last};
+  for (const char* level : {"l1", "l2", "l3"}) {
+    if (const auto extent = hierarchy::extent_of(level, device, machine.threads))
+      metered.insert(power_of_two_within(extent->usual / count));
+  }
+  std::vector<Rate> cases;
+  for (const AxisWord kind : {op["load"], op["update"], op["atomic_double"]}) {
+    if (on_gpu && kind.word == op["update"].word) continue;
+    for (Index size = 4 * kib; size <= last; size *= 2) {
+      Point point{kind, {table_size, size}};
+      if (!on_gpu) {
+        point.set(huge_page_policy() == "never" ? pages["small"] : pages["huge"]);
+        point.set(tables["own"]);
+      }
+      cases.push_back({point, metered.contains(size)});
+    }
+  }
+  return cases;
 }
 
 }  // namespace
@@ -248,11 +326,12 @@ Plan plan(Point& point, const Setup& setup) {
 Family family() {
   return {.name = "Random",
           .summary = "Independent loads, updates and atomic updates of random words in a table.",
-          .axes = {op, table_size.swept_by(default_sizes), pages.swept_by(default_pages)},
+          .axes = {op, table_size.swept_by(default_sizes), pages.swept_by(default_pages), tables},
           .figure = {"items_per_second", "G/s", 1e-9},
           .suite = [](Suite suite,
                       const Machine&) { return std::vector<Point>(suite == Suite::full ? 1 : 0); },
-          .plan = plan};
+          .plan = plan,
+          .rates = rates};
 }
 
 }  // namespace memstrata::random_access

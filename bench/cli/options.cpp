@@ -14,11 +14,9 @@
 namespace memstrata {
 namespace {
 
-const std::map<std::string, Suite> suites = {{"quick", Suite::quick},
-                                             {"standard", Suite::standard},
-                                             {"full", Suite::full},
-                                             {"health", Suite::health},
-                                             {"accept", Suite::health}};
+const std::map<std::string, Suite> suites = {
+    {"quick", Suite::quick},   {"standard", Suite::standard}, {"full", Suite::full},
+    {"health", Suite::health}, {"accept", Suite::health},     {"model", Suite::health}};
 
 // Google Benchmark's flags that it acts on itself. The others concern selection, timing and
 // output, which are this program's.
@@ -114,6 +112,7 @@ class OptionParser {
         [&options](auto&, const std::string& name) {
           options.suite = suites.at(name);
           options.accept = name == "accept";
+          options.model = name == "model";
         })
         ->transform(CLI::IsMember(suites, CLI::ignore_case));
     add("--device", "N", "The GPU, among those visible",

@@ -41,6 +41,7 @@ struct Options {
 
   std::optional<Suite> suite;
   bool accept = false;  // the suite is the families' checks, whatever `suite` says
+  bool model = false;   // or their rates
   std::string advise;   // a file, for which the adviser has chosen `words`
   std::string advise_out;
   std::string filter;

@@ -95,7 +95,9 @@ class Planner {
   Planner(const Setup& setup, const Options& options) : setup_(setup), options_(options) {}
 
   void add_suite(const Family& family, Suite suite) {
-    if (!options_.accept) {
+    if (options_.model) {
+      if (family.rates) add_rates(family);
+    } else if (!options_.accept) {
       for (const Point& point : suite_of(family, suite, setup_.machine)) add_point(family, point);
     } else if (family.checks) {
       for (const Check& check : family.checks(setup_.machine)) {
@@ -118,6 +120,15 @@ class Planner {
   std::vector<Case> take() { return std::move(cases_); }
 
  private:
+  void add_rates(const Family& family) {
+    for (const Rate& rate : family.rates(setup_.machine)) {
+      const std::size_t first = cases_.size();
+      add_point(family, rate.point);
+      if (!rate.metered || setup_.machine.device.no_energy_meter) continue;
+      for (std::size_t c = first; c < cases_.size(); ++c) cases_[c].plan.measures_energy = true;
+    }
+  }
+
   void add_point(const Family& family, const Point& point) {
     Combination given;
     for (const Axis& axis : family.axes) {
@@ -272,16 +283,21 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
   return cases;
 }
 
-void require_runnable(const std::vector<Case>& cases) {
+const Case* first_unserved(const std::vector<Case>& cases) {
   std::set<std::optional<std::size_t>> served;
   for (const Case& one : cases) {
     if (!one.obstacle) served.insert(one.request);
   }
   for (const Case& one : cases) {
     const bool required = one.request && (one.lacks_memory || !served.contains(one.request));
-    if (one.obstacle && (served.empty() || required)) {
-      throw UsageError(fmt::format("{} cannot run here: {}", one.name, *one.obstacle));
-    }
+    if (one.obstacle && (served.empty() || required)) return &one;
+  }
+  return nullptr;
+}
+
+void require_runnable(const std::vector<Case>& cases) {
+  if (const Case* one = first_unserved(cases)) {
+    throw UsageError(fmt::format("{} cannot run here: {}", one->name, one->obstacle.value_or("")));
   }
 }
 

@@ -37,7 +37,10 @@ Case plan_case(const Family& family, Point point, const Options& options, const 
 std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vector<Family>& families,
                              const Options& options, const Setup& setup);
 
-// Throws UsageError if something that was asked for by name cannot run, or if nothing can.
+// A case that cannot run, if it was asked for by name or if none can.
+const Case* first_unserved(const std::vector<Case>& cases);
+
+// Throws UsageError if there is such a case.
 void require_runnable(const std::vector<Case>& cases);
 
 }  // namespace memstrata

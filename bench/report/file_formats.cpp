@@ -69,6 +69,7 @@ Json to_entry(const Row& row, const std::string& time_unit) {
     entry.update({{"error_occurred", true}, {"error_message", row.message}, {"verified", 0}});
   }
   for (const auto& [name, value] : row.counters) entry[name] = value;
+  if (!row.bottleneck.empty()) entry["bottleneck"] = row.bottleneck;
   if (row.spread) add_spread(entry, *row.spread);
   return entry;
 }
@@ -120,6 +121,7 @@ std::string to_csv(const std::vector<Row>& rows, const std::string& time_unit) {
   std::set<std::string> counters;
   for (const Row& row : rows) {
     for (const auto& counter : row.counters) counters.insert(counter.first);
+    if (!row.bottleneck.empty()) counters.insert("bottleneck");
   }
   for (const std::string& column : columns) counters.erase(column);
   columns.insert(columns.end(), counters.begin(), counters.end());

@@ -119,6 +119,7 @@ std::string family_table(Rows rows, const std::string& time_unit, bool color) {
     add_column(column.heading, 'r',
                [&](const Row& row) { return counter_cell(row, column, time_unit); });
   }
+  add_column("bottleneck", 'l', [](const Row& row) { return row.bottleneck; });
   add_column("", 'l', [color](const Row& row) { return note(row, color); });
   return align_columns(cells, alignment, "  ");
 }

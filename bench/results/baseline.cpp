@@ -4,50 +4,13 @@
 
 #include <set>
 
+#include "bench/results/result_file.hpp"
 #include "core/base/errors.hpp"
-#include "core/base/file.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "core/base/words.hpp"
-#include "core/machine/host_memory.hpp"
 
 namespace memstrata {
 namespace {
-
-// Real files have five levels. Copying a far deeper one could overflow the stack.
-constexpr int deepest = 32;
-
-// The parser's own callback could tell, but with it a list takes the square of its length.
-bool nests_too_deep(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size() && depth <= deepest; ++at) {
-    const char letter = text[at];
-    if (letter == '\\') ++at;
-    if (letter == '"') in_string = !in_string;
-    if (!in_string && (letter == '[' || letter == '{')) ++depth;
-    if (!in_string && (letter == ']' || letter == '}')) --depth;
-  }
-  return depth > deepest;
-}
-
-Json read_json(input::File& file) {
-  // As a tree it takes some four times the memory of its text.
-  const std::string_view text =
-      file.whole_text(read_host_memory().available / 8, "the most that the free memory allows");
-  if (nests_too_deep(text)) file.refuse(fmt::format("it nests beyond {} levels", deepest));
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    if (!input::keyword(text.substr(0, 256)).starts_with('{')) {
-      file.refuse("it is no JSON; bench writes that with --benchmark_out=FILE and no other format");
-    }
-    file.refuse(input::last_line_of(text.substr(0, error.byte - 1)),
-                error.byte > text.size()
-                    ? "it is no JSON, since it ends too early; is it truncated?"
-                    : "it is no JSON from here on");
-  }
-}
 
 // Of a user's file, `name@digest`, only the digest says what was measured.
 std::string without_file_names(const std::string& name) {
@@ -189,22 +152,14 @@ std::map<std::string, std::string> match_cases(const std::vector<std::string>& b
 
 Baseline::Baseline(const std::string& path, double tolerance) : path_(path), tolerance_(tolerance) {
   try {
-    read(input::File(path, ".json").read_with(read_json));
+    read_result(path, [this](const Json& document) { read(document); });
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format("--expect: cannot use {}", error.what()));
-  } catch (const Json::exception&) {
-    throw UsageError(fmt::format(
-        "--expect: {} is no JSON result of bench: a field is missing or of another type", path));
-  } catch (const std::runtime_error& error) {
-    throw UsageError(fmt::format("--expect: cannot use {}: {}", path, error.what()));
+    throw UsageError(fmt::format("--expect: {}", error.what()));
   }
 }
 
 void Baseline::read(const Json& document) {
   const Json& context = document.at("context");
-  if (context.at("memstrata_format").get<int>() > format_version) {
-    throw std::runtime_error("it has a newer format than this program knows");
-  }
   if (!context.value("complete", true)) {
     throw std::runtime_error("its run was cut short, so it would expect too few cases");
   }

@@ -82,6 +82,8 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
     context["device_caches"].push_back(
         {{"level", cache.level}, {"bytes", cache.bytes}, {"instances", cache.instances}});
   }
+  if (!device.is_gpu) context["host_cache_bytes"] = device.sizing_cache_bytes();
+  if (device.is_gpu) context["device_team_size"] = machine.max_team_size;
   context["device_line_bytes"] = device.line_bytes;
   if (device.is_gpu) context["device_warp_width"] = device.warp_width;
   if (!device.is_gpu) context["device_vector_bytes"] = machine.vector_bytes;

@@ -22,6 +22,7 @@ struct Row {
   double cpu_seconds = 0;
   Counters counters;
   std::optional<Spread> spread;  // under MPI
+  std::string bottleneck;        // of a prediction
 
   // Its values are ratios, whatever their names say.
   bool is_relative() const { return statistic == "cv"; }

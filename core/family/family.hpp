@@ -100,6 +100,12 @@ struct Check {
   std::optional<Evidence> evidence;  // none for a case that only informs
 };
 
+// A case of --suite=model.
+struct Rate {
+  Point point;
+  bool metered = false;  // its energy is measured too, where the device has a meter
+};
+
 // A case that passed. With repetitions, the counters are their medians.
 struct Sample {
   Point point;
@@ -129,6 +135,9 @@ struct Family {
 
   // Its cases of --suite=accept, if it has any.
   std::function<std::vector<Check>(const Machine&)> checks;
+
+  // Its cases of --suite=model, if it has any.
+  std::function<std::vector<Rate>(const Machine&)> rates;
 
   // Gives the program the option --advise.
   const Adviser* adviser = nullptr;

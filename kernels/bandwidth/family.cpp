@@ -43,6 +43,15 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
   return points;
 }
 
+std::vector<Rate> rates(const Machine& machine) {
+  std::vector<Rate> cases = hierarchy::level_rates(machine);
+  for (Rate write : hierarchy::level_rates(machine)) {
+    write.point.set(axis::op["write"]);
+    if (!write.point.is(axis::level["l1"]) || !machine.device.is_gpu) cases.push_back(write);
+  }
+  return cases;
+}
+
 std::vector<Check> checks(const Machine& machine) {
   node::Checks checks(machine);
   const Point read{axis::level["dram"]};
@@ -98,7 +107,8 @@ Family family() {
             return hierarchy::describe_plateaus(samples, beside_level, bandwidth_figure, seen_by) +
                    node::describe_places(samples, axes, bandwidth_figure);
           },
-      .checks = checks};
+      .checks = checks,
+      .rates = rates};
 }
 
 }  // namespace memstrata::bandwidth

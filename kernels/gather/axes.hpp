@@ -99,7 +99,4 @@ Shape resolve_window(Point& point, const Device& device, ArrayBytes bytes, bool 
 // Leaves `fields` in the point only with several components.
 Fields resolve_fields(Point& point);
 
-// For a point with a matrix, whose U and F are filled in.
-Plan plan_matrix(Point& point, const Setup& setup);
-
 }  // namespace memstrata::gather

@@ -1,101 +1,49 @@
-#include <fmt/format.h>
-
-#include "core/base/errors.hpp"
-#include "kernels/gather/axes.hpp"
+#include "kernels/gather/layout/gather.hpp"
+#include "kernels/gather/outline.hpp"
 #include "kernels/gather/variants.hpp"
 
 namespace memstrata::gather {
 namespace {
 
-std::int64_t array_bytes(const Shape& shape) { return shape.array_bytes(); }
-std::int64_t matrix_bytes(const Shape& shape) { return shape.matrix_bytes(); }
-
-Plan plan_window(Point& point, const Setup& setup) {
-  const bool spmv = point.is(axis::variant["spmv"]);
-  for (const Axis& other : {axis::layout, axis::components, axis::fields}) {
-    if (point.has(other)) {
-      throw UsageError(
-          fmt::format("Gather takes {} only for a matrix; give matrix= too", other.name));
-    }
-  }
-  const Shape shape =
-      resolve_window(point, setup.machine.device, spmv ? matrix_bytes : array_bytes, !spmv);
-  if (shape.S == 1 && shape.K > max_float_indices) {
-    throw UsageError(
-        fmt::format("K={} is too long a sum to check in float; with S=1, K takes 1 to {}", shape.K,
-                    max_float_indices));
-  }
-  Plan plan{.footprint = {.device = spmv ? shape.matrix_bytes() : shape.array_bytes()}};
-  if (spmv && shape.N > max_matrix_size) {
-    plan.obstacle =
-        "a sparse matrix has signed 32-bit columns; with variant=spmv, N takes 1 to 2147483646";
-  }
-  plan.create = [=] {
-    if (point.is(axis::variant["plain"])) return create_plain(shape, setup.seed);
-    if (point.is(axis::variant["paired"])) return create_paired(shape, setup.machine, setup.seed);
+std::unique_ptr<Workload> create_on_window(const Resolved& one, const Setup& setup) {
+  if (one.variant == Variant::plain) return create_plain(one.shape, setup.seed);
+  if (one.variant == Variant::paired) return create_paired(one.shape, setup.machine, setup.seed);
 #if MEMSTRATA_HAS_KOKKOS_KERNELS
-    if (spmv) return create_spmv(shape, setup.seed);
+  if (one.variant == Variant::spmv) return create_spmv(one.shape, setup.seed);
 #endif
-    return create_tuned(shape, setup.machine, setup.seed);
-  };
-  return plan;
+  return create_tuned(one.shape, setup.machine, setup.seed);
 }
 
-Plan plan(Point& point, const Setup& setup) {
-  const bool spmv = point.is(axis::variant["spmv"]);
-  for (const Axis& chains : {axis::U, axis::F}) {
-    if (point.has(axis::matrix)) point.set_default({chains, 1});
-    if (spmv && point.has(chains) && point.number(chains) != 1) {
-      throw UsageError("variant=spmv has no chains; with it, U and F take only 1");
-    }
+std::unique_ptr<Workload> create_on_matrix(const Resolved& one, const MatrixChoice& choice,
+                                           const Setup& setup) {
+  const MatrixCase ordered = choice.ordered();
+  const bool paired = one.variant == Variant::paired;
+  if (one.sliced) {
+    return create_sliced(ordered, one.slices(setup.machine), choice.fields, paired, setup.seed);
   }
-  Plan plan = point.has(axis::matrix) ? plan_matrix(point, setup) : plan_window(point, setup);
-  if (spmv && !setup.machine.has_kokkos_kernels) plan.obstacle = "this build has no Kokkos Kernels";
-  return plan;
-}
-
-std::vector<Point> suite(Suite suite, const Machine& machine) {
-  using namespace axis;
-  if (suite == Suite::health) return {{preset["cache_gather"]}};
-  std::vector<Point> points;
-  for (const std::string_view word : variant.words) {
-    const Setting kernel(variant, std::string(word));
-    if (suite == Suite::standard && word != variant["tuned"].word) continue;
-    if (suite == Suite::quick) {
-      points.push_back({{N, 500'000}, {K, 32}, {D, 256}, {R, 1}, kernel});
-      continue;
-    }
-    for (const Preset& row : presets) points.push_back({{preset, std::string(row.name)}, kernel});
-    if (suite == Suite::standard) return points;
-    Point usual = {{S, 2}};
-    const std::int64_t entities = resolve_window(usual, machine.device, matrix_bytes, false).N;
-    for (std::int64_t width = 4; width <= entities; width *= 8) {
-      points.push_back({{N, entities}, {D, width}, {R, 1}, kernel});
-    }
-    for (const int indices : {1, 4, 16}) points.push_back({{N, entities}, {K, indices}, kernel});
-  }
-  if (suite == Suite::quick) return points;
-  for (const int scalar : {1, 4}) points.push_back({preset["cache_gather"], {S, scalar}});
-  return points;
+  if (one.variant == Variant::plain) return create_plain(ordered, setup.seed);
+#if MEMSTRATA_HAS_KOKKOS_KERNELS
+  if (one.variant == Variant::spmv) return create_spmv(ordered, setup.seed);
+#endif
+  const Device& device = setup.machine.device;
+  const BlockLimits limits = block_limits(*ordered.matrix, device);
+  if (paired) return create_paired(ordered, limits, device, setup.seed);
+  return create_tuned(ordered, limits, device, setup.seed);
 }
 
 }  // namespace
 
 Family family() {
-  using namespace axis;
-  return {
-      .name = "Gather",
-      .summary = "Indexed loads from a window around each entity or by a matrix, with arithmetic.",
-      .axes = {S, N, K, D, R, U, F, variant, preset, matrix, copies, order, coords, layout,
-               components, fields},
-      .columns = {{"items_per_second", "Ggather/s", 1e-9},
-                  {"row_length_mean", "mean row", 1, Column::Format::brief},
-                  {"row_length_max", "longest", 1, Column::Format::integer},
-                  {"index_distance_mean", "mean distance", 1, Column::Format::integer},
-                  {"order_seconds", "ordering", 1, Column::Format::seconds},
-                  {"prepare_seconds", "preparing", 1, Column::Format::seconds}},
-      .suite = suite,
-      .plan = plan};
+  Family whole = outline();
+  whole.plan = [](Point& point, const Setup& setup) {
+    const Resolved one = resolve(point, setup);
+    Plan plan = one.plan;
+    plan.create = [one, setup] {
+      return one.matrix ? create_on_matrix(one, *one.matrix, setup) : create_on_window(one, setup);
+    };
+    return plan;
+  };
+  return whole;
 }
 
 }  // namespace memstrata::gather

@@ -4,7 +4,7 @@
 
 #include "core/base/random.hpp"
 #include "core/kokkos/kokkos.hpp"
-#include "kernels/gather/shape.hpp"
+#include "kernels/gather/window_rows.hpp"
 
 namespace memstrata::gather {
 
@@ -23,25 +23,6 @@ auto with_scalar(int S, const Function& function) {
   if (S == 2) return function(double{});
   return function(Complex{});
 }
-
-// The indices of a window, computed from the seed. Like MatrixRows, it numbers its entries row by
-// row, and `first` takes 0 to N.
-class WindowRows {
- public:
-  WindowRows(const Shape& shape, std::uint64_t seed) : shape_(shape), table_(seed, 0) {}
-
-  KOKKOS_INLINE_FUNCTION Index first(Index i) const { return i * shape_.K; }
-
-  // Entity i's window starts D/2 before it and wraps around.
-  KOKKOS_INLINE_FUNCTION std::uint32_t index(Index i, Index k) const {
-    const Index j = i - shape_.D / 2 + table_.below(i * shape_.K + k, shape_.D);
-    return static_cast<std::uint32_t>(j < 0 ? j + shape_.N : j >= shape_.N ? j - shape_.N : j);
-  }
-
- private:
-  Shape shape_;
-  Random table_;
-};
 
 // The values of A and B, computed from the seed.
 template <class T>

@@ -125,4 +125,11 @@ std::vector<Point> level_suite(Suite suite, const Device& device) {
   return points;
 }
 
+std::vector<Rate> level_rates(const Machine& machine) {
+  std::vector<Rate> rates;
+  for (const std::string& level : levels_of(machine.device))
+    rates.push_back({{{axis::level, level}}});
+  return rates;
+}
+
 }  // namespace memstrata::hierarchy

@@ -69,4 +69,7 @@ Problem needs_l1_bypass(const Device& device);
 // Every level, and for the full suite a sweep of sizes too. Quick has three fixed sizes.
 std::vector<Point> level_suite(Suite suite, const Device& device);
 
+// Every level, for --suite=model.
+std::vector<Rate> level_rates(const Machine& machine);
+
 }  // namespace memstrata::hierarchy

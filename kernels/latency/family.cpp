@@ -143,7 +143,8 @@ Family family() {
                 return hierarchy::describe_plateaus(samples, beside_level, latency, seen_by) +
                        node::describe_places(samples, axes, latency);
               },
-          .checks = checks};
+          .checks = checks,
+          .rates = hierarchy::level_rates};
 }
 
 }  // namespace memstrata::latency

@@ -5,6 +5,7 @@
 #include "core/base/errors.hpp"
 #include "core/base/stopwatch.hpp"
 #include "kernels/gather/layout/gather.hpp"
+#include "kernels/gather/window_rows.hpp"
 #include "kernels/scatter/case.hpp"
 #include "kernels/scatter/colouring.hpp"
 
@@ -77,6 +78,18 @@ Work work_of(const Case& one, const gather::Slices& slices, Method method) {
   work.flops = work.items = all(components * slices.entries);
   work.passes = one.shape.R;
   return work;
+}
+
+gather::Sparsity window_rows(const Case& one) {
+  const gather::Shape& shape = one.shape;
+  const gather::WindowRows window(shape, one.seed);
+  gather::Sparsity rows{shape.N, gather::Numbers(shape.N + 1), gather::Numbers(shape.N * shape.K)};
+  for (std::int64_t i = 0; i < shape.N; ++i) {
+    rows.offsets[i + 1] = static_cast<std::uint32_t>(window.first(i + 1));
+    for (std::int64_t k = 0; k < shape.K; ++k)
+      rows.indices[window.first(i) + k] = window.index(i, k);
+  }
+  return rows;
 }
 
 }  // namespace memstrata::scatter

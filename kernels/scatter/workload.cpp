@@ -125,15 +125,4 @@ std::unique_ptr<Workload> create_method(const Case& one, const gather::Slices& s
   return method_workload<double>(one, slices, method, counters);
 }
 
-gather::Sparsity window_rows(const Case& one) {
-  const gather::Shape& shape = one.shape;
-  const gather::WindowRows window(shape, one.seed);
-  gather::Sparsity rows{shape.N, gather::Numbers(shape.N + 1), gather::Numbers(shape.N * shape.K)};
-  for (Index i = 0; i < shape.N; ++i) {
-    rows.offsets[i + 1] = static_cast<std::uint32_t>(window.first(i + 1));
-    for (Index k = 0; k < shape.K; ++k) rows.indices[window.first(i) + k] = window.index(i, k);
-  }
-  return rows;
-}
-
 }  // namespace memstrata::scatter

@@ -10,6 +10,20 @@ namespace memstrata::stream {
 // Few, large teams for a sum: each costs a step in the final reduction.
 inline constexpr int sum_team = 1024;
 
+inline Work work_of(const Case& stream, bool is_gpu) {
+  const std::int64_t array_bytes = stream.count * 4 * stream.S;
+  const auto count = static_cast<double>(stream.count);
+  const auto bytes = static_cast<double>(array_bytes * stream.operation.arrays());
+  // Such arrays are chosen to measure the memory alone, but on the fastest a fence after every
+  // pass would still cost 2%.
+  const bool is_large = is_gpu && array_bytes >= gib;
+  return {.bytes = bytes,
+          .flops = count * stream.operation.flops,
+          .items = count,
+          .dram_bytes = bytes,
+          .iterations_per_fence = is_large ? 8 : 1};
+}
+
 // How the tuned kernel runs.
 struct Plan {
   bool bypasses_cache = false;  // on a CPU

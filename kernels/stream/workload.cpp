@@ -7,6 +7,7 @@
 #include "core/base/sizes.hpp"
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
+#include "kernels/stream/plan.hpp"
 
 namespace memstrata::stream {
 inline namespace MEMSTRATA_FORM {
@@ -83,16 +84,7 @@ std::unique_ptr<Workload> make_workload(const Case& stream, const Kernel<T>& ker
   if (operation.outputs > 0) arrays.c = make_array("Stream::c");
   arrays.sum = Kokkos::View<double, PinnedMemory>("Stream::sum");
 
-  const auto count = static_cast<double>(stream.count);
-  const double bytes = count * sizeof(T) * operation.arrays();
-  // Such arrays are chosen to measure the memory alone, but on the fastest a fence after every
-  // pass would still cost 2%.
-  const bool is_large = on_gpu && count * sizeof(T) >= gib;
-  return workload_of({.work = {.bytes = bytes,
-                               .flops = count * operation.flops,
-                               .items = count,
-                               .dram_bytes = bytes,
-                               .iterations_per_fence = is_large ? 8 : 1},
+  return workload_of({.work = work_of(stream, on_gpu),
                       .reset =
                           [=] {
                             Kokkos::fence();

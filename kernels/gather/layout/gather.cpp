@@ -55,14 +55,10 @@ std::unique_ptr<Workload> sliced_workload(const MatrixCase& one, const Slices& s
     fill_component(source, pass.in, c, stored.columns, one.shape, seed);
   }
 
-  Work work = row_sum_work(slices, one.copies, fields.components, sizeof(T),
-                           one.matrix->totals.touched_columns);
-  work.flops = work.items = 2.0 * fields.components * static_cast<double>(one.totals().entries);
-  work.passes = one.shape.R;
   Counters counters = slices.facts();
   counters.insert(one.matrix->facts.begin(), one.matrix->facts.end());
   const MatrixRows rows(*one.matrix);
-  return workload_of({.work = work,
+  return workload_of({.work = sliced_work(one, slices, fields.components),
                       .reset = [=] { poison_array("Gather::poison", output); },
                       .run = [=, owner = source] { sum_rows("Gather::sliced", stored, pass); },
                       .verify = [=]() -> Problem {

@@ -10,6 +10,8 @@ namespace memstrata::gather {
 Work row_sum_work(const Slices& one, std::int64_t copies, int components, std::int64_t scalar_bytes,
                   double touched_columns);
 
+Work sliced_work(const MatrixCase& one, const Slices& slices, int components);
+
 // Throws Unavailable unless the copies fit beside `other_bytes`. Only the slices know their
 // padding.
 void require_room(const Slices& one, std::int64_t copies, std::int64_t other_bytes,

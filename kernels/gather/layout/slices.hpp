@@ -22,6 +22,7 @@ inline constexpr std::uint32_t piece_entries = 256;
 inline constexpr std::size_t sorted_rows = 256;  // of sell, by their length
 inline constexpr std::size_t tile_rows = 512;
 inline constexpr std::int64_t tile_bytes = 32 * 1024;
+inline constexpr int tile_team = 256;  // on a GPU
 
 inline constexpr std::uint32_t no_row = std::numeric_limits<std::uint32_t>::max();
 

@@ -5,8 +5,6 @@
 // A tile's columns are staged in a GPU team's scratch, or on a core's stack.
 namespace memstrata::gather {
 
-inline constexpr int tile_team = 256;
-
 // A thread's part in one tile.
 template <class Item, class Barrier>
 struct TileShare {

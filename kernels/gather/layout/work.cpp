@@ -17,6 +17,14 @@ Work row_sum_work(const Slices& one, std::int64_t copies, int components, std::i
                         all(components * item) * touched_columns};
 }
 
+Work sliced_work(const MatrixCase& one, const Slices& slices, int components) {
+  Work work = row_sum_work(slices, one.copies, components, one.shape.scalar_bytes(),
+                           one.matrix->totals.touched_columns);
+  work.flops = work.items = 2.0 * components * static_cast<double>(one.totals().entries);
+  work.passes = one.shape.R;
+  return work;
+}
+
 void require_room(const Slices& one, std::int64_t copies, std::int64_t other_bytes,
                   const Machine& machine) {
   const std::int64_t partial_sums = std::int64_t{8} * max_components * one.pieces;

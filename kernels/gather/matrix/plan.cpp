@@ -3,26 +3,12 @@
 #include "core/base/errors.hpp"
 #include "kernels/gather/axes.hpp"
 #include "kernels/gather/layout/gather.hpp"
-#include "kernels/gather/matrix/choice.hpp"
-#include "kernels/gather/variants.hpp"
+#include "kernels/gather/outline.hpp"
 
 namespace memstrata::gather {
 namespace {
 
-std::unique_ptr<Workload> create_on_rows(const Point& point, const MatrixCase& one,
-                                         const Setup& setup) {
-  const Device& device = setup.machine.device;
-  const BlockLimits limits = block_limits(*one.matrix, device);
-  if (point.is(axis::variant["plain"])) return create_plain(one, setup.seed);
-  if (point.is(axis::variant["paired"])) return create_paired(one, limits, device, setup.seed);
-#if MEMSTRATA_HAS_KOKKOS_KERNELS
-  if (point.is(axis::variant["spmv"])) return create_spmv(one, setup.seed);
-#endif
-  return create_tuned(one, limits, device, setup.seed);
-}
-
-Plan plan_slices(const Point& point, const MatrixChoice& choice, Layout layout,
-                 const Setup& setup) {
+Resolved resolve_slices(const Point& point, const MatrixChoice& choice, Layout layout) {
   const Shape& shape = choice.shape;
   const bool paired = point.is(axis::variant["paired"]);
   if ((!paired && !point.is(axis::variant["tuned"])) || shape.S == 4 || shape.U * shape.F > 1) {
@@ -37,20 +23,22 @@ Plan plan_slices(const Point& point, const MatrixChoice& choice, Layout layout,
   const std::int64_t others =
       structure +
       choice.copies * s * (choice.fields.components * (2 * one.columns + one.rows) + one.rows);
-  return {
-      .footprint = {.device = others + (choice.copies + 1) * structure, .pageable = 2 * structure},
-      .create = [=] {
-        const MatrixCase ordered = choice.ordered();
-        const Slices slices =
-            slice(*ordered.matrix, slicing_for(layout, setup.machine, 2 * s, true));
-        require_room(slices, choice.copies, others, setup.machine);
-        return create_sliced(ordered, slices, choice.fields, paired, setup.seed);
-      }};
+  return {.plan = {.footprint = {.device = others + (choice.copies + 1) * structure,
+                                 .pageable = 2 * structure}},
+          .sliced = layout,
+          .beside_slices = others};
 }
 
 }  // namespace
 
-Plan plan_matrix(Point& point, const Setup& setup) {
+Slices Resolved::slices(const Machine& machine) const {
+  Slices result = slice(*matrix.value().ordered().matrix,
+                        slicing_for(sliced.value(), machine, 2 * shape.scalar_bytes(), true));
+  require_room(result, matrix.value().copies, beside_slices, machine);
+  return result;
+}
+
+Resolved resolve_matrix(Point& point, const Setup& setup) {
   const auto device_bytes = [&point](const Totals& one, std::int64_t copies) {
     return matrix_device_bytes(one, copies, 4 * point.number(axis::S),
                                point.is(axis::variant["spmv"]));
@@ -66,14 +54,15 @@ Plan plan_matrix(Point& point, const Setup& setup) {
                     point.word(axis::matrix), matrix.longest_row, max_float_indices));
   }
   const Layout layout = point.has(axis::layout) ? point.choice<Layout>(axis::layout) : Layout::csr;
-  Plan plan{.footprint = {.device = device_bytes(matrix.totals, choice.copies)},
-            .create = [=] { return create_on_rows(point, choice.ordered(), setup); }};
+  Resolved one{.plan = {.footprint = {.device = device_bytes(matrix.totals, choice.copies)}}};
   if (layout != Layout::csr || choice.fields.components > 1) {
-    plan = plan_slices(point, choice, layout, setup);
+    one = resolve_slices(point, choice, layout);
   }
-  plan.obstacle = choice.obstacle();
-  plan.footprint.pageable += choice.host_bytes();
-  return plan;
+  one.plan.obstacle = choice.obstacle();
+  one.plan.footprint.pageable += choice.host_bytes();
+  one.shape = choice.shape;
+  one.matrix = choice;
+  return one;
 }
 
 }  // namespace memstrata::gather

@@ -5,7 +5,8 @@
 // Orders that libraries find for the result of `graph_of`. Entry i is the vertex that becomes i.
 namespace memstrata::gather {
 
-// Reverse Cuthill-McKee. Defined only in a build with Kokkos Kernels.
+// Reverse Cuthill-McKee. Defined only in a build with Boost. Kokkos Kernels' would need a
+// running Kokkos, and so in a GPU build a GPU, which bench-predict does without.
 Numbers rcm_order(const Sparsity& graph);
 
 // Part after part, each of about `part_size` vertices. Throws Unavailable once it has taken that

@@ -22,7 +22,7 @@ Numbers random_order(std::int64_t count, std::uint64_t seed) {
 Numbers order_of_rows(const Matrix& matrix, const Ordering& ordering) {
   if (ordering.order == Order::random) return random_order(matrix.rows(), ordering.seed);
   if (ordering.order == Order::hilbert) return hilbert_order(*ordering.coordinates);
-#if MEMSTRATA_HAS_KOKKOS_KERNELS
+#if MEMSTRATA_HAS_BOOST
   if (ordering.order == Order::rcm) return rcm_order(graph_of(matrix));
 #endif
 #if MEMSTRATA_HAS_METIS
@@ -50,7 +50,7 @@ Problem order_obstacle(Order order, const Totals& matrix) {
     return fmt::format("this order takes at most {} entries", max_matrix_size / 2);
   }
   if (order == Order::rcm) {
-    return MEMSTRATA_HAS_KOKKOS_KERNELS != 0 ? Problem() : "this build has no Kokkos Kernels";
+    return MEMSTRATA_HAS_BOOST != 0 ? Problem() : "this build has no Boost";
   }
   return MEMSTRATA_HAS_METIS != 0 ? Problem() : "this build has no METIS";
 }
@@ -58,7 +58,7 @@ Problem order_obstacle(Order order, const Totals& matrix) {
 std::int64_t ordering_bytes(Order order, const Totals& matrix) {
   if (order == Order::file) return 0;
   // The graph, the library's copy of it, and METIS' coarser graphs with their weights.
-  const std::int64_t graphs = order == Order::partition ? 10 : order == Order::rcm ? 3 : 1;
+  const std::int64_t graphs = order == Order::partition ? 10 : order == Order::rcm ? 4 : 1;
   return 4 * graphs * matrix.entries + 48 * (matrix.rows + matrix.columns);
 }
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "bench/measure/counters.hpp"
 #include "tests/support/machines.hpp"
 
 namespace memstrata {

@@ -62,6 +62,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         depends_on("pkgconfig")
 
     depends_on("benchmark@1.7:")
+    depends_on("boost@1.74:", type="build")
     depends_on("cli11@2.1:")
     depends_on("fmt@9:")
     depends_on("hwloc@2:")

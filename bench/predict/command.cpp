@@ -1,0 +1,112 @@
+#include "bench/predict/command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "core/base/errors.hpp"
+#include "core/base/text.hpp"
+
+namespace memstrata::predict {
+namespace {
+
+// Those of bench's options that need no measurement.
+const std::vector<std::vector<std::string>> accepted = {
+    {"--help", "This text; after a family, its axes"},
+    {"--version", "The version"},
+    {"--list", "The selected cases, without predicting them"},
+    {"--suite", "quick, standard, full or health"},
+    {"--seed", "Of the indices; default 1"},
+    {"--benchmark_filter", "Only cases whose name or label matches; -REGEX for the others"},
+    {"--benchmark_list_tests", "The selected cases' names"},
+    {"--benchmark_out", "Write the predictions to a file too; in FOLDER/, named after each model"},
+    {"--benchmark_out_format", "Of the file: json, csv or console"},
+    {"--benchmark_format", "Of standard output: console, json or csv"},
+    {"--benchmark_time_unit", "Of times: ns, us, ms or s"}};
+
+void require_accepted(const std::vector<std::string>& command_line) {
+  std::vector<std::string> names;
+  names.reserve(accepted.size());
+  for (const auto& row : accepted) names.push_back(row[0]);
+  for (const std::string& argument : command_line) {
+    const std::string name = argument.substr(0, argument.find('='));
+    if (!name.starts_with("--") || std::ranges::count(names, name) > 0) continue;
+    const std::string hint = suggestion(name, names);
+    throw UsageError("a prediction has no option " + quoted_input(name) +
+                     (hint.empty() ? "; --help lists the options" : hint));
+  }
+}
+
+// A word that is neither may be a misspelt family, which the selection then says.
+bool names_model(const std::string& word, const std::vector<Family>& families) {
+  const std::string start = lower_case(split(word, '/').front());
+  const auto starts_with = [&start](const Family& family) {
+    return lower_case(family.name) == start;
+  };
+  std::error_code unknown;
+  if (std::ranges::any_of(families, starts_with)) return word.ends_with(".json");
+  return word.find_first_of("./") != std::string::npos || std::filesystem::exists(word, unknown);
+}
+
+}  // namespace
+
+std::string Command::output_of(const std::string& model) const {
+  if (!options.out.ends_with('/')) return options.out;
+  return fmt::format("{}{}_predicted.{}", options.out, std::filesystem::path(model).stem().string(),
+                     options.out_format == "console" ? "txt" : options.out_format);
+}
+
+Command parse_command(const std::vector<std::string>& command_line,
+                      const std::vector<Family>& families) {
+  require_accepted(command_line);
+  Command command{parse_options(command_line, families)};
+  const Options& options = command.options;
+  const auto selection = std::ranges::find_if_not(
+      options.words, [&](const std::string& word) { return names_model(word, families); });
+  command.models = {options.words.begin(), selection};
+  command.selections = parse_selections({selection, options.words.end()}, families);
+  if (options.help || options.version) return command;
+  if (command.models.empty()) {
+    throw UsageError("give a model first; bench --suite=model --benchmark_out=FILE makes one");
+  }
+  if (options.accept || options.model) {
+    throw UsageError("--suite=accept and --suite=model need the machine itself");
+  }
+  if (command.models.size() > 1 && options.format != "console") {
+    throw UsageError("several models make several files; give --benchmark_out=FOLDER/");
+  }
+  std::set<std::string> outputs;
+  for (const std::string& model : command.models) {
+    if (options.out.empty() || outputs.insert(command.output_of(model)).second) continue;
+    throw UsageError(
+        fmt::format("two predictions would go to {}; give models with different names, and "
+                    "--benchmark_out=FOLDER/",
+                    command.output_of(model)));
+  }
+  return command;
+}
+
+std::string help(const std::vector<Family>& families) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(families.size());
+  for (const Family& family : families) rows.push_back({family.name, family.summary});
+  return fmt::format(
+      R"(Predicts what bench would measure on another machine. It runs no kernel, and needs no GPU.
+
+Usage: bench-predict MODEL... [Family [axis=values...]]... [options]
+       bench-predict Family --help
+
+A model is the result of bench --suite=model on that machine. Cases are selected as for bench.
+
+Families:
+{}
+Options:
+{}
+Exit codes: 0 predicted, 2 bad usage or outside what the model covers.
+)",
+      align_columns(rows, "ll", "  "), align_columns(accepted, "ll", "  "));
+}
+
+}  // namespace memstrata::predict

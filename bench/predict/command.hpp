@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bench/cli/options.hpp"
+#include "bench/cli/selection.hpp"
+
+namespace memstrata::predict {
+
+struct Command {
+  Options options;
+  std::vector<std::string> models;
+  std::vector<Selection> selections;
+
+  // Where the prediction by that model goes; empty for nowhere.
+  std::string output_of(const std::string& model) const;
+};
+
+// Throws UsageError.
+Command parse_command(const std::vector<std::string>& command_line,
+                      const std::vector<Family>& families);
+
+std::string help(const std::vector<Family>& families);
+
+}  // namespace memstrata::predict

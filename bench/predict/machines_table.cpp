@@ -1,0 +1,75 @@
+#include "bench/predict/machines_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+
+namespace memstrata::predict {
+namespace {
+
+// A case on each machine, where it has one.
+using Line = std::vector<const Row*>;
+
+// Default sizes differ between machines, and so do names. The order of a selection's cases does
+// not.
+std::vector<Line> lines_of(const std::vector<Prediction>& predictions) {
+  using Request = std::pair<const Family*, std::optional<std::size_t>>;
+  std::map<std::pair<Request, int>, Line> lines;
+  for (std::size_t p = 0; p < predictions.size(); ++p) {
+    std::map<Request, int> seen;
+    for (const Row& row : predictions[p].rows) {
+      const Request request{row.source->family, row.source->request};
+      Line& line = lines[{request, seen[request]++}];
+      line.resize(predictions.size());
+      line[p] = &row;
+    }
+  }
+  std::vector<Line> result;
+  result.reserve(lines.size());
+  for (const auto& line : lines) result.push_back(line.second);
+  return result;
+}
+
+// With the axes on which the machines agree.
+std::string name_of(Line line) {
+  std::erase(line, nullptr);
+  const Case& first = *line.front()->source;
+  std::string name = first.family->name;
+  for (const Axis& axis : first.family->axes) {
+    const auto agrees = [&](const Row* row) {
+      const Point& point = row->source->point;
+      return point.has(axis) && point.at(axis) == first.point.at(axis);
+    };
+    if (first.point.has(axis) && std::ranges::all_of(line, agrees)) {
+      name += fmt::format(" {}={}", axis.name, first.point.displayed(axis));
+    }
+  }
+  return name;
+}
+
+std::string cell_of(const Row* row) {
+  if (row == nullptr || row->status != Status::passed) return "-";
+  const Counters& counters = row->counters;
+  const std::string rate = format_number(counters.at("items_per_second") / 1e9);
+  if (!counters.contains("joules_per_item")) return rate;
+  return fmt::format("{} ({})", rate, format_number(counters.at("joules_per_item") * 1e9));
+}
+
+}  // namespace
+
+std::string machines_table(const std::vector<Prediction>& predictions) {
+  std::vector<std::vector<std::string>> cells = {{"case"}};
+  for (const Prediction& one : predictions) cells[0].push_back(printable(one.model.path));
+  for (const Line& line : lines_of(predictions)) {
+    cells.push_back({name_of(line)});
+    for (const Row* row : line) cells.back().push_back(cell_of(row));
+  }
+  return "Machines: 10^9 items a second (and nJ an item), since their sizes may differ\n" +
+         align_columns(cells, 'l' + std::string(predictions.size(), 'r'), "  ");
+}
+
+}  // namespace memstrata::predict

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "bench/predict/prediction.hpp"
+
+namespace memstrata::predict {
+
+// A line for each case, and a column for each model.
+std::string machines_table(const std::vector<Prediction>& predictions);
+
+}  // namespace memstrata::predict

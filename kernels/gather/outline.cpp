@@ -1,0 +1,97 @@
+#include "kernels/gather/outline.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/errors.hpp"
+#include "kernels/gather/axes.hpp"
+
+namespace memstrata::gather {
+namespace {
+
+std::int64_t array_bytes(const Shape& shape) { return shape.array_bytes(); }
+std::int64_t matrix_bytes(const Shape& shape) { return shape.matrix_bytes(); }
+
+Resolved resolve_shape(Point& point, const Setup& setup) {
+  const bool spmv = point.is(axis::variant["spmv"]);
+  for (const Axis& other : {axis::layout, axis::components, axis::fields}) {
+    if (point.has(other)) {
+      throw UsageError(
+          fmt::format("Gather takes {} only for a matrix; give matrix= too", other.name));
+    }
+  }
+  const Shape shape =
+      resolve_window(point, setup.machine.device, spmv ? matrix_bytes : array_bytes, !spmv);
+  if (shape.S == 1 && shape.K > max_float_indices) {
+    throw UsageError(
+        fmt::format("K={} is too long a sum to check in float; with S=1, K takes 1 to {}", shape.K,
+                    max_float_indices));
+  }
+  Plan plan{.footprint = {.device = spmv ? shape.matrix_bytes() : shape.array_bytes()}};
+  if (spmv && shape.N > max_matrix_size) {
+    plan.obstacle =
+        "a sparse matrix has signed 32-bit columns; with variant=spmv, N takes 1 to 2147483646";
+  }
+  return {.plan = plan, .shape = shape};
+}
+
+std::vector<Point> suite(Suite suite, const Machine& machine) {
+  using namespace axis;
+  if (suite == Suite::health) return {{preset["cache_gather"]}};
+  std::vector<Point> points;
+  for (const std::string_view word : variant.words) {
+    const Setting kernel(variant, std::string(word));
+    if (suite == Suite::standard && word != variant["tuned"].word) continue;
+    if (suite == Suite::quick) {
+      points.push_back({{N, 500'000}, {K, 32}, {D, 256}, {R, 1}, kernel});
+      continue;
+    }
+    for (const Preset& row : presets) points.push_back({{preset, std::string(row.name)}, kernel});
+    if (suite == Suite::standard) return points;
+    Point usual = {{S, 2}};
+    const std::int64_t entities = resolve_window(usual, machine.device, matrix_bytes, false).N;
+    for (std::int64_t width = 4; width <= entities; width *= 8) {
+      points.push_back({{N, entities}, {D, width}, {R, 1}, kernel});
+    }
+    for (const int indices : {1, 4, 16}) points.push_back({{N, entities}, {K, indices}, kernel});
+  }
+  if (suite == Suite::quick) return points;
+  for (const int scalar : {1, 4}) points.push_back({preset["cache_gather"], {S, scalar}});
+  return points;
+}
+
+}  // namespace
+
+Resolved resolve(Point& point, const Setup& setup) {
+  const bool spmv = point.is(axis::variant["spmv"]);
+  for (const Axis& chains : {axis::U, axis::F}) {
+    if (point.has(axis::matrix)) point.set_default({chains, 1});
+    if (spmv && point.has(chains) && point.number(chains) != 1) {
+      throw UsageError("variant=spmv has no chains; with it, U and F take only 1");
+    }
+  }
+  Resolved one =
+      point.has(axis::matrix) ? resolve_matrix(point, setup) : resolve_shape(point, setup);
+  one.variant = point.choice<Variant>(axis::variant);
+  if (spmv && !setup.machine.has_kokkos_kernels)
+    one.plan.obstacle = "this build has no Kokkos Kernels";
+  return one;
+}
+
+Family outline() {
+  using namespace axis;
+  return {
+      .name = "Gather",
+      .summary = "Indexed loads from a window around each entity or by a matrix, with arithmetic.",
+      .axes = {S, N, K, D, R, U, F, variant, preset, matrix, copies, order, coords, layout,
+               components, fields},
+      .columns = {{"items_per_second", "Ggather/s", 1e-9},
+                  {"row_length_mean", "mean row", 1, Column::Format::brief},
+                  {"row_length_max", "longest", 1, Column::Format::integer},
+                  {"index_distance_mean", "mean distance", 1, Column::Format::integer},
+                  {"order_seconds", "ordering", 1, Column::Format::seconds},
+                  {"prepare_seconds", "preparing", 1, Column::Format::seconds}},
+      .suite = suite,
+      .plan = [](Point& point, const Setup& setup) { return resolve(point, setup).plan; }};
+}
+
+}  // namespace memstrata::gather

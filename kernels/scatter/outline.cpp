@@ -1,0 +1,116 @@
+#include "kernels/scatter/outline.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
+#include "kernels/scatter/axes.hpp"
+
+namespace memstrata::scatter {
+namespace {
+
+namespace shared = gather::axis;
+
+// The window's rows, the transposed ones, and two sets of slices while `tuned` compares them.
+std::int64_t window_bytes(const gather::Shape& shape) {
+  return shape.N * (16 * shape.K + 4 * shape.scalar_bytes() + 32);
+}
+
+AxisWord window_layout(const Point& point, const gather::Shape& shape, const Device& device) {
+  // A GPU's slices would be mostly padding.
+  if (shape.K < gather::gpu_slice_depth) return axis::layout["csr"];
+  const bool fits =
+      (shape.D + 2 * std::int64_t{gather::tile_rows}) * shape.scalar_bytes() <= gather::tile_bytes;
+  return fits && device.is_gpu && point.is(axis::variant["tuned"]) ? axis::layout["tiles"]
+                                                                   : axis::layout["sell"];
+}
+
+std::vector<Method> methods_of(const Point& point, const Device& device) {
+  const bool tiled = point.is(axis::layout["tiles"]);
+  if (point.is(axis::variant["tuned"])) {
+    if (tiled || device.is_gpu) return {Method::atomic, Method::transposed};
+    return {Method::atomic, Method::transposed, Method::coloured};
+  }
+  const auto method = point.choice<Method>(axis::variant);
+  if (tiled && (method == Method::scatter_view || method == Method::coloured)) {
+    throw UsageError(fmt::format("variant={} takes layout=csr or sell", point.word(axis::variant)));
+  }
+  return {method};
+}
+
+Resolved resolve_case(const Point& point, Case one, const Machine& machine) {
+  one.layout = point.choice<Layout>(axis::layout);
+  const std::vector<Method> methods = methods_of(point, machine.device);
+  const std::int64_t structure = 4 * (one.one.entries + 2 * one.one.rows + 2 * one.one.columns);
+  const std::int64_t each = (one.copies + 1) * structure + one.field_bytes(methods[0], machine);
+  return {.plan = {.footprint = {.device = methods.size() > 1 ? 2 * each - structure : each,
+                                 .pageable = (one.matrix != nullptr ? 2 : 3) * structure}},
+          .in_file_order = one,
+          .methods = methods};
+}
+
+Resolved on_window(Point& point, const Setup& setup) {
+  const gather::Shape shape = resolve_window(point, setup.machine.device, window_bytes, false);
+  point.erase(shared::U);
+  point.erase(shared::F);
+  point.set_default(window_layout(point, shape, setup.machine.device));
+  const Case one{.shape = shape,
+                 .one = window_totals(shape),
+                 .fields = gather::resolve_fields(point),
+                 .seed = setup.seed};
+  Resolved resolved = resolve_case(point, one, setup.machine);
+  if (shape.N * std::max<std::int64_t>(shape.K, one.fields.components) > gather::max_matrix_size) {
+    resolved.plan.obstacle =
+        fmt::format("N times K, and N times components, take 1 to {}", gather::max_matrix_size);
+  }
+  return resolved;
+}
+
+Resolved on_matrix(Point& point, const Setup& setup) {
+  const gather::MatrixChoice choice(point, setup, [&](const auto& one, std::int64_t copies) {
+    return matrix_device_bytes(one, copies, 4 * point.number(axis::S), false);
+  });
+  point.set_default(axis::layout["csr"]);
+  const Case one{.matrix = &choice.original(),
+                 .shape = choice.shape,
+                 .one = choice.original().totals,
+                 .copies = choice.copies,
+                 .fields = choice.fields,
+                 .seed = setup.seed};
+  Resolved resolved = resolve_case(point, one, setup.machine);
+  resolved.plan.obstacle = choice.obstacle();
+  resolved.plan.footprint.pageable += choice.host_bytes();
+  resolved.matrix = choice;
+  return resolved;
+}
+
+std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
+  std::vector<Point> points;
+  if (suite != Suite::full) return points;
+  for (const std::string_view word : axis::variant.words) {
+    points.push_back({{axis::K, 16}, {axis::variant, std::string(word)}});
+  }
+  return points;
+}
+
+}  // namespace
+
+Resolved resolve(Point& point, const Setup& setup) {
+  return point.has(shared::matrix) ? on_matrix(point, setup) : on_window(point, setup);
+}
+
+Family outline() {
+  using namespace shared;
+  return {.name = "Scatter",
+          .summary = "Indexed additions, as in assembly, over Gather's windows and matrices.",
+          .axes = {axis::S, N, axis::K, D, R, axis::variant, axis::preset, matrix, copies, order,
+                   coords, axis::layout, components, fields},
+          .figure = {"items_per_second", "Gadd/s", 1e-9},
+          .columns = {{"colours", "colours", 1, Column::Format::integer},
+                      {"order_seconds", "ordering", 1, Column::Format::seconds},
+                      {"prepare_seconds", "preparing", 1, Column::Format::seconds}},
+          .suite = suite,
+          .plan = [](Point& point, const Setup& setup) { return resolve(point, setup).plan; }};
+}
+
+}  // namespace memstrata::scatter

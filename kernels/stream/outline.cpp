@@ -1,0 +1,93 @@
+#include "kernels/stream/outline.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/errors.hpp"
+#include "kernels/node/checks.hpp"
+#include "kernels/node/tables.hpp"
+
+namespace memstrata::stream {
+namespace {
+
+std::vector<Point> suite(Suite suite, const Machine& machine) {
+  using namespace axis;
+  if (suite == Suite::quick) return {{{size, 256 * mib}}};
+  if (suite == Suite::health) return {{op["triad"]}, {op["read"]}};
+  if (suite == Suite::standard) return {{{S, 2}}, {{S, 1}}};
+  std::vector<Point> points;
+  for (const std::string_view kernel : variant.words) {
+    for (const int scalar : {2, 1}) points.push_back({{S, scalar}, {variant, std::string(kernel)}});
+  }
+  for (auto bytes = 64 * kib; bytes < streaming_array_bytes(machine.device, 3); bytes *= 4) {
+    points.push_back({op["triad"], {size, bytes}});
+  }
+  return points;
+}
+
+std::vector<Check> checks(const Machine& machine) {
+  node::Checks checks(machine);
+  checks.of_gpu_memory({axis::op["triad"]}, "triad");
+  checks.of_memory({axis::op["triad"]}, "triad", node::Checks::channel_tolerance);
+  return checks.take();
+}
+
+Problem obstacle(const Point& point, const node::Place& place) {
+  if (point.is(axis::variant["tuned"])) return {};
+  if (place.placement.workers > 0) return "only variant=tuned can be placed on threads and nodes";
+  if (point.is(axis::variant["plain"])) return {};
+  if (!place.is_own) return "Kokkos Kernels is used on the backend's own device only";
+  return place.machine.has_kokkos_kernels ? Problem() : "this build has no Kokkos Kernels";
+}
+
+// For a prediction: a launch, stores through the caches and past them, and a GPU's start of
+// threads.
+std::vector<Rate> rates(const Machine& machine) {
+  using namespace axis;
+  return {{{op["write"], {size, 4 * kib}, variant["plain"]}},
+          {{op["write"], {S, machine.device.is_gpu ? 1 : 2}, variant["plain"]}},
+          {{op["write"]}}};
+}
+
+}  // namespace
+
+Resolved resolve(Point& point, const Setup& setup) {
+  const node::Place place = node::locate(point, setup.machine);
+  point.set_default({axis::size, streaming_array_bytes(place.machine.device, 3)});
+  const std::int64_t size = point.number(axis::size);
+  const int S = point.number<int>(axis::S);
+  if (size % (4 * S) != 0) {
+    throw UsageError(
+        fmt::format("size={} is no whole number of elements; with S={}, size takes multiples of {}",
+                    size, S, 4 * S));
+  }
+  const Case stream{operations.at(point.choice(axis::op)), S, size / (4 * S), setup.seed,
+                    place.placement};
+  return {place.complete(
+              {.obstacle = obstacle(point, place),
+               .footprint = {.device = saturating_product({size, stream.operation.arrays()})}}),
+          stream, place.machine};
+}
+
+Family outline() {
+  const std::vector<Axis> axes = {axis::op,
+                                  axis::size,
+                                  axis::S,
+                                  axis::variant,
+                                  node::axis::space,
+                                  node::axis::threads,
+                                  node::axis::cpu_node,
+                                  node::axis::memory_node};
+  return {.name = "Stream",
+          .summary = "Bandwidth of kernels that walk whole arrays in order.",
+          .axes = axes,
+          .suite = suite,
+          .plan = [](Point& point, const Setup& setup) { return resolve(point, setup).plan; },
+          .remarks =
+              [axes](const std::vector<Sample>& samples, const Machine&) {
+                return node::describe_places(samples, axes, bandwidth_figure);
+              },
+          .checks = checks,
+          .rates = rates};
+}
+
+}  // namespace memstrata::stream

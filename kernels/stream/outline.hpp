@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kernels/node/place.hpp"
+#include "kernels/stream/plan.hpp"
+
+// Stream without its kernels.
+namespace memstrata::stream {
+
+namespace axis {
+inline constexpr Axis op{.name = "op", .meaning = "the operation", .words = names_of(operations)};
+inline constexpr Axis size{.name = "size",
+                           .meaning = "of each array; a share of memory is for all arrays together",
+                           .kind = Axis::Kind::bytes,
+                           .min = 4,
+                           .max = 64 * tib,
+                           .default_rule = "at least four times the last cache; 2 GiB on a GPU"};
+inline constexpr Axis S{
+    .name = "S", .meaning = "scalar type: 1 float, 2 double", .only = {1, 2}, .defaults = "2"};
+inline constexpr Axis variant{.name = "variant",
+                              .meaning = "the kernel",
+                              .words = {"plain", "tuned", "kokkos_kernels"},
+                              .defaults = "tuned"};
+}  // namespace axis
+
+// What a point asks for.
+struct Resolved {
+  memstrata::Plan plan;  // without `create`
+  Case stream;
+  Machine machine;  // with the case's device and threads
+};
+
+// Fills in the point. Throws UsageError.
+Resolved resolve(Point& point, const Setup& setup);
+
+// The family, whose plans create nothing.
+Family outline();
+
+}  // namespace memstrata::stream

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "kernels/gather/layout/fields.hpp"
+#include "model/walk.hpp"
+
+// The accesses of kernels over a matrix, for Gather and Scatter. The demand has its work and
+// streams.
+namespace memstrata::model {
+
+// Of `arrays` fields, of which an item's `scalars` lie together.
+Target target_of(int arrays, int scalars, std::int64_t scalar_bytes, gather::Fields fields,
+                 const Rates& rates);
+
+// Throws Unavailable if one row could keep a device waiting.
+void require_short_rows(std::int64_t longest);
+
+struct Rows {
+  const Numbers& offsets;
+  const Numbers& indices;
+  std::int64_t columns;
+  double copies;
+};
+
+// `row_lanes` of a GPU's lanes share a row. A thread takes `batch` entries at a time.
+void add_rows(Demand& demand, const Rows& rows, const Target& target, int row_lanes, int batch,
+              const Rates& rates);
+
+void add_slices(Demand& demand, const gather::Slices& slices, double copies, const Target& target,
+                int components, const Rates& rates);
+
+}  // namespace memstrata::model
