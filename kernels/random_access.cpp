@@ -26,9 +26,9 @@ constexpr Axis table_size{.name = "size",
                           .max = 64 * tib,
                           .default_rule = "one for each cache, and one far beyond them"};
 constexpr Axis pages{.name = "pages",
-                     .meaning = "of a CPU's table",
-                     .words = {"huge", "small"},
-                     .default_rule = "both on a CPU"};
+                     .meaning = "of a CPU's table; any asks for huge ones and takes what it gets",
+                     .words = {"huge", "small", "any"},
+                     .default_rule = "huge and small on a CPU"};
 
 constexpr Axis tables{.name = "tables",
                       .meaning = "one for all threads, or on a CPU one of that size for each",
@@ -194,6 +194,7 @@ struct Case {
   bool huge_pages;
   std::uint64_t seed;
   bool own_tables = false;
+  bool takes_any_pages = false;
 
   Index all_words() const { return words * (own_tables ? walkers : 1); }
 };
@@ -217,7 +218,7 @@ std::unique_ptr<Workload> make_workload(const Case& one,
   fill_table(walk, contents);
   Kokkos::fence();
   const auto huge_share = mapping ? mapping->share_in_huge_pages() : std::nullopt;
-  if (one.huge_pages && huge_share && *huge_share < 0.9) {
+  if (one.huge_pages && !one.takes_any_pages && huge_share && *huge_share < 0.9) {
     throw Unavailable("Linux gave huge pages for only " +
                       std::to_string(std::lround(100 * *huge_share)) + "% of the table");
   }
@@ -271,7 +272,7 @@ std::vector<Value> default_sizes(const Point& /*point*/, const Setup& setup) {
 }
 
 std::vector<Value> default_pages(const Point& /*point*/, const Setup& setup) {
-  const std::vector<std::string> words(pages.words.begin(), pages.words.end());
+  const std::vector<std::string> words(pages.words.begin(), pages.words.end() - 1);
   return setup.machine.device.is_gpu ? std::vector<Value>()
                                      : std::vector<Value>(words.begin(), words.end());
 }
@@ -284,9 +285,10 @@ Plan plan(Point& point, const Setup& setup) {
                  size / 8,
                  Index{setup.machine.threads} * (on_gpu ? 4 : 1),
                  on_gpu ? 32 : 1 << 19,
-                 point.is(pages["huge"]),
+                 point.is(pages["huge"]) || point.is(pages["any"]),
                  setup.seed,
-                 point.is(tables["own"])};
+                 point.is(tables["own"]),
+                 point.is(pages["any"])};
   Plan plan{.footprint = {.device = saturating_product({size, one.own_tables ? one.walkers : 1})},
             .create = [one] { return make_workload(one); }};
   if (on_gpu && point.has(pages)) plan.obstacle = "a GPU's driver chooses its pages";
@@ -312,7 +314,7 @@ std::vector<Rate> rates(const Machine& machine) {
     for (Index size = 4 * kib; size <= last; size *= 2) {
       Point point{kind, {table_size, size}};
       if (!on_gpu) {
-        point.set(huge_page_policy() == "never" ? pages["small"] : pages["huge"]);
+        point.set(pages["any"]);
         point.set(tables["own"]);
       }
       cases.push_back({point, metered.contains(size)});

@@ -128,4 +128,5 @@ memstrata_test(
               PARTITIONS=$<BOOL:${MEMSTRATA_HAS_METIS}>)
 
 add_subdirectory(files)
+add_subdirectory(model)
 add_subdirectory(install)

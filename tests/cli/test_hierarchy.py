@@ -122,7 +122,7 @@ def test_a_trace_that_cannot_be_written_keeps_the_figure(bench, meter, tmp_path)
 
 def test_random_accesses_verify_on_the_pages_that_their_name_says(bench, on_gpu):
     if on_gpu:
-        assert len(bench.verified("Random size=5MiB")) == 3
+        assert len(bench.verified("Random size=5MiB")) == 4
         return
     rows = bench.rows("Random size=5MiB")
     assert [row["name"] for row in rows[:2]] == [

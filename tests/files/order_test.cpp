@@ -84,6 +84,20 @@ TEST(Order, TheLibrariesUndoAShuffle) {
   }
 }
 
+#if MEMSTRATA_HAS_BOOST
+TEST(Order, RcmStartsEachOfManyComponentsAtAnEnd) {
+  // Paths of five, each numbered from its middle: 3 - 1 - 0 - 2 - 4.
+  constexpr std::uint32_t rows = 500'000;
+  Numbers offsets = {0};
+  Numbers indices;
+  for (std::uint32_t i = 0; i < rows; ++i) {
+    if (i % 5 > 0) indices.push_back(i % 5 == 1 ? i - 1 : i - 2);
+    offsets.push_back(static_cast<std::uint32_t>(indices.size()));
+  }
+  EXPECT_EQ(reorder(Matrix(rows, offsets, indices), {Order::rcm}).matrix.mean_distance, 1);
+}
+#endif
+
 #if MEMSTRATA_HAS_METIS
 TEST(Order, MetisIsStoppedOnAGraphWithNoSmallCuts) {
   const Sparsity graph = graph_of(testing::with_rows(Numbers(300'000, 8), 300'000));

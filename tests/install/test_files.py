@@ -68,6 +68,7 @@ def test_the_public_headers_are_installed_whole_and_alone(installed: Path) -> No
 
 def test_no_text_names_the_source_the_build_or_the_prefix(installed: Path) -> None:
     texts = [*installed.glob("share/cmake/memstrata/*"), *installed.glob("bin/bench-*")]
+    texts.remove(installed / "bin/bench-predict")
     assert texts
     for path in texts:
         # The harness names its Kokkos, which ./run may have built there.
@@ -106,3 +107,10 @@ def test_the_installed_cuda_example_builds(installed: Path, tmp_path: Path) -> N
     configure(example, tmp_path, installed, f"-DCMAKE_CUDA_COMPILER={compiler}")
     run(CMAKE, "--build", tmp_path)
     assert (tmp_path / "lists").is_file()
+
+
+def test_predicting_needs_neither_kokkos_nor_a_driver(prefix: Path) -> None:
+    dynamic = run("readelf", "--dynamic", prefix / "bin/bench-predict").stdout
+    needed = " ".join(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic))
+    assert "libc.so" in needed
+    assert not re.search(r"kokkos|libcuda\.|amdhip|libmpi", needed)

@@ -68,6 +68,15 @@ def test_choosing_a_layout(follow, tmp_path: Path) -> None:
     assert "\n512 512 10648\n" in (tmp_path / "renumbered.mtx").read_text()
 
 
+def test_predicting(follow) -> None:
+    smaller = """
+        eval "full_$(declare -f python3)"
+        python3() { full_python3 "$1" grid 8; }
+    """
+    printed = follow("prediction.md", 1, before=smaller)
+    assert "Predicted, not measured" in printed and "tiles" in printed
+
+
 def test_comparing_machines(follow, tmp_path: Path) -> None:
     assert "in common" in follow("analysis.md", 1, "--benchmark_filter=Bandwidth/level:dram")
     assert "H100" in (tmp_path / "report.html").read_text(encoding="utf-8")

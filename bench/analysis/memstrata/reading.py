@@ -31,7 +31,22 @@ def read_runs(paths: Sequence[Path]) -> list[Run]:
         names = [str(Path(path.parent.name, stem(path))) for path in paths]
     if len(set(names)) < len(paths):
         names = [f"{stem(path)} ({place})" for place, path in enumerate(paths, 1)]
-    return [read_run(path, printable(name)) for path, name in zip(paths, names, strict=True)]
+    runs = [read_run(path, printable(name)) for path, name in zip(paths, names, strict=True)]
+    for run in runs:
+        if run.predicted and "predicted" not in run.name:
+            run.name += " (predicted)"
+    return runs
+
+
+def read_measured(path: Path) -> Run:
+    run = read_run(path, path.name)
+    require_measured(run)
+    return run
+
+
+def require_measured(run: Run) -> None:
+    if run.predicted:
+        raise InputError(f"{run.path} is a prediction, not a measurement")
 
 
 def stem(path: Path) -> str:
@@ -138,9 +153,10 @@ def to_run(document: object, path: Path, name: str) -> Run:
     if not rows:
         raise ValueError("it holds no cases")
     cases = {}
+    predicted = context.get("predicted") is True
     for case_name, entries in rows.items():
         try:
-            cases[case_name] = to_case(case_name, entries, ranks)
+            cases[case_name] = to_case(case_name, entries, ranks, predicted)
         except ValueError as error:
             raise ValueError(f"{case_name}: {error}") from None
     misses, undecided = (to_misses(get(context, key, list, [])) for key in ("misses", "undecided"))
@@ -177,7 +193,7 @@ def declared(row: Entry) -> tuple[Unit, bool]:
     return Unit(scale, get(row, "figure_unit", str)), better == "higher"
 
 
-def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
+def to_case(name: str, rows: list[Entry], ranks: list[Rank], predicted: bool) -> Case:
     first = rows[0]
     case = Case(name, get(first, "figure", str), *declared(first), get(first, "label", str, ""))
     repetitions = [row for row in rows if row.get("run_type") != "aggregate"]
@@ -200,8 +216,9 @@ def to_case(name: str, rows: list[Entry], ranks: list[Rank]) -> Case:
             case.deviation = aggregates.get("stddev", {}).get(case.figure)
     else:
         raise ValueError("it has neither repetitions nor their mean")
-    if case.status == "passed" and case.counters.get("verified") != 1:
-        case.status, case.message, case.counters = "failed", "it was not verified", {}
+    mark = "predicted" if predicted else "verified"
+    if case.status == "passed" and case.counters.get(mark) != 1:
+        case.status, case.message, case.counters = "failed", f"it was not {mark}", {}
     if case.status == "passed":
         case.median = aggregates.get("median", case.counters).get(case.figure)
     add_ranks(case, failed or aggregates.get("mean", rows[0]), ranks)

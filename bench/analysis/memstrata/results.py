@@ -220,6 +220,11 @@ class Run:
         return self.text("device_name"), self.text("backend"), self.number("threads")
 
     @property
+    def predicted(self) -> bool:
+        """By bench-predict, so nothing in it was measured."""
+        return self.context.get("predicted") is True
+
+    @property
     def complete(self) -> bool:
         return self.context.get("complete") is not False
 
@@ -279,6 +284,8 @@ class Run:
             parts.append(f"native CUDA cases on {gpu}")
         if self.ranks:
             parts.append(f"median of {len(self.ranks)} ranks")
+        if self.predicted:
+            parts.append("predicted, not measured")
         return ", ".join(parts)
 
 

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..filtering import add_filter, filtered
 from ..lineup import differ
 from ..output import check_output, print_output, write_output
-from ..reading import read_runs
+from ..reading import read_runs, require_measured
 from ..tables import text_block
 from ..tolerances import Tolerances, add_tolerance, percent
 from ..units import counted
@@ -44,6 +44,9 @@ def main(arguments: list[str]) -> int:
     options = parse(arguments)
     paths = [options.baseline, *options.others]
     baseline, *runs = filtered(read_runs(paths), options.filter)
+    if options.fail_on_regression:
+        for run in (baseline, *runs):
+            require_measured(run)
     if options.output:
         check_output(options.output, paths)
     tolerances = Tolerances(options.tolerance)

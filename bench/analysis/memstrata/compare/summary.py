@@ -28,7 +28,8 @@ def summary(comparison: Comparison) -> Block:
     baseline, run = comparison.baseline, comparison.run
     rated = [pair for pair in comparison.pairs if pair.judgement.trusted_ratio]
     measured = sum(bool(case.value) for case in run.cases.values())
-    line = f"{len(rated)} of the {counted(measured, 'case')} that {run.name} measured "
+    verb = "holds" if run.predicted else "measured"
+    line = f"{len(rated)} of the {counted(measured, 'case')} that {run.name} {verb} "
     line += f"{'has' if len(rated) == 1 else 'have'} a ratio, {run.name} / {baseline.name}"
     if resized := sum(pair.resized for pair in rated):
         line += f"; {resized} of them at other sizes"

@@ -18,6 +18,7 @@ class Verdict(Enum):
     WORSE = "worse"
     SAME = "same"
     UNSURE = "too few repetitions to tell"
+    PREDICTED = "predicted"
     FAILED = "failed"
     NO_RATIO = "not comparable"
 
@@ -80,6 +81,8 @@ def judge(before: Case, after: Case, rules: Rules) -> Judgement:
     ratio = after.value / before.value
     if not (before.credible and after.credible):
         return Judgement(Verdict.NO_RATIO, ratio)
+    if "predicted" in before.counters or "predicted" in after.counters:
+        return Judgement(Verdict.PREDICTED, ratio)
     factor = margin(before, after, rules)
     if factor is None:
         return Judgement(Verdict.UNSURE, ratio)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..arguments import Parser, path
 from ..errors import InputError
 from ..output import check_output, print_output, write_output
-from ..reading import read_run
+from ..reading import read_measured
 from ..results import Run
 from ..tolerances import Tolerances, add_tolerance
 from . import page
@@ -70,7 +70,7 @@ def warn(text: str) -> None:
 
 
 def read_baseline(file: Path) -> Run:
-    run = read_run(file, file.name)
+    run = read_measured(file)
     cases = run.cases.values()
     if not run.complete:
         raise InputError(f"--expect: the run of {file} was cut short, so it expects too few cases")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError, printable
-from ..reading import read_run
+from ..reading import read_measured
 from .readings import DAY, LONG_AGO, Fleet, day_of, time_of
 
 OWN_KEY = "memstrata_fleet_format"
@@ -58,7 +58,7 @@ def read_fleet(files: Sequence[Path], short_hosts: bool, left_out: list[str]) ->
 
     def add(file: Path, until: float) -> None:
         try:
-            run = read_run(file, file.name)
+            run = read_measured(file)
             if (date := time_of(run)) > until:
                 ahead.append((date, file))
             else:

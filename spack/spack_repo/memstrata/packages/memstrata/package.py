@@ -98,7 +98,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         depends_on("py-numpy")
         depends_on("py-scipy")
 
-    sanity_check_is_file = ["bin/bench"]
+    sanity_check_is_file = ["bin/bench", "bin/bench-predict"]
 
     @property
     def backend(self) -> str:

@@ -1,0 +1,113 @@
+"""Predictions for made-up machines, against what follows from their rates by hand."""
+
+import os
+
+import made_up_models
+import pytest
+from made_up_models import BUSY_WATTS, CPU_LEVELS, GIB, GPU_LEVELS, IDLE_WATTS, LAUNCH, MIB
+from pytest import approx
+
+
+def test_a_stream_takes_its_bytes_at_its_levels_rate(programs):
+    small, large = programs.predict("gpu.json Stream op=triad size=4MiB,512MiB")
+    assert small["seconds_per_pass"] == approx(12 * MIB / 8e12 + LAUNCH)
+    assert (small["l2_traffic_bytes"], small["dram_traffic_bytes"]) == (12 * MIB, 0)
+    assert large["seconds_per_pass"] == approx(1.5 * GIB / 2e12 + LAUNCH)
+    assert (large["bottleneck"], large["dram_traffic_bytes"]) == ("dram", 1.5 * GIB)
+
+
+def test_a_cpus_plain_store_fetches_its_line_first(programs):
+    plain, tuned = programs.predict("cpu.json Stream op=copy size=1GiB variant=plain,tuned")
+    assert (plain["dram_traffic_bytes"], tuned["dram_traffic_bytes"]) == (3 * GIB, 2 * GIB)
+
+
+@pytest.mark.parametrize(
+    "model, levels, granule", [("gpu", GPU_LEVELS, 32), ("cpu", CPU_LEVELS, 64)]
+)
+def test_a_gather_from_all_of_memory_runs_at_the_random_rate(programs, model, levels, granule):
+    _, streamed, scattered = levels["dram"]
+    rows = programs.predict(f"{model}.json Gather N=2e8 K=1 D=2e8 variant=plain,paired")
+    for row, loads in zip(rows, (2, 1), strict=True):
+        # An index and an output are 12 bytes.
+        assert row["seconds_per_pass"] == approx(
+            2e8 * (loads / scattered + 12 / streamed), rel=0.03
+        )
+        assert row["bottleneck"] == "dram"
+    assert rows[0]["dram_traffic_bytes"] == approx(2e8 * (2 * granule + 12), rel=0.08)
+
+
+def test_a_window_is_served_by_the_level_that_holds_it(programs):
+    rows = programs.predict("cpu.json Gather N=400000 K=16 D=16,20000,400000 R=1")
+    assert [row["bottleneck"] for row in rows] == ["l1", "l2", "l3"]
+    # Of 320 kB, L1 holds a tenth.
+    assert rows[1]["l2_traffic_bytes"] == approx(2 * 6.4e6 * 0.9 * 64, rel=0.08)
+    for row in rows:
+        assert row["least_seconds_per_pass"] < row["seconds_per_pass"]
+        assert row["seconds_per_pass"] < row["most_seconds_per_pass"]
+
+
+def test_a_gpus_teams_crowd_l1_unless_they_stage_their_windows(programs):
+    plain, tuned = programs.predict("gpu.json Gather N=1e6 K=16 D=2048 variant=plain,tuned")
+    assert plain["bottleneck"] == "l2"
+    assert tuned["l2_traffic_bytes"] < plain["l2_traffic_bytes"] / 3
+    assert tuned["seconds_per_pass"] < plain["seconds_per_pass"] / 2
+
+
+def test_atomics_bound_a_scatter_and_tuned_avoids_them(programs):
+    selection = "Scatter N=100000 K=8 D=64 R=1 variant=atomic,transposed,tuned"
+    atomic, transposed, tuned = programs.predict(f"cpu.json {selection}")
+    assert atomic["bottleneck"] == "atomics"
+    assert atomic["least_seconds_per_pass"] == approx(8e5 * 4 / 2e9)
+    assert tuned["seconds_per_pass"] == transposed["seconds_per_pass"]
+    assert tuned["seconds_per_pass"] < atomic["seconds_per_pass"] / 2
+
+
+def test_a_part_of_a_long_scatter_stands_for_all(programs):
+    short, long = programs.predict("cpu.json Scatter N=2e7,8e7 K=1 D=64 R=1 variant=transposed")
+    assert long["l1_traffic_bytes"] == approx(4 * short["l1_traffic_bytes"])
+    assert long["seconds_per_pass"] == approx(4 * short["seconds_per_pass"], rel=0.01)
+
+
+def test_threads_that_share_their_data_share_its_room_in_the_last_cache(programs):
+    programs.save("node.json", made_up_models.cpu(threads=16))
+    # A thread's share of L3 is 3 MiB. The first table is 16 MB for all, the second one for each.
+    [shared] = programs.predict("node.json Gather N=1e6 K=8 D=1e6 R=1")
+    [apart] = programs.predict("node.json Gather N=4e7 K=1 D=1e6 R=1")
+    assert shared["dram_traffic_bytes"] < 0.2 * shared["l2_traffic_bytes"]
+    assert apart["dram_traffic_bytes"] > 0.7 * apart["l2_traffic_bytes"]
+    assert "from each other" in programs.refusal("node.json Scatter N=1e5 K=4 D=1e5 variant=atomic")
+
+
+@pytest.mark.parametrize("model", ["gpu", "cpu"])
+def test_the_files_own_indices_decide(programs, model):
+    programs.write_grid("large.mtx", 300)
+    selection = "Gather matrix=large.mtx order=file,random layout=csr,sell,tiles"
+    rows = programs.predict(f"{model}.json {selection}")
+    for in_order, shuffled in zip(rows[:3], rows[3:], strict=True):
+        assert shuffled["l2_traffic_bytes"] > 2 * in_order["l2_traffic_bytes"]
+        assert shuffled["seconds_per_pass"] > 1.5 * in_order["seconds_per_pass"]
+
+
+@pytest.mark.skipif(os.environ["HAS_RCM"] != "1", reason="this build has no Boost")
+def test_rcm_needs_no_backend(programs):
+    assert programs.predict("gpu.json Gather matrix=grid.mtx order=rcm")[0]["predicted"] == 1
+
+
+def test_joules_are_the_idle_devices_and_each_busy_parts(programs):
+    [row] = programs.predict("gpu.json Stream op=read size=512MiB")
+    busy = 512 * MIB * (1 / 2e12 + 1 / 3e13) + 64 * MIB / 1e15
+    joules = IDLE_WATTS * row["seconds_per_pass"] + (BUSY_WATTS - IDLE_WATTS) * busy
+    assert row["joules"] == approx(joules)
+    programs.save("capped.json", made_up_models.gpu(gpu_power_limit_watts=200))
+    assert programs.predict("capped.json Stream op=read size=512MiB")[0]["watts"] == approx(200)
+
+
+def test_an_unknown_power_gives_no_joules(programs):
+    model = made_up_models.gpu()
+    for row in model["benchmarks"]:
+        if row["name"].startswith("Flops"):
+            del row["watts"]
+    programs.save("partly.json", model)
+    copy, triad = programs.predict("partly.json Stream op=copy,triad")
+    assert "joules" in copy and "joules" not in triad
+    assert "joules" not in programs.predict("cpu.json Stream op=copy")[0]

@@ -1,0 +1,150 @@
+import json
+import re
+
+import made_up_models
+import pytest
+
+SMALL = "Gather N=1000 K=4 D=16"
+
+
+def test_the_table_says_that_it_is_predicted(programs):
+    text = programs.run(f"bench-predict gpu.json {SMALL}").stdout
+    assert text.startswith("Predicted, not measured, for Made-up GPU, cuda backend, from gpu.json")
+    for heading in "time/pass", "nJ/item", "from", "L2 MB", "bottleneck":
+        assert heading in text
+
+
+def test_the_file_is_predicted_and_never_verified(programs):
+    programs.run(f"bench-predict gpu.json {SMALL} --benchmark_out=out.json")
+    result = programs.load("out.json")
+    assert (result["context"]["predicted"], result["context"]["model_file"]) == (True, "gpu.json")
+    [row] = result["benchmarks"]
+    assert row["predicted"] == 1 and "verified" not in row
+    assert row["real_time"] == pytest.approx(1e9 * 10 * row["seconds_per_pass"])
+    table = programs.run(f"bench-predict gpu.json {SMALL} --benchmark_format=csv").stdout
+    assert "bottleneck" in table.splitlines()[0] and '"launch"' in table
+
+
+def test_several_models_give_a_table_and_a_file_each(programs):
+    (programs.folder / "out").mkdir()
+    command = "bench-predict gpu.json cpu.json Stream op=copy,dot --benchmark_out=out/"
+    machines = programs.run(command).stdout.partition("Machines")[2]
+    assert re.search(r"case +gpu.json +cpu.json\n", machines)
+    assert re.search(r"Stream op=dot S=2 variant=tuned +[\d.]+ \([\d.]+\) +1\.250\n", machines)
+    for name in "gpu", "cpu":
+        assert (
+            programs.load(f"out/{name}_predicted.json")["context"]["model_file"] == f"{name}.json"
+        )
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (f"gpu.json {SMALL} variant=spmv", "a library's kernel"),
+        ("gpu.json Stream variant=kokkos_kernels", "a library's kernel"),
+        ("gpu.json Gather N=100 K=2000 D=4", "rows of up to 1024 entries"),
+        (f"cpu.json {SMALL} F=9", "F up to 8"),
+        ("cpu.json Scatter matrix=grid.mtx variant=coloured", "colouring"),
+        ("gpu.json Scatter matrix=grid.mtx variant=atomic layout=tiles", "scratch"),
+        ("gpu.json Scatter N=1e7 K=64 D=1e7", "window of Scatter"),
+        ("gpu.json Stream size=1TiB", "on the model's machine"),
+    ],
+)
+def test_what_is_not_covered_gets_no_number(programs, arguments, cause):
+    done = programs.run(f"bench-predict {arguments} --benchmark_format=json", 2)
+    assert cause in done.stderr
+    for row in json.loads(done.stdout)["benchmarks"]:
+        assert row["skipped"] and "seconds_per_pass" not in row
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (SMALL, "give a model first"),
+        ("none.json Stream", "none.json"),
+        ("gpu.json Latency", "Gather, Scatter"),
+        ("gpu.json Stream threads=2", "leave out threads"),
+        ("gpu.json --suite=accept", "the machine itself"),
+        ("gpu.json Stream --flush-cache", "no option"),
+        ("gpu.json cpu.json Stream --benchmark_out=one.json", "FOLDER/"),
+        ("gpu.json cpu.json Stream --benchmark_format=json", "FOLDER/"),
+        ("gpu.json Stream --benchmark_out=gpu.json", "gpu.json"),
+        ("gpu.json Gather matrix=grid.mtx --benchmark_out=grid.mtx", "grid.mtx"),
+    ],
+)
+def test_bad_usage_is_named_and_harms_no_file(programs, arguments, cause):
+    before = {path: path.read_bytes() for path in programs.folder.iterdir()}
+    assert cause in programs.refusal(arguments)
+    assert {path: path.read_bytes() for path in programs.folder.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "context, cause",
+    [
+        ({"predicted": True}, "a prediction, not a measurement"),
+        ({"complete": False}, "cut short"),
+        ({"flush_cache": True}, "--flush-cache"),
+        ({"ranks": []}, "several ranks"),
+        ({"device_units": 0}, "device_units"),
+        ({"device_warp_width": 48}, "power of two"),
+        ({"device_caches": []}, "caches are unknown"),
+        ({"threads": "many"}, "of another type"),
+    ],
+)
+def test_an_unfit_model_is_refused(programs, context, cause):
+    programs.save("bad.json", made_up_models.gpu(**context))
+    assert cause in programs.refusal("bad.json Stream")
+
+
+@pytest.mark.parametrize(
+    "lacking, cause",
+    [("Latency/level:l2", "Latency/level:l2"), (r"Random/op:load/size:\d{8,}", "reach from L1")],
+)
+def test_a_model_must_have_every_rate(programs, lacking, cause):
+    model = made_up_models.gpu()
+    for row in model["benchmarks"]:
+        row["verified"] = 0 if re.match(lacking, row["name"]) else 1
+    programs.save("bad.json", model)
+    assert cause in programs.refusal("bad.json Stream")
+
+
+def test_a_doubtful_rate_is_told(programs):
+    model = made_up_models.cpu()
+    model["benchmarks"][0]["disturbed"] = 1
+    programs.save("busy.json", model)
+    assert (
+        "1 of the rates in busy.json: disturbed"
+        in programs.run("bench-predict busy.json Stream").stderr
+    )
+
+
+def test_the_smallest_cases_have_figures(programs):
+    programs.write_grid("one.mtx", 1)
+    matrix = "matrix=one.mtx copies=1 layout=csr,sell,tiles components=1,3"
+    cases = f"Gather N=1 K=1 S=1,4 Gather {matrix} Scatter {matrix} Scatter N=1 K=1 Stream size=8"
+    for model in "gpu", "cpu":
+        for row in programs.predict(f"{model}.json {cases}"):
+            assert 0 < row["seconds_per_pass"] < 1e-4, row["name"]
+
+
+def test_the_analysis_shows_a_prediction_but_judges_nothing_by_it(programs):
+    programs.run(f"bench-predict gpu.json {SMALL} --benchmark_out=guess.json")
+    measured = programs.load("guess.json")
+    del measured["context"]["predicted"]
+    [row] = measured["benchmarks"]
+    row["verified"] = row.pop("predicted")
+    row["bytes_per_second"] /= 2
+    programs.save("real.json", measured)
+
+    text = programs.run("bench-compare real.json guess.json").stdout
+    assert "guess (predicted)" in text and re.search(r"2\.00\b.*predicted", text)
+    programs.run("bench-report real.json guess.json -o page.html")
+    page = (programs.folder / "page.html").read_text(encoding="utf-8")
+    assert "1 predicted," in page and page.count("1 verified,") == 1
+    for command in (
+        "bench-compare guess.json real.json --fail-on-regression",
+        "bench-compare real.json guess.json --fail-on-regression",
+        "bench-fleet real.json --expect=guess.json",
+        "bench-fleet guess.json",
+    ):
+        assert "guess.json is a prediction" in programs.run(command, 2).stderr

@@ -1,0 +1,30 @@
+"""bench and bench-predict on this machine."""
+
+from pytest import approx
+
+CASES = (
+    "Gather N=3000 K=5 D=40 S=1,4 variant=plain,tuned Stream op=dot,triad "
+    "Gather matrix=grid.mtx order=random layout=csr,sell,tiles components=2 "
+    "Scatter matrix=grid.mtx variant=scatter_view,transposed"
+)
+
+
+def test_this_machines_model_plans_the_cases_that_bench_runs(programs):
+    once = "--benchmark_dry_run --energy-window=0.1"
+    programs.run(f"bench --suite=model {once} --benchmark_out=model.json")
+    families = {row["name"].partition("/")[0] for row in programs.load("model.json")["benchmarks"]}
+    assert "Random" in families and not families & {"Gather", "Scatter"}
+
+    programs.run(f"bench {CASES} --benchmark_dry_run --benchmark_out=measured.json")
+    programs.run(f"bench-predict model.json {CASES} --benchmark_out=predicted.json")
+    measured, predicted = (
+        programs.load(f"{name}.json")["benchmarks"] for name in ("measured", "predicted")
+    )
+    assert [row["name"] for row in predicted] == [row["name"] for row in measured]
+    for real, guess in zip(measured, predicted, strict=True):
+        for rate in "bytes_per_second", "items_per_second":
+            done = real[rate] * real["seconds_per_pass"]
+            assert guess[rate] * guess["seconds_per_pass"] == approx(done), real["name"]
+
+    refusal = programs.run(f"bench {CASES} --expect=predicted.json", 2).stderr
+    assert "a prediction, not a measurement" in refusal
