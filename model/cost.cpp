@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/errors.hpp"
 #include "model/demand.hpp"
 
 // docs/prediction.md explains these formulas.
@@ -177,7 +178,13 @@ Estimate fastest(const std::vector<Demand>& demands, const Rates& rates) {
   std::vector<Estimate> estimates;
   estimates.reserve(demands.size());
   for (const Demand& demand : demands) estimates.push_back(estimate(demand, rates));
-  return std::ranges::min(estimates, {}, &Estimate::seconds);
+  const auto best = std::ranges::min_element(estimates, {}, &Estimate::seconds);
+  const int launches = demands[best - estimates.begin()].launches;
+  if (rates.is_gpu() && best->work.passes > 1 && best->seconds < launches * rates.launch) {
+    throw Unavailable(
+        "so short a pass may wait for the queue of launches, which no rate covers; give R=1");
+  }
+  return *best;
 }
 
 }  // namespace memstrata::model

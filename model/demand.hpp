@@ -49,7 +49,7 @@ struct Estimate {
 
 Estimate estimate(const Demand& demand, const Rates& rates);
 
-// That of a kernel which tries them all.
+// That of a kernel which tries them all. Throws Unavailable.
 Estimate fastest(const std::vector<Demand>& demands, const Rates& rates);
 
 }  // namespace memstrata::model

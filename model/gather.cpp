@@ -18,7 +18,7 @@ using gather::Variant;
 
 // A longer chain of steps outgrows what a core can overlap with the next.
 constexpr int most_cpu_steps = 8;
-// What CUDA and HIP give a team without being asked for more.
+// What CUDA gives a team without being asked for more.
 constexpr std::int64_t team_scratch_bytes = 48 * kib;
 
 Target source_of(const Resolved& one, const Rates& rates) {
@@ -133,10 +133,12 @@ Demand matrix_demand(const Resolved& one, const gather::MatrixChoice& choice, co
   }
   const gather::Matrix& matrix = *ordered.matrix;
   const bool plain = one.variant == Variant::plain;
-  const int row_lanes = plain ? 1 : std::max(block_limits(matrix, rates.machine.device).lanes, 1);
+  const gather::BlockLimits limits = block_limits(matrix, rates.machine.device);
+  const int row_lanes = plain ? 1 : std::max(limits.lanes, 1);
+  Rows rows{matrix.offsets, matrix.indices, matrix.columns, copies};
+  if (!plain) rows.most_each = limits.row_length / row_lanes;
   Demand demand = gather_basis(one, gather_work(totals, one.shape, 4), totals, rates);
-  add_rows(demand, {matrix.offsets, matrix.indices, matrix.columns, copies}, source_of(one, rates),
-           row_lanes, plain ? 1 : 4, rates);
+  add_rows(demand, rows, source_of(one, rates), row_lanes, plain ? 1 : 4, rates);
   return demand;
 }
 

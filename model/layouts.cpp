@@ -70,6 +70,7 @@ void add_rows(Demand& demand, const Rows& rows, const Target& target, int row_la
   const int lanes = lanes_of(rates);
   Pattern pattern = row_pattern(rows.offsets, &rows.indices, rows.columns, lanes, row_lanes);
   pattern.copies = rows.copies;
+  pattern.most_requests = std::min(pattern.most_requests, rows.most_each);
   add_accesses(demand, pattern, target, {.in_flight = batch, .other_trips = 2}, rates);
   if (!rates.is_gpu()) {
     demand.requests += 2 * pattern.all_groups();

@@ -19,6 +19,7 @@ struct Rows {
   const Numbers& indices;
   std::int64_t columns;
   double copies;
+  std::int64_t most_each = gather::max_indices;  // entries of a lane; more lanes share a longer row
 };
 
 // `row_lanes` of a GPU's lanes share a row. A thread takes `batch` entries at a time.

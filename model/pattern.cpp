@@ -35,8 +35,10 @@ Pattern row_pattern(const Numbers& offsets, const Numbers* indices, std::int64_t
     return divide_up(longest, row_lanes);
   };
   Pattern pattern{.lanes = lanes, .groups = divide_up(rows, together), .items = columns};
-  for (std::int64_t group = 0; group < pattern.groups; ++group)
+  for (std::int64_t group = 0; group < pattern.groups; ++group) {
     pattern.slots += lanes * steps(group);
+    pattern.most_requests = std::max(pattern.most_requests, steps(group));
+  }
   pattern.append = [=](std::int64_t group, Numbers& out) {
     for (std::int64_t step = 0, end = steps(group); step < end; ++step) {
       for (std::int64_t row = group * together; row < (group + 1) * together; ++row) {

@@ -16,9 +16,10 @@ inline constexpr std::uint32_t idle = gather::no_row;
 // GPU does, or some rows on a CPU. A group is a series of requests, each of `lanes` indices.
 struct Pattern {
   int lanes = 1;
-  std::int64_t groups = 0;  // of one copy
-  std::int64_t slots = 0;   // of one copy: its indices, idle ones included
-  std::int64_t items = 0;   // of one copy, that the indices choose from
+  std::int64_t groups = 0;         // of one copy
+  std::int64_t slots = 0;          // of one copy: its indices, idle ones included
+  std::int64_t items = 0;          // of one copy, that the indices choose from
+  std::int64_t most_requests = 0;  // of a group, if they differ
   double copies = 1;
   bool is_uniform = false;  // any stretch of its groups is like any other
   std::function<void(std::int64_t group, Numbers& indices)> append;

@@ -68,6 +68,8 @@ Level read_level(const std::string& name, const Machine& machine, const Measured
   for (const Reading& energy : matching(measured, "Energy/data:random/level:" + name)) {
     level.read.watts = energy.find("watts");
   }
+  // Until Random says better: a narrow level can lie between two of its sizes.
+  level.random_watts.fill(level.read.watts);
   // A GPU's stores pass through L1.
   level.write = level.read;
   if (!device.is_gpu || name != "l1") level.write.seconds = seconds_per_byte("write");
@@ -122,6 +124,9 @@ double Curve::at(double distance) const {
 Rates::Rates(const Machine& measured_machine, const Measured& measured,
              std::optional<double> power_limit)
     : machine(measured_machine), most_watts(power_limit) {
+  if (is_gpu() && machine.backend != "cuda") {
+    throw std::runtime_error("of the GPU backends, only cuda can measure the rate of L2");
+  }
   for (const std::string& name : hierarchy::levels_of(machine.device)) {
     if (name != "shared") levels.push_back(read_level(name, machine, measured));
   }

@@ -58,8 +58,8 @@ struct Rates {
   // How many levels belong to one core or multiprocessor.
   std::size_t own_levels() const;
 
-  // The least that a cache fetches: on NVIDIA's GPUs a sector, which is a quarter of a line.
-  int granule() const { return machine.backend == "cuda" ? 32 : machine.device.line_bytes; }
+  // The least that a cache fetches: on a GPU a sector, which is a quarter of a line.
+  int granule() const { return is_gpu() ? 32 : machine.device.line_bytes; }
 
   Machine machine;
   std::vector<Level> levels;         // the caches, and then DRAM

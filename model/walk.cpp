@@ -174,20 +174,25 @@ double sharers(const std::vector<Reuse>& reuses, double target_bytes, int thread
 void add_on_cpu(Demand& demand, const Walker& walker, double streamed, double target_bytes,
                 const Rates& rates) {
   const Machine& machine = rates.machine;
-  const double sharing = sharers(walker.reuses(0, target_bytes), target_bytes, machine.threads);
+  // Plain additions go to outputs of the threads' own.
+  const double sharing = demand.access == Access::update ? 1
+                                                         : sharers(walker.reuses(0, target_bytes),
+                                                                   target_bytes, machine.threads);
   if (demand.access == Access::atomic && sharing > 1 &&
       target_bytes < static_cast<double>(beyond_cache * machine.device.last_cache_bytes())) {
     throw Unavailable("threads would take cached lines from each other, which no rate covers");
   }
   // In Random each thread has a table of its own. Threads that share theirs need less room.
-  const double own = rates.levels[rates.own_levels() - 1].capacity;
-  const int instances = machine.device.caches.back().instances;
-  const double sharing_cache = std::max(sharing / instances, 1.0);
+  const double sharing_cache = std::max(sharing / machine.device.caches.back().instances, 1.0);
+  // What has left a core's own caches stays beyond them.
+  const std::size_t last = rates.own_levels();
+  const double beyond_own =
+      std::min(2 * rates.levels[last - 1].capacity, rates.levels[last].capacity);
   demand.reuses = walker.reuses(streamed, demand.work.dram_bytes);
   for (Reuse& reuse : demand.reuses) {
-    const double divisor = &reuse == &demand.reuses.back() ? machine.threads : sharing_cache;
-    reuse.distance = std::max(reuse.distance / divisor, std::min(reuse.distance, 2 * own));
+    reuse.distance = std::max(reuse.distance / sharing_cache, std::min(reuse.distance, beyond_own));
   }
+  demand.reuses.back().distance = demand.work.dram_bytes / machine.threads;
 }
 
 }  // namespace
@@ -238,7 +243,8 @@ double trips_of(const Pattern& pattern, const Teams& teams, const Machine& machi
       static_cast<double>(machine.device.units * resident_teams(teams, machine) * teams.size);
   const double threads = pattern.all_groups() * pattern.lanes;
   const double each = std::ceil(pattern.all_slots() / std::max(threads, 1.0) / teams.in_flight);
-  return std::max(threads / resident, 1.0) * (each + teams.other_trips);
+  const auto longest = static_cast<double>(divide_up(pattern.most_requests, teams.in_flight));
+  return std::max(std::max(threads / resident, 1.0) * (each + teams.other_trips), longest);
 }
 
 }  // namespace memstrata::model

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
@@ -14,24 +13,32 @@ namespace {
 // A case on each machine, where it has one.
 using Line = std::vector<const Row*>;
 
-// Default sizes differ between machines, and so do names. The order of a selection's cases does
-// not.
-std::vector<Line> lines_of(const std::vector<Prediction>& predictions) {
+// Default sizes differ between machines, and so do names. A case's place among those of its request
+// does not, unless a filter or a sweep up to the device's size leaves each machine other cases.
+std::vector<Line> lines_of(const std::vector<Prediction>& predictions, bool filtered) {
   using Request = std::pair<const Family*, std::optional<std::size_t>>;
-  std::map<std::pair<Request, int>, Line> lines;
+  const auto request_of = [](const Case& one) { return Request(one.family, one.request); };
+  std::map<Request, std::vector<int>> counts;
+  for (std::size_t p = 0; p < predictions.size(); ++p) {
+    for (const Case& one : predictions[p].cases) {
+      ++counts.try_emplace(request_of(one), predictions.size()).first->second[p];
+    }
+  }
+  std::map<std::pair<Request, std::string>, std::size_t> places;
+  std::vector<Line> lines;
   for (std::size_t p = 0; p < predictions.size(); ++p) {
     std::map<Request, int> seen;
     for (const Row& row : predictions[p].rows) {
-      const Request request{row.source->family, row.source->request};
-      Line& line = lines[{request, seen[request]++}];
-      line.resize(predictions.size());
-      line[p] = &row;
+      const Request request = request_of(*row.source);
+      const std::vector<int>& each = counts.at(request);
+      const bool in_step = !filtered && std::ranges::min(each) == std::ranges::max(each);
+      const std::string key = in_step ? std::to_string(seen[request]++) : row.source->name;
+      const auto [place, is_new] = places.try_emplace({request, key}, lines.size());
+      if (is_new) lines.emplace_back(predictions.size());
+      lines[place->second][p] = &row;
     }
   }
-  std::vector<Line> result;
-  result.reserve(lines.size());
-  for (const auto& line : lines) result.push_back(line.second);
-  return result;
+  return lines;
 }
 
 // With the axes on which the machines agree.
@@ -61,10 +68,10 @@ std::string cell_of(const Row* row) {
 
 }  // namespace
 
-std::string machines_table(const std::vector<Prediction>& predictions) {
+std::string machines_table(const std::vector<Prediction>& predictions, const Options& options) {
   std::vector<std::vector<std::string>> cells = {{"case"}};
   for (const Prediction& one : predictions) cells[0].push_back(printable(one.model.path));
-  for (const Line& line : lines_of(predictions)) {
+  for (const Line& line : lines_of(predictions, !options.filter.empty())) {
     cells.push_back({name_of(line)});
     for (const Row* row : line) cells.back().push_back(cell_of(row));
   }

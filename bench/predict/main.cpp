@@ -57,7 +57,7 @@ void predict_all(const Command& command, const std::vector<Family>& families) {
     one.predict(setup_of(one));
     std::cout << one.text(options.format, options) << (predictions.size() > 1 ? "\n" : "");
   }
-  if (predictions.size() > 1) std::cout << machines_table(predictions);
+  if (predictions.size() > 1) std::cout << machines_table(predictions, options);
   for (std::size_t p = 0; p < outputs.size(); ++p) {
     // An earlier file is worth more than one without a number.
     if (std::ranges::count(predictions[p].rows, Status::passed, &Row::status) == 0) continue;

@@ -47,7 +47,7 @@ def test_a_window_is_served_by_the_level_that_holds_it(programs):
 
 
 def test_a_gpus_teams_crowd_l1_unless_they_stage_their_windows(programs):
-    plain, tuned = programs.predict("gpu.json Gather N=1e6 K=16 D=2048 variant=plain,tuned")
+    plain, tuned = programs.predict("gpu.json Gather N=4e6 K=16 D=2048 variant=plain,tuned")
     assert plain["bottleneck"] == "l2"
     assert tuned["l2_traffic_bytes"] < plain["l2_traffic_bytes"] / 3
     assert tuned["seconds_per_pass"] < plain["seconds_per_pass"] / 2
@@ -76,6 +76,32 @@ def test_threads_that_share_their_data_share_its_room_in_the_last_cache(programs
     assert shared["dram_traffic_bytes"] < 0.2 * shared["l2_traffic_bytes"]
     assert apart["dram_traffic_bytes"] > 0.7 * apart["l2_traffic_bytes"]
     assert "from each other" in programs.refusal("node.json Scatter N=1e5 K=4 D=1e5 variant=atomic")
+
+
+def test_each_thread_has_only_its_share_of_a_case(programs):
+    programs.save("node.json", made_up_models.cpu(threads=16))
+    [small] = programs.predict("node.json Gather N=65536 K=8 D=1 R=1")
+    assert small["l2_traffic_bytes"] > 0 and small["l3_traffic_bytes"] == 0
+    # With 64 threads a share of L3 is less than L2, and the case still fits both.
+    programs.save("wide.json", made_up_models.cpu(threads=64))
+    [shared] = programs.predict("wide.json Gather N=1e6 K=8 D=1e6 R=1")
+    assert shared["l3_traffic_bytes"] > 0 and shared["dram_traffic_bytes"] == 0
+
+
+def test_duplicated_outputs_share_no_room(programs):
+    programs.save("node.json", made_up_models.cpu(threads=16))
+    [row] = programs.predict("node.json Scatter N=2e6 K=4 D=2e6 R=1 variant=scatter_view")
+    assert row["dram_traffic_bytes"] > 0.8 * row["l2_traffic_bytes"]
+
+
+def test_a_gpu_waits_for_the_thread_with_a_long_row(programs):
+    entries = [f"1 {j}\n" for j in range(1, 1001)] + [f"{i} {i}\n" for i in range(2, 100_001)]
+    head = f"%%MatrixMarket matrix coordinate pattern general\n100000 100000 {len(entries)}\n"
+    (programs.folder / "arrow.mtx").write_text(head + "".join(entries))
+    selection = "Gather matrix=arrow.mtx copies=1 R=1 variant=plain,tuned"
+    plain, tuned = programs.predict(f"gpu.json {selection}")
+    # A trip takes a nanosecond here.
+    assert plain["seconds_per_pass"] - LAUNCH > 1e-6 > tuned["seconds_per_pass"] - LAUNCH
 
 
 @pytest.mark.parametrize("model", ["gpu", "cpu"])
@@ -111,3 +137,15 @@ def test_an_unknown_power_gives_no_joules(programs):
     copy, triad = programs.predict("partly.json Stream op=copy,triad")
     assert "joules" in copy and "joules" not in triad
     assert "joules" not in programs.predict("cpu.json Stream op=copy")[0]
+
+
+def test_a_level_that_random_did_not_meter_draws_its_streams_power(programs):
+    model = made_up_models.gpu()
+    for row in model["benchmarks"]:
+        if row["name"].startswith("Random"):
+            del row["watts"]
+    programs.save("partly.json", model)
+    [whole], [partly] = (
+        programs.predict(f"{name}.json Gather N=1e5 K=8 D=1e5 R=1") for name in ("gpu", "partly")
+    )
+    assert partly["joules"] == whole["joules"]

@@ -4,7 +4,7 @@ import re
 import made_up_models
 import pytest
 
-SMALL = "Gather N=1000 K=4 D=16"
+SMALL = "Gather N=1000 K=4 D=16 R=1"
 
 
 def test_the_table_says_that_it_is_predicted(programs):
@@ -20,7 +20,9 @@ def test_the_file_is_predicted_and_never_verified(programs):
     assert (result["context"]["predicted"], result["context"]["model_file"]) == (True, "gpu.json")
     [row] = result["benchmarks"]
     assert row["predicted"] == 1 and "verified" not in row
-    assert row["real_time"] == pytest.approx(1e9 * 10 * row["seconds_per_pass"])
+    assert row["real_time"] == pytest.approx(1e9 * row["seconds_per_pass"])
+    [repeated] = programs.predict("cpu.json Gather N=1000 K=4 D=16 R=7")
+    assert repeated["real_time"] == pytest.approx(7e9 * repeated["seconds_per_pass"])
     table = programs.run(f"bench-predict gpu.json {SMALL} --benchmark_format=csv").stdout
     assert "bottleneck" in table.splitlines()[0] and '"launch"' in table
 
@@ -37,6 +39,14 @@ def test_several_models_give_a_table_and_a_file_each(programs):
         )
 
 
+def test_different_cases_share_no_line_of_the_machines(programs):
+    chosen = "--suite=full --benchmark_filter=op:triad/size:(65536|1073741824)/S:2/variant:tuned"
+    chosen += "|op:dot/size:268435456/S:1/variant:plain"
+    text = programs.run(f"bench-predict gpu.json cpu.json Stream {chosen}").stdout
+    lines = text.partition("Machines")[2].splitlines()[2:]
+    assert ["-" in line.split() for line in lines] == [False, True, True]
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [
@@ -47,6 +57,7 @@ def test_several_models_give_a_table_and_a_file_each(programs):
         ("cpu.json Scatter matrix=grid.mtx variant=coloured", "colouring"),
         ("gpu.json Scatter matrix=grid.mtx variant=atomic layout=tiles", "scratch"),
         ("gpu.json Scatter N=1e7 K=64 D=1e7", "window of Scatter"),
+        ("gpu.json Gather N=1000 K=4 D=16 R=10", "queue of launches"),
         ("gpu.json Stream size=1TiB", "on the model's machine"),
     ],
 )
@@ -85,6 +96,7 @@ def test_bad_usage_is_named_and_harms_no_file(programs, arguments, cause):
         ({"complete": False}, "cut short"),
         ({"flush_cache": True}, "--flush-cache"),
         ({"ranks": []}, "several ranks"),
+        ({"backend": "hip"}, "only cuda"),
         ({"device_units": 0}, "device_units"),
         ({"device_warp_width": 48}, "power of two"),
         ({"device_caches": []}, "caches are unknown"),
@@ -120,8 +132,9 @@ def test_a_doubtful_rate_is_told(programs):
 
 def test_the_smallest_cases_have_figures(programs):
     programs.write_grid("one.mtx", 1)
-    matrix = "matrix=one.mtx copies=1 layout=csr,sell,tiles components=1,3"
-    cases = f"Gather N=1 K=1 S=1,4 Gather {matrix} Scatter {matrix} Scatter N=1 K=1 Stream size=8"
+    matrix = "matrix=one.mtx copies=1 R=1 layout=csr,sell,tiles components=1,3"
+    window = "N=1 K=1 R=1"
+    cases = f"Gather {window} S=1,4 Gather {matrix} Scatter {matrix} Scatter {window} Stream size=8"
     for model in "gpu", "cpu":
         for row in programs.predict(f"{model}.json {cases}"):
             assert 0 < row["seconds_per_pass"] < 1e-4, row["name"]
@@ -141,6 +154,10 @@ def test_the_analysis_shows_a_prediction_but_judges_nothing_by_it(programs):
     programs.run("bench-report real.json guess.json -o page.html")
     page = (programs.folder / "page.html").read_text(encoding="utf-8")
     assert "1 predicted," in page and page.count("1 verified,") == 1
+    programs.run("bench-predict gpu.json Stream --benchmark_out=alone.json")
+    programs.run("bench-report alone.json -o alone.html --plots plots")
+    plots = [path.read_text(encoding="utf-8") for path in programs.folder.glob("plots/*.svg")]
+    assert plots and all("predicted" in plot for plot in plots)
     for command in (
         "bench-compare guess.json real.json --fail-on-regression",
         "bench-compare real.json guess.json --fail-on-regression",

@@ -20,7 +20,7 @@ X_LABELS = {
     ASKED: "FLOP per byte that the kernel asks for",
 }
 CAPTION = (
-    "The roofs are the best that Flops, Bandwidth and Stream measured in the same run. DRAM's "
+    "The roofs are the best that Flops, Bandwidth and Stream reach in the same run. DRAM's "
     "traffic is known only for cases that exceed the caches, and is the least possible, so random "
     "indices fall far below its roof. Cases with S=4 are left out: they count a complex operation "
     "as one."
