@@ -166,8 +166,11 @@ double sharers(const std::vector<Reuse>& reuses, double target_bytes, int thread
   for (const Reuse& reuse : std::span(reuses).first(reuses.size() - 1)) left += reuse.count();
   const double outliers = left / 100;
   double reach = 0;
-  for (auto reuse = reuses.begin(); left > outliers; left -= reuse++->count())
-    reach = reuse->distance;
+  for (const Reuse& reuse : reuses) {
+    if (left <= outliers) break;
+    reach = reuse.distance;
+    left -= reuse.count();
+  }
   return std::max(threads * std::min(reach / target_bytes, 1.0), 1.0);
 }
 

@@ -61,7 +61,7 @@ std::string name_of(Line line) {
 std::string cell_of(const Row* row) {
   if (row == nullptr || row->status != Status::passed) return "-";
   const Counters& counters = row->counters;
-  const std::string rate = format_number(counters.at("items_per_second") / 1e9);
+  std::string rate = format_number(counters.at("items_per_second") / 1e9);
   if (!counters.contains("joules_per_item")) return rate;
   return fmt::format("{} ({})", rate, format_number(counters.at("joules_per_item") * 1e9));
 }

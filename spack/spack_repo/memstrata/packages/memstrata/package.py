@@ -148,6 +148,11 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         wrong = [row["name"] for row in ran if row.get("verified") != 1]
         assert not wrong, f"not verified: {', '.join(wrong)}"
 
+    def test_prediction(self) -> None:
+        """predict a gather from the example's model"""
+        model = self.prefix.share.join("memstrata/examples/prediction/epyc-serial.json")
+        Executable(self.prefix.bin.join("bench-predict"))(model, "Gather", "N=100000")
+
     def test_analysis(self) -> None:
         """compare a result file with itself"""
         if not self.spec.satisfies("+analysis"):
