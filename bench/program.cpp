@@ -95,8 +95,7 @@ int run_follower(const World& world, const Options& options, const std::vector<F
 void protect_inputs(const Options& options, const Files& files, const std::vector<Case>& cases) {
   std::vector<std::filesystem::path> inputs = files.paths();
   std::error_code unknown;
-  inputs.insert(inputs.end(),
-                {options.expect, std::filesystem::read_symlink("/proc/self/exe", unknown)});
+  inputs.emplace_back(options.expect);
   require_no_input(options.out, "--benchmark_out", inputs);
   inputs.emplace_back(options.out);
   require_no_input(options.advise_out, "--advise-out", inputs);

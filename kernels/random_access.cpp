@@ -6,7 +6,6 @@
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/atomics.hpp"
 #include "core/kokkos/check.hpp"
-#include "core/machine/host_memory.hpp"
 #include "core/machine/mapping.hpp"
 #include "kernels/hierarchy/levels.hpp"
 

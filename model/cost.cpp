@@ -152,8 +152,6 @@ double time_on_gpu(Ledger& ledger, const Demand& demand, const Rates& rates, con
   return std::hypot(busiest, ledger["latency"]) + ledger["launch"];
 }
 
-}  // namespace
-
 Estimate estimate(const Demand& demand, const Rates& rates) {
   Estimate result{.work = demand.work};
   for (const Level& level : rates.levels) result.traffic[level.name] = 0;
@@ -173,6 +171,8 @@ Estimate estimate(const Demand& demand, const Rates& rates) {
   }
   return result;
 }
+
+}  // namespace
 
 Estimate fastest(const std::vector<Demand>& demands, const Rates& rates) {
   std::vector<Estimate> estimates;

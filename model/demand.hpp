@@ -47,8 +47,6 @@ struct Estimate {
   std::optional<double> joules;
 };
 
-Estimate estimate(const Demand& demand, const Rates& rates);
-
 // That of a kernel which tries them all. Throws Unavailable.
 Estimate fastest(const std::vector<Demand>& demands, const Rates& rates);
 

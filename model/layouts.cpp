@@ -10,8 +10,6 @@
 namespace memstrata::model {
 namespace {
 
-int lanes_of(const Rates& rates) { return rates.is_gpu() ? rates.machine.device.warp_width : 1; }
-
 // A loop over whole batches, and one over the rest. Each is expected to be as long as it last was.
 double surprises_of(const Numbers& starts, std::uint32_t batch) {
   double surprises = 0;
@@ -26,7 +24,7 @@ double surprises_of(const Numbers& starts, std::uint32_t batch) {
 
 void add_tiles(Demand& demand, const gather::Slices& slices, const Pattern& places,
                const Target& target, int components, const Rates& rates) {
-  const int lanes = lanes_of(rates);
+  const int lanes = rates.machine.device.warp_width;
   const auto item = static_cast<int>(slices.slicing.item_bytes);
   Pattern staged = row_pattern(slices.staged_starts, &slices.staged, slices.columns, lanes, lanes);
   staged.copies = places.copies;
@@ -67,7 +65,7 @@ void require_short_rows(std::int64_t longest) {
 
 void add_rows(Demand& demand, const Rows& rows, const Target& target, int row_lanes, int batch,
               const Rates& rates) {
-  const int lanes = lanes_of(rates);
+  const int lanes = rates.machine.device.warp_width;
   Pattern pattern = row_pattern(rows.offsets, &rows.indices, rows.columns, lanes, row_lanes);
   pattern.copies = rows.copies;
   pattern.most_requests = std::min(pattern.most_requests, rows.most_each);
@@ -92,7 +90,7 @@ void add_slices(Demand& demand, const gather::Slices& slices, double copies, con
     return add_rows(demand, {slices.starts, slices.indices, slices.columns, copies}, target, 1, 4,
                     rates);
   }
-  Pattern pattern = slice_pattern(slices, lanes_of(rates));
+  Pattern pattern = slice_pattern(slices, rates.machine.device.warp_width);
   pattern.copies = copies;
   const bool tiled = slices.slicing.layout == gather::Layout::tiles;
   if (tiled) {

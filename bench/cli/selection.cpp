@@ -86,6 +86,10 @@ void check_families(const std::vector<Family>& families) {
   }
 }
 
+bool starts_selection(const std::string& word, const std::vector<Family>& families) {
+  return find_named(families, split(word, '/').front()) != nullptr;
+}
+
 std::vector<Selection> parse_selections(const std::vector<std::string>& words,
                                         const std::vector<Family>& families) {
   std::vector<Selection> selections;

@@ -18,6 +18,9 @@ struct Selection {
 // Throws std::logic_error for a family that is declared wrongly, whether it is to run or not.
 void check_families(const std::vector<Family>& families);
 
+// Whether the word is a family's name, or that of one of its cases.
+bool starts_selection(const std::string& word, const std::vector<Family>& families);
+
 // Parses `Family [value...] [axis=values...]`, any number of times, and whole case names.
 std::vector<Selection> parse_selections(const std::vector<std::string>& words,
                                         const std::vector<Family>& families);

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "bench/report/formats.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 
@@ -41,12 +42,8 @@ void require_accepted(const std::vector<std::string>& command_line) {
 
 // A word that is neither may be a misspelt family, which the selection then says.
 bool names_model(const std::string& word, const std::vector<Family>& families) {
-  const std::string start = lower_case(split(word, '/').front());
-  const auto starts_with = [&start](const Family& family) {
-    return lower_case(family.name) == start;
-  };
+  if (starts_selection(word, families)) return word.ends_with(".json");
   std::error_code unknown;
-  if (std::ranges::any_of(families, starts_with)) return word.ends_with(".json");
   return word.find_first_of("./") != std::string::npos || std::filesystem::exists(word, unknown);
 }
 
@@ -55,7 +52,7 @@ bool names_model(const std::string& word, const std::vector<Family>& families) {
 std::string Command::output_of(const std::string& model) const {
   if (!options.out.ends_with('/')) return options.out;
   return fmt::format("{}{}_predicted.{}", options.out, std::filesystem::path(model).stem().string(),
-                     options.out_format == "console" ? "txt" : options.out_format);
+                     extension_of(options.out_format));
 }
 
 Command parse_command(const std::vector<std::string>& command_line,

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <iostream>
-#include <set>
 
 #include "bench/cli/exit_code.hpp"
 #include "bench/cli/help.hpp"
@@ -26,8 +25,6 @@ std::vector<OutputFile> open_outputs(const Command& command, const Files& files)
   if (command.options.out.empty()) return {};
   std::vector<std::filesystem::path> inputs = files.paths();
   inputs.insert(inputs.end(), command.models.begin(), command.models.end());
-  std::error_code unknown;
-  inputs.push_back(std::filesystem::read_symlink("/proc/self/exe", unknown));
   std::vector<OutputFile> outputs;
   for (const std::string& model : command.models) {
     require_no_input(command.output_of(model), "--benchmark_out", inputs);

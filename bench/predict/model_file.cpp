@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 
 #include "bench/results/result_file.hpp"
 #include "core/base/sizes.hpp"

@@ -1,14 +1,12 @@
 #include "bench/predict/prediction.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
-
-#include <ctime>
 
 #include "bench/measure/counters.hpp"
 #include "bench/report/formats.hpp"
 #include "bench/report/progress_line.hpp"
 #include "bench/results/build_info.hpp"
+#include "bench/results/result_file.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "model/model.hpp"
@@ -46,7 +44,7 @@ Json context_of(const ModelFile& model, const Options& options) {
   context.update({{"predicted", true},
                   {"model_file", model.path},
                   {"model_date", context.value("date", Json(""))},
-                  {"date", fmt::format("{:%FT%T}+00:00", fmt::gmtime(std::time(nullptr)))},
+                  {"date", date_now()},
                   {"executable", options.command_line.front()},
                   {"memstrata_version", build_info::version},
                   {"memstrata_commit", build_info::commit},

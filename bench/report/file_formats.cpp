@@ -85,6 +85,8 @@ std::string csv_cell(const Json& value) {
 
 }  // namespace
 
+std::string extension_of(const std::string& format) { return format == "console" ? "txt" : format; }
+
 double units_per_second(const std::string& time_unit) {
   static const std::map<std::string, double> units = {
       {"", 1e9}, {"ns", 1e9}, {"us", 1e6}, {"ms", 1e3}, {"s", 1}};

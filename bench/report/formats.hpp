@@ -45,6 +45,9 @@ std::string advice_text(const Json& context);
 std::string info_text(const Json& context);
 std::string version_text();
 
+// Of a file in one of --benchmark_out_format's.
+std::string extension_of(const std::string& format);
+
 double units_per_second(const std::string& time_unit);
 
 }  // namespace memstrata

@@ -36,7 +36,7 @@ std::string output_name(const Options& options, const Json& context) {
   date.erase(date.find('+'));
   std::erase(date, ':');
   return fmt::format("{}{}_{}Z_{}.{}", options.out, host, date, getpid(),
-                     options.out_format == "console" ? "txt" : options.out_format);
+                     extension_of(options.out_format));
 }
 
 template <class Write>

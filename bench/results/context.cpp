@@ -1,13 +1,12 @@
 #include "bench/results/context.hpp"
 
 #include <benchmark/benchmark.h>
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include <ctime>
 
 #include "bench/results/build_info.hpp"
+#include "bench/results/result_file.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "core/cuda/device.hpp"
@@ -21,8 +20,7 @@ namespace {
 // The keys that Google Benchmark's own files have.
 Json google_benchmark_context(const Options& options) {
   const auto& cpu = benchmark::CPUInfo::Get();
-  const std::time_t now = std::time(nullptr);
-  Json context = {{"date", fmt::format("{:%FT%T}+00:00", fmt::gmtime(now))},
+  Json context = {{"date", date_now()},
                   {"host_name", benchmark::SystemInfo::Get().name},
                   {"executable", options.command_line.front()},
                   {"num_cpus", cpu.num_cpus},

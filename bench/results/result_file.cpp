@@ -1,6 +1,9 @@
 #include "bench/results/result_file.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
+
+#include <ctime>
 
 #include "core/base/errors.hpp"
 #include "core/base/file.hpp"
@@ -46,6 +49,8 @@ Json read_json(input::File& file) {
 }
 
 }  // namespace
+
+std::string date_now() { return fmt::format("{:%FT%T}+00:00", fmt::gmtime(std::time(nullptr))); }
 
 void read_result(const std::string& path, const std::function<void(const Json&)>& read) {
   try {

@@ -104,9 +104,10 @@ void OutputFile::append(std::string_view text) const {
 }
 
 void require_no_input(const fs::path& output, const std::string& option,
-                      const std::vector<fs::path>& inputs) {
+                      std::vector<fs::path> inputs) {
   std::error_code absent;
   if (!fs::is_regular_file(output, absent)) return;
+  inputs.push_back(fs::read_symlink("/proc/self/exe", absent));
   for (const fs::path& input : inputs) {
     if (!fs::equivalent(output, input, absent)) continue;
     throw UsageError(

@@ -44,8 +44,9 @@ class OutputFile {
   bool replaceable_ = true;
 };
 
-// Throws UsageError if the option's `output` is one of the inputs, by any name or link.
+// Throws UsageError if the option's `output` is one of the inputs or the running program, by any
+// name or link.
 void require_no_input(const std::filesystem::path& output, const std::string& option,
-                      const std::vector<std::filesystem::path>& inputs);
+                      std::vector<std::filesystem::path> inputs);
 
 }  // namespace memstrata

@@ -128,23 +128,23 @@ def test_joules_are_the_idle_devices_and_each_busy_parts(programs):
     assert programs.predict("capped.json Stream op=read size=512MiB")[0]["watts"] == approx(200)
 
 
-def test_an_unknown_power_gives_no_joules(programs):
+def gpu_without_watts(family):
     model = made_up_models.gpu()
     for row in model["benchmarks"]:
-        if row["name"].startswith("Flops"):
+        if row["name"].startswith(family):
             del row["watts"]
-    programs.save("partly.json", model)
+    return model
+
+
+def test_an_unknown_power_gives_no_joules(programs):
+    programs.save("partly.json", gpu_without_watts("Flops"))
     copy, triad = programs.predict("partly.json Stream op=copy,triad")
     assert "joules" in copy and "joules" not in triad
     assert "joules" not in programs.predict("cpu.json Stream op=copy")[0]
 
 
 def test_a_level_that_random_did_not_meter_draws_its_streams_power(programs):
-    model = made_up_models.gpu()
-    for row in model["benchmarks"]:
-        if row["name"].startswith("Random"):
-            del row["watts"]
-    programs.save("partly.json", model)
+    programs.save("partly.json", gpu_without_watts("Random"))
     [whole], [partly] = (
         programs.predict(f"{name}.json Gather N=1e5 K=8 D=1e5 R=1") for name in ("gpu", "partly")
     )
