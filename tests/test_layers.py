@@ -12,7 +12,7 @@ ALLOWED = {folder: ["core", *FLOW[: place + 1]] for place, folder in enumerate(F
     "kernels": ["core", "kernels"],
     "model": ["core", "kernels", "model"],
     "bench/predict": ["core", "model", "bench"],
-    "allocator": ["core", "allocator", "memstrata"],
+    "allocator": ["core", "kernels/gather/matrix", "allocator", "memstrata"],
 }
 
 

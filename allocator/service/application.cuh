@@ -13,16 +13,17 @@ class Application {
 
   __device__ Word messages() const { return messages_; }
 
+  template <class Calls>
   __device__ int run_direct() const {
     for (int round = 0; round < shared_.rounds; ++round) {
       if (round % 64 == 63 && shared_.stopped()) return round;
-      void* const block = shared_.heap.malloc(shared_.size);
+      void* const block = Calls::malloc(shared_, shared_.size);
       if (block == nullptr) {
         shared_.stop(Error::exhausted);
         return round;
       }
       use(block, round);
-      shared_.heap.free(block);
+      Calls::free(shared_, block);
     }
     return shared_.rounds;
   }

@@ -47,6 +47,7 @@ struct Case {
   int collector_sms = 0;
   std::int64_t heap_size = 0;
   std::uint64_t seed = 0;
+  bool on_cuda_heap = false;
   double timeout_seconds = 10;  // of every wait
   Fault fault = Fault::none;
 

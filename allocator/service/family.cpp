@@ -39,7 +39,7 @@ constexpr Axis block{
 constexpr Axis rounds{.name = "rounds",
                       .meaning = "of each thread in a launch",
                       .max = 1'000'000'000,
-                      .default_rule = "100; 10 for callback"};
+                      .default_rule = "100; 10 for callback and for CUDA's heap"};
 constexpr Axis callbacks{
     .name = "callbacks", .meaning = "registered host functions", .max = 65'536, .defaults = "100"};
 constexpr Axis app_sms{
@@ -68,6 +68,11 @@ constexpr Axis splits{.name = "splits",
                       .kind = Axis::Kind::label,
                       .words = {"coarse", "all"},
                       .default_rule = "coarse"};
+constexpr Axis heap{.name = "heap",
+                    .meaning = "ours, or CUDA's malloc",
+                    .words = {"memstrata", "cuda"},
+                    .defaults = "memstrata",
+                    .unnamed = "memstrata"};
 }  // namespace axis
 
 constexpr std::array roles{axis::app_sms, axis::manager_sms, axis::collector_sms};
@@ -159,7 +164,9 @@ Plan plan(Point& point, const Setup& setup) {
   if (number(axis::block) % 32 != 0) {
     throw UsageError(fmt::format("block={}: it takes a multiple of 32", number(axis::block)));
   }
-  point.set_default({axis::rounds, on_host ? 10 : 100});
+  if (on_host) point.set(axis::heap["memstrata"]);  // It calls none.
+  const bool on_cuda_heap = point.is(axis::heap["cuda"]);
+  point.set_default({axis::rounds, on_host || on_cuda_heap ? 10 : 100});
   const auto fits = std::bit_floor<std::uint64_t>(std::max(default_budget(machine.device), mib));
   point.set_default({axis::heap_size, std::min(16 * gib, static_cast<std::int64_t>(fits))});
   resolve_split(point, machine);
@@ -174,10 +181,12 @@ Plan plan(Point& point, const Setup& setup) {
                      number(axis::manager_sms),
                      number(axis::collector_sms),
                      point.number(axis::heap_size),
-                     setup.seed};
+                     setup.seed,
+                     on_cuda_heap};
   const std::int64_t threads = service.threads();
   Plan plan{.footprint = on_host ? Footprint{.pinned = 16 * threads}
-                                 : Footprint{.device = service.heap_size + 64 * threads},
+                                 : Footprint{.device = service.heap_size + 64 * threads +
+                                                       (on_cuda_heap ? gib : 0)},
             .native = true};
   if (is_served(point) && machine.device.units < 3)
     plan.obstacle = "three roles need three multiprocessors";
@@ -185,22 +194,26 @@ Plan plan(Point& point, const Setup& setup) {
   return plan;
 }
 
-// For each size and block, each mode's best split.
+// For each heap, size and block, each mode's best split.
 std::string best_splits(const std::vector<Sample>& samples, const Machine& /*machine*/) {
   const auto rate = [](const Sample* sample) { return sample->counters.at("requests_per_second"); };
-  std::map<std::pair<std::int64_t, std::int64_t>, std::map<std::string_view, const Sample*>> groups;
+  using Shape = std::tuple<std::string, std::int64_t, std::int64_t>;
+  std::map<Shape, std::map<std::string_view, const Sample*>> groups;
   for (const Sample& sample : samples) {
     const Point& point = sample.point;
-    const Sample*& best =
-        groups[{point.number(axis::size), point.number(axis::block)}][point.word(axis::mode)];
+    const Sample*& best = groups[{point.word(axis::heap), point.number(axis::size),
+                                  point.number(axis::block)}][point.word(axis::mode)];
     if (best == nullptr || rate(&sample) > rate(best)) best = &sample;
   }
   std::string text;
   for (const auto& [shape, best] : groups) {
     if (samples.size() == groups.size()) break;
-    text += fmt::format("  Best split (application/manager/collector) at {}, blocks of {}:\n",
-                        format_bytes(shape.first), shape.second);
+    const auto& [heap, size, block] = shape;
+    text +=
+        fmt::format("  Best split (application/manager/collector) at {}, blocks of {}, heap={}:\n",
+                    format_bytes(size), block, heap);
     const auto direct = best.find(axis::mode["direct"].word);
+    const Sample* served = nullptr;
     for (const std::string_view name : axis::mode.words) {
       if (!best.contains(name)) continue;
       const Sample* sample = best.at(name);
@@ -212,7 +225,13 @@ std::string best_splits(const std::vector<Sample>& samples, const Machine& /*mac
         text += fmt::format("{:>9.3f} x direct", rate(sample) / rate(direct->second));
       }
       text += '\n';
+      if (is_served(point) && (served == nullptr || rate(sample) > rate(served))) served = sample;
     }
+    if (served == nullptr || direct == best.end()) continue;
+    text += fmt::format(
+        "    With this heap a manager {}: at best it gives {:.3g} times direct's rate.\n",
+        rate(served) > rate(direct->second) ? "pays" : "does not pay",
+        rate(served) / rate(direct->second));
   }
   return text;
 }
@@ -233,7 +252,7 @@ Family family() {
       .summary = "Whether it pays to give multiprocessors to a memory manager.",
       .axes = {axis::size, axis::mode, axis::iterations, axis::block, axis::rounds, axis::callbacks,
                axis::app_sms.swept_by(app_splits), axis::manager_sms.swept_by(manager_splits),
-               axis::collector_sms, axis::heap_size, axis::splits},
+               axis::collector_sms, axis::heap_size, axis::splits, axis::heap},
       .figure = requests,
       .columns = {Column::of(requests), {"messages_per_second", "M messages/s", 1e-6}},
       .suite = suite,

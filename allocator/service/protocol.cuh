@@ -67,6 +67,19 @@ struct Shared {
   }
 };
 
+// The two heaps, as the roles call them.
+struct OurHeap {
+  __device__ static void* malloc(const Shared& shared, Word bytes) {
+    return shared.heap.malloc(bytes);
+  }
+  __device__ static void free(const Shared& shared, void* block) { shared.heap.free(block); }
+};
+
+struct CudaHeap {
+  __device__ static void* malloc(const Shared& /*shared*/, Word bytes) { return ::malloc(bytes); }
+  __device__ static void free(const Shared& /*shared*/, void* block) { ::free(block); }
+};
+
 inline constexpr Word count_limit = 2048;
 
 __device__ inline void post(Word* address, Word value) {

@@ -6,7 +6,8 @@
 // The two persistent roles. A thread looks after its mailboxes until all of their rounds are done.
 namespace memstrata::alloc::service {
 
-__device__ inline void manage(const Shared& shared, Duty duty) {
+template <class Calls>
+__device__ void manage(const Shared& shared, Duty duty) {
   Deadline deadline(shared);
   for (Word left = Word(shared.rounds) * duty.count; left > 0;) {
     for (int m = duty.first; m < shared.mailboxes; m += duty.step) {
@@ -24,7 +25,7 @@ __device__ inline void manage(const Shared& shared, Duty duty) {
       }
       Word* const record = shared.record(m, progress);
       if (ask % 2 == 1 && load(record) == 0) {
-        const auto block = reinterpret_cast<Word>(shared.heap.malloc(ask / 2));
+        const auto block = reinterpret_cast<Word>(Calls::malloc(shared, ask / 2));
         if (block == 0) return shared.stop(Error::exhausted);
         post(record, block / 16 * count_limit + shared.members);
         post(shared.asks + m, block);
@@ -37,7 +38,8 @@ __device__ inline void manage(const Shared& shared, Duty duty) {
   }
 }
 
-__device__ inline void collect(const Shared& shared, Duty duty) {
+template <class Calls>
+__device__ void collect(const Shared& shared, Duty duty) {
   Word* const freed = shared.progress + shared.mailboxes;
   Deadline deadline(shared);
   for (Word left = Word(shared.rounds) * duty.count; left > 0;) {
@@ -45,7 +47,7 @@ __device__ inline void collect(const Shared& shared, Duty duty) {
       Word* const record = shared.record(m, freed[m]);
       const Word entry = load(record);
       if (entry == 0 || entry % count_limit != 0) continue;
-      shared.heap.free(reinterpret_cast<void*>(entry / count_limit * 16));
+      Calls::free(shared, reinterpret_cast<void*>(entry / count_limit * 16));
       post(record, 0);
       ++freed[m];
       --left;

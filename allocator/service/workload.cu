@@ -4,6 +4,7 @@
 #include "allocator/service/host_calls.cuh"
 #include "allocator/service/servers.cuh"
 #include "allocator/workloads/leak.hpp"
+#include "allocator/workloads/own_context.hpp"
 #include "core/base/interrupt.hpp"
 #include "memstrata/device_heap.cuh"
 
@@ -13,7 +14,7 @@ namespace {
 using Route = Mode::Route;
 
 // One block on each multiprocessor, whose index gives its role.
-template <Route route>
+template <Route route, class Calls>
 __global__ __launch_bounds__(threads_per_sm) void play(const __grid_constant__ Shared shared,
                                                        bool async) {
   if (threadIdx.x == 0) asm volatile("mov.u32 %0, %%smid;" : "=r"(shared.sm_ids[blockIdx.x]));
@@ -23,11 +24,11 @@ __global__ __launch_bounds__(threads_per_sm) void play(const __grid_constant__ S
     const int sms = manages ? shared.manager_sms : shared.collector_sms;
     const int sm = manages ? server : server - shared.manager_sms;
     const Duty duty = duty_of(threadIdx.x, sm, sms, shared.mailboxes, shared.block_mailboxes);
-    if (manages && shared.fault != Fault::stalled_manager) manage(shared, duty);
-    if (!manages && shared.fault != Fault::stalled_collector) collect(shared, duty);
+    if (manages && shared.fault != Fault::stalled_manager) manage<Calls>(shared, duty);
+    if (!manages && shared.fault != Fault::stalled_collector) collect<Calls>(shared, duty);
   } else if (threadIdx.x < shared.block) {
     Application application(shared);
-    Word rounds = route == Route::direct    ? application.run_direct()
+    Word rounds = route == Route::direct    ? application.run_direct<Calls>()
                   : route == Route::service ? application.run_served(async)
                                             : application.run_callbacks();
     Word messages = application.messages();
@@ -39,6 +40,13 @@ __global__ __launch_bounds__(threads_per_sm) void play(const __grid_constant__ S
     atomicAdd(&shared.tally->rounds, rounds);
     atomicAdd(&shared.tally->messages, messages);
   }
+}
+
+template <class Calls>
+auto kernel_for(Route route) {
+  return route == Route::direct    ? play<Route::direct, Calls>
+         : route == Route::service ? play<Route::service, Calls>
+                                   : play<Route::host, OurHeap>;
 }
 
 const char* describe(Error error) {
@@ -71,12 +79,11 @@ class ServiceWorkload final : public Workload {
         mailboxes_(service.threads() / service.members()),
         words_(cuda::allocate<Word>(cuda::Space::device, word_count())),
         sm_ids_(cuda::allocate<unsigned>(cuda::Space::pinned, service.sms())),
-        kernel_(service.mode.route == Route::direct    ? play<Route::direct>
-                : service.mode.route == Route::service ? play<Route::service>
-                                                       : play<Route::host>) {
+        kernel_(service.on_cuda_heap ? kernel_for<CudaHeap>(service.mode.route)
+                                     : kernel_for<OurHeap>(service.mode.route)) {
     if (service.mode.route == Route::host) {
       host_.emplace(service.threads(), register_functions(service.callbacks));
-    } else {
+    } else if (!service.on_cuda_heap) {
       heap_.emplace(service.heap_size);
     }
     if (service.fault == Fault::one_block_for_all) {
@@ -218,7 +225,10 @@ class ServiceWorkload final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> create_workload(const Case& service) {
-  return std::make_unique<ServiceWorkload>(service);
+  const auto make = [service]() -> std::unique_ptr<Workload> {
+    return std::make_unique<ServiceWorkload>(service);
+  };
+  return service.on_cuda_heap ? in_own_context(service.heap_size, false, make) : make();
 }
 
 }  // namespace memstrata::alloc::service

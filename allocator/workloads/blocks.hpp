@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "allocator/workloads/case.hpp"
 #include "core/base/random.hpp"
@@ -56,5 +57,10 @@ struct Contents {
     return differences == 0;
   }
 };
+
+inline Problem describe_overlap(std::int64_t damaged) {
+  if (damaged == 0) return {};
+  return "blocks overlap: " + std::to_string(damaged) + " checks found another's pattern";
+}
 
 }  // namespace memstrata::alloc

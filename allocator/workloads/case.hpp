@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "core/family/workload.hpp"
 
 namespace memstrata::alloc {
 
-enum class Test { alloc, churn, fill };
+enum class Test { alloc, churn, fill, drift, write, work, graph };
 enum class HeapKind { memstrata, cuda, kokkos };
 
 inline constexpr std::int64_t least_mixed = 16;
@@ -21,6 +22,22 @@ struct Case {
   std::int64_t heap_size = 0;
   bool cold = false;
   std::uint64_t seed = 0;
+  std::int64_t largest = 0;  // block, where that is neither `size` nor a mixed one
+
+  // Of Alloc.
+  bool shuffled = false;
+  bool one_lane = false;
+
+  // Of AllocDrift.
+  int steps = 0;
+  int fill_percent = 100;
+  int keep_percent = 0;
+
+  // Of AllocGraph, in compressed rows, with a row for each thread.
+  std::span<const std::uint32_t> offsets;
+  std::span<const std::uint32_t> neighbours;
+
+  bool needs_new_heaps() const { return cold || test == Test::fill || test == Test::drift; }
 
   // What AllocFill churns at before its second fill.
   std::int64_t other_size() const { return size >= 128 && size <= 512 ? 48 : 256; }

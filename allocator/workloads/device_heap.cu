@@ -1,8 +1,8 @@
 #include "memstrata/device_heap.cuh"
 
-#include "allocator/workloads/fill.hpp"
 #include "allocator/workloads/launcher.cuh"
 #include "allocator/workloads/leak.hpp"
+#include "allocator/workloads/workloads.hpp"
 
 namespace memstrata::alloc {
 namespace {
@@ -19,10 +19,13 @@ class TestedDeviceHeap : public Launcher {
 
   Allocator allocator() const { return {heap_.get()}; }
   void renew() const { heap_.clear(); }
+  double creation_seconds() const { return creation_seconds_; }
   Problem leak() const { return describe_leak(heap_.census()); }
 
  private:
+  Stopwatch creation_;
   DeviceHeap heap_;
+  double creation_seconds_ = creation_.seconds();
 };
 
 }  // namespace

@@ -1,11 +1,15 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
-#include "allocator/workloads/case.hpp"
+#include "allocator/workloads/graph.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
+#include "core/base/units.hpp"
 #include "core/cuda/device.hpp"
 #include "core/family/family.hpp"
+#include "core/family/files.hpp"
+#include "kernels/gather/matrix/market.hpp"
 
 namespace memstrata::alloc {
 namespace {
@@ -14,7 +18,7 @@ namespace axis {
 constexpr Axis size{.name = "size",
                     .meaning = "of a block; mixed is 16 B to 4 KiB at random",
                     .kind = Axis::Kind::bytes,
-                    .max = 16 * mib,
+                    .max = gib,
                     .words = {"mixed"},
                     .defaults = "16,32,256,1KiB,4KiB,mixed"};
 constexpr Axis threads{
@@ -37,49 +41,207 @@ constexpr Axis heap_size{.name = "heap_size",
                          .min = mib,
                          .max = tib,
                          .default_rule = "8 GiB or what fits; 1 GiB on a CPU"};
+constexpr Axis frees{.name = "frees",
+                     .meaning = "each thread frees its own block, or a random other thread's",
+                     .words = {"own", "shuffled"},
+                     .defaults = "own",
+                     .unnamed = "own"};
+constexpr Axis lanes{.name = "lanes",
+                     .meaning = "of each warp that take part",
+                     .words = {"all", "one"},
+                     .defaults = "all",
+                     .unnamed = "all"};
+constexpr Axis steps{.name = "steps",
+                     .meaning = "after each of which the size doubles",
+                     .max = 24,
+                     .defaults = "1,3,5,7"};
+constexpr Axis fill{.name = "fill",
+                    .meaning = "the percentage of the heap that a step asks for",
+                    .max = 100,
+                    .defaults = "10"};
+constexpr Axis keep{.name = "keep",
+                    .meaning = "the percentage of a step's blocks that stay alive",
+                    .min = 0,
+                    .max = 100,
+                    .defaults = "1"};
+constexpr Axis matrix{.name = "matrix",
+                      .meaning = "a Matrix Market coordinate file, whose rows are the vertices",
+                      .text = "a path",
+                      .default_rule = "a generated power law"};
+constexpr Axis vertices{.name = "vertices",
+                        .meaning = "of the generated graph",
+                        .max = std::int64_t{1} << 26,
+                        .default_rule = "2^20; 2^16 for CUDA's heap and on a CPU"};
 }  // namespace axis
 
 std::int64_t power_of_two_below(std::int64_t value) {
   return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(value, 1)));
 }
 
+// A case's heap, from its point. The rest of the case is filled in before `plan`.
+struct Choice {
+  Case one;
+  Device device;
+  bool is_slow_to_fill = false;
+
+  Choice(Test test, Point& point, const Setup& setup) : one{.test = test, .seed = setup.seed} {
+    point.set_default(setup.machine.gpu ? axis::heap["memstrata"] : axis::heap["kokkos"]);
+    one.heap = point.choice<HeapKind>(axis::heap);
+    device = one.heap != HeapKind::kokkos ? setup.machine.native().device : setup.machine.device;
+    is_slow_to_fill =
+        (test == Test::fill || test == Test::drift) && one.heap != HeapKind::memstrata;
+    const std::int64_t usual = is_slow_to_fill ? 32 * mib : device.is_gpu ? 8 * gib : gib;
+    point.set_default(
+        {axis::heap_size, std::min(usual, power_of_two_below(default_budget(device)))});
+    one.heap_size = point.number(axis::heap_size);
+  }
+
+  std::int64_t usual_threads() const {
+    return is_slow_to_fill                               ? 1 << 12
+           : device.is_gpu && one.heap != HeapKind::cuda ? 1 << 20
+                                                         : 1 << 16;
+  }
+
+  Plan plan(std::int64_t more_bytes, std::function<void(Case&)> complete = {}) const {
+    if (one.largest > one.heap_size / 4) {
+      throw UsageError("the largest block, of " + format_bytes(one.largest) +
+                       ", is more than a quarter of heap_size");
+    }
+    // Kokkos' pool keeps its records beside the heap, and CUDA's needs a context.
+    const std::int64_t beside = one.heap == HeapKind::cuda ? gib : one.heap_size / 64;
+    return {.footprint = {.device = one.heap_size + beside + 48 * one.threads + more_bytes},
+            .native = one.heap != HeapKind::kokkos,
+            .create = [planned = one, complete = std::move(complete)] {
+              Case test = planned;
+              if (complete) complete(test);
+              if constexpr (has_native_cuda) {
+                if (test.heap == HeapKind::memstrata) return create_on_device_heap(test);
+                if (test.heap == HeapKind::cuda) return create_on_cuda_heap(test);
+              }
+              return create_on_kokkos_pool(test);
+            }};
+  }
+};
+
 Plan plan(Test test, Point& point, const Setup& setup) {
-  point.set_default(setup.machine.gpu ? axis::heap["memstrata"] : axis::heap["kokkos"]);
-  const auto heap = point.choice<HeapKind>(axis::heap);
-  const bool native = heap != HeapKind::kokkos;
-  const Device device = native ? setup.machine.native().device : setup.machine.device;
-  const bool slow_fill = test == Test::fill && heap != HeapKind::memstrata;
-  const std::int64_t usual = slow_fill ? 32 * mib : device.is_gpu ? 8 * gib : gib;
-  point.set_default({axis::heap_size, std::min(usual, power_of_two_below(default_budget(device)))});
-  const std::int64_t heap_size = point.number(axis::heap_size);
-  const bool mixed = point.is(axis::size["mixed"]);
-  const std::int64_t largest = mixed ? most_mixed : point.number(axis::size);
-  if (largest > heap_size / 4) throw UsageError("a block's size is at most a quarter of heap_size");
-  const std::int64_t threads = slow_fill                                 ? 1 << 12
-                               : device.is_gpu && heap != HeapKind::cuda ? 1 << 20
-                                                                         : 1 << 16;
+  Choice choice(test, point, setup);
+  Case& one = choice.one;
+  one.size = point.is(axis::size["mixed"]) ? 0 : point.number(axis::size);
+  one.cold = point.is(axis::state["cold"]);
+  one.shuffled = point.is(axis::frees["shuffled"]);
+  one.one_lane = point.is(axis::lanes["one"]);
+  if (test == Test::drift) {
+    one.steps = point.number<int>(axis::steps);
+    one.fill_percent = point.number<int>(axis::fill);
+    one.keep_percent = point.number<int>(axis::keep);
+  }
+  one.largest = one.size > 0 ? one.size << one.steps : most_mixed;
+
+  std::int64_t threads = choice.usual_threads();
+  if (one.one_lane) threads /= choice.device.warp_width;
+  // So that the blocks exceed the caches.
+  if (test == Test::write && one.heap == HeapKind::memstrata) threads *= 16;
   // Half of the heap is live.
   point.set_default(
-      {axis::threads, std::min(threads, power_of_two_below(heap_size / 2 / largest))});
+      {axis::threads, std::min(threads, power_of_two_below(one.heap_size / 2 / one.largest))});
+  one.threads = point.number(axis::threads);
+  const bool has_array = test == Test::write || test == Test::work;
+  Plan plan = choice.plan(one.threads * (has_array ? round_up(one.largest, 16) : 32 * one.steps));
+  if (one.one_lane && !choice.device.is_gpu && !plan.native) plan.obstacle = "a CPU has no warps";
+  return plan;
+}
 
-  const Case one{test,
-                 heap,
-                 mixed ? 0 : largest,
-                 point.number(axis::threads),
-                 heap_size,
-                 point.is(axis::state["cold"]),
-                 setup.seed};
-  // Kokkos' pool keeps its records beside the heap, and CUDA's needs a context.
-  const std::int64_t beside = heap == HeapKind::cuda ? gib : heap_size / 64;
-  return {.footprint = {.device = heap_size + beside + 48 * one.threads},
-          .native = native,
-          .create = [one] {
-            if constexpr (has_native_cuda) {
-              if (one.heap == HeapKind::memstrata) return create_on_device_heap(one);
-              if (one.heap == HeapKind::cuda) return create_on_cuda_heap(one);
-            }
-            return create_on_kokkos_pool(one);
-          }};
+// Degrees from 2 up, of which the share above d falls as d^-1.5.
+constexpr std::int64_t greatest_generated_degree = 1 << 14;
+
+gather::Sparsity generate_power_law(std::int64_t vertices, std::uint64_t seed) {
+  const Random random(seed, 0);
+  gather::Sparsity graph{vertices, {0}};
+  for (std::int64_t v = 0; v < vertices; ++v) {
+    const double share = (1.0 + random.below(~v, 1U << 30)) / (1U << 30);
+    const auto degree = static_cast<std::int64_t>(2 / std::pow(share, 1 / 1.5));
+    for (std::int64_t n = std::min(degree, greatest_generated_degree); n > 0; --n) {
+      graph.indices.push_back(random.below(std::ssize(graph.indices), vertices));
+    }
+    graph.offsets.push_back(static_cast<std::uint32_t>(graph.indices.size()));
+  }
+  return graph;
+}
+
+Plan plan_graph(Point& point, const Setup& setup) {
+  Choice choice(Test::graph, point, setup);
+  Case& one = choice.one;
+  const auto use = [](Case& test, const gather::Sparsity& graph) {
+    test.offsets = graph.offsets;
+    test.neighbours = graph.indices;
+  };
+  if (!point.has(axis::matrix)) {
+    point.set_default({axis::vertices, choice.usual_threads()});
+    one.threads = point.number(axis::vertices);
+    one.largest = list_bytes(greatest_degree(greatest_generated_degree));
+    Plan plan = choice.plan(32 * one.threads, [use, &files = setup.files](Case& test) {
+      use(test, files.once<gather::Sparsity>("power law " + std::to_string(test.threads), [&] {
+        return generate_power_law(test.threads, test.seed);
+      }));
+    });
+    plan.footprint.pageable = 64 * one.threads;
+    return plan;
+  }
+  if (point.has(axis::vertices)) throw UsageError("a matrix gives the vertices; leave them out");
+  const auto& [matrix, name] =
+      setup.files.load<gather::Matrix>(point.word(axis::matrix), ".mtx", [&](input::File& file) {
+        return gather::read_matrix_market(file, [&](const gather::MarketHeader& header) {
+          return memory_shortage({.pageable = header.reading_bytes()}, setup.machine);
+        });
+      });
+  point.show_as(axis::matrix, name);
+  one.threads = matrix.rows();
+  one.largest = list_bytes(greatest_degree(matrix.longest_row));
+  use(one, matrix);
+  return choice.plan(4 * matrix.totals.entries);
+}
+
+// The full suite has each heap's defaults for these.
+auto on_each_heap(const Point& for_slower_heaps) {
+  return [=](Suite suite, const Machine& /*machine*/) {
+    std::vector<Point> points;
+    if (suite != Suite::full) return points;
+    points = {{axis::heap["memstrata"]}, for_slower_heaps, for_slower_heaps};
+    points[1].set(axis::heap["cuda"]);
+    points[2].set(axis::heap["kokkos"]);
+    return points;
+  };
+}
+
+const Figure pairs{"pairs_per_second", "M pairs/s", 1e-6};
+const Figure utilization{"utilization", "%", 100};
+const Column nulls{"null_fraction", "% null", 100, Column::Format::brief};
+
+// Of a family that fills its heap, and so keeps a link in each block.
+constexpr Axis linked_size = [] {
+  Axis size = axis::size;
+  size.min = 16;
+  return size;
+}();
+constexpr Axis filled_heap_size = [] {
+  Axis heap_size = axis::heap_size;
+  heap_size.default_rule = "8 GiB or what fits; 32 MiB for the slower heaps";
+  return heap_size;
+}();
+
+Family beside_array(Test test, const std::string& name, const std::string& summary,
+                    const Axis& size) {
+  const Figure rate{"heap_bytes_per_second", "GB/s", 1e-9};
+  return {.name = name,
+          .summary = summary,
+          .axes = {size, axis::threads, axis::heap, axis::heap_size},
+          .figure = rate,
+          .columns = {Column::of(rate),
+                      {"array_bytes_per_second", "array GB/s", 1e-9},
+                      {"heap_over_array", "x array"},
+                      nulls},
+          .suite = on_each_heap({{axis::size, 256}}),
+          .plan = std::bind_front(plan, test)};
 }
 
 std::vector<Point> suite(Test test, Suite suite, const Machine& /*machine*/) {
@@ -94,8 +256,13 @@ std::vector<Point> suite(Test test, Suite suite, const Machine& /*machine*/) {
     return {{{size, 32}}, {size["mixed"]}};
   }
   if (test == Test::alloc) {
-    return {
-        {heap["memstrata"]}, {heap["cuda"]}, {heap["kokkos"]}, {heap["memstrata"], state["cold"]}};
+    return {{heap["memstrata"]},
+            {heap["cuda"]},
+            {heap["kokkos"]},
+            {heap["memstrata"], state["cold"]},
+            {heap["memstrata"], {size, 32}, frees["shuffled"]},
+            {heap["memstrata"], {size, 32}, lanes["one"]},
+            {heap["memstrata"], {size, 160 * mib}, {threads, 48}}};
   }
   // CUDA's heap takes up to a second for a round.
   return {{heap["memstrata"]},
@@ -106,7 +273,6 @@ std::vector<Point> suite(Test test, Suite suite, const Machine& /*machine*/) {
 }
 
 Family rate_family(Test test, const std::string& name, const std::string& summary) {
-  const Figure pairs{"pairs_per_second", "M pairs/s", 1e-6};
   Family family{.name = name,
                 .summary = summary,
                 .axes = {axis::size, axis::threads, axis::heap, axis::heap_size},
@@ -114,10 +280,14 @@ Family rate_family(Test test, const std::string& name, const std::string& summar
                 .columns = {{"mallocs_per_second", "M mallocs/s", 1e-6},
                             {"frees_per_second", "M frees/s", 1e-6},
                             Column::of(pairs),
-                            {"null_fraction", "% null", 100, Column::Format::brief}},
+                            nulls,
+                            {"create_seconds", "to create", 1, Column::Format::seconds}},
                 .suite = std::bind_front(suite, test),
                 .plan = std::bind_front(plan, test)};
-  if (test == Test::alloc) family.axes.insert(family.axes.end() - 1, axis::state);
+  if (test == Test::alloc) {
+    family.axes = {axis::size,      axis::threads, axis::heap, axis::state,
+                   axis::heap_size, axis::frees,   axis::lanes};
+  }
   return family;
 }
 
@@ -132,18 +302,58 @@ Family churn_family() {
 }
 
 Family fill_family() {
-  Axis size = axis::size;
-  size.min = 16;
-  Axis heap_size = axis::heap_size;
-  heap_size.default_rule = "8 GiB or what fits; 32 MiB for the slower heaps";
   return {.name = "AllocFill",
           .summary = "How much of a heap can be had before malloc gives null.",
-          .axes = {size, axis::threads, axis::heap, heap_size},
-          .figure = {"utilization", "%", 100},
+          .axes = {linked_size, axis::threads, axis::heap, filled_heap_size},
+          .figure = utilization,
           .columns = {{"utilization", "% used", 100, Column::Format::brief},
-                      {"utilization_after_churn", "after churn", 100, Column::Format::brief}},
+                      {"utilization_after_churn", "after churn", 100, Column::Format::brief},
+                      {"failed_malloc_seconds", "a failing malloc", 1, Column::Format::seconds}},
           .suite = std::bind_front(suite, Test::fill),
           .plan = std::bind_front(plan, Test::fill)};
+}
+
+Family drift_family() {
+  Axis size = linked_size;
+  size.meaning = "of the first step's blocks";
+  size.words = {};
+  size.defaults = "32";
+  return {.name = "AllocDrift",
+          .summary = "What is left of a heap when a few blocks stay alive while the sizes grow.",
+          .axes = {size, axis::steps, axis::fill, axis::keep, axis::threads, axis::heap,
+                   filled_heap_size},
+          .figure = utilization,
+          .columns = {{"live_share", "% live", 100},
+                      {"usable_share", "% usable", 100},
+                      {"utilization", "% in all", 100},
+                      {"largest_block_bytes", "largest KiB", 1.0 / kib}},
+          .suite = on_each_heap({{axis::steps, 7}}),
+          .plan = std::bind_front(plan, Test::drift)};
+}
+
+Family write_family() {
+  return beside_array(Test::write, "AllocWrite", "Writing to a heap's blocks, and to one array.",
+                      axis::size);
+}
+
+Family work_family() {
+  Axis size = linked_size;
+  size.meaning = "the most that a thread generates, in items of 16 B";
+  size.words = {};
+  size.defaults = "64,256,4KiB";
+  return beside_array(Test::work, "AllocWork",
+                      "Threads that generate lists: in a heap, or by a prefix sum and one array.",
+                      size);
+}
+
+Family graph_family() {
+  return {.name = "AllocGraph",
+          .summary = "Lists of neighbours that are built, grown and shrunk in batches.",
+          .axes = {axis::matrix, axis::vertices, axis::heap, axis::heap_size},
+          .figure = pairs,
+          .columns = {Column::of(pairs), {"edges_per_second", "M edges/s", 1e-6}, nulls},
+          .suite = on_each_heap({}),
+          .plan = plan_graph};
 }
 
 }  // namespace memstrata::alloc

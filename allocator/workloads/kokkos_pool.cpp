@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "allocator/workloads/fill.hpp"
+#include "allocator/workloads/workloads.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/kokkos/kokkos.hpp"
 
@@ -11,7 +11,10 @@ using Pool = Kokkos::MemoryPool<Exec>;
 
 struct PoolAllocator {
   Pool pool;
-  KOKKOS_INLINE_FUNCTION void* malloc(std::int64_t bytes) const { return pool.allocate(bytes); }
+  std::int64_t largest;  // The pool aborts on more.
+  KOKKOS_INLINE_FUNCTION void* malloc(std::int64_t bytes) const {
+    return bytes > largest ? nullptr : pool.allocate(bytes);
+  }
   KOKKOS_INLINE_FUNCTION void free(void* block, std::int64_t bytes) const {
     pool.deallocate(block, bytes);
   }
@@ -23,6 +26,15 @@ struct Summand {
   KOKKOS_INLINE_FUNCTION void operator()(Index i, Index& sum) const { sum += function(i); }
 };
 
+struct Scan {
+  const Index* from;
+  Index* to;
+  KOKKOS_INLINE_FUNCTION void operator()(Index i, Index& sum, bool writes) const {
+    if (writes) to[i] = sum;
+    sum += from[i];
+  }
+};
+
 class TestedPool {
  public:
   using Allocator = PoolAllocator;
@@ -30,19 +42,25 @@ class TestedPool {
 
   explicit TestedPool(const Case& test) : case_(test) { renew(); }
 
-  Allocator allocator() const { return {pool_}; }
+  Allocator allocator() const { return {pool_, static_cast<Index>(pool_.max_block_size())}; }
+  double creation_seconds() const { return creation_seconds_; }
 
   void renew() {
-    const std::size_t largest = std::bit_ceil<std::size_t>(std::max(case_.size, most_mixed));
+    const std::size_t largest =
+        std::bit_ceil<std::size_t>(std::max({case_.size, case_.largest, most_mixed}));
     pool_ = {};
+    const Stopwatch creation;
     // A malloc may look at every superblock and at every block of one, so both must be few.
     const std::int64_t size = case_.size > 0 ? case_.size : most_mixed;
     const std::int64_t wanted =
         std::min(case_.heap_size / 512, std::max(size * 4096, case_.heap_size / 8192));
     const std::size_t superblock =
-        std::clamp<std::size_t>(std::bit_floor<std::size_t>(wanted), largest, 1 << 24);
+        std::max(largest, std::min<std::size_t>(std::bit_floor<std::size_t>(wanted), 1 << 24));
+    const std::size_t least = std::max<std::size_t>(16, superblock >> 20);
     // Kokkos would round the size up.
-    pool_ = Pool(Memory(), case_.heap_size / superblock * superblock, 16, largest, superblock);
+    pool_ = Pool(Memory(), case_.heap_size / superblock * superblock, least, largest, superblock);
+    Exec().fence();
+    creation_seconds_ = creation.seconds();
   }
 
   Problem leak() const {
@@ -56,6 +74,21 @@ class TestedPool {
   std::shared_ptr<T[]> array(Index count) const {
     const auto bytes = allocate<char>("Alloc::table", count * Index{sizeof(T)});
     return {reinterpret_cast<T*>(bytes.data()), [bytes](T*) {}};
+  }
+
+  template <class T>
+  std::shared_ptr<T[]> upload(std::span<const T> values) const {
+    auto copy = array<T>(std::ssize(values));
+    Kokkos::deep_copy(Array<T>(copy.get(), values.size()),
+                      Array<const T, Kokkos::HostSpace>(values.data(), values.size()));
+    return copy;
+  }
+
+  double scan(const Index* from, Index* to, Index count) const {
+    const Stopwatch stopwatch;
+    Kokkos::parallel_scan("Alloc::scan", Range(0, count), Scan{from, to});
+    Exec().fence();
+    return stopwatch.seconds();
   }
 
   template <class Function>
@@ -81,6 +114,7 @@ class TestedPool {
  private:
   Case case_;
   Pool pool_;
+  double creation_seconds_ = 0;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cub/device/device_scan.cuh>
 #include <set>
+#include <span>
 
 #include "core/base/sizes.hpp"
 #include "core/cuda/device.hpp"
@@ -40,6 +42,15 @@ class Launcher {
     return cuda::allocate<T>(cuda::Space::device, count);
   }
 
+  template <class T>
+  std::shared_ptr<T[]> upload(std::span<const T> values) const {
+    auto copy = array<T>(std::ssize(values));
+    cuda::check(cudaMemcpy(copy.get(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice),
+                "to copy an input");
+    cuda::synchronize();
+    return copy;
+  }
+
   template <class Function>
   void run(const char* /*label*/, std::int64_t count, const Function& function) const {
     for_each<<<blocks(count), launch_block, 0, stream_.get()>>>(count, function);
@@ -52,15 +63,23 @@ class Launcher {
   template <class Function>
   double time(const char* label, std::int64_t count, const Function& function) {
     if (loaded_.insert(label).second) run(label, 0, function);
-    gate_.close(stream_);
-    start_.record(stream_);
-    for_each<<<blocks(count), launch_block, 0, stream_.get()>>>(count, function);
-    end_.record(stream_);
-    gate_.open();
-    cuda::check_launches();
-    const double seconds = end_.seconds_since(start_);
-    gate_.check_held();
-    return seconds;
+    return time_launches(
+        [&] { for_each<<<blocks(count), launch_block, 0, stream_.get()>>>(count, function); });
+  }
+
+  double scan(const std::int64_t* from, std::int64_t* to, std::int64_t count) {
+    const auto enqueue = [&] {
+      cuda::check(cub::DeviceScan::ExclusiveSum(scan_memory_.get(), scan_bytes_, from, to,
+                                                static_cast<int>(count), stream_.get()),
+                  "to make a prefix sum");
+    };
+    if (!scan_memory_) {
+      enqueue();  // Only tells the bytes.
+      scan_memory_ = array<char>(static_cast<std::int64_t>(scan_bytes_));
+      enqueue();
+      cuda::wait_for(stream_);
+    }
+    return time_launches(enqueue);
   }
 
   template <class Function>
@@ -76,6 +95,19 @@ class Launcher {
   }
 
  private:
+  template <class Enqueue>
+  double time_launches(const Enqueue& enqueue) {
+    gate_.close(stream_);
+    start_.record(stream_);
+    enqueue();
+    end_.record(stream_);
+    gate_.open();
+    cuda::check_launches();
+    const double seconds = end_.seconds_since(start_);
+    gate_.check_held();
+    return seconds;
+  }
+
   static unsigned blocks(std::int64_t count) {
     return count == 0 ? 1 : static_cast<unsigned>(divide_up(count, launch_block));
   }
@@ -86,6 +118,8 @@ class Launcher {
   cuda::Event end_;
   std::shared_ptr<unsigned long long[]> total_ = array<unsigned long long>(1);
   std::set<std::string> loaded_;
+  std::shared_ptr<char[]> scan_memory_;  // for one count
+  std::size_t scan_bytes_ = 0;
 };
 
 }  // namespace memstrata::alloc

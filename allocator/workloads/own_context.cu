@@ -35,16 +35,15 @@ class Current {
 
 class InOwnContext final : public Workload {
  public:
-  using Make = std::unique_ptr<Workload> (*)(const Case&);
-
-  InOwnContext(const Case& test, Make make) : case_(test), make_(make) {
-    if (!renews()) open();
+  InOwnContext(std::int64_t heap_size, bool renews, MakeWorkload make)
+      : heap_size_(heap_size), renews_(renews), make_(std::move(make)) {
+    if (!renews_) open();
   }
   ~InOwnContext() override { close(); }
 
   void reset() override {
     passes_ = {};
-    if (renews()) return;
+    if (renews_) return;
     const Current current(context_.get());
     inner_->reset();
   }
@@ -54,28 +53,28 @@ class InOwnContext final : public Workload {
   std::optional<double> run_timed(std::int64_t passes) override {
     double seconds = 0;
     for (; passes > 0; --passes) {
-      if (renews()) open();
+      if (renews_) open();
       const Current current(context_.get());
       const Stopwatch stopwatch;
       const auto counted = inner_->run_timed(1);
       if (!counted) inner_->run();
       seconds += counted.value_or(stopwatch.seconds());
-      if (renews()) collect();
+      if (renews_) collect();
     }
     return seconds;
   }
 
-  Work work() const override { return {}; }
+  Work work() const override { return renews_ ? Work{} : inner_->work(); }
 
   Problem verify() override {
-    if (renews()) return problem_;
+    if (renews_) return problem_;
     const Current current(context_.get());
     return inner_->verify();
   }
 
   // Every pass does the same work, so the mean of their rates is the harmonic one.
   Counters counters(const Timing& timing) const override {
-    if (!renews()) return inner_->counters(timing);
+    if (!renews_) return inner_->counters(timing);
     const auto passes = static_cast<double>(passes_.size());
     Counters counters = passes_.back();
     for (auto& [name, value] : counters) {
@@ -88,8 +87,6 @@ class InOwnContext final : public Workload {
   }
 
  private:
-  bool renews() const { return case_.cold || case_.test == Test::fill; }
-
   void open() {
     close();
     CUdevice device = 0;
@@ -99,8 +96,8 @@ class InOwnContext final : public Workload {
     context_.reset(context, [](CUcontext own) { driver("cuCtxDestroy_v2", own); });
     check(driver("cuCtxPopCurrent_v2", &context), "to leave a context");
     const Current current(context);
-    cuda::check(cudaDeviceSetLimit(cudaLimitMallocHeapSize, case_.heap_size), "to size its heap");
-    inner_ = make_(case_);
+    cuda::check(cudaDeviceSetLimit(cudaLimitMallocHeapSize, heap_size_), "to size its heap");
+    inner_ = make_();
   }
 
   void close() {
@@ -116,8 +113,9 @@ class InOwnContext final : public Workload {
     passes_.push_back(inner_->counters({}));
   }
 
-  Case case_;
-  Make make_;
+  std::int64_t heap_size_;
+  bool renews_;
+  MakeWorkload make_;
   std::shared_ptr<CUctx_st> context_;
   std::unique_ptr<Workload> inner_;
   std::vector<Counters> passes_;
@@ -126,9 +124,8 @@ class InOwnContext final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> in_own_context(const Case& test,
-                                         std::unique_ptr<Workload> (*make)(const Case&)) {
-  return std::make_unique<InOwnContext>(test, make);
+std::unique_ptr<Workload> in_own_context(std::int64_t heap_size, bool renews, MakeWorkload make) {
+  return std::make_unique<InOwnContext>(heap_size, renews, std::move(make));
 }
 
 }  // namespace memstrata::alloc

@@ -8,8 +8,7 @@ namespace memstrata::alloc {
 template <class TestedHeap>
 class RateWorkload final : public Workload {
  public:
-  explicit RateWorkload(const Case& test)
-      : case_(test), tested_(test), blocks_(tested_, test.threads, test.size, test.seed) {
+  explicit RateWorkload(const Case& test) : case_(test), tested_(test), blocks_(tested_, test) {
     if (test.cold) return;
     blocks_.allocate();
     if (churns()) {
@@ -50,6 +49,7 @@ class RateWorkload final : public Workload {
     const auto threads = static_cast<double>(case_.threads);
     Counters counters = {
         {"pairs_per_second", std::min(t.mallocs, t.frees) / t.seconds},
+        {"create_seconds", tested_.creation_seconds()},
         {"operations", t.mallocs + t.frees},
         {"null_fraction", 1 - (churns() ? t.live : t.mallocs / t.passes) / threads}};
     counters["mallocs_per_second"] = t.mallocs / (t.seconds - t.free_seconds);

@@ -1,24 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <numeric>
 #include <string>
 #include <utility>
 
 #include "allocator/workloads/blocks.hpp"
+#include "core/base/permutation.hpp"
 
-// The workloads are written once, for any `TestedHeap`: a heap, and a way to run kernels on it.
-//
-//   TestedHeap(const Case&)
-//   TestedHeap::Allocator allocator()       with malloc(bytes) and free(block, bytes)
-//   shared_ptr<T[]> array<T>(count)   memory for kernels
-//   run(label, count, function)       calls function(i) for each i, and waits
-//   double time(label, count, function)
-//   int64_t sum(label, count, function)
-//   renew()                           makes the heap as it was before its first use
-//   Problem leak()                    unless the heap is empty
-//   TestedHeap::lanes()                     threads that do well to share one block's bytes
 namespace memstrata::alloc {
 
 // One block, or null, for each thread.
@@ -61,6 +52,53 @@ struct FreeAll {
     if (block != nullptr) allocator.free(block, table.sizes(table.owner(slot, table.births[slot])));
   }
 };
+
+struct Handed {
+  void* block;
+  std::int64_t bytes;
+};
+
+struct HandOver {
+  Table table;
+  Permutation order;
+  Handed* handed;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t thread) const {
+    const std::int64_t slot = order(thread);
+    handed[thread] = {table.blocks[slot], table.sizes(table.owner(slot, table.births[slot]))};
+  }
+};
+
+template <class Allocator>
+struct FreeHanded {
+  Allocator allocator;
+  const Handed* handed;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t thread) const {
+    const Handed own = handed[thread];
+    if (own.block != nullptr) allocator.free(own.block, own.bytes);
+  }
+};
+
+// Only the first of each 2^`lane_bits` threads takes part.
+template <class Function>
+struct FirstLanes {
+  Function function;
+  int lane_bits;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t i) const {
+    if ((i >> lane_bits << lane_bits) == i) function(i >> lane_bits);
+  }
+};
+
+// The threads that share a block's bytes: a power of two. `size` is 0 for mixed blocks.
+template <class TestedHeap>
+int lanes_for(std::int64_t size) {
+  const std::int64_t warp = TestedHeap::lanes();
+  if (size == 0 || warp == 1) return static_cast<int>(warp);
+  const std::int64_t lanes = std::clamp<std::int64_t>(size / 16, 1, std::max(warp, size / 1024));
+  return static_cast<int>(std::bit_floor<std::uint64_t>(lanes));
+}
 
 // About half of the threads each free some slot's block, and allocate its successor.
 template <class Allocator>
@@ -122,18 +160,22 @@ class LiveBlocks {
     std::int64_t frees = 0;
   };
 
-  LiveBlocks(TestedHeap& tested, std::int64_t count, std::int64_t size, std::uint64_t seed)
+  LiveBlocks(TestedHeap& tested, const Case& test)
       : tested_(tested),
-        blocks_(tested.template array<void*>(count)),
-        births_(tested.template array<std::uint32_t>(count)),
-        table_{blocks_.get(), births_.get(), count, {size, {seed, 0}}, {seed, 1}},
-        lanes_(static_cast<int>(
-            size == 0 ? TestedHeap::lanes()
-                      : std::clamp<std::int64_t>(size / 32, 1, TestedHeap::lanes()))) {}
+        blocks_(tested.template array<void*>(test.threads)),
+        births_(tested.template array<std::uint32_t>(test.threads)),
+        handed_(test.shuffled ? tested.template array<Handed>(test.threads) : nullptr),
+        table_{blocks_.get(),
+               births_.get(),
+               test.threads,
+               {test.size, {test.seed, 0}},
+               {test.seed, 1}},
+        lanes_(lanes_for<TestedHeap>(test.size)),
+        one_lane_(test.one_lane) {}
 
   Step allocate() {
-    const double seconds = tested_.time("Alloc::malloc", table_.count,
-                                        MallocAll<Allocator>{tested_.allocator(), table_, ++step_});
+    const double seconds =
+        time("Alloc::malloc", MallocAll<Allocator>{tested_.allocator(), table_, ++step_});
     live_ = fill_and_check();
     return {seconds, live_, 0};
   }
@@ -153,21 +195,30 @@ class LiveBlocks {
 
   Step release() {
     if (live_ == 0) return {};
+    if (handed_) {
+      tested_.run("Alloc::shuffle", table_.count,
+                  HandOver{table_, {table_.count, step_}, handed_.get()});
+    }
     const double seconds =
-        tested_.time("Alloc::free", table_.count, FreeAll<Allocator>{tested_.allocator(), table_});
+        handed_ ? time("Alloc::free", FreeHanded<Allocator>{tested_.allocator(), handed_.get()})
+                : time("Alloc::free", FreeAll<Allocator>{tested_.allocator(), table_});
     return {seconds, 0, std::exchange(live_, 0)};
   }
 
   std::int64_t live() const { return live_; }
 
   // What any step has found so far.
-  Problem damage() const {
-    if (damaged_ == 0) return {};
-    return "blocks overlap: " + std::to_string(damaged_) + " checks found another's pattern";
-  }
+  Problem damage() const { return describe_overlap(damaged_); }
 
  private:
   using Allocator = typename TestedHeap::Allocator;
+
+  template <class Function>
+  double time(const char* label, const Function& function) {
+    if (!one_lane_) return tested_.time(label, table_.count, function);
+    const int bits = std::countr_zero<unsigned>(TestedHeap::lanes());
+    return tested_.time(label, table_.count << bits, FirstLanes<Function>{function, bits});
+  }
 
   std::int64_t fill_and_check() {
     const std::int64_t parts = table_.count * lanes_;
@@ -179,8 +230,10 @@ class LiveBlocks {
   TestedHeap& tested_;
   std::shared_ptr<void*[]> blocks_;
   std::shared_ptr<std::uint32_t[]> births_;
+  std::shared_ptr<Handed[]> handed_;
   Table table_;
   int lanes_;
+  bool one_lane_;
   std::uint32_t step_ = 0;
   std::int64_t live_ = 0;
   std::int64_t damaged_ = 0;

@@ -76,6 +76,75 @@ TEST(DeviceHeap, StaysSoundWhenAllSizesExhaustIt) {
   EXPECT_GT(exchange_blocks(32 * mib, 17).nulls, 0);
 }
 
+// A bit for each granule of a heap, which is set while a block has it.
+struct Shadow {
+  Word* bits;
+  Word granules;
+
+  // False if some bit was already so.
+  __device__ bool flip(const Word* block, bool takes) const {
+    const Word first = reinterpret_cast<Word>(block) / 16;
+    const Word end = first + (*block + 15) / 16;
+    bool sound = true;
+    for (Word w = first / 64; w * 64 < end; ++w) {
+      const Word mask = heap_detail::bits_below(min(end - w * 64, Word{64})) &
+                        ~heap_detail::bits_below(first > w * 64 ? first - w * 64 : 0);
+      const Word before = atomicXor(bits + w % (granules / 64), mask);
+      sound = sound && (before & mask) == (takes ? 0 : mask);
+    }
+    __threadfence();
+    return sound;
+  }
+};
+
+// Each round allocates a block, and frees what any thread has left in a random slot. One block in
+// 4096 is of up to 8 MiB. With no rounds, a thread only empties its own slot.
+__global__ void mix(Heap heap, Shadow shadow, Word* slots, int rounds, Outcome* outcome) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const Random random(2, thread);
+  Outcome own{};
+  for (int round = 0; round < max(rounds, 1); ++round) {
+    const Word bits = random.bits(round);
+    Word* block = nullptr;
+    if (rounds > 0) {
+      const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 11 : 3 + (bits >> 12) % 9;
+      const Word bytes = 8 + (bits >> 20) % (Word{1} << scale);
+      block = static_cast<Word*>(heap.malloc(bytes));
+      ++(block != nullptr ? own.blocks : own.nulls);
+      if (block != nullptr) *block = bytes;
+      if (block != nullptr && !shadow.flip(block, true)) ++own.damaged;
+    }
+    Word* const slot = slots + (rounds > 0 ? (bits >> 40) % (gridDim.x * blockDim.x) : thread);
+    auto* const old = reinterpret_cast<Word*>(atomicExch(slot, reinterpret_cast<Word>(block)));
+    __threadfence();
+    if (old != nullptr && !shadow.flip(old, false)) ++own.damaged;
+    heap.free(old);
+  }
+  atomicAdd(&outcome->blocks, own.blocks);
+  atomicAdd(&outcome->nulls, own.nulls);
+  atomicAdd(&outcome->damaged, own.damaged);
+}
+
+TEST(DeviceHeap, ABillionMixedOperationsLeaveNoOverlapAndNoLeak) {
+  constexpr int threads = 1 << 18;
+  constexpr Word granules = 4 * gib / 16;
+  constexpr std::int64_t words = granules / 64 + threads + 3;
+  const DeviceHeap heap(16 * granules);
+  const auto memory = cuda::allocate<Word>(cuda::Space::device, words);
+  cuda::check(cudaMemset(memory.get(), 0, 8 * words), "to clear");
+  Word* const slots = memory.get() + granules / 64;
+  auto* const counts = reinterpret_cast<Outcome*>(slots + threads);
+  for (const int rounds : {1908, 0}) {
+    mix<<<threads / 256, 256>>>(heap.get(), {memory.get(), granules}, slots, rounds, counts);
+  }
+  Outcome outcome{};
+  cuda::check(cudaMemcpy(&outcome, counts, sizeof(outcome), cudaMemcpyDeviceToHost), "to read");
+  EXPECT_GE(2 * outcome.blocks, 1'000'000'000);
+  EXPECT_EQ(outcome.nulls, 0);
+  EXPECT_EQ(outcome.damaged, 0);
+  EXPECT_TRUE(heap.census().clean());
+}
+
 __global__ void take(Heap heap, std::size_t bytes) { heap.malloc(bytes); }
 
 TEST(DeviceHeap, RivalsGetAllTheQuartersThatFit) {

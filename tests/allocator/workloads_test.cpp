@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "allocator/workloads/fill.hpp"
 #include "allocator/workloads/leak.hpp"
+#include "allocator/workloads/workloads.hpp"
 #include "core/base/sizes.hpp"
 #include "memstrata/host_heap.hpp"
 
@@ -30,11 +30,22 @@ class TestedHostHeap {
 
   Allocator allocator() const { return {heap_.get()}; }
   void renew() const { heap_.clear(); }
+  static double creation_seconds() { return 1; }
   Problem leak() const { return describe_leak(heap_.census()); }
 
   template <class T>
   std::shared_ptr<T[]> array(std::int64_t count) const {
     return std::make_shared<T[]>(count);
+  }
+  template <class T>
+  std::shared_ptr<T[]> upload(std::span<const T> values) const {
+    auto copy = array<T>(std::ssize(values));
+    std::ranges::copy(values, copy.get());
+    return copy;
+  }
+  static double scan(const std::int64_t* from, std::int64_t* to, std::int64_t count) {
+    std::exclusive_scan(from, from + count, to, std::int64_t{0});
+    return 1;
   }
   void run(const char* /*label*/, std::int64_t count, const auto& function) const {
     for (std::int64_t i = 0; i < count; ++i) function(i);
@@ -53,23 +64,53 @@ class TestedHostHeap {
   HostHeap heap_;
 };
 
-template <Flaw flaw>
-std::unique_ptr<Workload> after_a_pass(Test test, std::int64_t size, std::int64_t threads) {
-  auto workload = make_workload<TestedHostHeap<flaw>>(
-      {.test = test, .size = size, .threads = threads, .heap_size = 4 * mib});
+template <Flaw flaw = Flaw::none>
+std::unique_ptr<Workload> after_a_pass(Case test) {
+  if (test.heap_size == 0) test.heap_size = 4 * mib;
+  auto workload = make_workload<TestedHostHeap<flaw>>(test);
   workload->reset();
   workload->run();
   return workload;
 }
 
 template <Flaw flaw>
-std::string verdict(Test test) {
-  return after_a_pass<flaw>(test, 90, 1000)->verify().value_or("passed");
+std::string verdict(const Case& test) {
+  return after_a_pass<flaw>(test)->verify().value_or("passed");
 }
+
+Counters figures(const Case& test) {
+  const auto workload = after_a_pass(test);
+  EXPECT_EQ(workload->verify(), std::nullopt);
+  return workload->counters({});
+}
+
+// Each vertex has the next `degree` as its neighbours.
+struct Band {
+  Band(std::uint32_t vertices, std::uint32_t degree) {
+    for (std::uint32_t v = 0; v <= vertices; ++v) offsets.push_back(v * degree);
+    for (std::uint32_t n = 0; n < vertices * degree; ++n)
+      neighbours.push_back(n / degree + n % degree);
+  }
+  std::vector<std::uint32_t> offsets;
+  std::vector<std::uint32_t> neighbours;
+};
 
 TEST(AllocWorkloads, TheCheckCatchesEveryFlaw) {
   using ::testing::HasSubstr;
-  for (const auto test : {alloc::Test::alloc, alloc::Test::churn, alloc::Test::fill}) {
+  using Kind = alloc::Test;
+  const Band graph(1000, 16);
+  std::vector<Case> cases = {
+      {.shuffled = true},
+      {.one_lane = true},
+      {.test = Kind::drift, .steps = 2, .fill_percent = 20, .keep_percent = 30},
+      {.test = Kind::graph, .offsets = graph.offsets, .neighbours = graph.neighbours}};
+  for (const Kind test : {Kind::alloc, Kind::churn, Kind::fill, Kind::write, Kind::work}) {
+    cases.push_back({.test = test});
+  }
+  for (Case test : cases) {
+    SCOPED_TRACE(static_cast<int>(test.test));
+    test.size = 90;
+    test.threads = 1000;
     EXPECT_EQ(verdict<Flaw::none>(test), "passed");
     EXPECT_THAT(verdict<Flaw::short_blocks>(test), HasSubstr("overlap"));
     EXPECT_THAT(verdict<Flaw::never_frees>(test), HasSubstr("not empty"));
@@ -77,8 +118,44 @@ TEST(AllocWorkloads, TheCheckCatchesEveryFlaw) {
   }
 }
 
+TEST(AllocWorkloads, AFewSurvivorsKeepEveryPageFromOtherSizes) {
+  Case test{.test = alloc::Test::drift, .size = 32, .threads = 7, .steps = 7, .keep_percent = 1};
+  Counters counters = figures(test);
+  EXPECT_NEAR(counters.at("live_share"), 0.01, 0.002);
+  EXPECT_EQ(counters.at("usable_share"), 0);
+  EXPECT_EQ(counters.at("largest_block_bytes"), 32);
+
+  test.keep_percent = 0;
+  counters = figures(test);
+  EXPECT_EQ(counters.at("usable_share"), 63.0 / 64);
+  EXPECT_NEAR(counters.at("largest_block_bytes"), 63 * 65536, 5000);
+}
+
+// Every kernel takes a second here.
+TEST(AllocWorkloads, GeneratingTakesTwoKernelsInAHeapAndThreeWithAnArray) {
+  const Counters work = figures({.test = alloc::Test::work, .size = 16, .threads = 600});
+  EXPECT_EQ(work.at("heap_bytes_per_second"), 16 * 300);
+  EXPECT_EQ(work.at("array_bytes_per_second"), 16 * 200);
+  const Counters write = figures({.test = alloc::Test::write, .size = 20, .threads = 600});
+  EXPECT_EQ(write.at("heap_bytes_per_second"), 20 * 600);
+  EXPECT_EQ(write.at("heap_over_array"), 1);
+}
+
+// A list of 4 fills its block, so a vertex moves at its first gain, as 1 - 0.75^4 of them do.
+TEST(AllocWorkloads, AGraphsListsMoveWhenTheyGrowAndWhenTheyShrink) {
+  const Band graph(10'000, 4);
+  const Counters counters = figures({.test = alloc::Test::graph,
+                                     .threads = 10'000,
+                                     .offsets = graph.offsets,
+                                     .neighbours = graph.neighbours});
+  const double blocks_of_a_vertex = counters.at("pairs_per_second") * 20 / 10'000;
+  EXPECT_GT(blocks_of_a_vertex, 1 + 2 * 0.68);
+  EXPECT_LT(blocks_of_a_vertex, 1 + 2 * (0.68 + 0.15));
+  EXPECT_EQ(counters.at("null_fraction"), 0);
+}
+
 TEST(AllocWorkloads, OnlySuccessfulOperationsCount) {
-  const auto workload = after_a_pass<Flaw::none>(alloc::Test::alloc, 64 * kib, 100);
+  const auto workload = after_a_pass<Flaw::none>({.size = 64 * kib, .threads = 100});
   ASSERT_EQ(workload->verify(), std::nullopt);
   const Counters counters = workload->counters({});
   EXPECT_EQ(counters.at("mallocs_per_second"), 63);
@@ -87,7 +164,8 @@ TEST(AllocWorkloads, OnlySuccessfulOperationsCount) {
 }
 
 TEST(AllocWorkloads, HalfOfTheLanesChurn) {
-  const auto workload = after_a_pass<Flaw::none>(alloc::Test::churn, 32, 10'000);
+  const auto workload =
+      after_a_pass<Flaw::none>({.test = alloc::Test::churn, .size = 32, .threads = 10'000});
   ASSERT_EQ(workload->verify(), std::nullopt);
   EXPECT_NEAR(workload->counters({}).at("pairs_per_second"), 5000, 200);
 }

@@ -15,6 +15,36 @@ def test_kokkos_pool_runs_on_every_backend(bench):
     bench.verified("AllocChurn 16 1 kokkos 1MiB ")
 
 
+def programs_on(bench, heaps, tmp_path):
+    graph = tmp_path / "graph.mtx"
+    graph.write_text("%%MatrixMarket matrix coordinate pattern general\n3 9 3\n1 2\n1 9\n3 1\n")
+    where = f"heap={heaps} heap_size=8MiB"
+    rows = bench.verified(
+        f"AllocWrite size=17,mixed threads=333 {where} AllocWork size=100 threads=333 {where}"
+        f" AllocGraph vertices=999 {where} AllocGraph matrix={graph} {where}"
+        f" Alloc size=32,1MiB threads=1,3 frees=shuffled {where}"
+    )
+    assert all(row["null_fraction"] == 0 for row in rows)
+    for row in bench.verified(f"AllocDrift size=256 steps=2 keep=50 threads=99 {where}"):
+        assert row["live_share"] == pytest.approx(0.1, rel=0.1)
+        assert 0.3 < row["usable_share"] < 0.9
+
+
+def test_the_workloads_of_programs_run_on_kokkos_pool(bench, tmp_path):
+    programs_on(bench, "kokkos", tmp_path)
+    assert "quarter of heap_size" in bench("AllocDrift size=1MiB steps=20", code=2).stderr
+
+
+def test_native_workloads_of_programs(bench, tmp_path):
+    programs_on(bench, "memstrata,cuda", tmp_path)
+    bench.verified("Alloc size=1GiB threads=2 Alloc size=32 lanes=one heap=memstrata,cuda threads=99")
+
+
+def test_native_service_says_whether_a_manager_pays_for_each_heap(bench):
+    line = "AllocService 20 0..7 1 64 5 1 3 2 1 64MiB heap=memstrata,cuda --benchmark_dry_run"
+    assert bench(line).stdout.count("With this heap a manager") == 2
+
+
 def test_native_heaps(bench):
     heaps = f"{SMALL} heap=memstrata,cuda"
     rows = bench.verified(f"Alloc {heaps} state=warm,cold AllocChurn {heaps}")

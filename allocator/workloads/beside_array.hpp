@@ -1,0 +1,220 @@
+#pragma once
+
+#include "allocator/workloads/table.hpp"
+
+// AllocWrite and AllocWork, which do the same once in a heap's blocks and once in one array.
+namespace memstrata::alloc {
+
+// A list of bytes for each thread.
+struct Lists {
+  Sizes sizes;
+  bool generated;  // each has any number of granules up to the size
+  Random keys;     // new in every pass
+
+  MEMSTRATA_PORTABLE std::int64_t bytes(std::int64_t list) const {
+    return generated ? 16 * (1 + std::int64_t{sizes.random.below(list, sizes.fixed / 16)})
+                     : sizes(list);
+  }
+  MEMSTRATA_PORTABLE std::int64_t granules(std::int64_t list) const {
+    return (bytes(list) + 15) / 16;
+  }
+  MEMSTRATA_PORTABLE Contents contents(std::int64_t list, int lane, int lanes) const {
+    return {keys.bits(list), bytes(list), lane, lanes};
+  }
+};
+
+// These two tell where a list is.
+struct InBlocks {
+  void** blocks;
+  MEMSTRATA_PORTABLE void* operator()(std::int64_t list) const { return blocks[list]; }
+};
+
+struct InArray {
+  Granule* first;
+  const std::int64_t* offsets;
+  std::int64_t each;  // granules, if all lists have as many, and so need no offsets
+
+  MEMSTRATA_PORTABLE void* operator()(std::int64_t list) const {
+    return first + (each > 0 ? list * each : offsets[list]);
+  }
+};
+
+template <class Where>
+struct WriteLists {
+  Lists lists;
+  Where where;
+  int lane_bits;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t i) const {
+    const int lanes = 1 << lane_bits;
+    void* const start = where(i >> lane_bits);
+    if (start == nullptr) return;
+    lists.contents(i >> lane_bits, static_cast<int>(i & (lanes - 1)), lanes).write(start);
+  }
+};
+
+template <class Where>
+struct CheckLists {
+  Lists lists;
+  Where where;
+  int lanes;
+
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t i) const {
+    const void* const start = where(i / lanes);
+    if (start == nullptr) return 0;
+    return lists.contents(i / lanes, static_cast<int>(i % lanes), lanes).is_in(start) ? 0 : 1;
+  }
+};
+
+struct CountGranules {
+  Lists lists;
+  std::int64_t* counts;
+
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t list) const {
+    return counts[list] = lists.granules(list);
+  }
+};
+
+struct HeldBytes {
+  Lists lists;
+  void** blocks;  // none for all lists
+
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t list) const {
+    return blocks == nullptr || blocks[list] != nullptr ? lists.bytes(list) : 0;
+  }
+};
+
+// A thread allocates its list, and writes it if it is one that it generates.
+template <class Allocator>
+struct AllocateLists {
+  Allocator allocator;
+  Lists lists;
+  void** blocks;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t list) const {
+    void* const block = allocator.malloc(lists.bytes(list));
+    blocks[list] = block;
+    if (lists.generated && block != nullptr) lists.contents(list, 0, 1).write(block);
+  }
+};
+
+template <class Allocator>
+struct FreeLists {
+  Allocator allocator;
+  Lists lists;
+  void** blocks;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t list) const {
+    if (blocks[list] != nullptr) allocator.free(blocks[list], lists.bytes(list));
+  }
+};
+
+template <class TestedHeap>
+class ArrayWorkload final : public Workload {
+ public:
+  explicit ArrayWorkload(const Case& test)
+      : case_(test),
+        tested_(test),
+        lists_{{test.size, {test.seed, 0}}, test.test == Test::work, {test.seed, 1}},
+        lanes_(lanes_for<TestedHeap>(test.size)),
+        blocks_(tested_.template array<void*>(test.threads)),
+        counts_(tested_.template array<std::int64_t>(test.threads)),
+        offsets_(tested_.template array<std::int64_t>(test.threads)),
+        array_(tested_.template array<Granule>(
+            tested_.sum("Alloc::count", test.threads, CountGranules{lists_, counts_.get()}))),
+        in_array_{array_.get(), offsets_.get(), lists_.generated ? 0 : (test.size + 15) / 16},
+        all_bytes_(tested_.sum("Alloc::bytes", test.threads, HeldBytes{lists_, nullptr})) {
+    tested_.scan(counts_.get(), offsets_.get(), test.threads);
+  }
+
+  void reset() override { totals_ = {}; }
+  void run() override { pass(); }
+
+  std::optional<double> run_timed(std::int64_t passes) override {
+    double seconds = 0;
+    for (; passes > 0; --passes) seconds += pass();
+    return seconds;
+  }
+
+  Work work() const override { return {}; }
+
+  Problem verify() override {
+    if (auto damage = describe_overlap(damaged_)) return damage;
+    if (totals_.bytes == 0) return "no malloc succeeded";
+    return tested_.leak();
+  }
+
+  Counters counters(const Timing& /*timing*/) const override {
+    const double heap = totals_.bytes / totals_.seconds;
+    const double array = totals_.array_bytes / totals_.array_seconds;
+    return {{"heap_bytes_per_second", heap},
+            {"array_bytes_per_second", array},
+            {"heap_over_array", heap / array},
+            {"null_fraction", 1 - totals_.bytes / totals_.array_bytes}};
+  }
+
+ private:
+  using Allocator = typename TestedHeap::Allocator;
+
+  double pass() {
+    const std::int64_t count = case_.threads;
+    lists_.keys = {case_.seed, ++passes_};
+    const InBlocks in_blocks{blocks_.get()};
+    const double taking =
+        tested_.time("Alloc::malloc", count,
+                     AllocateLists<Allocator>{tested_.allocator(), lists_, blocks_.get()});
+    const double writing = lists_.generated ? 0 : write("Alloc::write", in_blocks);
+    check(in_blocks);
+    totals_.bytes +=
+        static_cast<double>(tested_.sum("Alloc::bytes", count, HeldBytes{lists_, blocks_.get()}));
+    const double freeing = tested_.time(
+        "Alloc::free", count, FreeLists<Allocator>{tested_.allocator(), lists_, blocks_.get()});
+    const double seconds = lists_.generated ? taking + freeing : writing;
+    totals_.seconds += seconds;
+
+    if (lists_.generated) {
+      totals_.array_seconds +=
+          tested_.time("Alloc::count", count, CountGranules{lists_, counts_.get()});
+      totals_.array_seconds += tested_.scan(counts_.get(), offsets_.get(), count);
+    }
+    totals_.array_seconds += write("Alloc::write_array", in_array_);
+    check(in_array_);
+    totals_.array_bytes += static_cast<double>(all_bytes_);
+    return seconds;
+  }
+
+  template <class Where>
+  double write(const char* label, const Where& where) {
+    const int bits = lists_.generated ? 0 : std::countr_zero<unsigned>(lanes_);
+    return tested_.time(label, case_.threads << bits, WriteLists<Where>{lists_, where, bits});
+  }
+
+  template <class Where>
+  void check(const Where& where) {
+    damaged_ += tested_.sum("Alloc::verify", case_.threads * lanes_,
+                            CheckLists<Where>{lists_, where, lanes_});
+  }
+
+  struct Totals {
+    double bytes = 0;
+    double seconds = 0;
+    double array_bytes = 0;
+    double array_seconds = 0;
+  };
+
+  Case case_;
+  TestedHeap tested_;
+  Lists lists_;
+  int lanes_;
+  std::shared_ptr<void*[]> blocks_;
+  std::shared_ptr<std::int64_t[]> counts_;
+  std::shared_ptr<std::int64_t[]> offsets_;
+  std::shared_ptr<Granule[]> array_;
+  InArray in_array_;
+  std::int64_t all_bytes_;
+  std::uint64_t passes_ = 1;
+  std::int64_t damaged_ = 0;
+  Totals totals_;
+};
+
+}  // namespace memstrata::alloc
