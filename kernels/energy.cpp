@@ -14,6 +14,11 @@ constexpr Axis data{.name = "data",
                     .meaning = "what is read; zeros switch fewer wires",
                     .words = {"random", "zeros"},
                     .defaults = "random"};
+constexpr Axis block = [] {
+  Axis axis = bandwidth::axis::block;
+  axis.defaults = axis.unnamed = "auto";
+  return axis;
+}();
 
 // A difference that noise has made negative is no figure.
 void add_picojoules(Counters& counters, const std::string& name, double joules, double uncertainty,
@@ -24,11 +29,21 @@ void add_picojoules(Counters& counters, const std::string& name, double joules, 
   counters[name + "_uncertainty"] = uncertainty / bytes * 1e12;
 }
 
-// A kernel, whose energy is set against the idle device's, and against its own with half the loads.
+// What a chip that does nothing may draw in addition when it is as warm as under load. That cannot
+// be measured, since it cools faster than its meter moves, so it counts as uncertainty.
+double leakage_by_heat(const Power& resting, const Power& loaded) {
+  constexpr double share_a_degree = 0.005;
+  if (!resting.celsius || !loaded.celsius) return 0;
+  return resting.watts * share_a_degree * std::abs(*loaded.celsius - *resting.celsius);
+}
+
+// A kernel, whose energy is set against the idle device's, and against a twin's. The twin issues
+// half of the loads, and then waits until as much time has passed.
 class ByteCost final : public Workload {
  public:
-  ByteCost(std::unique_ptr<Workload> all, std::unique_ptr<Workload> half)
-      : all_(std::move(all)), half_(std::move(half)) {}
+  ByteCost(std::unique_ptr<Workload> all, std::unique_ptr<Workload> half,
+           std::unique_ptr<Workload> waiting)
+      : all_(std::move(all)), half_(std::move(half)), waiting_(std::move(waiting)) {}
 
   void reset() override { all_->reset(); }
   void run() override { all_->run(); }
@@ -39,37 +54,45 @@ class ByteCost final : public Workload {
   Counters energy(const MeasurePower& measure) override {
     const Power all = measure("all_loads", all_.get());
     const Power half = measure("half_loads", half_.get());
-    // Last, while the chip is still warm and leaks as it did under load.
+    const Power waiting = measure("waiting", waiting_.get());
     const Power idle = measure("idle", nullptr);
-    const auto above_idle = [&idle](const Power& kernel) {
-      return (kernel.watts - idle.watts) * kernel.pass_seconds;
-    };
-    Counters counters = {{"idle_watts", idle.watts}};
-    add_picojoules(counters, "pj_per_byte", above_idle(all),
-                   std::hypot(all.uncertainty, idle.uncertainty) * all.pass_seconds, work().bytes);
+    const double bytes = work().bytes;
+    Counters counters = {{"idle_watts", idle.watts}, {"waiting_watts", waiting.watts}};
+    if (idle.celsius) counters["idle_celsius"] = *idle.celsius;
+
+    const double heat = leakage_by_heat(idle, all);
+    add_picojoules(counters, "pj_per_byte", (all.watts - idle.watts) * all.pass_seconds,
+                   std::hypot(all.uncertainty, idle.uncertainty, heat) * all.pass_seconds, bytes);
+
+    const double wait = all.pass_seconds - half.pass_seconds;
     add_picojoules(
-        counters, "marginal_pj_per_byte", above_idle(all) - above_idle(half),
+        counters, "marginal_pj_per_byte",
+        all.watts * all.pass_seconds - half.watts * half.pass_seconds - waiting.watts * wait,
         std::hypot(all.uncertainty * all.pass_seconds, half.uncertainty * half.pass_seconds,
-                   idle.uncertainty * (all.pass_seconds - half.pass_seconds)),
-        work().bytes - half_->work().bytes);
+                   std::hypot(waiting.uncertainty, leakage_by_heat(waiting, all)) * wait),
+        bytes - half_->work().bytes);
     return counters;
   }
 
  private:
   std::unique_ptr<Workload> all_;
   std::unique_ptr<Workload> half_;
+  std::unique_ptr<Workload> waiting_;
 };
 
 Plan plan(Point& point, const Setup& setup) {
   hierarchy::resolve_level_and_size(point, setup.machine.device, setup.machine.threads);
-  return {.obstacle = bandwidth::level_obstacle(point, setup.machine),
+  const Problem obstacle = bandwidth::level_obstacle(point, setup.machine);
+  return {.obstacle = obstacle ? obstacle : bandwidth::shape_obstacle(point, setup.machine),
           .footprint = {.device = point.number(hierarchy::axis::size)},
           .measures_energy = true,
           .create = [=] {
             bandwidth::Plan reads = bandwidth::make_plan(point, setup.machine, setup.seed);
             reads.zeros = point.is(data["zeros"]);
             auto both = create_workloads(reads, {bandwidth::depth, bandwidth::depth / 2});
-            return std::make_unique<ByteCost>(std::move(both[0]), std::move(both[1]));
+            return std::make_unique<ByteCost>(
+                std::move(both[0]), std::move(both[1]),
+                bandwidth::create_waiting(reads, setup.machine.threads));
           }};
 }
 
@@ -87,7 +110,7 @@ Family family() {
   const Figure cost{"pj_per_byte", "pJ/B", 1, Figure::Better::lower};
   return {.name = "Energy",
           .summary = "Joules a byte from each level of the memory hierarchy.",
-          .axes = {level, data},
+          .axes = {level, data, block, bandwidth::axis::blocks},
           .figure = cost,
           .columns = {{"idle_watts", "idle W"},
                       Column::of(cost),
@@ -95,6 +118,7 @@ Family family() {
                       {"marginal_pj_per_byte", "marginal"},
                       {"marginal_pj_per_byte_uncertainty", "+-", 1, Column::Format::brief},
                       {"celsius", "Celsius", 1, Column::Format::integer},
+                      {"idle_celsius", "idle", 1, Column::Format::integer},
                       {"clock_hz", "MHz", 1e-6, Column::Format::integer}},
           .suite = suite,
           .plan = plan,

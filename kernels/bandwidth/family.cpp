@@ -11,17 +11,14 @@ namespace {
 
 Problem obstacle(const Point& point, const Machine& machine) {
   if (auto problem = level_obstacle(point, machine)) return problem;
+  if (auto problem = shape_obstacle(point, machine)) return problem;
   const bool stores = !point.is(axis::op["read"]);
   if (machine.device.is_gpu) {
     if (point.is(axis::op["triad"])) return "op=triad is for CPUs; on a GPU, use Stream";
     if (stores && point.is(axis::level["l1"]))
       return "a GPU's L1 passes every store on to L2; op takes only read";
-    if (!point.is(axis::block["auto"]) && point.number(axis::block) > machine.max_team_size) {
-      return fmt::format("here, block takes 1 to {} or auto", machine.max_team_size);
-    }
     return {};
   }
-  if (!point.is(axis::block["auto"])) return "on a CPU, block takes only auto";
   const std::int64_t least =
       machine.threads * hierarchy::granule * (point.is(axis::op["triad"]) ? 2 : 1);
   if (stores && point.number(axis::size) < least) {

@@ -1,5 +1,7 @@
 #include "kernels/bandwidth/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/kokkos/backend.hpp"
@@ -16,6 +18,10 @@ constexpr std::int64_t steps_past_l1 = 2048;
 // Multiprocessors differ in their share of L2's rate. Waves of small teams keep all of them busy.
 constexpr int passing_team = 256;
 constexpr std::int64_t waves = 16;
+
+bool is_given(const Axis& of, const Point& point) {
+  return point.has(of) && std::holds_alternative<std::int64_t>(point.at(of));
+}
 
 Access gpu_access(const Plan& plan, const Point& point, const Machine& machine) {
   const Device& device = machine.device;
@@ -56,7 +62,7 @@ void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool over
 
 void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
   const Device& device = machine.device;
-  const bool given = point.has(axis::block) && !point.is(axis::block["auto"]);
+  const bool given = is_given(axis::block, point);
   const auto l2 = hierarchy::extent_of("l2", device, machine.threads);
   const bool overflows_l2 = !l2 || point.number(axis::size) > l2->most;
   plan.access = gpu_access(plan, point, machine);
@@ -64,8 +70,10 @@ void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
   plan.teams = 2 * device.units;
   plan.team_size = given ? static_cast<int>(point.number(axis::block))
                          : std::min(machine.threads / plan.teams, machine.max_team_size);
+  const bool counted = is_given(axis::blocks, point);
+  if (counted) plan.teams = point.number<int>(axis::blocks);
   if (plan.access == Access::sliced) {
-    plan_slices(plan, machine, given, overflows_l2);
+    plan_slices(plan, machine, given || counted, overflows_l2);
   } else if (plan.access == Access::bypassing) {
     plan.laps = plan.in_memory ? 1 : divide_up(plan.threads() * steps_past_l1, plan.positions);
     if (overflows_l2 && plan.op != Op::read) {
@@ -118,6 +126,21 @@ Problem level_obstacle(const Point& point, const Machine& machine) {
                        (point.is(axis::level["any"]) &&
                         hierarchy::level_holding(point.number(axis::size), device, 1) == "l2");
   return from_l2 && !point.is(axis::op["write"]) ? hierarchy::needs_l1_bypass(device) : Problem();
+}
+
+Problem shape_obstacle(const Point& point, const Machine& machine) {
+  for (const Axis& of : {axis::block, axis::blocks}) {
+    if (is_given(of, point) && !machine.device.is_gpu) {
+      return fmt::format("on a CPU, {} takes only auto", of.name);
+    }
+  }
+  if (is_given(axis::block, point) && point.number(axis::block) > machine.max_team_size) {
+    return fmt::format("here, block takes 1 to {} or auto", machine.max_team_size);
+  }
+  if (is_given(axis::blocks, point) && point.is(axis::level["l3"])) {
+    return "only waves of teams keep a set out of L2, so for l3 blocks takes only auto";
+  }
+  return {};
 }
 
 Workloads create_workloads(const Plan& plan, const std::vector<int>& loads,

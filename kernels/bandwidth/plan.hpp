@@ -24,6 +24,12 @@ inline constexpr Axis block{
     .meaning = "threads in a GPU's team; within a cache, a multiprocessor gets two of a given size",
     .max = 1024,
     .words = {"auto"}};
+inline constexpr Axis blocks{.name = "blocks",
+                             .meaning = "teams on the whole GPU",
+                             .max = 65'536,
+                             .words = {"auto"},
+                             .defaults = "auto",
+                             .unnamed = "auto"};
 }  // namespace axis
 
 enum class Op { read, write, copy, triad };
@@ -81,6 +87,12 @@ Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed);
 
 // Why such a point's loads would not come from its level, if so.
 Problem level_obstacle(const Point& point, const Machine& machine);
+
+// Why its block or its blocks cannot be had, if so.
+Problem shape_obstacle(const Point& point, const Machine& machine);
+
+// The plan's threads, or as many as the device holds at once, doing nothing for a while.
+std::unique_ptr<Workload> create_waiting(const Plan& plan, int resident_threads);
 
 // A workload for each number of `loads` in a turn. They read the same memory.
 using Workloads = std::vector<std::unique_ptr<Workload>>;

@@ -60,7 +60,8 @@ Plan plan(Point& point, const Setup& setup) {
    : type.host == Type::Host::pageable        ? plan.footprint.pageable
                                               : plan.footprint.pinned) += 3 * size;
   if (system && !gpu.pageable_access) plan.obstacle = "this GPU cannot address pageable memory";
-  if (type.move == Type::Move::advise && !gpu.concurrent_managed_access) {
+  const bool advises = type.move == Type::Move::advise || type.move == Type::Move::never;
+  if (advises && !gpu.concurrent_managed_access) {
     plan.obstacle = "advice needs concurrent managed access, which this GPU lacks";
   }
   if constexpr (has_native_cuda) plan.create = [trip] { return create_workload(trip); };
@@ -71,24 +72,33 @@ Plan plan(Point& point, const Setup& setup) {
 
 Family family() {
   constexpr auto seconds = Column::Format::seconds;
-  return {
-      .name = "MemoryType",
-      .summary = "A round trip from the host through a kernel and back, by type of memory.",
-      .axes = {axis::type, axis::size.swept_by(default_sizes), axis::workload},
-      .figure = {"overall_seconds", "s", 1, Figure::Better::lower},
-      .columns = {{"overall_seconds", "overall", 1, seconds},
-                  {"host_seconds", "host", 1, seconds},
-                  {"to_device_seconds", "to device", 1, seconds},
-                  {"launch_seconds", "launch", 1, seconds},
-                  {"to_host_seconds", "to host", 1, seconds},
-                  {"sync_seconds", "sync", 1, seconds}},
-      .grids =
-          Grids{axis::type,
-                axis::size,
-                "--view",
-                {{"time", time_figure}, {"bandwidth", bandwidth_figure}, {"phases", std::nullopt}}},
-      .suite = suite,
-      .plan = plan};
+  const Figure there{"to_device_bytes_per_second", "GB/s", 1e-9};
+  const Figure back{"to_host_bytes_per_second", "GB/s", 1e-9};
+  const Figure movement{"movement_seconds", "s", 1, Figure::Better::lower};
+  return {.name = "MemoryType",
+          .summary = "A round trip from the host through a kernel and back, by type of memory.",
+          .axes = {axis::type, axis::size.swept_by(default_sizes), axis::workload},
+          .figure = {"overall_seconds", "s", 1, Figure::Better::lower},
+          .columns = {{"overall_seconds", "overall", 1, seconds},
+                      {"host_seconds", "host", 1, seconds},
+                      {"to_device_seconds", "to device", 1, seconds},
+                      {"launch_seconds", "launch", 1, seconds},
+                      {"to_host_seconds", "to host", 1, seconds},
+                      {"sync_seconds", "sync", 1, seconds},
+                      {"migrated_fraction", "% migrated", 100, Column::Format::brief},
+                      {there.counter, "GB/s there", there.scale},
+                      {back.counter, "GB/s back", back.scale}},
+          .grids = Grids{axis::type,
+                         axis::size,
+                         "--view",
+                         {{"time", time_figure},
+                          {"bandwidth", bandwidth_figure},
+                          {"movement", movement},
+                          {"to_device", there},
+                          {"to_host", back},
+                          {"phases", std::nullopt}}},
+          .suite = suite,
+          .plan = plan};
 }
 
 }  // namespace memstrata::memory_type

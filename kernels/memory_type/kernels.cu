@@ -49,7 +49,42 @@ __global__ void add(const float* a, const float* b, float* c, std::int64_t count
   }
 }
 
+__global__ void sum_bits(const unsigned* a, const unsigned* b, std::int64_t count,
+                         unsigned* total) {
+  unsigned sum = 0;
+  const std::int64_t threads = std::int64_t{gridDim.x} * add_block;
+  const std::int64_t thread = std::int64_t{blockIdx.x} * add_block + threadIdx.x;
+  for (std::int64_t i = thread; i < count / 4; i += threads) {
+    const uint4 x = reinterpret_cast<const uint4*>(a)[i];
+    const uint4 y = reinterpret_cast<const uint4*>(b)[i];
+    sum += x.x + x.y + x.z + x.w + y.x + y.y + y.z + y.w;
+  }
+  if (thread < count % 4) sum += a[count - 1 - thread] + b[count - 1 - thread];
+  for (int step = 16; step > 0; step /= 2) sum += __shfl_down_sync(~0U, sum, step);
+  if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
+}
+
+__global__ void write_words(float* c, std::int64_t count, const unsigned* total) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * add_block + threadIdx.x;
+  if (i < count) c[i] = result_word(*total, i);
+}
+
 }  // namespace
+
+void read_inputs(const float* a, const float* b, std::int64_t count, unsigned* total,
+                 cudaStream_t stream) {
+  const auto blocks =
+      static_cast<unsigned>(std::min<std::int64_t>(divide_up(count, 4 * add_block), 1024));
+  sum_bits<<<blocks, add_block, 0, stream>>>(reinterpret_cast<const unsigned*>(a),
+                                             reinterpret_cast<const unsigned*>(b), count, total);
+  cuda::check_launches();
+}
+
+void write_result(float* c, std::int64_t count, const unsigned* total, cudaStream_t stream) {
+  write_words<<<static_cast<unsigned>(divide_up(count, add_block)), add_block, 0, stream>>>(
+      c, count, total);
+  cuda::check_launches();
+}
 
 Kernel choose_kernel(const Case& trip) {
   return [count = trip.count, side = trip.side](const float* a, const float* b, float* c,

@@ -1,10 +1,13 @@
 #include "kernels/memory_type/round_trip.cuh"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "core/base/phase_clock.hpp"
+#include "core/base/statistics.hpp"
 #include "kernels/memory_type/rounds.hpp"
 
 namespace memstrata::memory_type {
@@ -14,6 +17,17 @@ using cuda::Side;
 using Move = Type::Move;
 
 enum class Phase { host, to_device, launch, to_host, sync, count };
+
+// The driver takes migrations of a page that follow within 0.5 ms for thrashing. After a few it
+// leaves the page on the host, and lets the GPU reach it across the link.
+constexpr double pause_seconds = 0.6e-3;
+
+// The host faults on a page that has been on the GPU.
+std::int64_t page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_minflt + usage.ru_majflt;
+}
 
 class RoundTrip final : public Workload {
  public:
@@ -32,7 +46,9 @@ class RoundTrip final : public Workload {
       for (const int n : {a, b}) {
         cuda::advise(host_[n].get(), bytes(), cudaMemAdviseSetPreferredLocation, Side::device);
       }
-      host_[c] = std::static_pointer_cast<float[]>(cuda::keep_on_host(host_[c], bytes()));
+      keep_on_host(c);
+    } else if (trip.type.move == Move::never) {
+      for (const int n : {a, b, c}) keep_on_host(n);
     }
     rounds_.fill(host_[a].get(), host_[b].get());
     RoundTrip::reset();
@@ -41,7 +57,7 @@ class RoundTrip final : public Workload {
   void reset() override {
     std::fill_n(host_[c].get(), case_.count, std::numeric_limits<float>::quiet_NaN());
     clock_ = {};
-    trips_ = wrong_ = 0;
+    trips_ = wrong_ = migrated_ = 0;
   }
 
   void run() override { trip(); }
@@ -55,16 +71,23 @@ class RoundTrip final : public Workload {
   Work work() const override { return {.bytes = 3.0 * static_cast<double>(bytes())}; }
 
   Problem verify() override {
-    if (trips_ > 0 && wrong_ == 0) return {};
+    if (trips_ > 0 && wrong_ == 0) return time_movement();
     return std::to_string(wrong_) + " of " + std::to_string(trips_) +
            " round trips brought a wrong result";
   }
 
   Counters counters(const Timing& timing) const override {
+    const auto size = static_cast<double>(bytes());
     Counters counters = {{"host_seconds", clock_.mean(Phase::host)},
                          {"launch_seconds", clock_.mean(Phase::launch)},
                          {"overall_seconds", timing.pass_seconds},
-                         {"first_pass_seconds", timing.first_pass_seconds}};
+                         {"first_pass_seconds", timing.first_pass_seconds},
+                         {"movement_seconds", there_seconds_ + back_seconds_},
+                         {"to_device_bytes_per_second", 2 * size / there_seconds_},
+                         {"to_host_bytes_per_second", size / back_seconds_}};
+    if (case_.type.host == Type::Host::managed) {
+      counters["migrated_fraction"] = static_cast<double>(migrated_) / static_cast<double>(trips_);
+    }
     if (moves()) {
       counters["to_device_seconds"] = clock_.mean(Phase::to_device);
       counters["to_host_seconds"] = clock_.mean(Phase::to_host);
@@ -79,15 +102,29 @@ class RoundTrip final : public Workload {
   std::int64_t bytes() const { return case_.count * std::int64_t{sizeof(float)}; }
   bool moves() const { return case_.type.move == Move::copy || case_.type.move == Move::prefetch; }
 
+  void keep_on_host(int n) {
+    host_[n] = std::static_pointer_cast<float[]>(cuda::keep_on_host(host_[n], bytes()));
+  }
+
+  // Untimed, and awake, so that the core is as quick afterwards as in the other types.
+  void pause() {
+    if (case_.type.move != Move::fault) return;
+    for (const Stopwatch waiting; waiting.seconds() < pause_seconds;) {
+    }
+    clock_.skip();
+  }
+
   double trip() {
     const auto step = [this](Phase phase) {
       if (!case_.type.async) cuda::wait_for(stream_);
       return clock_.end(phase);
     };
     rounds_.next();
+    const std::int64_t faults = page_faults();
     clock_.begin_pass();
     rounds_.fill(host_[a].get(), host_[b].get());
     double seconds = clock_.end(Phase::host);
+    pause();
     if (moves()) {
       move(Side::device);
       seconds += step(Phase::to_device);
@@ -102,24 +139,82 @@ class RoundTrip final : public Workload {
       cuda::wait_for(stream_);
       seconds += clock_.end(Phase::sync);
     }
+    pause();
     ++trips_;
     wrong_ += rounds_.is_right(host_[c].get()) ? 0 : 1;
-    return seconds + clock_.end(Phase::host);
+    seconds += clock_.end(Phase::host);
+    migrated_ += page_faults() > faults ? 1 : 0;
+    return seconds;
+  }
+
+  // The same buffers cross without the host's filling and checking, and without the workload.
+  Problem time_movement() {
+    const auto total = cuda::allocate<unsigned>(cuda::Space::device, 1);
+    cuda::check(cudaMemsetAsync(total.get(), 0, sizeof(unsigned), stream_.get()), "to clear a sum");
+    unsigned expected = 0;
+    const auto timed = [this](const auto& enqueue) {
+      const Stopwatch stopwatch;
+      enqueue();
+      cuda::wait_for(stream_);
+      return stopwatch.seconds();
+    };
+    const auto write = [&] {
+      write_result(device_[c].get(), case_.count, total.get(), stream_.get());
+    };
+    std::vector<double> there;
+    std::vector<double> back;
+    for (const Stopwatch all; there.size() < 9 && (there.size() < 2 || all.seconds() < 0.05);) {
+      rounds_.next();
+      rounds_.fill(host_[a].get(), host_[b].get());
+      pause();
+      there.push_back(timed([&] {
+        for (const int n : {a, b}) move(n, Side::device);
+        read_inputs(device_[a].get(), device_[b].get(), case_.count, total.get(), stream_.get());
+      }));
+      // A result that migrates starts on the GPU.
+      timed([&] {
+        move(c, Side::device);
+        write();
+      });
+      pause();
+      back.push_back(timed([&] {
+        write();
+        move(c, Side::host);
+        cuda::wait_for(stream_);
+        const volatile float* const result = host_[c].get();
+        for (std::int64_t i = 0; i < case_.count; i += 4096 / sizeof(float)) (void)result[i];
+      }));
+      timed([&] {
+        for (const int n : {a, b}) move(n, Side::host);
+      });
+      expected += rounds_.sum_of_bits();
+      std::int64_t wrong = 0;
+      for (std::int64_t i = 0; i < case_.count; ++i)
+        wrong += host_[c][i] != result_word(expected, i);
+      if (wrong > 0) return "the movement alone brought a wrong result";
+    }
+    // The first loads a kernel.
+    there_seconds_ = median({there.begin() + 1, there.end()});
+    back_seconds_ = median({back.begin() + 1, back.end()});
+    return {};
   }
 
   // A managed buffer lies on one side, so all three go both ways.
   void move(Side to) {
-    for (const int n : {a, b, c}) {
-      if (case_.type.move == Move::copy) {
-        if (n != c && to == Side::device) copy(device_[n].get(), host_[n].get());
-        if (n == c && to == Side::host) copy(host_[n].get(), device_[n].get());
-      } else if (case_.concurrent_managed_access) {
-        cuda::prefetch(host_[n].get(), bytes(), to, stream_);
-      } else {
-        const unsigned owner = to == Side::host ? cudaMemAttachHost : cudaMemAttachGlobal;
-        cuda::check(cudaStreamAttachMemAsync(stream_.get(), host_[n].get(), 0, owner),
-                    "to attach managed memory");
-      }
+    for (const int n : {a, b, c}) move(n, to);
+  }
+
+  void move(int n, Side to) {
+    if (!moves()) return;
+    if (case_.type.move == Move::copy) {
+      if (n != c && to == Side::device) copy(device_[n].get(), host_[n].get());
+      if (n == c && to == Side::host) copy(host_[n].get(), device_[n].get());
+    } else if (case_.concurrent_managed_access) {
+      cuda::prefetch(host_[n].get(), bytes(), to, stream_);
+    } else {
+      const unsigned owner = to == Side::host ? cudaMemAttachHost : cudaMemAttachGlobal;
+      cuda::check(cudaStreamAttachMemAsync(stream_.get(), host_[n].get(), 0, owner),
+                  "to attach managed memory");
     }
   }
 
@@ -136,6 +231,9 @@ class RoundTrip final : public Workload {
   PhaseClock<Phase> clock_;
   std::int64_t trips_ = 0;
   std::int64_t wrong_ = 0;
+  std::int64_t migrated_ = 0;
+  double there_seconds_ = 0;
+  double back_seconds_ = 0;
 };
 
 }  // namespace

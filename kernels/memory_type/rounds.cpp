@@ -56,6 +56,14 @@ void Rounds::fill(float* a, float* b) const {
   std::copy_n(input(round_, 1), count_, b);
 }
 
+std::uint32_t Rounds::sum_of_bits() const {
+  std::uint32_t sum = 0;
+  for (const float* values : {input(round_, 0), input(round_, 1)}) {
+    for (std::int64_t i = 0; i < count_; ++i) sum += std::bit_cast<std::uint32_t>(values[i]);
+  }
+  return sum;
+}
+
 std::uint32_t Rounds::checksum(const float* values) const {
   std::uint32_t sum = 0;
   for (std::int64_t first = 0; first < count_; first += width_) {

@@ -19,6 +19,7 @@ class Rounds {
   void next() { round_ = (round_ + 1) % period; }
   void fill(float* a, float* b) const;
   bool is_right(const float* result) const { return checksum(result) == expected_.at(round_); }
+  std::uint32_t sum_of_bits() const;  // of both inputs, modulo 2^32
 
  private:
   static constexpr int period = 3;

@@ -13,6 +13,8 @@ struct Type {
   enum class Move {
     none,      // the kernel works on the host's buffers
     advise,    // the same, with advice given once
+    fault,     // the same, with pauses, so that the driver never stops migrating them
+    never,     // the same, with the advice to leave them on the host
     prefetch,  // both ways
     copy,      // to and from buffers on the device
   };
@@ -23,7 +25,7 @@ struct Type {
   bool async = false;  // the host waits once, not after each step
 };
 
-inline constexpr std::array<Type, 11> types = {{
+inline constexpr std::array<Type, 13> types = {{
     {"managed_hints", Type::Host::managed, Type::Move::prefetch},
     {"managed_hints_async", Type::Host::managed, Type::Move::prefetch, true},
     {"managed", Type::Host::managed, Type::Move::none},
@@ -35,6 +37,8 @@ inline constexpr std::array<Type, 11> types = {{
     {"managed_advise", Type::Host::managed, Type::Move::advise},
     {"registered", Type::Host::registered, Type::Move::copy},
     {"system", Type::Host::pageable, Type::Move::none},
+    {"managed_migrating", Type::Host::managed, Type::Move::fault},
+    {"managed_unmoved", Type::Host::managed, Type::Move::never},
 }};
 
 struct Case {

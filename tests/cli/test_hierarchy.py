@@ -78,7 +78,7 @@ def test_without_a_meter_a_suite_skips_and_a_request_is_refused(bench, on_gpu, t
 def test_a_trace_is_enough_to_redo_the_sum(bench, meter, tmp_path):
     (row,) = bench.verified(f"Energy l1 zeros {meter} --energy-trace={tmp_path}/new")
     assert row["idle_watts"] > 0
-    assert len(list((tmp_path / "new").iterdir())) == 3
+    assert len(list((tmp_path / "new").iterdir())) == 4
     (path,) = (tmp_path / "new").glob("*all_loads.csv")
     lines = [line for line in csv.DictReader(path.open()) if line["in_window"] == "1"]
 

@@ -31,6 +31,16 @@ def test_native_round_trips(bench):
         phases = ("host", "to_device", "launch", "to_host", "sync")
         total = sum(row.get(f"{name}_seconds", 0) for name in phases)
         assert total == pytest.approx(row["overall_seconds"])
+        size = int(row["name"].split("/")[2].removeprefix("size:"))
+        there, back = (row[f"to_{side}_bytes_per_second"] for side in ("device", "host"))
+        assert 2 * size / there + size / back == pytest.approx(row["movement_seconds"])
+
+
+def test_native_managed_types_migrate_as_their_names_say(bench):
+    line = "MemoryType type=managed_migrating,managed_unmoved size=4KiB --benchmark_min_time=100x"
+    migrating, unmoved = bench.verified(line)
+    assert migrating["migrated_fraction"] == 1
+    assert unmoved["migrated_fraction"] < 0.1
 
 
 def test_native_copies(bench):

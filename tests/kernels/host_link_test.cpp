@@ -47,7 +47,7 @@ TEST(HostLink, NativeCasesUseTheGpuBesideACpuBackend) {
 TEST(HostLink, WhatTheCardLacksIsNamed) {
   EXPECT_THAT(obstacle({"Transfer", "peer"}, gpu_machine()), HasSubstr("no other GPU"));
   EXPECT_THAT(obstacle({"MemoryType", "system"}, gpu_machine()), HasSubstr("pageable"));
-  EXPECT_EQ(plan({"MemoryType"}, gpu_machine()).size(), 11 * 7);
+  EXPECT_EQ(plan({"MemoryType"}, gpu_machine()).size(), 13 * 7);
   EXPECT_EQ(testing::number_of(plan({"MemoryType", "workload=add"}, gpu_machine()).back(), "size"),
             gib);
 }

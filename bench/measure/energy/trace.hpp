@@ -28,7 +28,6 @@ struct Window : Power {
   std::size_t last = 0;
   bool steady = false;
   std::optional<double> sampled_watts;  // the instant power, integrated
-  std::optional<double> celsius;
   std::optional<double> clock_hz;
   std::optional<std::uint64_t> throttle_reasons;
 };

@@ -75,19 +75,37 @@ class EnergyProbeTest : public ::testing::Test {
   }
 
   Reader all{4e9};
-  energy::ByteCost with_half{std::make_unique<Reader>(4e9), std::make_unique<Reader>(2e9)};
+  energy::ByteCost with_half{std::make_unique<Reader>(4e9), std::make_unique<Reader>(2e9),
+                             std::make_unique<Reader>(0)};
   std::vector<std::string> saved;
 };
 
 TEST_F(EnergyProbeTest, CostsAreAboveIdleAndAtTheMargin) {
-  const Counters counters =
-      measure({constant(500, 1e-3), constant(400, 0.8e-3), constant(100)}, with_half);
+  const Counters counters = measure(
+      {constant(500, 1e-3), constant(400, 0.8e-3), constant(150, 1e-3), constant(100)}, with_half);
   EXPECT_NEAR(counters.at("joules"), 500 * 8e-3, 1e-6);
   EXPECT_NEAR(counters.at("pj_per_byte"), 100, 1e-6);
-  EXPECT_NEAR(counters.at("marginal_pj_per_byte"), (0.4 - 0.24) / 2e9 * 1e12, 1e-6);
+  EXPECT_NEAR(counters.at("marginal_pj_per_byte"), (0.5 - 0.32 - 0.03) / 2e9 * 1e12, 1e-6);
   EXPECT_EQ(counters.at("unsteady"), 0);
   EXPECT_EQ(counters.at("meters_disagree"), 0);
-  EXPECT_THAT(saved, ElementsAre("all_loads", "half_loads", "idle"));
+  EXPECT_THAT(saved, ElementsAre("all_loads", "half_loads", "waiting", "idle"));
+}
+
+// 50 W for having a kernel at all, and 80 pJ a byte. Half of the loads take half of the time.
+TEST_F(EnergyProbeTest, TheMarginLeavesOutWhatGrowsWithTime) {
+  const Counters counters = measure(
+      {constant(470, 1e-3), constant(470, 0.5e-3), constant(150, 1e-3), constant(100)}, with_half);
+  EXPECT_NEAR(counters.at("pj_per_byte"), 92.5, 1e-6);
+  EXPECT_NEAR(counters.at("marginal_pj_per_byte"), 80, 1e-6);
+  EXPECT_NEAR(counters.at("pj_per_byte_uncertainty"), 0, 1e-6);
+}
+
+TEST_F(EnergyProbeTest, AChipThatWasCoolerWhenIdleWidensTheUncertainty) {
+  Trace warm = constant(500, 1e-3);
+  for (Reading& reading : warm.readings) reading.celsius = 56;
+  const Counters counters = measure({warm, warm, constant(150, 1e-3), constant(100)}, with_half);
+  EXPECT_NEAR(counters.at("idle_celsius"), 40, 1e-6);
+  EXPECT_NEAR(counters.at("pj_per_byte_uncertainty"), 8 * 1e-3 / 4e9 * 1e12, 1e-6);
 }
 
 TEST_F(EnergyProbeTest, RetriesUntilSteady) {
@@ -109,7 +127,8 @@ TEST_F(EnergyProbeTest, FlagsMetersThatDisagree) {
 }
 
 TEST_F(EnergyProbeTest, PowerBelowIdleGivesNoCost) {
-  EXPECT_FALSE(measure({constant(90, 1e-3), constant(90, 1e-3), constant(100)}, with_half)
+  EXPECT_FALSE(measure({constant(90, 1e-3), constant(90, 1e-3), constant(90, 1e-3), constant(100)},
+                       with_half)
                    .contains("pj_per_byte"));
 }
 

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..results import Case, Run
 
 COLUMNS = ("seconds", "joules", "watts", "in_window")
-KERNELS = ("all_loads", "half_loads", "case", "idle")
+KERNELS = ("all_loads", "half_loads", "waiting", "case", "idle")
 
 
 @dataclass(frozen=True)
