@@ -229,9 +229,10 @@ int run_leader(const World& world, Leader& leader, const Options& options,
 
   const Results& results = report.results();
   Findings findings;
-  const GpuHealth health = backend->sensors().nvml().health();
-  Json more_context = describe_health(health, loaded_link(results));
-  const std::vector<Verdict> verdicts = judge_parts(results, health);
+  const std::vector<GpuState> gpus =
+      gpu_states(results, [&](const Device& gpu) { return backend->sensors().nvml(gpu).health(); });
+  Json more_context = describe_health(gpus);
+  const std::vector<Verdict> verdicts = judge_parts(results, gpus);
   if (options.accept) more_context["verdict"] = describe_verdicts(verdicts);
   if (baseline) {
     findings = baseline->check(results, *leader.rank_list());

@@ -87,10 +87,10 @@ memstrata_family(
 memstrata_family(vector_add::family KOKKOS vector_add.cpp)
 memstrata_family(stream::family IN stream OUTLINE outline.cpp HOST family.cpp
                  BOTH_FORMS plain.cpp tuned.cpp workload.cpp KOKKOS_KERNELS kokkos_kernels.cpp)
-memstrata_family(bandwidth::family IN bandwidth HOST family.cpp plan.cpp
+memstrata_family(bandwidth::family IN bandwidth HOST family.cpp plan.cpp KOKKOS waiting.cpp
                  BOTH_FORMS kernel.cpp workload.cpp)
 memstrata_family(latency::family IN latency HOST family.cpp BOTH_FORMS chase.cpp
-                 CPU_FORM loaded.cpp)
+                 CPU_FORM loaded_cpu.cpp KOKKOS loaded_gpu.cpp)
 memstrata_family(random_access::family KOKKOS random_access.cpp)
 memstrata_family(flops::family KOKKOS flops.cpp)
 memstrata_family(energy::family HOST energy.cpp)
@@ -99,10 +99,14 @@ memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp
 memstrata_family(transfer::family IN transfer HOST family.cpp CUDA engines.cu lane.cu workload.cu)
 memstrata_family(buffer_alloc::family IN buffer_alloc HOST family.cpp workload.cpp
                  CUDA cuda_apis.cu KOKKOS kokkos_api.cpp)
-# The sources of these four are in allocator/.
+# The sources of these are in allocator/.
 memstrata_family(alloc::alloc_family)
 memstrata_family(alloc::churn_family)
 memstrata_family(alloc::fill_family)
+memstrata_family(alloc::drift_family)
+memstrata_family(alloc::write_family)
+memstrata_family(alloc::work_family)
+memstrata_family(alloc::graph_family)
 memstrata_family(alloc::service::family)
 memstrata_family(
   pattern::family IN pattern

@@ -32,8 +32,7 @@ CaseRunner::CaseRunner(const Options& options, const Backend& backend, std::stri
     : options_(options),
       backend_(backend),
       trace_suffix_(std::move(trace_suffix)),
-      machine_(backend.machine()),
-      sense_gpu_(sense_gpu(backend.sensors().nvml())) {
+      machine_(backend.machine()) {
   prepare_trace_folder(options.energy);
   if (options.flush_cache) flush_cache_ = make_cache_flusher(machine_.device);
 }
@@ -52,10 +51,12 @@ void CaseRunner::attempt(const Step& step) {
   }
 }
 
-DeviceAccess CaseRunner::access_for(const Plan& plan) const {
+DeviceAccess CaseRunner::access_for(const Plan& plan) {
   const Device device = plan.device.value_or(plan.target(machine_).device);
   void (*wait)() = plan.native ? fence_native : device.is_gpu ? fence : fence_host;
-  return {device, wait, flush_cache_, device.is_gpu ? Sense(std::ref(sense_gpu_)) : sense_cpu,
+  Sense& sense = gpu_senses_[device.uuid];
+  if (device.is_gpu && !sense) sense = sense_gpu(backend_.sensors().nvml(device));
+  return {device, wait, flush_cache_, device.is_gpu ? Sense(std::ref(sense)) : sense_cpu,
           device.is_gpu && !plan.native ? launch_nothing : nullptr};
 }
 

@@ -34,14 +34,14 @@ class CaseRunner {
   template <class Step>
   void attempt(const Step& step);
   void create_workload();
-  DeviceAccess access_for(const Plan& plan) const;
+  DeviceAccess access_for(const Plan& plan);
 
   const Options& options_;
   const Backend& backend_;
   std::string trace_suffix_;
   Machine machine_;
   std::function<void()> flush_cache_;
-  Sense sense_gpu_;
+  std::map<std::string, Sense> gpu_senses_;  // by UUID
 
   std::map<std::string, History> histories_;
   Case case_;

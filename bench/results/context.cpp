@@ -157,12 +157,18 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   return context;
 }
 
-Json describe_health(const GpuHealth& health, const std::optional<Link>& loaded) {
+Json describe_health(const std::vector<GpuState>& gpus) {
   Json context = Json::object();
-  add_health(context, health);
-  if (loaded) {
-    context["gpu_link_generation"] = loaded->generation;
-    context["gpu_link_width"] = loaded->width;
+  for (const GpuState& state : gpus) {
+    Json& facts = &state == gpus.data()
+                      ? context
+                      : context["other_gpus"].emplace_back(Json{{"gpu", state.gpu.ordinal},
+                                                                {"gpu_name", state.gpu.name},
+                                                                {"gpu_uuid", state.gpu.uuid}});
+    add_health(facts, state.health);
+    if (!state.loaded_link) continue;
+    facts["gpu_link_generation"] = state.loaded_link->generation;
+    facts["gpu_link_width"] = state.loaded_link->width;
   }
   return context;
 }

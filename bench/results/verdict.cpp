@@ -115,10 +115,11 @@ void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
   }
 }
 
-void judge_health(std::vector<Verdict>& verdicts, const GpuHealth& health,
-                  const std::optional<Link>& loaded) {
-  const auto memory = [&verdicts](Word word, const std::string& reason) {
-    verdicts.push_back({Evidence::gpu_memory, word, {reason}});
+void judge_health(std::vector<Verdict>& verdicts, const Machine& machine, const GpuState& state) {
+  const GpuHealth& health = state.health;
+  const std::optional<Link>& loaded = state.loaded_link;
+  const auto memory = [&](Word word, const std::string& reason) {
+    verdicts.push_back({Evidence::gpu_memory(machine, state.gpu), word, {reason}});
   };
   if (health.uncorrected_errors == 0U) memory(Word::sound, "no uncorrected error");
   if (const auto errors = health.uncorrected_errors.value_or(0); errors > 0) {
@@ -128,20 +129,24 @@ void judge_health(std::vector<Verdict>& verdicts, const GpuHealth& health,
   if (health.remap_pending == true) memory(Word::suspect, "a bad row waits for a reset of the GPU");
   if (!loaded || !health.best_link) return;
   verdicts.push_back(
-      {Evidence::gpu_link,
+      {Evidence::gpu_link(machine, state.gpu),
        loaded->is_below(*health.best_link) ? Word::suspect : Word::sound,
        {fmt::format("under load PCIe {} x{}, of {} x{}", loaded->generation, loaded->width,
                     health.best_link->generation, health.best_link->width)}});
 }
 
-}  // namespace
+bool runs_on(const Case& one, const Device& gpu) {
+  const std::optional<Device>& device = one.plan.device;
+  return device && device->is_gpu && device->ordinal == gpu.ordinal;
+}
 
-std::optional<Link> loaded_link(const Results& results) {
+std::optional<Link> loaded_link(const Results& results, const Device& gpu) {
   std::optional<Link> best;
   for (const std::vector<Row>& rows : results.rows) {
     for (const Row& row : rows) {
       // Under MPI the counters are medians over several GPUs.
       if (!row.statistic.empty() || row.spread || !row.counters.contains("link_width")) continue;
+      if (!runs_on(*row.source, gpu)) continue;
       const Link link{static_cast<unsigned>(row.counters.at("link_generation")),
                       static_cast<unsigned>(row.counters.at("link_width"))};
       if (!best || best->is_below(link)) best = link;
@@ -150,13 +155,28 @@ std::optional<Link> loaded_link(const Results& results) {
   return best;
 }
 
-std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health) {
-  std::vector<Verdict> all;
-  judge_health(all, health, loaded_link(results));
-  judge_cases(all, results);
-  if (results.machine.gpus > 1) {
-    all.push_back({"the other GPUs", Word::not_measured, {"run once for each, with --device"}});
+}  // namespace
+
+std::vector<GpuState> gpu_states(const Results& results,
+                                 const std::function<GpuHealth(const Device&)>& health_of) {
+  std::vector<GpuState> states;
+  const auto add = [&](const Device& gpu) {
+    states.push_back({gpu, health_of(gpu), loaded_link(results, gpu)});
+  };
+  const Device own = results.machine.native().device;
+  if (own.is_gpu) add(own);
+  for (const Device& other : results.machine.other_gpus) {
+    if (std::ranges::any_of(results.cases, [&](const Case& one) { return runs_on(one, other); })) {
+      add(other);
+    }
   }
+  return states;
+}
+
+std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuState>& gpus) {
+  std::vector<Verdict> all;
+  for (const GpuState& gpu : gpus) judge_health(all, results.machine, gpu);
+  judge_cases(all, results);
   std::ranges::stable_sort(all, std::greater(), &Verdict::word);
   std::vector<Verdict> parts;
   for (const Verdict& verdict : all) {

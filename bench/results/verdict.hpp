@@ -20,11 +20,12 @@ struct Verdict {
   std::vector<std::string> reasons;  // the first gave the word
 };
 
-// The best state of the GPU's link in the cases that loaded it.
-std::optional<Link> loaded_link(const Results& results);
+// Of the machine's own GPU, if any, and then of the others on which a case ran.
+std::vector<GpuState> gpu_states(const Results& results,
+                                 const std::function<GpuHealth(const Device&)>& health_of);
 
-// One for each part, the worst first. Without --suite=accept there are only the GPU's own.
-std::vector<Verdict> judge_parts(const Results& results, const GpuHealth& health);
+// One for each part, the worst first. Without --suite=accept there are only the GPUs' own.
+std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuState>& gpus);
 
 Json describe_verdicts(const std::vector<Verdict>& verdicts);
 

@@ -52,20 +52,13 @@ std::optional<int> numa_node(const cudaDeviceProp& card) {
   return {};
 }
 
-}  // namespace
-
-int device_count() {
-  int count = 0;
-  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
-  cudaGetLastError();
-  return 0;
-}
-
-void select_device(int ordinal) { check(cudaSetDevice(ordinal), "to select the device"); }
-
-Device describe_device() {
+int current_device() {
   int ordinal = 0;
   check(cudaGetDevice(&ordinal), "to name the current device");
+  return ordinal;
+}
+
+Device describe(int ordinal) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "to describe the device");
   // CUDA 13 has the clocks as attributes only.
@@ -80,9 +73,9 @@ Device describe_device() {
   device.name = properties.name;
   device.uuid = uuid_text(properties.uuid);
   device.is_gpu = true;
+  device.ordinal = ordinal;
   device.units = properties.multiProcessorCount;
   device.memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem);
-  device.free_bytes = free_bytes();
   // CUDA does not tell the size of L1. Shared memory can take nearly all of it, so gives a bound.
   device.caches = {
       {1, static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor), device.units},
@@ -108,6 +101,49 @@ Device describe_device() {
   add_nvidia_throughput(device, 10 * properties.major + properties.minor, ratio);
   return device;
 }
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+void select_device(int ordinal) { check(cudaSetDevice(ordinal), "to select the device"); }
+
+Device describe_device() {
+  Device device = describe(current_device());
+  device.free_bytes = free_bytes();
+  return device;
+}
+
+std::vector<Device> describe_other_devices() {
+  std::vector<Device> others;
+  for (int ordinal = 0; ordinal < device_count(); ++ordinal) {
+    if (ordinal != current_device()) others.push_back(describe(ordinal));
+  }
+  return others;
+}
+
+std::shared_ptr<void> open_device(int ordinal) {
+  const int own = current_device();
+  const OnDevice there(ordinal);
+  return {nullptr, [own, ordinal](void*) {
+            if (cudaSetDevice(ordinal) == cudaSuccess) cudaDeviceReset();
+            cudaSetDevice(own);
+          }};
+}
+
+// This starts a context there, so it is what finds that another process holds the GPU.
+OnDevice::OnDevice(int ordinal) : previous_(current_device()) {
+  const cudaError_t status = cudaSetDevice(ordinal);
+  if (status != cudaSuccess) cudaSetDevice(previous_);
+  check(status, "to use the other GPU");
+}
+
+OnDevice::~OnDevice() { cudaSetDevice(previous_); }
 
 std::int64_t free_bytes() {
   std::size_t free = 0;

@@ -24,6 +24,25 @@ void select_device(int ordinal);
 Device describe_device();
 std::int64_t free_bytes();
 
+// It starts no context on them.
+std::vector<Device> describe_other_devices();
+
+// Starts this process's context on another GPU, and ends it with the result, since in
+// exclusive-process mode it would keep other processes out. The current device stays.
+[[nodiscard]] std::shared_ptr<void> open_device(int ordinal);
+
+// Makes a device the current one while it lives.
+class OnDevice {
+ public:
+  explicit OnDevice(int ordinal);
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice();
+
+ private:
+  int previous_;
+};
+
 // Throws if an earlier launch failed.
 void check_launches();
 

@@ -32,7 +32,7 @@ struct Plan {
   bool native = false;           // it is CUDA code, which runs on Machine::native()
   bool measures_energy = false;  // even without --energy
   std::function<std::unique_ptr<Workload>()> create;
-  // In place of the machine's own: some of the host's CPUs, or the GPU with another NUMA node.
+  // In place of the machine's own: some of the host's CPUs, another GPU, or another NUMA node.
   std::optional<Device> device;
 
   // With the device whose memory and meter the case uses.
@@ -85,8 +85,14 @@ enum class Suite { quick, standard, full, health };
 
 // What a case of --suite=accept says about a part of the node.
 struct Evidence {
-  static constexpr const char* gpu_memory = "the GPU's memory";
-  static constexpr const char* gpu_link = "the GPU's link to the host";
+  static std::string gpu_memory(const Machine& machine, const Device& gpu) {
+    if (machine.other_gpus.empty()) return "the GPU's memory";
+    return "the memory of GPU " + std::to_string(gpu.ordinal);
+  }
+  static std::string gpu_link(const Machine& machine, const Device& gpu) {
+    if (machine.other_gpus.empty()) return "the GPU's link to the host";
+    return "the link of GPU " + std::to_string(gpu.ordinal) + " to the host";
+  }
 
   std::string part;
   std::string test;        // parts that are given one test should be alike

@@ -37,6 +37,7 @@ struct Power {
   double watts = 0;
   double uncertainty = 0;  // the standard error of `watts`
   double pass_seconds = 0;
+  std::optional<double> celsius;
 };
 
 // One case, with its buffers allocated, its inputs filled and its outputs poisoned.

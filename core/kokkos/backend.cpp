@@ -138,7 +138,7 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   machine_.backend = backend_name();
   machine_.host_backend = lower_case(HostExec::name());
   machine_.host_threads = HostExec().concurrency();
-  machine_.gpus = cuda_gpus();
+  if constexpr (has_native_cuda) machine_.other_gpus = cuda::describe_other_devices();
   machine_.threads = Exec().concurrency();
   machine_.max_team_size = max_team_size();
   machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/base/portable.hpp"
+#include "core/base/stopwatch.hpp"
 
 // Instructions that only CUDA has, each with what stands in for it elsewhere. A stand-in
 // goes through the caches, so a case that depends on a bypass asks Device::bypasses_l1 first.
@@ -22,6 +23,16 @@ MEMSTRATA_PORTABLE std::int64_t cycle_count() {
   return clock64();
 #else
   return 0;
+#endif
+}
+
+// Lets about a microsecond pass, in which the thread does as little as it can.
+MEMSTRATA_PORTABLE void nap() {
+#ifdef __CUDA_ARCH__
+  __nanosleep(1000);
+#elif !defined(__HIP_DEVICE_COMPILE__) && !defined(__SYCL_DEVICE_ONLY__)
+  for (const Stopwatch stopwatch; stopwatch.seconds() < 1e-6;) {
+  }
 #endif
 }
 

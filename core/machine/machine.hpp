@@ -44,6 +44,7 @@ struct Device {
   int double_lanes = 0;
   std::optional<std::string> no_energy_meter;  // why its energy cannot be read
   // Of a CUDA GPU.
+  int ordinal = 0;  // among those that this process sees
   bool concurrent_managed_access = false;
   bool pageable_access = false;
   bool has_memory_pools = false;
@@ -87,8 +88,8 @@ struct Machine {
   std::string host_backend;  // what runs Kokkos kernels on the host; `backend` if that is a CPU's
   int host_threads = 1;
   std::shared_ptr<const Topology> topology;
-  int gpus = 0;                               // that CUDA shows to this process
-  std::optional<Device> gpu;                  // where native CUDA code runs
+  std::optional<Device> gpu;       // where native CUDA code runs
+  std::vector<Device> other_gpus;  // that CUDA shows to this process; their free bytes are unknown
   std::optional<std::string> driver_version;  // NVIDIA's
   std::string no_gpu = "no NVIDIA GPU is visible";
 

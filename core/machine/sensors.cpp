@@ -5,21 +5,26 @@
 #include "core/machine/powercap.hpp"
 
 namespace memstrata {
+namespace {
+
+EnergyMeter open_meter(const std::function<EnergyMeter()>& make) {
+  try {
+    return make();
+  } catch (const std::runtime_error& error) {
+    return {.missing = std::string("no energy meter: ") + error.what()};
+  }
+}
+
+}  // namespace
+
+Sensors::Gpu::Gpu(const std::string& uuid)
+    : nvml(uuid), meter(open_meter([this] {
+        nvml.reading();
+        return EnergyMeter{[this] { return nvml.reading(); }, nvml.coverage()};
+      })) {}
 
 Sensors::Sensors(const Machine& machine, const std::string& powercap_folder)
-    : nvml_(machine.native().device.uuid) {
-  const auto open = [](EnergyMeter& meter, const auto& make) {
-    try {
-      meter = make();
-    } catch (const std::runtime_error& error) {
-      meter.missing = std::string("no energy meter: ") + error.what();
-    }
-  };
-  open(gpu_, [this] {
-    nvml_.reading();
-    return EnergyMeter{[this] { return nvml_.reading(); }, nvml_.coverage()};
-  });
-  open(cpus_, [&] { return open_powercap(powercap_folder); });
-}
+    : own_uuid_(machine.native().device.uuid),
+      cpus_(open_meter([&] { return open_powercap(powercap_folder); })) {}
 
 }  // namespace memstrata

@@ -36,6 +36,11 @@ std::uint64_t sum_block(const std::uint64_t* block);
 std::unique_ptr<Workload> create_loaded(const Case& chase, const Load& load,
                                         ReadBlock read = sum_block);
 
+// On a GPU, of which each of the `units` multiprocessors gets a team, and the first follows the
+// ring. For tests, the readers can miss their words by `offset`.
+std::unique_ptr<Workload> create_loaded_gpu(const Case& chase, const Load& load, int units,
+                                            int team_size, int offset = 0);
+
 // In each form; see core/kokkos/form.hpp.
 inline namespace for_cpu {
 std::unique_ptr<Workload> create_workload(const Case& chase);

@@ -19,7 +19,7 @@ constexpr Axis working_set = hierarchy::size_up_to(tib);
 constexpr Axis load{
     .name = "load",
     .meaning =
-        "the host's other threads read DRAM meanwhile, at this percentage of their full rate",
+        "the device's other threads read DRAM meanwhile, at this percentage of their full rate",
     .min = 0,
     .max = 100,
     .default_rule = "none"};
@@ -30,13 +30,19 @@ std::vector<Value> default_levels(const Point& point, const Setup& setup) {
 }
 
 node::Place locate(Point& point, const Machine& machine) {
-  return node::locate(point, machine,
-                      point.has(load) ? node::Threads::one_a_core : node::Threads::one);
+  const bool loads_host = point.has(load) && node::is_on_host(point, machine);
+  return node::locate(point, machine, loads_host ? node::Threads::one_a_core : node::Threads::one);
 }
 
 Problem obstacle(const Point& point, const Machine& machine) {
   const Device& device = machine.device;
-  if (point.has(load) && machine.threads < 2) {
+  if (point.has(load) && device.is_gpu) {
+    if (!device.bypasses_l1) return "a GPU's load is paced by CUDA's clock; give space=host";
+    if (!point.is(level["dram"]) && !point.is(level["any"])) {
+      return "on a GPU, load goes with level=dram or a size";
+    }
+  }
+  if (point.has(load) && (device.is_gpu ? device.units : machine.threads) < 2) {
     return "load takes two threads or more, since one follows the ring";
   }
   if (!point.has(load) && point.has(node::axis::threads) && point.number(node::axis::threads) > 1) {
@@ -81,6 +87,11 @@ Plan plan(Point& point, const Setup& setup) {
     const Load reads{streaming_array_bytes(device, 2), point.number<double>(load) / 100};
     plan.footprint.device += reads.bytes;
     plan.create = [chase, reads] { return create_loaded(chase, reads); };
+    if (device.is_gpu) {
+      plan.create = [chase, reads, units = device.units, team = place.machine.max_team_size] {
+        return create_loaded_gpu(chase, reads, units, team);
+      };
+    }
   }
   return place.complete(plan);
 }
@@ -101,9 +112,10 @@ std::vector<Check> checks(const Machine& machine) {
   checks.of_gpu_memory(dram, "DRAM latency");
   checks.of_memory(dram, "DRAM latency", 0.1);
   checks.of_paths(dram, "DRAM latency");
-  if (machine.host_threads > 1) {
-    for (const int percent : {25, 50, 75, 90, 100})
-      checks.at_home({level["dram"], {load, percent}});
+  for (const int percent : {25, 50, 75, 90, 100}) {
+    const Point loaded{level["dram"], {load, percent}};
+    if (machine.device.bypasses_l1) checks.on_gpu(loaded);
+    if (machine.host_threads > 1) checks.at_home(loaded);
   }
   return checks.take();
 }

@@ -16,9 +16,9 @@ std::string part_of(const NumaNode& node, const char* what) {
 
 Checks::Checks(const Machine& machine, Threads threads)
     : nodes_(machine.topology->nodes(machine.binding)),
-      has_gpu_(machine.device.is_gpu),
       is_threaded_(threads != Threads::one),
       threads_(machine.host_threads) {
+  if (machine.device.is_gpu) gpu_memory_ = Evidence::gpu_memory(machine, machine.device);
   std::vector<int> cores;
   for (const NumaNode& node : nodes_) {
     if (node.usable_cores > 0) cores.push_back(node.usable_cores);
@@ -38,7 +38,7 @@ Point Checks::on(const NumaNode& node, Point point) const {
 }
 
 void Checks::of_gpu_memory(const Point& point, const std::string& test) {
-  if (has_gpu_) checks_.push_back({point, Evidence{Evidence::gpu_memory, "GPU " + test}});
+  if (gpu_memory_) checks_.push_back({point, Evidence{*gpu_memory_, "GPU " + test}});
 }
 
 void Checks::of_cores(const Point& point, const std::string& test) {

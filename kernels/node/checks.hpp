@@ -23,7 +23,8 @@ class Checks {
   // directions between a pair need be alike.
   void of_paths(const Point& point, const std::string& test);
 
-  // On the first node, and for information only.
+  // For information only: on the GPU, or on the first node.
+  void on_gpu(const Point& point) { checks_.push_back({point}); }
   void at_home(Point point);
   void for_each_count_of_threads(Point point);
 
@@ -36,7 +37,7 @@ class Checks {
   Point on(const NumaNode& node, Point point) const;
 
   std::vector<NumaNode> nodes_;
-  bool has_gpu_;
+  std::optional<std::string> gpu_memory_;
   bool is_threaded_;
   int threads_;
   Problem unlike_;  // why the nodes cannot be compared

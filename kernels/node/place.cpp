@@ -64,6 +64,10 @@ std::optional<double> peak_of(const NumaNode& node, const Nodes& nodes, const De
   return *host.peak_bytes_per_second / static_cast<double>(shares);
 }
 
+bool is_placed(const Point& point) {
+  return point.has(axis::threads) || point.has(axis::cpu_node) || point.has(axis::memory_node);
+}
+
 Problem bind(Place& place, Point& point, Threads threads) {
   Machine& machine = place.machine;
   const Nodes nodes = machine.topology->nodes(machine.binding);
@@ -155,12 +159,15 @@ Problem memory_node_obstacle(const Point& point, const Machine& machine) {
                        has_memory, "memory");
 }
 
+bool is_on_host(const Point& point, const Machine& machine) {
+  return !machine.device.is_gpu || point.is(axis::space["host"]) || is_placed(point);
+}
+
 Place locate(Point& point, const Machine& machine, Threads threads) {
   Place place{machine};
-  const bool bound = threads == Threads::one_a_core || point.has(axis::threads) ||
-                     point.has(axis::cpu_node) || point.has(axis::memory_node);
+  const bool bound = threads == Threads::one_a_core || is_placed(point);
   if (bound && machine.device.is_gpu && point.is(axis::space["device"])) {
-    place.obstacle = "only the host's threads can be placed or loaded; give space=host";
+    place.obstacle = "only the host's threads can be placed; give space=host";
     return place;
   }
   const bool beside_gpu = machine.device.is_gpu && (bound || point.is(axis::space["host"]));

@@ -46,6 +46,9 @@ enum class Threads {
   one,
 };
 
+// Whether the point runs on the host's CPUs.
+bool is_on_host(const Point& point, const Machine& machine);
+
 // Also gives the point the values that follow from those that it has.
 Place locate(Point& point, const Machine& machine, Threads threads = Threads::all);
 

@@ -19,6 +19,7 @@ struct Case {
   Device device;
   std::uint64_t seed = 0;
   std::optional<int> memory_node;  // where the host's buffer must lie
+  int home_gpu = 0;                // whose context the program keeps; `device` may be another
 
   // Whether the driver would move the host's pages to the GPU, after which no copy crosses the
   // link. With HMM or on GH200, pageable memory that a kernel touches moves like managed memory.

@@ -37,7 +37,19 @@ constexpr Axis peer{.name = "peer",
                     .min = 0,
                     .max = 1023,
                     .default_rule = "the next that this GPU can address"};
+constexpr Axis gpu{.name = "gpu",
+                   .meaning = "the GPU that copies, among those visible",
+                   .min = 0,
+                   .max = 1023,
+                   .default_rule = "that of --device"};
 }  // namespace axis
+
+std::vector<Device> all_gpus(const Machine& machine) {
+  std::vector<Device> gpus = machine.other_gpus;
+  if (machine.gpu) gpus.push_back(*machine.gpu);
+  std::ranges::sort(gpus, {}, &Device::ordinal);
+  return gpus;
+}
 
 // Those that go with the memory.
 std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
@@ -69,19 +81,36 @@ std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
   return points;
 }
 
+// GPUs of one model are compared with each other, each on the way to its nearest node.
 std::vector<Check> checks(const Machine& machine) {
   std::vector<Check> checks;
-  if (!machine.gpu) return checks;
-  const Setting large(axis::size, 256 * mib);
-  for (const NumaNode& host : machine.topology->nodes(machine.binding)) {
-    if (!host.has_memory) continue;
-    for (const AxisWord way : {axis::direction["h2d"], axis::direction["d2h"]}) {
-      checks.push_back(
-          {{way, large, {axis::memory_node, host.number}},
-           Evidence{Evidence::gpu_link, fmt::format("{} with node {}", way.word, host.number)}});
+  std::vector<NumaNode> hosts = machine.topology->nodes(machine.binding);
+  std::erase_if(hosts, [](const NumaNode& host) { return !host.has_memory; });
+  for (const Device& gpu : all_gpus(machine)) {
+    const auto add = [&](Point point, std::optional<Evidence> evidence) {
+      point.set_default({axis::size, 256 * mib});
+      if (!machine.other_gpus.empty()) point.set({axis::gpu, gpu.ordinal});
+      checks.push_back({point, std::move(evidence)});
+    };
+    add({axis::direction["d2d"], {axis::size, gib}},
+        Evidence{Evidence::gpu_memory(machine, gpu), "a copy within the " + gpu.name});
+    for (const NumaNode& host : hosts) {
+      for (const AxisWord way : {axis::direction["h2d"], axis::direction["d2h"]}) {
+        const bool nearest = hosts.size() == 1 || gpu.numa_node == host.number;
+        const std::string test =
+            nearest ? fmt::format("{} of the {} with its nearest node", way.word, gpu.name)
+                    : fmt::format("{} of GPU {} with node {}", way.word, gpu.ordinal, host.number);
+        add({way, {axis::memory_node, host.number}},
+            Evidence{Evidence::gpu_link(machine, gpu), test});
+      }
+    }
+    for (const int other : gpu.peers) {
+      const auto [first, second] = std::minmax(gpu.ordinal, other);
+      add({{axis::peer, other}},
+          Evidence{fmt::format("the paths from GPU {}", gpu.ordinal),
+                   fmt::format("a copy between GPUs {} and {}", first, second)});
     }
   }
-  for (const int other : machine.gpu->peers) checks.push_back({{large, {axis::peer, other}}});
   return checks;
 }
 
@@ -118,6 +147,17 @@ Plan plan(Point& point, const Setup& setup) {
             point.choice<Memory>(axis::memory),
             setup.machine.native().device,
             setup.seed};
+  copy.home_gpu = copy.device.ordinal;
+  Problem no_gpu;
+  if (point.has(axis::gpu)) {
+    const std::vector<Device> gpus = all_gpus(setup.machine);
+    const auto named = std::ranges::find(gpus, point.number<int>(axis::gpu), &Device::ordinal);
+    if (named != gpus.end()) {
+      copy.device = *named;
+    } else if (!gpus.empty()) {
+      no_gpu = fmt::format("the visible GPUs are 0 to {}", gpus.size() - 1);
+    }
+  }
   if (copy.device.peer && point.has(axis::peer)) copy.device.peer = point.number<int>(axis::peer);
   const Problem no_node = node::memory_node_obstacle(point, setup.machine);
   // With one node there is no choice, and the system need not tell where a page lies.
@@ -127,7 +167,9 @@ Plan plan(Point& point, const Setup& setup) {
   const std::int64_t bytes =
       (direction == Direction::both || direction == Direction::d2d ? 2 : 1) * copy.size;
   const auto in = [&](Memory memory) { return copy.memory == memory ? bytes : 0; };
-  Plan plan{.obstacle = no_node ? no_node : obstacle(copy),
+  Plan plan{.obstacle = no_gpu    ? no_gpu
+                        : no_node ? no_node
+                                  : obstacle(copy),
             .footprint = {bytes, in(Memory::managed), in(Memory::pinned), in(Memory::pageable)},
             .native = true,
             .device = copy.device};
@@ -141,7 +183,7 @@ Family family() {
   return {.name = "Transfer",
           .summary = "Copies over the host link, within the GPU and between GPUs.",
           .axes = {axis::direction.swept_by(directions), axis::size, axis::engine, axis::memory,
-                   axis::memory_node, axis::peer},
+                   axis::memory_node, axis::peer, axis::gpu},
           .columns = {{"h2d_bytes_per_second", "h2d GB/s", 1e-9},
                       {"d2h_bytes_per_second", "d2h GB/s", 1e-9},
                       {"call_seconds", "call and wait", 1, Column::Format::seconds}},

@@ -13,7 +13,7 @@ Lane::Lane(const Case& transfer, Direction direction, Engine engine)
       engine_(std::move(engine)),
       from_(make_end(direction == Direction::h2d ? transfer.memory : Memory::device)),
       to_(direction == Direction::peer
-              ? make_peer_end(transfer.device.peer.value())
+              ? make_peer_end(transfer.device.peer.value(), transfer.home_gpu)
               : make_end(direction == Direction::d2h ? transfer.memory : Memory::device)) {
   write(from_, {random_});
   poison();
@@ -43,19 +43,12 @@ Lane::End Lane::make_end(Memory memory) const {
   return {std::static_pointer_cast<std::uint64_t[]>(words), on_host};
 }
 
-Lane::End Lane::make_peer_end(int peer) const {
-  int own = 0;
-  cuda::check(cudaGetDevice(&own), "to name the current device");
-  const cuda::Buffer come_back(nullptr, [own](void*) { cudaSetDevice(own); });
-  // This starts a context there, so it is what finds that another process holds the GPU.
-  cuda::check(cudaSetDevice(peer), "to use the other GPU");
-  // Ends that context, which in exclusive-process mode would keep other processes out.
-  const cuda::Buffer context(nullptr, [own, peer](void*) {
-    if (cudaSetDevice(peer) == cudaSuccess) cudaDeviceReset();
-    cudaSetDevice(own);
-  });
-  const auto words = make_end(Memory::device).words;
-  cuda::select_device(own);
+Lane::End Lane::make_peer_end(int peer, int home) const {
+  const cuda::Buffer context = peer == home ? nullptr : cuda::open_device(peer);
+  const auto words = [&] {
+    const cuda::OnDevice there(peer);
+    return make_end(Memory::device).words;
+  }();
   cuda::check(cudaDeviceEnablePeerAccess(peer, 0), "to reach the other GPU");
   return {{words.get(),
            [context, owner = words, peer](std::uint64_t*) mutable {

@@ -154,6 +154,42 @@ class TransferWorkload final : public Workload {
   Totals totals_;
 };
 
+// A transfer of another GPU than the program's own, which is the current one only in these calls.
+class OnOtherGpu final : public Workload {
+ public:
+  explicit OnOtherGpu(const Case& transfer)
+      : gpu_(transfer.device.ordinal), context_(cuda::open_device(gpu_)) {
+    const cuda::OnDevice there(gpu_);
+    if (cuda::free_bytes() < 2 * transfer.size) throw Unavailable("that GPU's memory is taken");
+    inner_ = make_workload(transfer, choose_engine(transfer));
+  }
+
+  ~OnOtherGpu() override {
+    cudaSetDevice(gpu_);  // The context's end selects the program's own again.
+    inner_.reset();
+  }
+
+  void reset() override { there(&Workload::reset); }
+  void run() override { run_timed(1); }
+  std::optional<double> run_timed(std::int64_t passes) override {
+    return there(&Workload::run_timed, passes);
+  }
+  Work work() const override { return inner_->work(); }
+  Problem verify() override { return there(&Workload::verify); }
+  Counters counters(const Timing& timing) const override { return inner_->counters(timing); }
+
+ private:
+  template <class Result, class... Arguments>
+  Result there(Result (Workload::*step)(Arguments...), Arguments... arguments) {
+    const cuda::OnDevice current(gpu_);
+    return (*inner_.*step)(arguments...);
+  }
+
+  int gpu_;
+  std::shared_ptr<void> context_;
+  std::unique_ptr<Workload> inner_;
+};
+
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Case& transfer, const Engine& engine) {
@@ -161,6 +197,7 @@ std::unique_ptr<Workload> make_workload(const Case& transfer, const Engine& engi
 }
 
 std::unique_ptr<Workload> create_workload(const Case& transfer) {
+  if (transfer.device.ordinal != transfer.home_gpu) return std::make_unique<OnOtherGpu>(transfer);
   return make_workload(transfer, choose_engine(transfer));
 }
 

@@ -22,5 +22,15 @@ TEST(LoadedLatency, AnIdleReaderOrAWrongBlockFails) {
       passes([](const std::uint64_t* block) { return sum_block(block) - block[7] + block[8]; }));
 }
 
+TEST(LoadedLatency, AGpusReadersThatMissTheirWordsFail) {
+  const Machine machine = testing::this_machine();
+  if (!machine.device.bypasses_l1) GTEST_SKIP() << "needs a CUDA Kokkos";
+  for (const int offset : {0, 1}) {
+    const Case chase{.size = 1 << 21, .seed = 1, .line_bytes = 128};
+    EXPECT_EQ(testing::passes(create_loaded_gpu(chase, {1 << 24, 0.5}, 8, 96, offset)),
+              offset == 0);
+  }
+}
+
 }  // namespace
 }  // namespace memstrata::latency

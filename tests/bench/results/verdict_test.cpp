@@ -26,6 +26,7 @@ class Acceptance {
       : machine_(testing::with_host(base, testing::genoa, threads, binding)),
         cases_(testing::plan({"--suite=accept"}, machine_)) {}
 
+  // `health` is the last GPU's.
   std::vector<Verdict> judge(double noise, const Change& change, const GpuHealth& health = {}) {
     Results results{Json(), machine_, cases_};
     for (const Case& one : cases_) {
@@ -37,7 +38,10 @@ class Acceptance {
       }
       results.rows[one.index] = rows_of(one, outcomes, 0.1);
     }
-    return judge_parts(results, health);
+    const auto health_of = [&](const Device& gpu) {
+      return gpu.ordinal == std::ssize(machine_.other_gpus) ? health : GpuHealth{};
+    };
+    return judge_parts(results, gpu_states(results, health_of));
   }
 
  private:
@@ -141,12 +145,54 @@ TEST(Verdict, AGpuIsJudgedByWhatItSaysOfItself) {
     return parts_that_are(Word::suspect, node.judge(0, with_link, health));
   };
   const Link best{5, 16};
+  const std::string memory = "the GPU's memory";
+  const std::string link = "the GPU's link to the host";
   EXPECT_THAT(suspects(16, {best, 70, 0, false, false}), IsEmpty());
-  EXPECT_THAT(suspects(8, {best}), ElementsAre(Evidence::gpu_link));
-  EXPECT_THAT(suspects(16, {best, 0, 1}), ElementsAre(Evidence::gpu_memory));
-  EXPECT_THAT(suspects(16, {best, 0, 0, true}), ElementsAre(Evidence::gpu_memory));
+  EXPECT_THAT(suspects(8, {best}), ElementsAre(link));
+  EXPECT_THAT(suspects(16, {best, 0, 1}), ElementsAre(memory));
+  EXPECT_THAT(suspects(16, {best, 0, 0, true}), ElementsAre(memory));
   EXPECT_THAT(parts_that_are(Word::not_judged, node.judge(0, no_change)),
-              ElementsAre(Evidence::gpu_memory, Evidence::gpu_link));
+              ElementsAre(memory, link));
+}
+
+Machine with_four_gpus() {
+  Machine machine = testing::gpu_machine();
+  for (int ordinal = 0; ordinal < 4; ++ordinal) {
+    Device gpu = machine.device;
+    gpu.ordinal = ordinal;
+    gpu.numa_node = ordinal / 2;
+    gpu.peer = (ordinal + 1) % 4;
+    gpu.peers = {(ordinal + 1) % 4, (ordinal + 2) % 4, (ordinal + 3) % 4};
+    (ordinal == 0 ? *machine.gpu : machine.other_gpus.emplace_back()) = gpu;
+  }
+  return machine;
+}
+
+TEST(Verdict, OfSeveralGpusTheSlowOrFaultyOneIsNamed) {
+  Acceptance node(with_four_gpus());
+  const auto suspects_with_slow = [&node](const std::string& start, const std::string& end) {
+    return parts_that_are(Word::suspect, node.judge(0.01, [&](const Case& one, Outcome& outcome) {
+      if (!one.name.starts_with("Transfer/direction:" + start) || !one.name.ends_with(end)) return;
+      outcome.counters["bytes_per_second"] *= 0.8;
+    }));
+  };
+  EXPECT_THAT(suspects_with_slow("none", ""), IsEmpty());
+  EXPECT_THAT(suspects_with_slow("d2d", "gpu:2"), ElementsAre("the memory of GPU 2"));
+  EXPECT_THAT(suspects_with_slow("h2d", "gpu:1"), ElementsAre("the link of GPU 1 to the host"));
+  EXPECT_THAT(suspects_with_slow("peer", "peer:0/gpu:3"), ElementsAre("the paths from GPU 3"));
+  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, no_change, {.uncorrected_errors = 1})),
+              ElementsAre("the memory of GPU 3"));
+
+  const auto narrow = [](const Case& one, Outcome& outcome) {
+    if (one.family->name != "Transfer") return;
+    outcome.counters["link_generation"] = 5;
+    outcome.counters["link_width"] = one.name.ends_with("gpu:3") ? 8 : 16;
+  };
+  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, narrow, {Link{5, 16}})),
+              ElementsAre("the link of GPU 3 to the host"));
+  EXPECT_THAT(
+      testing::plan({"Transfer", "d2d", "1", "gpu=4", "--list"}, with_four_gpus()).at(0).obstacle,
+      ::testing::Optional(HasSubstr("0 to 3")));
 }
 
 }  // namespace
