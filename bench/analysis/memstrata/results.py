@@ -117,6 +117,11 @@ class Case:
         return self.family in PLACEABLE and any(axis in self.axes for axis in PLACE_AXES)
 
     @property
+    def loaded(self) -> bool:
+        """Other threads streamed meanwhile, so its latency is not the level's own."""
+        return self.family == "Latency" and "load" in self.axes
+
+    @property
     def credible(self) -> bool:
         """Nothing follows from a figure above the hardware's limit, or within its uncertainty."""
         uncertainty = self.counters.get(f"{self.figure}_uncertainty", 0)
@@ -269,7 +274,7 @@ class Run:
         return [
             case
             for case in self.cases.values()
-            if case.family == family and case.value and not case.placed
+            if case.family == family and case.value and not (case.placed or case.loaded)
             if axes.items() <= case.axes.items()
         ]
 

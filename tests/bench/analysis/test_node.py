@@ -40,6 +40,25 @@ def test_each_plot_has_its_cases(load):
     ]
 
 
+def test_a_gpus_loaded_latency_is_a_curve_and_not_its_dram_latency(load):
+    name = "Latency/level:dram/size:1024"
+    loaded = [
+        case(f"{name}/load:{share}", ns, figure="latency_ns", load_bytes_per_second=3e10 * share)
+        for share, ns in ((50, 460), (100, 1360))
+    ]
+    (run,) = load(result(*loaded, case(name, 340, figure="latency_ns")))
+    assert [one.name for one in run.select("Latency")] == [name]
+    (plot,) = (plot for plot in draw([run], []) if plot.name == "loaded-latency")
+    assert plot.figure.axes[0].lines[0].get_xydata().round().tolist() == [[1500, 460], [3000, 1360]]
+    assert measured_by(run.cases[f"{name}/load:50"], on_gpu=True) is Part.GPU_MEMORY
+
+
+def test_a_copy_within_a_gpu_says_nothing_of_its_link(load):
+    (run,) = load(result(*(case(f"Transfer/direction:{way}", 1) for way in ("d2d", "h2d"))))
+    parts = [measured_by(one, on_gpu=True) for one in run.cases.values()]
+    assert parts == [Part.GPU_MEMORY, Part.LINK]
+
+
 def test_the_hosts_figures_are_not_the_gpus(load):
     (run,) = load(two_sockets())
     assert memory_roofs(run) == {"DRAM": 300e9}

@@ -25,6 +25,8 @@ class Part(Enum):
 
 def measured_by(case: Case, on_gpu: bool) -> Part:
     level = case.axes.get("level")
+    if case.family == "Transfer" and case.axes.get("direction") == "d2d":
+        return Part.GPU_MEMORY
     if case.family in ("Transfer", "MemoryType") or level == "host":
         return Part.LINK
     # A kernel that asks for far more than memory carries is bound by the caches.

@@ -15,6 +15,8 @@ VIEWS = {
         {"mallocs_per_second": "malloc", "frees_per_second": "free", "{}": "both"},
     ),
     "AllocChurn": ("Allocators under churn", {"{}": ""}),
+    "AllocWrite": ("Writing to blocks", {"{}": "heap", "array_bytes_per_second": "one array"}),
+    "AllocWork": ("Generating lists", {"{}": "heap", "array_bytes_per_second": "one array"}),
     "AllocFill": (
         "Share of the heap that can be had",
         {"{}": "new", "{}_after_churn": "after churn"},

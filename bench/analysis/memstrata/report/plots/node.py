@@ -83,7 +83,9 @@ def against_threads(runs: Sequence[Run]) -> list[Plot]:
 
 
 def under_load(runs: Sequence[Run]) -> list[Plot]:
-    loaded = [(run, case) for run in runs for case in placed(run) if LOAD in case.counters]
+    loaded = [
+        (run, c) for run in runs for c in run.cases.values() if c.value and LOAD in c.counters
+    ]
     groups = grouped(loaded, lambda one: (one[0], one[1].without("load")))
     curves = [(*name, [case for _, case in group]) for name, group in groups.items() if group[1:]]
     if not curves:
