@@ -196,6 +196,7 @@ Plan plan(Point& point, const Setup& setup) {
 
 // For each heap, size and block, each mode's best split.
 std::string best_splits(const std::vector<Sample>& samples, const Machine& /*machine*/) {
+  constexpr double clear_gain = 1.1;
   const auto rate = [](const Sample* sample) { return sample->counters.at("requests_per_second"); };
   using Shape = std::tuple<std::string, std::int64_t, std::int64_t>;
   std::map<Shape, std::map<std::string_view, const Sample*>> groups;
@@ -213,7 +214,7 @@ std::string best_splits(const std::vector<Sample>& samples, const Machine& /*mac
         fmt::format("  Best split (application/manager/collector) at {}, blocks of {}, heap={}:\n",
                     format_bytes(size), block, heap);
     const auto direct = best.find(axis::mode["direct"].word);
-    const Sample* served = nullptr;
+    const Sample* served[2] = {};  // the best by threads, and by groups
     for (const std::string_view name : axis::mode.words) {
       if (!best.contains(name)) continue;
       const Sample* sample = best.at(name);
@@ -225,13 +226,21 @@ std::string best_splits(const std::vector<Sample>& samples, const Machine& /*mac
         text += fmt::format("{:>9.3f} x direct", rate(sample) / rate(direct->second));
       }
       text += '\n';
-      if (is_served(point) && (served == nullptr || rate(sample) > rate(served))) served = sample;
+      const Sample*& kind = served[mode_of(point).group != Mode::Group::thread ? 1 : 0];
+      if (is_served(point) && (kind == nullptr || rate(sample) > rate(kind))) kind = sample;
     }
-    if (served == nullptr || direct == best.end()) continue;
-    text += fmt::format(
-        "    With this heap a manager {}: at best it gives {:.3g} times direct's rate.\n",
-        rate(served) > rate(direct->second) ? "pays" : "does not pay",
-        rate(served) / rate(direct->second));
+    if (direct == best.end()) continue;
+    const auto verdict = [&](const Sample* sample, const char* asker) {
+      if (sample == nullptr) return;
+      const double gain = rate(sample) / rate(direct->second);
+      text += fmt::format("    If {}, a manager {}: {:.3g} times direct's rate.\n", asker,
+                          gain > clear_gain       ? "pays"
+                          : gain < 1 / clear_gain ? "does not pay"
+                                                  : "is about level",
+                          gain);
+    };
+    verdict(served[0], "each thread asks");
+    verdict(served[1], "a group shares one request");
   }
   return text;
 }

@@ -85,7 +85,8 @@ class RoundTrip final : public Workload {
                          {"movement_seconds", there_seconds_ + back_seconds_},
                          {"to_device_bytes_per_second", 2 * size / there_seconds_},
                          {"to_host_bytes_per_second", size / back_seconds_}};
-    if (case_.type.host == Type::Host::managed) {
+    // A prefetch moves pages without a fault.
+    if (case_.type.host == Type::Host::managed && !moves()) {
       counters["migrated_fraction"] = static_cast<double>(migrated_) / static_cast<double>(trips_);
     }
     if (moves()) {

@@ -7,8 +7,10 @@
 namespace memstrata {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ElementsAre;
 using testing::gpu_machine;
+using ::testing::HasSubstr;
 using testing::names;
 using testing::plan;
 
@@ -35,6 +37,23 @@ TEST(AllocService, EverySplitIsSweptOnRequest) {
     const auto sms = [&one](const char* role) { return testing::number_of(one, role); };
     ASSERT_EQ(sms("app_sms") + sms("manager_sms") + sms("collector_sms"), 132);
   }
+}
+
+TEST(AllocService, SaysWhetherAManagerPaysForThreadsAndForGroups) {
+  const auto answer = [](double thread, double block) {
+    const std::vector<Case> cases = plan(
+        {"AllocService", "mode=thread,block,direct", "app_sms=9", "manager_sms=9"}, gpu_machine());
+    const double rates[] = {thread, block, 100};
+    std::vector<Sample> samples;
+    samples.reserve(cases.size());
+    for (const Case& one : cases) {
+      samples.push_back({one.point, {{"requests_per_second", rates[one.index]}}});
+    }
+    return cases[0].family->remarks(samples, gpu_machine());
+  };
+  EXPECT_THAT(answer(26, 104), AllOf(HasSubstr("each thread asks, a manager does not pay: 0.26"),
+                                     HasSubstr("one request, a manager is about level: 1.04")));
+  EXPECT_THAT(answer(200, 1), HasSubstr("each thread asks, a manager pays: 2 times"));
 }
 
 TEST(AllocService, AnImpossibleSplitIsRefused) {

@@ -37,12 +37,14 @@ def test_the_workloads_of_programs_run_on_kokkos_pool(bench, tmp_path):
 
 def test_native_workloads_of_programs(bench, tmp_path):
     programs_on(bench, "memstrata,cuda", tmp_path)
-    bench.verified("Alloc size=1GiB threads=2 Alloc size=32 lanes=one heap=memstrata,cuda threads=99")
+    bench.verified(
+        "Alloc size=1GiB threads=2 Alloc size=32 lanes=one heap=memstrata,cuda threads=99"
+    )
 
 
 def test_native_service_says_whether_a_manager_pays_for_each_heap(bench):
     line = "AllocService 20 0..7 1 64 5 1 3 2 1 64MiB heap=memstrata,cuda --benchmark_dry_run"
-    assert bench(line).stdout.count("With this heap a manager") == 2
+    assert bench(line).stdout.count("a manager") == 4
 
 
 def test_native_heaps(bench):

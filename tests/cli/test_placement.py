@@ -36,7 +36,9 @@ def test_a_load_is_read_beside_the_chase(bench):
     if bench.document("Stream copy 4KiB cpu_node=0")["benchmarks"][0]["name"].count("threads:1/"):
         assert "two threads" in bench("Latency size=1MiB space=host load=50", code=2).stderr
         return
-    idle, loaded = bench.verified("Latency size=1MiB space=host load=0,100 --benchmark_min_time=0.1")
+    idle, loaded = bench.verified(
+        "Latency size=1MiB space=host load=0,100 --benchmark_min_time=0.1"
+    )
     assert idle["load_bytes_per_second"] == 0 < loaded["load_bytes_per_second"]
 
 

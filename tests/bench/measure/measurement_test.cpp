@@ -68,6 +68,13 @@ TEST_F(MeasurementTest, AThrottledSampleIsKeptAndFlagged) {
   EXPECT_TRUE(counters.contains("bytes_per_second"));
 }
 
+TEST_F(MeasurementTest, AGpuThatIsSharedHasNoFloor) {
+  access.launch_nothing = [this] { log += 'e'; };
+  access.sense = [](const Work&) { return Condition{.other_processes = 1}; };
+  measure(1);
+  EXPECT_EQ(log, "p|rrr|v|");
+}
+
 TEST_F(MeasurementTest, EmptyLaunchesAreTimedAfterTheCheck) {
   access.launch_nothing = [this] { log += 'e'; };
   measure(1);
