@@ -29,7 +29,7 @@ def test_a_node_or_count_that_is_not_there_exits_2(bench, axis):
 def test_pages_that_lie_elsewhere_give_no_figure(bench, two_nodes):
     done = bench("Stream copy 1MiB cpu_node=0 memory_node=1", env=two_nodes, code=2)
     assert "NUMA node" in done.stderr
-    assert "GB/s" not in done.stdout
+    assert "time/pass" not in done.stdout and "0 verified" in done.stdout
 
 
 def test_a_load_is_read_beside_the_chase(bench):

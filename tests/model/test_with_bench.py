@@ -10,7 +10,8 @@ CASES = (
 
 
 def test_this_machines_model_plans_the_cases_that_bench_runs(programs):
-    once = "--benchmark_dry_run --energy-window=0.1"
+    # A GPU's meter moves ten times a second.
+    once = "--benchmark_dry_run --energy-window=0.8"
     programs.run(f"bench --suite=model {once} --benchmark_out=model.json")
     families = {row["name"].partition("/")[0] for row in programs.load("model.json")["benchmarks"]}
     assert "Random" in families and not families & {"Gather", "Scatter"}
