@@ -98,7 +98,8 @@ struct Shadow {
 };
 
 // Each round allocates a block, and frees what any thread has left in a random slot. One block in
-// 4096 is of up to 8 MiB. With no rounds, a thread only empties its own slot.
+// 4096 is of up to 2 MiB; larger ones take so long to mark that they would fill the heap together.
+// With no rounds, a thread only empties its own slot.
 __global__ void mix(Heap heap, Shadow shadow, Word* slots, int rounds, Outcome* outcome) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   const Random random(2, thread);
@@ -107,7 +108,7 @@ __global__ void mix(Heap heap, Shadow shadow, Word* slots, int rounds, Outcome* 
     const Word bits = random.bits(round);
     Word* block = nullptr;
     if (rounds > 0) {
-      const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 11 : 3 + (bits >> 12) % 9;
+      const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 9 : 3 + (bits >> 12) % 9;
       const Word bytes = 8 + (bits >> 20) % (Word{1} << scale);
       block = static_cast<Word*>(heap.malloc(bytes));
       ++(block != nullptr ? own.blocks : own.nulls);

@@ -68,8 +68,7 @@ class Heap {
       }
       served = bits == 0 ? lanes.size() : served + count_bits(bits);
     } while (lanes.any_here(served < lanes.size()));
-    // The last owner's accesses come before the new one's.
-    fence();
+    // The leader has acquired the slots, so the last owner's accesses come before the new one's.
     lanes.synchronize();
     return block;
   }

@@ -168,11 +168,12 @@ struct PageMap {
     if (~clear_bits(word(w), bits) == 0) unmark(w, w + 1);
   }
 
-  // A page may have been freed, and the mark removed, before it is set here.
+  // A page may have been freed, and the mark removed, before it is set here. A load could miss that
+  // even after the fence, and an atomic operation cannot.
   MEMSTRATA_HEAP_FUNCTION void mark_full(unsigned w) const {
     set_bits(full + w / word_bits, bit(w % word_bits));
     fence();
-    if (~load(word(w)) != 0) clear_bits(full + w / word_bits, bit(w % word_bits));
+    if (~acquire_bits(word(w), 0) != 0) clear_bits(full + w / word_bits, bit(w % word_bits));
   }
 
   MEMSTRATA_HEAP_FUNCTION void unmark(unsigned low, unsigned end) const {
