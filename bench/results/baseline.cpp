@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "bench/results/context.hpp"
 #include "bench/results/result_file.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
@@ -246,7 +247,11 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
       auto verdict = Expectation::Verdict::missed;
       std::string cause;
       if (row == nullptr) {
-        cause = "it was not among the cases of this run" + why_other_sizes(results.machine);
+        const std::string why = why_other_sizes(results.machine);
+        cause = "it was not among the cases of this run" + why;
+        // A limit of the process is no fault of the node, but memory that has gone is one.
+        if (!why.empty() && is_memory_limited(results.machine))
+          verdict = Expectation::Verdict::cannot_tell;
       } else if (const Figure& figure = row->source->family->figure;
                  figure.counter != expected.figure) {
         cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);

@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -114,6 +115,7 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
   }
   add_nodes(context, machine);
   context["host_memory_bytes"] = machine.host.memory_bytes;
+  if (is_memory_limited(machine)) context["memory_limited"] = true;
   context["host_huge_pages"] = huge_page_policy();
   context["threads"] = machine.threads;
   context["binding"] = {{"cpus", machine.binding}, {"sockets", machine.sockets}};
@@ -171,6 +173,11 @@ Json describe_health(const std::vector<GpuState>& gpus) {
     facts["gpu_link_width"] = state.loaded_link->width;
   }
   return context;
+}
+
+bool is_memory_limited(const Machine& machine) {
+  const std::int64_t installed = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  return !machine.device.is_gpu && machine.device.memory_bytes < installed / 10 * 9;
 }
 
 Json describe_ranks(const std::vector<Rank>& rank_list) {

@@ -28,4 +28,7 @@ Json describe_ranks(const std::vector<Rank>& rank_list);
 // The GPU's keys after the run, with its link as the cases that loaded it found it.
 Json describe_health(const std::vector<GpuState>& gpus);
 
+// Whether a cgroup or a ulimit leaves the cases on CPUs much less memory than the host has.
+bool is_memory_limited(const Machine& machine);
+
 }  // namespace memstrata

@@ -52,10 +52,13 @@ def test_a_case_beyond_the_limit_is_refused_and_the_old_file_kept(small, earlier
     assert earlier.read_text() == "earlier"
 
 
-def test_a_case_that_a_baseline_misses_for_its_size_names_the_limit(small, tmp_path):
+def test_a_case_that_a_limit_gave_another_size_is_no_miss(small, tmp_path):
     small(f"Stream copy {ONCE} --benchmark_out={tmp_path}/base.json")
     line = f"Stream copy {ONCE} --expect={tmp_path}/base.json"
-    assert "ulimit -v" in small(line, limits={resource.RLIMIT_AS: 400 * MIB}, code=3).stderr
+    line += f" --benchmark_out={tmp_path}/out.json"
+    said = small(line, limits={resource.RLIMIT_AS: 400 * MIB}, code=2).stderr
+    assert "cannot tell: Stream" in said and "ulimit -v" in said and "miss:" not in said
+    assert json.loads((tmp_path / "out.json").read_text())["context"]["memory_limited"]
 
 
 def test_a_matrix_beyond_the_limit_is_named(small, tmp_path):

@@ -28,7 +28,9 @@ def parse_filter(text: str) -> Filter | None:
         warnings.simplefilter("error")
         try:
             return Filter(text, re.compile(text.removeprefix("-")))
-        except (re.error, Warning, OverflowError, RecursionError) as error:
+        except RecursionError:
+            raise argparse.ArgumentTypeError("it nests hundreds of parentheses") from None
+        except (re.error, Warning, OverflowError) as error:
             raise argparse.ArgumentTypeError(f"not a Python regular expression: {error}") from None
 
 

@@ -97,7 +97,11 @@ def read_run(path: Path, name: str) -> Run:
         raise InputError(
             f"{path} is not {error.encoding} text, at byte {error.start}{UNPACK}"
         ) from None
-    except (ValueError, OverflowError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{path} nests hundreds of levels deep, unlike any result") from None
+    except OverflowError:
+        raise InputError(f"{path} has a number beyond 1e308") from None
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 

@@ -282,6 +282,19 @@ def test_a_baseline_allows_for_its_own_noise_and_misses_an_absent_case():
         assert len(verdict_on([today], baseline=baseline).suspects) == suspects
 
 
+@pytest.mark.parametrize(
+    ("limited", "memory", "accused"),
+    [(True, 4e8, []), (False, 4e8, [host(0)]), (True, 2e10, [host(0)])],
+)
+def test_a_case_that_a_limit_gave_another_size_is_not_absent(limited, memory, accused):
+    (saved,) = documents(1, noise=0)
+    baseline = copy.deepcopy(saved)
+    baseline["benchmarks"] += case("Flops", 100)
+    baseline["context"]["device_memory_bytes"] = 2e10
+    saved["context"] |= {"device_memory_bytes": memory, "memory_limited": limited}
+    assert verdict_on([saved], baseline=baseline).suspect_hosts == accused
+
+
 @pytest.mark.parametrize(("message", "accused"), [("aborted", [host(0)]), ("interrupted", [])])
 def test_the_end_of_a_job_does_not_accuse_all_its_hosts(message, accused):
     (job,) = documents(20, one_job=True)

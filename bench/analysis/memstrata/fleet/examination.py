@@ -189,22 +189,25 @@ class Examination:
         tracks = {track.case.name: track for track in self.tracks}
         expected = {name: case for name, case in baseline.cases.items() if case.median}
         matches = match_cases(expected, tracks)
+        # Their default sizes, and so their cases' names, shrank through no fault of the node.
+        least = 0.9 * baseline.number("device_memory_bytes")
+        limited = {one for one in self.present if self.group.latest[one].memory_limit < least}
         for name, case in expected.items():
             track = tracks.get(matches.get(name, ""))
             if track is None or track.case.figure != case.figure:
-                self.find_missing(case, set())
+                self.find_missing(case, limited)
                 continue
             current = track.latest[self.is_current(track, track.latest)]
-            self.find_missing(case, set(track.device[current].tolist()))
+            self.find_missing(case, limited.union(track.device[current].tolist()))
             places = current[np.isfinite(track.value[current])]
             losses = track.sign * math.log(case.median or 1) - track.own_merit[places]
             noise = min(3 * math.sqrt(2) * (case.spread or 0), math.log(1.5))
             limit = max(self.tolerated(track, BASELINE_TOLERANCE), noise)
             self.accuse(track, places, Test.BASELINE, losses, limit)
 
-    def find_missing(self, case: Case, measured: set[int]) -> None:
+    def find_missing(self, case: Case, excused: set[int]) -> None:
         for device in self.present:
-            if device not in measured:
+            if device not in excused:
                 self.findings.append(
                     Finding(device, case, Test.MISSING, self.group.latest[device].time)
                 )

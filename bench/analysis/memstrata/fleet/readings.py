@@ -27,6 +27,7 @@ class Visit(NamedTuple):
     time: float
     settings: Settings
     kind: Kind
+    memory_limit: float  # the bytes that a cgroup or a ulimit left it; infinite if none did
 
 
 @dataclass
@@ -123,13 +124,16 @@ class Fleet:
         if not all(process.device.host for process in found):
             raise InputError(f"{run.path}: it does not name its host")
         self.files += 1
+        limited = run.context.get("memory_limited") is True
+        limit = run.number("device_memory_bytes") if limited else math.inf
         first, groups = len(self.visits), []
         for device, kind, settings in found:
             number = self._numbers.setdefault(device, len(self.devices))
             if number == len(self.devices):
                 self.devices.append(device)
             group = self.groups.get(kind) or self.groups.setdefault(kind, Group(kind))
-            visit = Visit(number, time, self._settings.setdefault(settings, settings), group.kind)
+            shared = self._settings.setdefault(settings, settings)
+            visit = Visit(number, time, shared, group.kind, limit)
             self.visits.append(visit)
             group.see(visit)
             groups.append(group)
