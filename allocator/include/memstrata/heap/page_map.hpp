@@ -168,12 +168,11 @@ struct PageMap {
     if (~clear_bits(word(w), bits) == 0) unmark(w, w + 1);
   }
 
-  // A page may have been freed, and the mark removed, before it is set here. A load could miss that
-  // even after the fence, and an atomic operation cannot.
+  // A page may have been freed, and the mark removed, before it is set here.
   MEMSTRATA_HEAP_FUNCTION void mark_full(unsigned w) const {
     set_bits(full + w / word_bits, bit(w % word_bits));
     fence();
-    if (~acquire_bits(word(w), 0) != 0) clear_bits(full + w / word_bits, bit(w % word_bits));
+    if (~load_latest(word(w)) != 0) clear_bits(full + w / word_bits, bit(w % word_bits));
   }
 
   MEMSTRATA_HEAP_FUNCTION void unmark(unsigned low, unsigned end) const {
