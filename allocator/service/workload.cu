@@ -6,6 +6,7 @@
 #include "allocator/workloads/leak.hpp"
 #include "allocator/workloads/own_context.hpp"
 #include "core/base/interrupt.hpp"
+#include "core/family/self_timed.hpp"
 #include "memstrata/device_heap.cuh"
 
 namespace memstrata::alloc::service {
@@ -72,7 +73,7 @@ std::vector<HostCalls::Function> register_functions(int count) {
   return table;
 }
 
-class ServiceWorkload final : public Workload {
+class ServiceWorkload final : public SelfTimed {
  public:
   explicit ServiceWorkload(const Case& service)
       : case_(service),
@@ -102,13 +103,6 @@ class ServiceWorkload final : public Workload {
   }
 
   void reset() override { launches_ = rounds_ = messages_ = 0; }
-  void run() override { launch(); }
-
-  std::optional<double> run_timed(std::int64_t passes) override {
-    double seconds = 0;
-    for (; passes > 0; --passes) seconds += launch();
-    return seconds;
-  }
 
   Work work() const override { return {.passes = case_.iterations}; }
 
@@ -164,7 +158,7 @@ class ServiceWorkload final : public Workload {
   }
 
   // Only a cooperative launch promises that all blocks run at once.
-  double launch() {
+  double timed_pass() override {
     const Interruptible::Running running;
     Shared shared = share();
     bool async = case_.mode.async;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "allocator/workloads/table.hpp"
+#include "core/family/self_timed.hpp"
 
 // AllocWrite and AllocWork, which do the same once in a heap's blocks and once in one array.
 namespace memstrata::alloc {
@@ -110,7 +111,7 @@ struct FreeLists {
 };
 
 template <class TestedHeap>
-class ArrayWorkload final : public Workload {
+class ArrayWorkload final : public SelfTimed {
  public:
   explicit ArrayWorkload(const Case& test)
       : case_(test),
@@ -128,13 +129,6 @@ class ArrayWorkload final : public Workload {
   }
 
   void reset() override { totals_ = {}; }
-  void run() override { pass(); }
-
-  std::optional<double> run_timed(std::int64_t passes) override {
-    double seconds = 0;
-    for (; passes > 0; --passes) seconds += pass();
-    return seconds;
-  }
 
   Work work() const override { return {}; }
 
@@ -156,7 +150,7 @@ class ArrayWorkload final : public Workload {
  private:
   using Allocator = typename TestedHeap::Allocator;
 
-  double pass() {
+  double timed_pass() override {
     const std::int64_t count = case_.threads;
     lists_.keys = {case_.seed, ++passes_};
     const InBlocks in_blocks{blocks_.get()};

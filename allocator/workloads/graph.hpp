@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "allocator/workloads/blocks.hpp"
+#include "core/family/self_timed.hpp"
 
 // AllocGraph. Each vertex keeps its neighbours in a block of a power of two, which it changes for
 // another when a batch makes the list too long for it, or short enough for half of it.
@@ -161,7 +162,7 @@ struct CheckGraph {
 
 // A pass builds the graph, grows it, shrinks it and frees it.
 template <class TestedHeap>
-class GraphWorkload final : public Workload {
+class GraphWorkload final : public SelfTimed {
  public:
   explicit GraphWorkload(const Case& test)
       : seed_(test.seed),
@@ -175,13 +176,6 @@ class GraphWorkload final : public Workload {
   }
 
   void reset() override { totals_ = {}; }
-  void run() override { pass(); }
-
-  std::optional<double> run_timed(std::int64_t passes) override {
-    double seconds = 0;
-    for (; passes > 0; --passes) seconds += pass();
-    return seconds;
-  }
 
   Work work() const override { return {}; }
 
@@ -201,7 +195,7 @@ class GraphWorkload final : public Workload {
  private:
   using Allocator = typename TestedHeap::Allocator;
 
-  double pass() {
+  double timed_pass() override {
     graph_.additions = {seed_, 2 + ++passes_};
     const double before = totals_.heap_seconds + totals_.update_seconds;
     for (int batches = 0; batches < graph_batches; ++batches) change_to(batches);

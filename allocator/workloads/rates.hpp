@@ -1,12 +1,13 @@
 #pragma once
 
 #include "allocator/workloads/table.hpp"
+#include "core/family/self_timed.hpp"
 
 namespace memstrata::alloc {
 
 // Alloc and AllocChurn.
 template <class TestedHeap>
-class RateWorkload final : public Workload {
+class RateWorkload final : public SelfTimed {
  public:
   explicit RateWorkload(const Case& test) : case_(test), tested_(test), blocks_(tested_, test) {
     if (test.cold) return;
@@ -24,14 +25,6 @@ class RateWorkload final : public Workload {
       settle();
     }
     totals_ = {};
-  }
-
-  void run() override { pass(); }
-
-  std::optional<double> run_timed(std::int64_t passes) override {
-    double seconds = 0;
-    for (; passes > 0; --passes) seconds += pass();
-    return seconds;
   }
 
   Work work() const override { return {}; }
@@ -65,7 +58,7 @@ class RateWorkload final : public Workload {
     for (int step = 0; step < 6; ++step) blocks_.churn();
   }
 
-  double pass() {
+  double timed_pass() override {
     if (case_.cold) tested_.renew();
     const auto first = churns() ? blocks_.churn() : blocks_.allocate();
     const auto second = churns() ? decltype(first){} : blocks_.release();

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/phase_clock.hpp"
+#include "core/family/self_timed.hpp"
 #include "kernels/buffer_alloc/api.hpp"
 
 namespace memstrata::buffer_alloc {
@@ -8,7 +9,7 @@ namespace {
 
 enum class Phase { allocate, touch, rewrite, free, count };
 
-class BufferCycle final : public Workload {
+class BufferCycle final : public SelfTimed {
  public:
   BufferCycle(std::unique_ptr<Api> api, std::int64_t words, std::uint64_t seed)
       : api_(std::move(api)), words_(words), seed_(seed) {}
@@ -16,14 +17,6 @@ class BufferCycle final : public Workload {
   void reset() override {
     clock_ = {};
     checked_ = wrong_ = 0;
-  }
-
-  void run() override { cycle(); }
-
-  std::optional<double> run_timed(std::int64_t passes) override {
-    double seconds = 0;
-    for (; passes > 0; --passes) seconds += cycle();
-    return seconds;
   }
 
   Work work() const override { return {.items = 1}; }
@@ -42,7 +35,7 @@ class BufferCycle final : public Workload {
   }
 
  private:
-  double cycle() {
+  double timed_pass() override {
     // The memory may well be the last buffer's, so no two cycles write the same.
     const Fill fill{{seed_, cycles_++}};
     clock_.begin_pass();

@@ -8,6 +8,7 @@
 
 #include "core/base/phase_clock.hpp"
 #include "core/base/statistics.hpp"
+#include "core/family/self_timed.hpp"
 #include "kernels/memory_type/rounds.hpp"
 
 namespace memstrata::memory_type {
@@ -29,7 +30,7 @@ std::int64_t page_faults() {
   return usage.ru_minflt + usage.ru_majflt;
 }
 
-class RoundTrip final : public Workload {
+class RoundTrip final : public SelfTimed {
  public:
   RoundTrip(const Case& trip, Kernel kernel)
       : case_(trip), kernel_(std::move(kernel)), rounds_(trip.count, trip.side, trip.seed) {
@@ -58,14 +59,6 @@ class RoundTrip final : public Workload {
     std::fill_n(host_[c].get(), case_.count, std::numeric_limits<float>::quiet_NaN());
     clock_ = {};
     trips_ = wrong_ = migrated_ = 0;
-  }
-
-  void run() override { trip(); }
-
-  std::optional<double> run_timed(std::int64_t passes) override {
-    double seconds = 0;
-    for (; passes > 0; --passes) seconds += trip();
-    return seconds;
   }
 
   Work work() const override { return {.bytes = 3.0 * static_cast<double>(bytes())}; }
@@ -115,7 +108,7 @@ class RoundTrip final : public Workload {
     clock_.skip();
   }
 
-  double trip() {
+  double timed_pass() override {
     const auto step = [this](Phase phase) {
       if (!case_.type.async) cuda::wait_for(stream_);
       return clock_.end(phase);
