@@ -27,8 +27,9 @@ std::unique_ptr<Workload> create_on_matrix(const Resolved& one, const MatrixChoi
 #endif
   const Device& device = setup.machine.device;
   const BlockLimits limits = block_limits(*ordered.matrix, device);
-  if (paired) return create_paired(ordered, limits, device, setup.seed);
-  return create_tuned(ordered, limits, device, setup.seed);
+  const std::vector<Staging> stagings = stagings_for(ordered, limits);
+  if (paired) return create_paired(ordered, limits, stagings, device, setup.seed);
+  return create_tuned(ordered, limits, stagings, device, setup.seed);
 }
 
 }  // namespace

@@ -21,6 +21,18 @@ inline constexpr std::uint32_t core_block_entries = 2048;
 
 BlockLimits block_limits(const Matrix& matrix, const Device& device);
 
+// The teams of StagedKernel. With no threads, it stands for the kernels of BlockLimits.
+struct Staging {
+  static constexpr int most_threads = 256;
+
+  std::uint32_t threads = 0;
+  std::uint32_t entries = 0;  // that the scratch holds: a multiple of 4 times the threads
+  std::uint32_t rows = 0;     // at most one for each thread
+};
+
+// Those that are worth a trial.
+std::vector<Staging> stagings_for(const MatrixCase& one, const BlockLimits& limits);
+
 // Consecutive entries: some whole rows, or a piece of a long one.
 struct alignas(16) Block {
   std::uint32_t first_entry = 0;

@@ -1,6 +1,8 @@
+#include "core/base/stopwatch.hpp"
+#include "core/base/trial.hpp"
 #include "core/kokkos/sector_fetch.hpp"
 #include "kernels/gather/matrix/core_kernel.hpp"
-#include "kernels/gather/matrix/lane_kernels.hpp"
+#include "kernels/gather/matrix/staged_kernel.hpp"
 #include "kernels/gather/matrix/workload.hpp"
 #include "kernels/gather/variants.hpp"
 
@@ -31,7 +33,8 @@ void run_blocks(const BlockPass<Source>& pass, std::uint32_t rows, std::uint32_t
 
 template <class Source>
 std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimits& limits,
-                                         const Device& device, std::uint64_t seed) {
+                                         const std::vector<Staging>& stagings, const Device& device,
+                                         std::uint64_t seed) {
   using T = typename Source::Scalar;
   const Partition parts = partition(one, limits);
   const auto blocks = upload("Gather::blocks", parts.blocks);
@@ -46,32 +49,55 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
   const auto granularity = fetch_single_sectors(
       window_bytes >= static_cast<double>(beyond_cache * device.last_cache_bytes()));
 
-  const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far,
-                       granularity](const MatrixArrays<Source>& arrays) {
-    run_blocks<Source>(
-        {blocks.data(), arrays.rows.offsets.data(), arrays.rows.indices.data(), arrays.source,
-         arrays.output.data(), partial_sums.data(), arrays.shape.U, arrays.shape.F, limits},
-        count_of(arrays.output), count_of(blocks), last_entry, far);
+  const auto chosen = std::make_shared<Staging>();
+  const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far, granularity,
+                       chosen](const MatrixArrays<Source>& arrays) {
+    const BlockPass<Source> pass{blocks.data(),
+                                 arrays.rows.offsets.data(),
+                                 arrays.rows.indices.data(),
+                                 arrays.source,
+                                 arrays.output.data(),
+                                 partial_sums.data(),
+                                 arrays.shape.U,
+                                 arrays.shape.F,
+                                 limits};
+    if constexpr (on_gpu && !is_complex<T>) {
+      if (chosen->threads > 0) return run_staged(pass, count_of(arrays.output), *chosen);
+    }
+    run_blocks(pass, count_of(arrays.output), count_of(blocks), last_entry, far);
     launch_lanes<false>("Gather::join", limits.warp,
                         JoinKernel<T>{split_rows.data(), partial_sums.data(), arrays.output.data(),
                                       count_of(split_rows)});
   };
-  return matrix_workload<Source>(one, seed, kernel, partial_sums);
+  const auto tune = [&](const MatrixArrays<Source>& arrays) {
+    *chosen = stagings[fastest_of(stagings.size(), [&](std::size_t candidate, int passes) {
+      *chosen = stagings[candidate];
+      Exec().fence();
+      const Stopwatch stopwatch;
+      for (int pass = 0; pass < passes; ++pass) kernel(arrays);
+      Exec().fence();
+      return stopwatch.seconds();
+    })];
+    return chosen->threads > 0 ? Counters{{"staged_entries", chosen->entries}} : Counters();
+  };
+  return matrix_workload<Source>(one, seed, kernel, partial_sums, tune);
 }
 
 }  // namespace
 
 std::unique_ptr<Workload> create_tuned(const MatrixCase& one, const BlockLimits& limits,
-                                       const Device& device, std::uint64_t seed) {
+                                       const std::vector<Staging>& stagings, const Device& device,
+                                       std::uint64_t seed) {
   return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
-    return create_blocked<Split<T>>(one, limits, device, seed);
+    return create_blocked<Split<T>>(one, limits, stagings, device, seed);
   });
 }
 
 std::unique_ptr<Workload> create_paired(const MatrixCase& one, const BlockLimits& limits,
-                                        const Device& device, std::uint64_t seed) {
+                                        const std::vector<Staging>& stagings, const Device& device,
+                                        std::uint64_t seed) {
   return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
-    return create_blocked<Interleaved<T>>(one, limits, device, seed);
+    return create_blocked<Interleaved<T>>(one, limits, stagings, device, seed);
   });
 }
 
