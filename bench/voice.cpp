@@ -21,7 +21,10 @@ void Voice::warn(const std::vector<std::string>& warnings) const {
 int Voice::exit_code_of(const std::function<int()>& step) const {
   try {
     const int code = step();
-    if (!std::cout.flush()) throw UsageError("cannot write to standard output");
+    // That code has been explained already.
+    if (!std::cout.flush() && code != exit_code::usage) {
+      throw UsageError("cannot write to standard output");
+    }
     return code;
   } catch (const UsageError& error) {
     return complain(error.what(), exit_code::usage);

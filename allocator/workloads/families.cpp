@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "allocator/workloads/graph.hpp"
+#include "allocator/workloads/power_law.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/units.hpp"
@@ -149,23 +149,6 @@ Plan plan(Test test, Point& point, const Setup& setup) {
   Plan plan = choice.plan(one.threads * (has_array ? round_up(one.largest, 16) : 32 * one.steps));
   if (one.one_lane && !choice.device.is_gpu && !plan.native) plan.obstacle = "a CPU has no warps";
   return plan;
-}
-
-// Degrees from 2 up, of which the share above d falls as d^-1.5.
-constexpr std::int64_t greatest_generated_degree = 1 << 14;
-
-gather::Sparsity generate_power_law(std::int64_t vertices, std::uint64_t seed) {
-  const Random random(seed, 0);
-  gather::Sparsity graph{vertices, {0}};
-  for (std::int64_t v = 0; v < vertices; ++v) {
-    const double share = (1.0 + random.below(~v, 1U << 30)) / (1U << 30);
-    const auto degree = static_cast<std::int64_t>(2 / std::pow(share, 1 / 1.5));
-    for (std::int64_t n = std::min(degree, greatest_generated_degree); n > 0; --n) {
-      graph.indices.push_back(random.below(std::ssize(graph.indices), vertices));
-    }
-    graph.offsets.push_back(static_cast<std::uint32_t>(graph.indices.size()));
-  }
-  return graph;
 }
 
 Plan plan_graph(Point& point, const Setup& setup) {

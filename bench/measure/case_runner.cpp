@@ -113,8 +113,7 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
       outcome.counters["core_wait_fraction"] = *waiting_;
       outcome.counters["disturbed"] = *waiting_ > disturbing_wait ? 1 : 0;
     }
-    const auto others = outcome.counters.find("other_processes");
-    if (others != outcome.counters.end() && others->second > 0) outcome.counters["disturbed"] = 1;
+    if (shared_the_gpu(outcome.counters)) outcome.counters["disturbed"] = 1;
     if (options_.energy.every_case || case_.plan.measures_energy) {
       std::string name = case_.name + trace_suffix_;
       if (options_.repetitions > 1) name += "_run" + std::to_string(++history.repetitions);

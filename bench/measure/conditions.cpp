@@ -65,4 +65,9 @@ Counters Conditions::counters(const Device& device) const {
   return counters;
 }
 
+bool shared_the_gpu(const Counters& counters) {
+  const auto others = counters.find("other_processes");
+  return others != counters.end() && others->second > 0;
+}
+
 }  // namespace memstrata

@@ -43,4 +43,7 @@ class Conditions {
   int clocks_ = 0;
 };
 
+// Whether Conditions' counters tell of another process on the GPU.
+bool shared_the_gpu(const Counters& counters);
+
 }  // namespace memstrata

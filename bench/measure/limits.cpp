@@ -1,11 +1,13 @@
 #include "bench/measure/limits.hpp"
 
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <new>
 #include <system_error>
 
+#include "core/base/errors.hpp"
 #include "core/machine/host_memory.hpp"
 
 namespace memstrata {
@@ -20,6 +22,11 @@ const std::string& limit_note() {
 
 void adapt_to_limits() {
   std::signal(SIGXFSZ, SIG_IGN);
+  // With fewer, libraries exit or describe the machine wrongly.
+  constexpr rlim_t least_files = 16;
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < least_files) {
+    throw UsageError("ulimit -n allows fewer than " + std::to_string(least_files) + " open files");
+  }
   // Else each thread would reserve 64 MiB of addresses.
   if (!limit_note().empty()) mallopt(M_ARENA_MAX, 1);
 }

@@ -126,9 +126,7 @@ Counters Measurement::finish() {
       rate_counters(work_, timing_.pass_seconds, access_.device, conditions_.clock_hz()));
   counters.merge(conditions_.counters(access_.device));
   // Beside another process, an empty kernel waits for that one's turn on the GPU to end.
-  const auto others = counters.find("other_processes");
-  const bool shared = others != counters.end() && others->second > 0;
-  if (access_.launch_nothing && fences_ > 0 && !shared) {
+  if (access_.launch_nothing && fences_ > 0 && !shared_the_gpu(counters)) {
     counters.merge(launch_counters(work_, timing_.pass_seconds, time_empty_launch(),
                                    static_cast<double>(fences_) / static_cast<double>(passes_)));
   }

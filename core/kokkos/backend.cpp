@@ -123,6 +123,13 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
     throw UsageError("Kokkos " + kokkos_version() + " has no option " + pointers[1] +
                      "; --kokkos-help lists its options");
   }
+  const auto names_tool = [](const std::string& word) {
+    return word.starts_with("--kokkos-tools-libs=");
+  };
+  if (std::ranges::any_of(arguments, names_tool) && !kokkos_tool_loaded()) {
+    Kokkos::finalize();
+    throw UsageError("--kokkos-tools-libs: Kokkos could load no tool from it");
+  }
   machine_.no_gpu += address_limit_hint();
   if constexpr (has_native_cuda) {
     if (!kokkos_has_gpu && cuda_gpus() > 0) cuda::select_device(device.value_or(0));

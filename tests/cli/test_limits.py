@@ -89,6 +89,20 @@ def test_a_thread_that_cannot_start_is_no_failed_case(small):
     assert "cannot start a thread" in small("Stream copy 64", limits=limits, code=2).stderr
 
 
+def test_too_few_open_files_are_no_failed_case(bench):
+    limits = {resource.RLIMIT_NOFILE: 8}
+    assert "ulimit -n" in bench("Stream copy 64", limits=limits, code=2).stderr
+
+
+def test_a_full_standard_output_is_named_once(bench):
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(
+            bench.command("--list"), stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
+    assert done.returncode == 2
+    assert done.stderr.count("cannot write to standard output") == 1
+
+
 def test_threads_that_openmp_cannot_start_are_no_failed_case(small, context):
     if context["backend"] != "openmp":
         pytest.skip("the backend is not OpenMP")

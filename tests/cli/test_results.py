@@ -64,6 +64,11 @@ def test_kokkos_tools_see_labels(bench):
         assert line in lines
 
 
+def test_a_tool_that_is_missing_is_bad_usage(bench, tmp_path):
+    done = bench(f"Stream copy 64 --kokkos-tools-libs={tmp_path}/absent.so", code=2)
+    assert "absent.so" in done.stdout + done.stderr
+
+
 def test_the_context_tells_of_a_tool_and_of_variables(bench, context):
     assert "kokkos_tool_loaded" not in context
     tool = f"--kokkos-tools-libs={os.environ['LABEL_TOOL']}"

@@ -1,4 +1,5 @@
 import copy
+from datetime import datetime
 
 import pytest
 from fleets import DRAM, H2D, HEALTH, L2, day, documents, host, slow, verdict_on
@@ -244,6 +245,15 @@ def test_hosts_that_stopped_reporting_are_named():
         (host(3), "", day(5))
     ]
     assert [one.host for one in verdict_on(results, silent_days=3).silent] == [host(3), host(4)]
+
+
+def test_one_clock_that_runs_ahead_stops_no_other_host(monkeypatch):
+    results = documents(20, weeks=4)
+    results[-1]["context"]["date"] = results[-1]["context"]["date"].replace(day(3), day(7))
+    assert len(verdict_on(results).silent) == 19
+    today = datetime.fromisoformat(day(4)).timestamp()
+    monkeypatch.setattr("time.time", lambda: today)
+    assert verdict_on(results).silent == []
 
 
 def test_a_replaced_gpu_is_forgiven_and_a_lost_one_is_named():

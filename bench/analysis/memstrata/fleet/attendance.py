@@ -1,6 +1,7 @@
 """Which devices still report, and which have been replaced."""
 
 import math
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median, median_low
@@ -47,7 +48,7 @@ class Attendance:
         }
         for visit in latest:
             least = max(visit.kind.ranks_per_host, 2)
-            whole_job = any(ranks >= least and time > visit.time for ranks, time in jobs.items())
+            whole_job = any(ranks >= least and last > visit.time for ranks, last in jobs.items())
             if visit.time < settled - SWAP or (
                 whole_job and not self.devices[visit.device].has_uuid
             ):
@@ -62,8 +63,15 @@ class Attendance:
             gone = [one for one in own if self.last[one] < newest - SWAP]
             yield from sorted(gone, key=lambda one: self.last[one])[: max(len(own) - usual, 0)]
 
+    def present(self) -> float:
+        """Not today, since the files may be old; nor what a few clocks that run ahead say."""
+        reports = self.last_reports.values()
+        tomorrow = time.time() + DAY
+        past = [report for report in reports if report <= tomorrow]
+        return max(past if 2 * len(past) > len(reports) else reports)
+
     def silent(self, days: float | None) -> list[Silence]:
-        now = max(self.last_reports.values())  # not today, since the files may be old
+        now = self.present()
         gaps = [[b - a for a, b in pairwise(times) if b - a > DAY / 2] for times in self.times]
         last_gaps = [own[-1] for own in gaps if own]
         if days is None and not last_gaps:
