@@ -62,8 +62,8 @@ struct Outcome {
 inline constexpr double disturbing_wait = 0.05;
 
 // The counters that tell why one rank is slow, and above what value they do.
-inline constexpr std::array<std::pair<const char*, double>, 2> rank_causes = {
-    {{"core_wait_fraction", disturbing_wait}, {"throttle_reasons", 0}}};
+inline constexpr std::array<std::pair<const char*, double>, 3> rank_causes = {
+    {{"core_wait_fraction", disturbing_wait}, {"other_processes", 0}, {"throttle_reasons", 0}}};
 
 // The counters that cast doubt on a figure, and what a table says of each.
 inline constexpr std::array<std::pair<const char*, const char*>, 11> flags = {{

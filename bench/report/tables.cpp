@@ -193,7 +193,12 @@ std::string note(const Row& row, bool color) {
   std::vector<std::string> notes;
   for (const auto& [counter, text] : flags) {
     const auto found = row.counters.find(counter);
-    if (found != row.counters.end() && found->second > 0) notes.emplace_back(text);
+    if (found == row.counters.end() || found->second <= 0) continue;
+    notes.emplace_back(text);
+    const auto clock = row.counters.find("running_clock_hz");
+    if (found->first == "throttled" && clock != row.counters.end()) {
+      notes.back() += fmt::format(" to {:.0f} MHz", clock->second / 1e6);
+    }
   }
   if (row.spread)
     add_rank_notes(notes, *row.spread, row.counters, row.source->family->figure.better);

@@ -55,8 +55,8 @@ std::string why_absent(const Row& row, std::size_t rank) {
   return fmt::format("{}: {}", status_name(found->status), found->message);
 }
 
-double waiting_of(const Row& row, std::size_t rank) {
-  constexpr const char* counter = "core_wait_fraction";
+// Of one of `rank_causes`.
+double cause_of(const Row& row, const char* counter, std::size_t rank) {
   if (!row.spread) return figure_of(row, counter, rank).value_or(0);
   const auto found = row.spread->causes.find(counter);
   return found == row.spread->causes.end() ? 0 : found->second.at(rank).value_or(0);
@@ -82,7 +82,7 @@ void sort_worst_first(Json& findings) {
 }
 
 std::string describe(const Figure& figure, double measured, const Expectation& expected,
-                     double waiting) {
+                     double waiting, double others) {
   std::string text = fmt::format("{} is {}, and {} was expected ({:+.1f}%)", figure.counter,
                                  quantity(measured, figure), quantity(expected.value, figure),
                                  100 * (measured / expected.value - 1));
@@ -90,6 +90,7 @@ std::string describe(const Figure& figure, double measured, const Expectation& e
     text += fmt::format("; the baseline varies by {:.1f}%", 100 * expected.spread);
   if (waiting > disturbing_wait)
     text += fmt::format("; it waited for a core {:.0f}% of the time", 100 * waiting);
+  if (others > 0) text += "; another process used the GPU";
   return text;
 }
 
@@ -167,6 +168,7 @@ void Baseline::read(const Json& document) {
   device_name_ = context.value("gpu_name", context.at("device_name").get<std::string>());
   memory_bytes_ = context.value("device_memory_bytes", std::int64_t{0});
   backend_ = context.at("backend");
+  had_tool_ = context.value("kokkos_tool_loaded", false);
   for (const Json& row : document.at("benchmarks")) {
     if (row.value("error_occurred", false)) {
       throw std::runtime_error("a case failed in it, and would go unchecked: " +
@@ -180,8 +182,12 @@ void Baseline::read(const Json& document) {
     if (!stands || !row.contains(figure)) continue;
     const double value = row.at(figure);
     if (value <= 0) throw std::runtime_error("a figure is not above 0: " + row.at("name").dump());
-    cases_[row.at("run_name")] = {figure,
-                                  {.value = value, .waited = row.value("core_wait_fraction", 0.0)}};
+    const double waited =
+        waiting_share(row.value("core_wait_fraction", 0.0), row.value("other_processes", 0.0));
+    cases_[row.at("run_name")] = {.figure = figure,
+                                  .expectation = {.value = value, .waited = waited},
+                                  .ran_once = row.at("repetitions") == 1,
+                                  .throttled = row.value("throttled", 0.0) > 0};
   }
   if (cases_.empty()) throw std::runtime_error("no case passed in it");
 }
@@ -200,17 +206,22 @@ std::vector<std::string> Baseline::warnings(const std::vector<Rank>& rank_list,
     lines.push_back(
         fmt::format("{} is from the {} backend, and this is {}", path_, backend_, backend));
   }
+  if (had_tool_) lines.push_back(path_ + " was made with a Kokkos tool, which may have slowed it");
   const auto warn_of = [&](const auto& is_weak, const char* fault) {
     const auto weak = [&is_weak](const auto& one) { return is_weak(one.second); };
     const auto count = std::ranges::count_if(cases_, weak);
     if (count == 0) return;
-    lines.push_back(fmt::format("{} of the cases of {}, such as {}, {}; make it on an idle node",
-                                count, path_, std::ranges::find_if(cases_, weak)->first, fault));
+    lines.push_back(fmt::format("{} of the cases of {}, such as {}, {}", count, path_,
+                                std::ranges::find_if(cases_, weak)->first, fault));
   };
   warn_of([](const Expected& one) { return one.expectation.waited > disturbing_wait; },
-          "were disturbed, so it expects too little");
+          "were disturbed, so it expects too little; make it on an idle node");
   warn_of([](const Expected& one) { return one.expectation.noise() > Expectation::most_noise; },
-          "vary so much that a miss may be chance");
+          "vary so much that a miss may be chance; make it on an idle node");
+  warn_of([](const Expected& one) { return one.throttled; },
+          "were throttled, so it may expect too little");
+  warn_of([](const Expected& one) { return one.ran_once; },
+          "ran once, so their noise is not known; make it with --benchmark_repetitions=5");
   return lines;
 }
 
@@ -256,12 +267,14 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
                  figure.counter != expected.figure) {
         cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);
       } else if (const auto value = figure_of(*row, figure.counter, rank)) {
-        const double waiting = waiting_of(*row, rank);
-        verdict = expected.expectation.judge(*value, waiting, figure.better, tolerance_);
+        const double waiting = cause_of(*row, "core_wait_fraction", rank);
+        const double others = cause_of(*row, "other_processes", rank);
+        verdict = expected.expectation.judge(*value, waiting_share(waiting, others), figure.better,
+                                             tolerance_);
         if (verdict == Expectation::Verdict::met) continue;
         miss["measured"] = *value;
         miss["run_name"] = row->source->name;
-        cause = describe(figure, *value, expected.expectation, waiting);
+        cause = describe(figure, *value, expected.expectation, waiting, others);
       } else {
         cause = why_absent(*row, rank);
       }

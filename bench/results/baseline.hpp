@@ -56,6 +56,8 @@ class Baseline {
   struct Expected {
     std::string figure;
     Expectation expectation;
+    bool ran_once = false;
+    bool throttled = false;
   };
 
   void read(const Json& document);
@@ -66,6 +68,7 @@ class Baseline {
   std::string device_name_;
   std::string backend_;
   std::int64_t memory_bytes_ = 0;
+  bool had_tool_ = false;
   std::map<std::string, Expected> cases_;
 };
 

@@ -6,6 +6,10 @@
 
 namespace memstrata {
 
+double waiting_share(double core_wait_fraction, double other_processes) {
+  return std::max(core_wait_fraction, other_processes / (other_processes + 1));
+}
+
 // Three standard deviations of the difference between two runs.
 double Expectation::noise() const { return std::exp(3 * std::numbers::sqrt2 * spread); }
 
@@ -14,7 +18,7 @@ Expectation::Verdict Expectation::judge(double measured, double waiting, Figure:
   const bool higher = better == Figure::Better::higher;
   const double change = measured / value - 1;
   if ((higher ? -change : change) <= tolerance) return Verdict::met;
-  // How much slower it would have been, had both runs had a core to themselves.
+  // How much slower it would have been, had both runs had the machine to themselves.
   const auto running = [](double share) { return 1 - std::min(share, 0.9); };
   const double factor =
       (higher ? value / measured : measured / value) * running(waiting) / running(waited);

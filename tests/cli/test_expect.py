@@ -116,6 +116,7 @@ def expecting(faulty, tmp_path):
             spread = row.get("aggregate_name") == "cv"
             row |= {"bytes_per_second": fields.get("spread", 0) if spread else rate}
             row |= {"core_wait_fraction": fields.get("waited", 0)}
+            row |= {name: fields.get(name, 0) for name in ("other_processes", "throttled")}
         (tmp_path / "base.json").write_text(json.dumps(document))
         line += f" --benchmark_min_time=1x --benchmark_format=json --expect={tmp_path}/base.json"
         done = faulty(line, code=code)
@@ -144,6 +145,16 @@ def test_a_weak_baseline_is_warned_of(expecting):
     assert "warning" not in expecting("none", 1, 0, spread=0.02)[0]
     assert "vary so much" in expecting("none", 1, 0, spread=0.3)[0]
     assert "were disturbed" in expecting("none", 1, 0, waited=0.3)[0]
+    assert "were disturbed" in expecting("none", 1, 0, other_processes=1)[0]
+    assert "were throttled" in expecting("none", 1, 0, throttled=1)[0]
+
+
+def test_a_baseline_of_one_repetition_or_with_a_tool_is_warned_of(faulty, tmp_path):
+    document = faulty.document("Faulty steady")
+    document["context"]["kokkos_tool_loaded"] = True
+    (tmp_path / "base.json").write_text(json.dumps(document))
+    said = faulty(f"Faulty steady --benchmark_min_time=1x --expect={tmp_path}/base.json").stderr
+    assert "ran once" in said and "Kokkos tool" in said
 
 
 def test_misses_have_units_and_the_worst_comes_first(bench, baseline):

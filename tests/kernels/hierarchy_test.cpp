@@ -132,6 +132,18 @@ TEST(BandwidthPlan, AGivenBlockKeepsTwoTeamsOnAMultiprocessor) {
   }
 }
 
+TEST(BandwidthPlan, AGivenCountOfBlocksIsLaunched) {
+  for (const auto& [level, size] : {std::pair(axis::level["l1"], 32 * kib),
+                                    {axis::level["l2"], 16 * mib},
+                                    {axis::level["dram"], 4 * gib}}) {
+    const bandwidth::Plan plan = bandwidth::make_plan(
+        {level, {axis::size, size}, {bandwidth::axis::block, 96}, {bandwidth::axis::blocks, 7}},
+        testing::gpu_machine(), 1);
+    EXPECT_EQ(plan.teams, 7) << size;
+    EXPECT_EQ(plan.team_size, 96) << size;
+  }
+}
+
 TEST(BandwidthPlan, EveryThreadHasATurnBeyondASmallL2) {
   Machine machine = testing::gpu_machine();
   machine.device.caches.back().bytes = 6 * mib;

@@ -65,7 +65,18 @@ def test_a_steady_case_does_not_carry_a_collapsed_one_through_the_gate(compare, 
     steady = [case(f"Flops/S:{n}", 1, 1) for n in range(2)]
     before = save("a.json", result(*steady, case("A", 100, 101, 99, 100, 100)))
     after = save("b.json", result(*steady, case("A", 10, 10, 40)))
-    assert "A is worse by half" in compare(before, after, "--fail-on-regression", code=2).stderr
+    assert "A is 5.0 times worse" in compare(before, after, "--fail-on-regression", code=2).stderr
+    after = save("c.json", result(*steady, case("A", 30, 40, 55, 65, 70)))
+    assert "A is 1.9 times worse" in compare(before, after, "--fail-on-regression", code=2).stderr
+    after = save("d.json", result(*steady, case("A", 80, 90, 100, 110, 120)))
+    assert "could not tell for 1 case" in compare(before, after, "--fail-on-regression").stderr
+
+
+def test_another_process_on_the_gpu_excuses_its_share_and_no_more(compare, save):
+    before = save("a.json", result(case("A", 100, 100, 100)))
+    for rate, code in (50, 2), (25, 3):
+        after = save("b.json", result(case("A", rate, rate, rate, other_processes=1)))
+        compare(before, after, "--fail-on-regression", code=code)
 
 
 def test_on_a_noisy_machine_a_lucky_case_is_no_regression(compare, save):

@@ -38,6 +38,14 @@ def test_problems_are_visible_and_users_text_stays_text(report, browse, save, tm
         assert words in found["text"]
 
 
+def test_the_page_gives_a_throttled_clock_and_the_rate_without_launch(report, save, tmp_path):
+    slow = case("Stream/op:copy", 1e9, throttled=1, running_clock_hz=1.234e9)
+    short = case("Stream/op:dot", 1e9, kernel_bytes_per_second=4e9)
+    report(save("a.json", result(slow, short)), "-o", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "throttled to 1234 MHz" in page and "4.000 GB/s without its launch" in page
+
+
 def test_plots_are_saved_as_png_under_harmless_names(report, save, tmp_path):
     document = result(case("A b/n:1", 1), case("A.b/n:1", 1))
     report(save("a.json", document), "-o", "new/page.html", "--plots=new", "--plot-format=png")

@@ -43,6 +43,11 @@ TEST_F(GridTest, ShowsBandwidthOrPhases) {
   EXPECT_THAT(table("phases"), HasSubstr("1.000 us"));
 }
 
+TEST(Table, GivesTheClockOfAThrottledCase) {
+  const Row row{.counters = {{"throttled", 1}, {"running_clock_hz", 1.234e9}}};
+  EXPECT_EQ(note(row, false), "throttled to 1234 MHz");
+}
+
 TEST(Table, ShowsTheFigureInItsOwnUnitBesideAnyColumns) {
   const auto table = [](const Figure& figure) {
     const Family family{.name = "Own", .figure = figure, .columns = {{"more", "more"}}};

@@ -87,6 +87,8 @@ TEST(Expectation, NoiseAndWaitingLeaveALossUndecidedButNeverAHalving) {
   EXPECT_EQ(rate(0.9, 50, 0), missed);
   EXPECT_EQ(rate(0, 50, 0.5), cannot_tell);
   EXPECT_EQ(rate(0, 25, 0.5), missed);
+  EXPECT_EQ(rate(0, 50, waiting_share(0, 1)), cannot_tell);
+  EXPECT_EQ(rate(0, 25, waiting_share(0, 1)), missed);
   const Expectation disturbed{.value = 100, .waited = 0.5};
   EXPECT_EQ(disturbed.judge(50, 0.5, Figure::Better::higher, 0.1), missed);
   EXPECT_EQ(Expectation{100}.judge(200, 0.5, Figure::Better::lower, 0.1), cannot_tell);

@@ -14,6 +14,7 @@ from ..tolerances import Tolerances, add_tolerance, percent
 from ..units import counted
 from .comparison import TOLERANCE, Comparison
 from .formats import FORMATS, context_block, to_csv
+from .verdict import Verdict
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -83,4 +84,6 @@ def gate(comparisons: list[Comparison]) -> int:
     for one in comparisons:
         if cause := one.blind_spot():
             raise InputError(f"--fail-on-regression cannot tell: {cause}")
+    if unsure := sum(one.count(Verdict.UNSURE) for one in comparisons):
+        print(f"bench-compare: could not tell for {counted(unsure, 'case')}", file=sys.stderr)
     return 0

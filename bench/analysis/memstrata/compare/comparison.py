@@ -11,6 +11,7 @@ from ..units import byte_size
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
 
 TOLERANCE = 0.05
+MOST_NOISE = 1.5  # as in bench --expect: no noise lets a worse factor pass
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Comparison:
             return "every case is too noisy for this tolerance; run on an idle machine, or raise it"
         for pair in self.pairs:
             ratio = pair.judgement.ratio or 1
-            halved = ratio <= 0.5 if pair.after.higher_is_better else ratio >= 2
-            if halved and pair.judgement.verdict is Verdict.UNSURE:
-                return f"{pair.after.name} is worse by half or more, but too noisy to be sure"
+            factor = 1 / ratio if pair.after.higher_is_better else ratio
+            if factor >= MOST_NOISE and pair.judgement.verdict is Verdict.UNSURE:
+                return f"{pair.after.name} is {factor:.1f} times worse, but too noisy to be sure"
         return None

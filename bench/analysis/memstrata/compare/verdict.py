@@ -56,7 +56,9 @@ def uncertainty(case: Case, noise: float | None, usual: float) -> tuple[float, f
 
 
 def undisturbed(case: Case) -> float:
-    return case.alone(case.counters.get("core_wait_fraction", 0))
+    """Other processes on a GPU take their turns, as other threads do on a core."""
+    others = max(case.counters.get("other_processes", 0), 0)
+    return case.alone(max(case.counters.get("core_wait_fraction", 0), others / (others + 1)))
 
 
 def margin(before: Case, after: Case, rules: Rules) -> float | None:
