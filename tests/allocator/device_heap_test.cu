@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "allocator/workloads/leak.hpp"
 #include "core/base/random.hpp"
 #include "core/base/sizes.hpp"
+#include "core/cuda/device.hpp"
 #include "core/cuda/resources.cuh"
 #include "memstrata/device_heap.cuh"
 #include "tests/allocator/light_use.hpp"
@@ -16,65 +18,6 @@ struct Outcome {
   Word nulls;
   Word damaged;
 };
-
-__device__ void check_and_free(Heap heap, Word* block, Outcome* outcome) {
-  if (block == nullptr) return;
-  const Word words = block[0] >> 32;
-  if (block[words - 1] != block[0]) atomicAdd(&outcome->damaged, 1);
-  heap.free(block);
-}
-
-// Lanes differ in their trip counts, branches, sizes and heaps, and free each other's blocks.
-__global__ void diverge(Heap even, Heap odd, Word* slots, int slot_count, int size_bits,
-                        Outcome* outcome) {
-  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
-  const Heap heap = thread % 2 == 0 ? even : odd;
-  const Random random(1, thread);
-  for (unsigned step = 0; step < 1 + thread % 23; ++step) {
-    const Word bits = random.bits(step);
-    Word* block = nullptr;
-    if (bits % 3 != 0) {
-      const Word words = 1 + (bits >> 40) % (Word{1} << (bits >> 8) % size_bits);
-      block = static_cast<Word*>(heap.malloc(8 * words));
-      atomicAdd(block != nullptr ? &outcome->blocks : &outcome->nulls, 1);
-      if (block != nullptr) block[0] = block[words - 1] = words << 32 | thread;
-      __threadfence();
-    }
-    Word* const slot = slots + (bits >> 16) % (slot_count / 2) * 2 + thread % 2;
-    auto* const old = reinterpret_cast<Word*>(atomicExch(slot, reinterpret_cast<Word>(block)));
-    __threadfence();
-    check_and_free(heap, old, outcome);
-  }
-}
-
-__global__ void drain(Heap even, Heap odd, Word* slots, Outcome* outcome) {
-  const unsigned slot = blockIdx.x * blockDim.x + threadIdx.x;
-  check_and_free(slot % 2 == 0 ? even : odd, reinterpret_cast<Word*>(slots[slot]), outcome);
-}
-
-Outcome exchange_blocks(std::size_t heap_bytes, int size_bits) {
-  constexpr int slot_count = 65536;
-  const DeviceHeap even(heap_bytes);
-  const DeviceHeap odd(heap_bytes);
-  const auto slots = cuda::allocate<Word>(cuda::Space::device, slot_count + 3);
-  auto* const counts = reinterpret_cast<Outcome*>(slots.get() + slot_count);
-  cuda::check(cudaMemset(slots.get(), 0, 8 * (slot_count + 3)), "to clear");
-  diverge<<<256, 250>>>(even.get(), odd.get(), slots.get(), slot_count, size_bits, counts);
-  drain<<<slot_count / 256, 256>>>(even.get(), odd.get(), slots.get(), counts);
-  Outcome outcome{};
-  cuda::check(cudaMemcpy(&outcome, counts, sizeof(outcome), cudaMemcpyDeviceToHost), "to read");
-  EXPECT_GT(outcome.blocks, 1000);
-  EXPECT_EQ(outcome.damaged, 0);
-  EXPECT_TRUE(even.census().clean());
-  EXPECT_TRUE(odd.census().clean());
-  return outcome;
-}
-
-TEST(DeviceHeap, WorksUnderAnyDivergence) { EXPECT_EQ(exchange_blocks(gib, 10).nulls, 0); }
-
-TEST(DeviceHeap, StaysSoundWhenAllSizesExhaustIt) {
-  EXPECT_GT(exchange_blocks(32 * mib, 17).nulls, 0);
-}
 
 // A bit for each granule of a heap, which is set while a block has it.
 struct Shadow {
@@ -97,53 +40,136 @@ struct Shadow {
   }
 };
 
-// Each round allocates a block, and frees what any thread has left in a random slot. One block in
-// 4096 is of up to 2 MiB; larger ones take so long to mark that they would fill the heap together.
-// With no rounds, a thread only empties its own slot.
-__global__ void mix(Heap heap, Shadow shadow, Word* slots, int rounds, Outcome* outcome) {
-  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
-  const Random random(2, thread);
-  Outcome own{};
-  for (int round = 0; round < max(rounds, 1); ++round) {
-    const Word bits = random.bits(round);
-    Word* block = nullptr;
-    if (rounds > 0) {
-      const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 9 : 3 + (bits >> 12) % 9;
-      const Word bytes = 8 + (bits >> 20) % (Word{1} << scale);
-      block = static_cast<Word*>(heap.malloc(bytes));
-      ++(block != nullptr ? own.blocks : own.nulls);
-      if (block != nullptr) *block = bytes;
-      if (block != nullptr && !shadow.flip(block, true)) ++own.damaged;
-    }
-    Word* const slot = slots + (rounds > 0 ? (bits >> 40) % (gridDim.x * blockDim.x) : thread);
-    auto* const old = reinterpret_cast<Word*>(atomicExch(slot, reinterpret_cast<Word>(block)));
+// What a kernel has of a Trial.
+struct Side {
+  Heap heap;
+  Shadow shadow;
+  Word* slots;
+  Word slot_count;
+  Outcome* total;
+
+  __device__ Word* malloc(Word bytes, Outcome& own) const {
+    auto* const block = static_cast<Word*>(heap.malloc(bytes));
+    ++(block != nullptr ? own.blocks : own.nulls);
+    if (block != nullptr) *block = bytes;
+    if (block != nullptr && !shadow.flip(block, true)) ++own.damaged;
+    return block;
+  }
+
+  // Leaves the block in a slot, and frees what any thread had left there.
+  __device__ void exchange(Word slot, Word* block, Outcome& own) const {
+    const Word left = atomicExch(slots + slot % slot_count, reinterpret_cast<Word>(block));
+    auto* const old = reinterpret_cast<Word*>(left);
     __threadfence();
     if (old != nullptr && !shadow.flip(old, false)) ++own.damaged;
     heap.free(old);
   }
-  atomicAdd(&outcome->blocks, own.blocks);
-  atomicAdd(&outcome->nulls, own.nulls);
-  atomicAdd(&outcome->damaged, own.damaged);
+
+  __device__ void add(const Outcome& own) const {
+    atomicAdd(&total->blocks, own.blocks);
+    atomicAdd(&total->nulls, own.nulls);
+    atomicAdd(&total->damaged, own.damaged);
+  }
+};
+
+__global__ void drain(Side side) {
+  Outcome own{};
+  side.exchange(blockIdx.x * blockDim.x + threadIdx.x, nullptr, own);
+  side.add(own);
+}
+
+// A heap, its shadow, and slots in which threads leave blocks for each other.
+class Trial {
+ public:
+  Trial(Word heap_bytes, Word slots)
+      : heap_(heap_bytes), granules_(heap_bytes / 16), slots_(slots) {
+    cuda::check(cudaMemset(memory_.get(), 0, 8 * words()), "to clear");
+  }
+
+  Side side() const {
+    Word* const slots = memory_.get() + granules_ / 64;
+    return {heap_.get(),
+            {memory_.get(), granules_},
+            slots,
+            slots_,
+            reinterpret_cast<Outcome*>(slots + slots_)};
+  }
+
+  // Frees what is left, and expects no overlap and no leak.
+  Outcome conclude() const {
+    drain<<<slots_ / 256, 256>>>(side());
+    cuda::synchronize();
+    Outcome total{};
+    cuda::check(cudaMemcpy(&total, side().total, sizeof(total), cudaMemcpyDeviceToHost), "to read");
+    EXPECT_EQ(total.damaged, 0);
+    EXPECT_EQ(alloc::describe_leak(heap_.census()).value_or(""), "");
+    return total;
+  }
+
+ private:
+  std::int64_t words() const { return static_cast<std::int64_t>(granules_ / 64 + slots_ + 3); }
+
+  DeviceHeap heap_;
+  Word granules_;
+  Word slots_;
+  std::shared_ptr<Word[]> memory_ = cuda::allocate<Word>(cuda::Space::device, words());
+};
+
+// Lanes differ in their trip counts, branches, sizes and heaps, and free each other's blocks.
+__global__ void diverge(Side even, Side odd, int size_bits, Word seed) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const Side side = thread % 2 == 0 ? even : odd;
+  const Random random(seed, thread);
+  Outcome own{};
+  for (unsigned step = 0; step < 1 + thread % 23; ++step) {
+    const Word bits = random.bits(step);
+    const Word words = 1 + (bits >> 40) % (Word{1} << (bits >> 8) % size_bits);
+    Word* const block = bits % 3 != 0 ? side.malloc(8 * words, own) : nullptr;
+    side.exchange(bits >> 16, block, own);
+  }
+  side.add(own);
+}
+
+// The mallocs that gave null.
+Word exchange_blocks(Word heap_bytes, int size_bits, Word seed) {
+  const Trial trials[] = {{heap_bytes, 32768}, {heap_bytes, 32768}};
+  diverge<<<256, 250>>>(trials[0].side(), trials[1].side(), size_bits, seed);
+  Word nulls = 0;
+  for (const Trial& trial : trials) {
+    const Outcome outcome = trial.conclude();
+    EXPECT_GT(outcome.blocks, 500);
+    nulls += outcome.nulls;
+  }
+  return nulls;
+}
+
+TEST(DeviceHeap, WorksUnderAnyDivergence) { EXPECT_EQ(exchange_blocks(gib, 10, 1), 0); }
+
+TEST(DeviceHeap, StaysSoundWhenAllSizesExhaustIt) {
+  for (Word seed = 1; seed <= 20; ++seed) EXPECT_GT(exchange_blocks(32 * mib, 17, seed), 0);
+}
+
+// One block in 4096 is of up to 2 MiB; larger ones take so long to mark that they would fill the
+// heap together.
+__global__ void mix(Side side, int rounds) {
+  const Random random(2, blockIdx.x * blockDim.x + threadIdx.x);
+  Outcome own{};
+  for (int round = 0; round < rounds; ++round) {
+    const Word bits = random.bits(round);
+    const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 9 : 3 + (bits >> 12) % 9;
+    Word* const block = side.malloc(8 + (bits >> 20) % (Word{1} << scale), own);
+    side.exchange(bits >> 40, block, own);
+  }
+  side.add(own);
 }
 
 TEST(DeviceHeap, ABillionMixedOperationsLeaveNoOverlapAndNoLeak) {
   constexpr int threads = 1 << 18;
-  constexpr Word granules = 4 * gib / 16;
-  constexpr std::int64_t words = granules / 64 + threads + 3;
-  const DeviceHeap heap(16 * granules);
-  const auto memory = cuda::allocate<Word>(cuda::Space::device, words);
-  cuda::check(cudaMemset(memory.get(), 0, 8 * words), "to clear");
-  Word* const slots = memory.get() + granules / 64;
-  auto* const counts = reinterpret_cast<Outcome*>(slots + threads);
-  for (const int rounds : {1908, 0}) {
-    mix<<<threads / 256, 256>>>(heap.get(), {memory.get(), granules}, slots, rounds, counts);
-  }
-  Outcome outcome{};
-  cuda::check(cudaMemcpy(&outcome, counts, sizeof(outcome), cudaMemcpyDeviceToHost), "to read");
+  const Trial trial(4 * gib, threads);
+  mix<<<threads / 256, 256>>>(trial.side(), 1908);
+  const Outcome outcome = trial.conclude();
   EXPECT_GE(2 * outcome.blocks, 1'000'000'000);
   EXPECT_EQ(outcome.nulls, 0);
-  EXPECT_EQ(outcome.damaged, 0);
-  EXPECT_TRUE(heap.census().clean());
 }
 
 __global__ void take(Heap heap, std::size_t bytes) { heap.malloc(bytes); }
