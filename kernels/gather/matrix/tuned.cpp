@@ -70,15 +70,16 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
                                       count_of(split_rows)});
   };
   const auto tune = [&](const MatrixArrays<Source>& arrays) {
-    *chosen = stagings[fastest_of(stagings.size(), [&](std::size_t candidate, int passes) {
+    const std::size_t method = fastest_of(stagings.size(), [&](std::size_t candidate, int passes) {
       *chosen = stagings[candidate];
       Exec().fence();
       const Stopwatch stopwatch;
       for (int pass = 0; pass < passes; ++pass) kernel(arrays);
       Exec().fence();
       return stopwatch.seconds();
-    })];
-    return chosen->threads > 0 ? Counters{{"staged_entries", chosen->entries}} : Counters();
+    });
+    *chosen = stagings[method];
+    return stagings.size() > 1 ? Counters{{"tuned_method_mask", 1 << method}} : Counters();
   };
   return matrix_workload<Source>(one, seed, kernel, partial_sums, tune);
 }
