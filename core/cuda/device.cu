@@ -127,9 +127,12 @@ std::vector<Device> describe_other_devices() {
   return others;
 }
 
-std::shared_ptr<void> open_device(int ordinal) {
+std::shared_ptr<void> open_device(int ordinal, bool lasting) {
   const int own = current_device();
   const OnDevice there(ordinal);
+  int mode = 0;
+  check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal), "to use the other GPU");
+  if (lasting && mode == cudaComputeModeDefault) return nullptr;
   return {nullptr, [own, ordinal](void*) {
             if (cudaSetDevice(ordinal) == cudaSuccess) cudaDeviceReset();
             cudaSetDevice(own);

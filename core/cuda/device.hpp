@@ -28,8 +28,9 @@ std::int64_t free_bytes();
 std::vector<Device> describe_other_devices();
 
 // Starts this process's context on another GPU, and ends it with the result, since in
-// exclusive-process mode it would keep other processes out. The current device stays.
-[[nodiscard]] std::shared_ptr<void> open_device(int ordinal);
+// exclusive-process mode it would keep other processes out. In other modes a `lasting` one is kept
+// for later cases, since a start is slow. The current device stays.
+[[nodiscard]] std::shared_ptr<void> open_device(int ordinal, bool lasting);
 
 // Makes a device the current one while it lives.
 class OnDevice {

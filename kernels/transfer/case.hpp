@@ -20,6 +20,7 @@ struct Case {
   std::uint64_t seed = 0;
   std::optional<int> memory_node;  // where the host's buffer must lie
   int home_gpu = 0;                // whose context the program keeps; `device` may be another
+  bool names_gpu = false;          // as in a sweep over all GPUs, which keeps their contexts too
 
   // Whether the driver would move the host's pages to the GPU, after which no copy crosses the
   // link. With HMM or on GH200, pageable memory that a kernel touches moves like managed memory.

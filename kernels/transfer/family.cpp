@@ -149,7 +149,8 @@ Plan plan(Point& point, const Setup& setup) {
             setup.seed};
   copy.home_gpu = copy.device.ordinal;
   Problem no_gpu;
-  if (point.has(axis::gpu)) {
+  copy.names_gpu = point.has(axis::gpu);
+  if (copy.names_gpu) {
     const std::vector<Device> gpus = all_gpus(setup.machine);
     const auto named = std::ranges::find(gpus, point.number<int>(axis::gpu), &Device::ordinal);
     if (named != gpus.end()) {

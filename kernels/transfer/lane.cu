@@ -13,7 +13,7 @@ Lane::Lane(const Case& transfer, Direction direction, Engine engine)
       engine_(std::move(engine)),
       from_(make_end(direction == Direction::h2d ? transfer.memory : Memory::device)),
       to_(direction == Direction::peer
-              ? make_peer_end(transfer.device.peer.value(), transfer.home_gpu)
+              ? make_peer_end(transfer)
               : make_end(direction == Direction::d2h ? transfer.memory : Memory::device)) {
   write(from_, {random_});
   poison();
@@ -43,8 +43,10 @@ Lane::End Lane::make_end(Memory memory) const {
   return {std::static_pointer_cast<std::uint64_t[]>(words), on_host};
 }
 
-Lane::End Lane::make_peer_end(int peer, int home) const {
-  const cuda::Buffer context = peer == home ? nullptr : cuda::open_device(peer);
+Lane::End Lane::make_peer_end(const Case& transfer) const {
+  const int peer = transfer.device.peer.value();
+  const cuda::Buffer context =
+      peer == transfer.home_gpu ? nullptr : cuda::open_device(peer, transfer.names_gpu);
   const auto words = [&] {
     const cuda::OnDevice there(peer);
     return make_end(Memory::device).words;

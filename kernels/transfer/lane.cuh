@@ -33,7 +33,7 @@ class Lane {
   };
 
   End make_end(Memory memory) const;
-  End make_peer_end(int peer, int home) const;
+  End make_peer_end(const Case& transfer) const;
   void write(const End& end, const Fill& fill) const;
 
   std::int64_t size_;

@@ -158,7 +158,7 @@ class TransferWorkload final : public Workload {
 class OnOtherGpu final : public Workload {
  public:
   explicit OnOtherGpu(const Case& transfer)
-      : gpu_(transfer.device.ordinal), context_(cuda::open_device(gpu_)) {
+      : gpu_(transfer.device.ordinal), context_(cuda::open_device(gpu_, transfer.names_gpu)) {
     const cuda::OnDevice there(gpu_);
     if (cuda::free_bytes() < 2 * transfer.size) throw Unavailable("that GPU's memory is taken");
     inner_ = make_workload(transfer, choose_engine(transfer));
