@@ -15,23 +15,29 @@ struct CpuKernel {
   using Vector = CpuVector<Word>;
   static constexpr int lanes = cpu_vector_bytes / sizeof(Word);
   static constexpr Index step_words = step_bytes(false) / sizeof(Word);
-  static constexpr int chains = 4;
+  static constexpr int columns = line_words / lanes;
 
   Plan plan;
   Buffers buffers;
 
-  static void step(const Word* from, Index second, Word* to, Vector& next_written,
-                   Vector (&sums)[chains]) {
+  // A core that loads two vectors a cycle cannot also add both and count its steps. So a step's
+  // lines are joined by exclusive or, of which AVX-512 does two in one instruction.
+  static void read(const Word* from, Vector (&sums)[columns]) {
+    for_each_index<columns>([&](int column) {
+      Vector joined = {};
+      for_each_index<step_words / line_words>(
+          [&](int line) { joined ^= load_vector(from + line * line_words + column * lanes); });
+      sums[column] += joined;
+    });
+  }
+
+  static void write(const Word* from, Index second, Word* to, Vector& next_written) {
     for_each_index<step_words / lanes>([&](int v) {
       const int i = v * lanes;
-      if constexpr (op == Op::read) {
-        sums[v % chains] += load_vector(from + i);
-      } else {
-        Vector value = op == Op::write ? next_written : load_vector(from + i);
-        if constexpr (op == Op::triad) value += 2 * load_vector(from + second + i);
-        next_written += lanes * write_factor;
-        Bypassing ? stream_vector(to + i, value) : store_vector(to + i, value);
-      }
+      Vector value = op == Op::write ? next_written : load_vector(from + i);
+      if constexpr (op == Op::triad) value += 2 * load_vector(from + second + i);
+      next_written += lanes * write_factor;
+      Bypassing ? stream_vector(to + i, value) : store_vector(to + i, value);
     });
   }
 
@@ -53,11 +59,11 @@ struct CpuKernel {
     const Word* from = first_from;
     Word* to = first_to;
     Vector next_written = first_written;
-    Vector sums[chains] = {};
+    Vector sums[columns] = {};
     const auto turn = [&](Index issued) {
       for_each_index<depth>([&](int s) {
         if (s >= issued) return;
-        step(from, second, to, next_written, sums);
+        op == Op::read ? read(from, sums) : write(from, second, to, next_written);
         from += step_words;
         if constexpr (op != Op::read) to += step_words;
         if (from == first_from + words) [[unlikely]] {
@@ -72,7 +78,8 @@ struct CpuKernel {
     turn(std::min(loads, plan.cpu_steps() % depth));
 
     if constexpr (op == Op::read) {
-      const Vector total = sums[0] + sums[1] + sums[2] + sums[3];
+      Vector total = {};
+      for_each_index<columns>([&](int column) { total += sums[column]; });
       buffers.output[thread] = 0;
       for (int l = 0; l < lanes; ++l) buffers.output[thread] += total[l];
     }

@@ -41,6 +41,9 @@ constexpr int arrays_of(Op op) { return inputs_of(op) + (op == Op::read ? 0 : 1)
 // What one step moves: a GPU thread's widest access, or eight cache lines on a CPU.
 constexpr std::int64_t step_bytes(bool gpu) { return gpu ? 16 : 512; }
 
+// A read sums the exclusive or of a step's words that lie this far apart.
+inline constexpr int line_words = 16;
+
 // Steps in one turn of a kernel's loop.
 inline constexpr int depth = 4;
 

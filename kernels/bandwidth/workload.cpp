@@ -31,7 +31,12 @@ struct ExpectedSum {
 
   KOKKOS_INLINE_FUNCTION Word at(Index position) const {
     Word sum = 0;
-    for (Index w = 0; w < words_per_step; ++w) sum += data(position * words_per_step + w);
+    for (Index column = 0; column < line_words; ++column) {
+      Word joined = 0;
+      for (Index w = column; w < words_per_step; w += line_words)
+        joined ^= data(position * words_per_step + w);
+      sum += joined;
+    }
     return sum;
   }
 
