@@ -20,7 +20,7 @@ def baseline(measured, tmp_path):
         document["benchmarks"][0]["bytes_per_second"] *= rate
         document["benchmarks"][1]["latency_ns"] *= latency
         for row in document["benchmarks"]:
-            row["core_wait_fraction"] = 0
+            row.update(core_wait_fraction=0, other_processes=0, throttled=0)
         path = tmp_path / "site baseline.json"
         path.write_text(json.dumps(document, indent=1))
         return path
@@ -40,7 +40,8 @@ def test_a_better_figure_is_no_miss(bench, baseline):
 def test_a_lower_rate_or_a_higher_latency_is_a_miss(bench, baseline, context):
     lines = check(bench, baseline(rate=1e6), 3).splitlines()
     # A Kokkos with OpenMP adds its own advice on binding.
-    (line,) = [line for line in lines if line.startswith("bench:")]
+    warning, line = [line for line in lines if line.startswith("bench:")]
+    assert "ran once" in warning
     assert line.startswith("bench: miss: Stream/op:copy") and context["host_name"] in line
     assert "miss: Latency/" in check(bench, baseline(latency=1e-6), 3)
     check(bench, baseline(rate=1e6), 0, f"{CASES} --tolerance=100%")
