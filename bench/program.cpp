@@ -260,6 +260,8 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   }
   if (options.accept && !baseline) {
     const std::string remedy = "; compare with a sound node by --expect";
+    if (some_part_is(Verdict::Word::not_measured))
+      throw UsageError("--suite=accept could not measure some part");
     if (some_part_is(Verdict::Word::cannot_tell))
       throw UsageError("--suite=accept cannot tell for some part" + remedy);
     if (!some_part_is(Verdict::Word::sound))
