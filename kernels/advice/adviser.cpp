@@ -171,7 +171,11 @@ Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
 
 }  // namespace
 
-const Adviser mesh_adviser{"Rank the orders and layouts of that mesh; takes coords=FILE",
-                           "Write the recommended order there", choose, conclude};
+// Not a global, which hipcc would also make on the device, where its functions are missing.
+const Adviser& mesh_adviser() {
+  static const Adviser adviser{"Rank the orders and layouts of that mesh; takes coords=FILE",
+                               "Write the recommended order there", choose, conclude};
+  return adviser;
+}
 
 }  // namespace memstrata::advice

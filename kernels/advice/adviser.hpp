@@ -5,6 +5,6 @@
 namespace memstrata::advice {
 
 // Which order and layout a mesh should have, for gather and for scatter.
-extern const Adviser mesh_adviser;
+const Adviser& mesh_adviser();
 
 }  // namespace memstrata::advice

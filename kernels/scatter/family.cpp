@@ -13,7 +13,7 @@ Family family() {
     };
     return plan;
   };
-  whole.adviser = &advice::mesh_adviser;
+  whole.adviser = &advice::mesh_adviser();
   return whole;
 }
 
