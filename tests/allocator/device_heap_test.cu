@@ -146,7 +146,7 @@ Word exchange_blocks(Word heap_bytes, int size_bits, Word seed) {
 TEST(DeviceHeap, WorksUnderAnyDivergence) { EXPECT_EQ(exchange_blocks(gib, 10, 1), 0); }
 
 TEST(DeviceHeap, StaysSoundWhenAllSizesExhaustIt) {
-  for (Word seed = 1; seed <= 20; ++seed) EXPECT_GT(exchange_blocks(32 * mib, 17, seed), 0);
+  for (Word seed = 1; seed <= 200; ++seed) EXPECT_GT(exchange_blocks(32 * mib, 17, seed), 0);
 }
 
 // One block in 4096 is of up to 2 MiB; larger ones take so long to mark that they would fill the
@@ -246,6 +246,27 @@ TEST(DeviceHeap, ReportsABlockThatTwoLanesFreeAtOnce) {
   EXPECT_EQ(census.misuse.double_frees, 16);
   EXPECT_EQ(census.misuse.foreign_frees, 1);
   EXPECT_EQ(census.live_blocks, 16);
+}
+
+// The odd lanes free their blocks, and then all lanes do.
+__global__ void free_again(Heap heap, Word* second) {
+  void* const own = heap.malloc(32);
+  if (threadIdx.x == 1) *second = reinterpret_cast<Word>(own);
+  if (threadIdx.x == 0) heap.malloc(32);
+  __syncwarp();
+  if (threadIdx.x % 2 == 1) heap.free(own);
+  __syncwarp();
+  heap.free(own);
+}
+
+TEST(DeviceHeap, ReportsTheDoubleFreesAmongAWarpsSoundOnes) {
+  const DeviceHeap heap(mib);
+  const auto second = cuda::allocate<Word>(cuda::Space::pinned, 1);
+  free_again<<<1, 32>>>(heap.get(), second.get());
+  const Census census = heap.census();
+  EXPECT_EQ(census.misuse.double_frees, 16);
+  EXPECT_EQ(census.misuse.first_address, second[0]);
+  EXPECT_EQ(census.live_blocks, 1);
 }
 
 }  // namespace

@@ -94,6 +94,16 @@ TEST(LargestBlock, IsNineTenthsAfterManyWarpsHaveUsedEverySize) {
   }
 }
 
+TEST(LargestBlock, IsThreeQuartersInLightUseAfterHeavyUse) {
+  const WarpHeap heap(gib);
+  std::vector<void*> blocks(gib / 2 / page_bytes);
+  for (void*& block : blocks) block = heap.get().malloc(page_bytes);
+  for (void* block : blocks) heap.get().free(block);
+  EXPECT_TRUE(heap.gives(0.99));
+  heap.serve(testing::every_size_once(gib, gpu_warps));
+  EXPECT_TRUE(heap.gives(0.75));
+}
+
 TEST(LargestBlock, ShrinksGraduallyBeyondLightUse) {
   const WarpHeap heap(gib);
   heap.serve(std::vector<Request>(gib / 5 / page_bytes, {0, 1, page_bytes}));

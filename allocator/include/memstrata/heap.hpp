@@ -40,7 +40,7 @@ class Heap {
       return pages_.refuse(in_run ? &Misuse::foreign_frees : &Misuse::double_frees, block);
     }
     if (tag <= last_class && within % bytes_of(tag) == 0 && within + bytes_of(tag) <= page_bytes) {
-      release_small(block, page, within / bytes_of(tag));
+      release_small(block, page, within / bytes_of(tag), bytes_of(tag));
     } else if (tag != run_tag || within != 0) {
       pages_.refuse(&Misuse::foreign_frees, block);
     } else if (!release_run(pages_, page)) {
@@ -68,31 +68,35 @@ class Heap {
       }
       served = bits == 0 ? lanes.size() : served + count_bits(bits);
     } while (lanes.any_here(served < lanes.size()));
-    // The last owner's accesses come before the new one's.
-    fence();
+    // The leader has acquired the slots, so the last owner's accesses come before the new one's.
     lanes.synchronize();
     return block;
   }
 
-  MEMSTRATA_HEAP_FUNCTION void release_small(void* block, unsigned page, unsigned slot) const {
+  // No value passes between the lanes after the leader's part. On an H100, under heavy divergence,
+  // a shuffle there now and then missed the leader, and a sound free was counted as a double one.
+  MEMSTRATA_HEAP_FUNCTION void release_small(void* block, unsigned page, unsigned slot,
+                                             unsigned bytes) const {
     using namespace heap_detail;
     Word* const word = pages_.slots_of(page) + slot / word_bits;
     const Lanes lanes(word);
-    const Word own = bit(slot % word_bits);
-    const Word bits = lanes.unite(own);
-    lanes.synchronize();
-    fence();
-    Word taken = 0;
-    if (lanes.leads()) {
-      taken = clear_bits(word, bits) & bits;
-      if (taken != 0) give_back(pages_, page, count_bits(taken));
-    }
+    const Word bits = lanes.unite(bit(slot % word_bits));
     // Two of these threads may have freed one block.
-    const bool repeats =
-        lanes.any_here(count_bits(bits) < lanes.size()) && !lanes.first_with(block);
-    if ((lanes.from_leader(taken) & own) == 0 || repeats) {
+    if (count_bits(bits) < lanes.size() && !lanes.first_with(block)) {
       pages_.refuse(&Misuse::double_frees, block);
     }
+    lanes.synchronize();
+    fence();
+    if (lanes.leads()) {
+      const Word taken = clear_bits(word, bits) & bits;
+      if (taken != bits) {
+        char* const first = static_cast<char*>(block) - std::size_t{slot % word_bits} * bytes;
+        pages_.refuse(&Misuse::double_frees, first + std::size_t{lowest_bit(bits & ~taken)} * bytes,
+                      count_bits(bits & ~taken));
+      }
+      if (taken != 0) give_back(pages_, page, count_bits(taken));
+    }
+    lanes.synchronize();
   }
 
   heap_detail::Pages pages_;

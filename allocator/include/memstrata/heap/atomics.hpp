@@ -49,21 +49,7 @@ MEMSTRATA_HEAP_FUNCTION void store(unsigned* address, unsigned value) {
 }
 #endif
 
-// Unlike a load, this is sure to come after the caller's stores that precede a fence.
-MEMSTRATA_HEAP_FUNCTION Word load_latest(const Word* address) {
-#ifdef __CUDA_ARCH__
-  Word value;
-  asm volatile("atom.acquire.gpu.global.or.b64 %0, [%1], %2;"
-               : "=l"(value)
-               : "l"(address), "l"(Word{0})
-               : "memory");
-  return value;
-#else
-  return load(address);
-#endif
-}
-
-// These five return the value that they found.
+// These seven return the value that they found.
 template <class T>
 MEMSTRATA_HEAP_FUNCTION T add(T* address, T value) {
 #ifdef __CUDA_ARCH__
@@ -83,6 +69,33 @@ MEMSTRATA_HEAP_FUNCTION Word set_bits(Word* address, Word bits) {
   return atomicOr(address, bits);
 #else
   return __atomic_fetch_or(address, bits, __ATOMIC_SEQ_CST);
+#endif
+}
+
+// The caller's later accesses wait for these two, which costs less than a fence after them.
+MEMSTRATA_HEAP_FUNCTION unsigned acquire_add(unsigned* address, unsigned value) {
+#ifdef __CUDA_ARCH__
+  unsigned before;
+  asm volatile("atom.acquire.gpu.global.add.u32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(address), "r"(value)
+               : "memory");
+  return before;
+#else
+  return add(address, value);
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION Word acquire_bits(Word* address, Word bits) {
+#ifdef __CUDA_ARCH__
+  Word before;
+  asm volatile("atom.acquire.gpu.global.or.b64 %0, [%1], %2;"
+               : "=l"(before)
+               : "l"(address), "l"(bits)
+               : "memory");
+  return before;
+#else
+  return set_bits(address, bits);
 #endif
 }
 

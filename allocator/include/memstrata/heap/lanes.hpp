@@ -22,8 +22,9 @@ class Lanes {
   __device__ bool any_here(bool condition) const { return __any_sync(here_, condition) != 0; }
   __device__ void synchronize() const { __syncwarp(here_); }
 
+  // Unlike the other calls, one group may make this alone.
   __device__ bool first_with(const void* key) const {
-    return (__match_any_sync(here_, reinterpret_cast<Word>(key)) & ((1U << lane_) - 1)) == 0;
+    return (__match_any_sync(group_, reinterpret_cast<Word>(key)) & ((1U << lane_) - 1)) == 0;
   }
 
   __device__ Word from_leader(Word value) const { return __shfl_sync(here_, value, leader()); }

@@ -22,10 +22,10 @@ MEMSTRATA_HEAP_FUNCTION Choice choose_in_stripe(const Pages& pages, unsigned siz
 
 // A page for every shard and class would take a sixth of the heap, for a few bytes each. So from
 // the third row to the small zone's end, a shard that has no page is the guest of one of a few
-// hosts.
+// hosts, until the heap has outgrown that zone.
 MEMSTRATA_HEAP_FUNCTION bool is_scarce(const Pages& pages, Choice choice) {
   return choice.is_free && choice.page >= 2 * pages.stripes &&
-         choice.page < pages.small_zone + pages.stripes;
+         choice.page < pages.small_zone + pages.stripes && load(pages.outgrown) == 0;
 }
 
 // True for the free pages by which a stripe first leaves the small zone. Higher ones are reached
@@ -62,13 +62,15 @@ MEMSTRATA_HEAP_FUNCTION Choice choose_with_room(const Pages& pages, unsigned siz
   return {};
 }
 
-// Replaces a choice that is none, or that leaves a zone with room. None if the heap is full.
+// Replaces a choice that is none, or that leaves a zone that was never full. None if the heap is
+// full.
 MEMSTRATA_HEAP_FUNCTION Choice reconsider(const Pages& pages, unsigned size_class, unsigned seed,
                                           Choice choice) {
   const bool chosen = choice.page != no_page;
-  if (chosen && !leaves_small_zone(pages, choice)) return choice;
+  if (chosen && (!leaves_small_zone(pages, choice) || load(pages.outgrown) != 0)) return choice;
   const unsigned page = choose_free(pages, chosen ? pages.small_zone : pages.count, seed);
   if (page != no_page) return {page, true};
+  if (chosen) store(pages.outgrown, 1);
   return chosen ? choice : choose_with_room(pages, size_class, seed);
 }
 

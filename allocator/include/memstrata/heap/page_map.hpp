@@ -172,7 +172,7 @@ struct PageMap {
   MEMSTRATA_HEAP_FUNCTION void mark_full(unsigned w) const {
     set_bits(full + w / word_bits, bit(w % word_bits));
     fence();
-    if (~load_latest(word(w)) != 0) clear_bits(full + w / word_bits, bit(w % word_bits));
+    if (~load(word(w)) != 0) clear_bits(full + w / word_bits, bit(w % word_bits));
   }
 
   MEMSTRATA_HEAP_FUNCTION void unmark(unsigned low, unsigned end) const {

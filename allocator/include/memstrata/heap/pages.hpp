@@ -45,6 +45,7 @@ struct Pages {
   Word* class_hints = nullptr;  // the sets of classes 1 and up
   unsigned* cursors = nullptr;  // the page that each shard of threads last used, by class
   unsigned* states = nullptr;
+  unsigned* outgrown = nullptr;  // not 0 once the small zone has been full
   Word* free_hints = nullptr;
   PageMap map;
   char* first = nullptr;
@@ -81,6 +82,7 @@ struct Pages {
     place(class_hints, std::size_t{last_class} * set_words);
     place(cursors, std::size_t{tags} * shards);
     place(states, most);
+    place(outgrown, 1);
     place(map.taken, std::size_t{PageMap::spacing} * stripes);
     place(map.full, (stripes + word_bits - 1) / word_bits);
     place(free_hints, stripes);
@@ -134,8 +136,8 @@ struct Pages {
     }
   }
 
-  MEMSTRATA_HEAP_FUNCTION void refuse(Word Misuse::*kind, const void* block) const {
-    add(&(misuse->*kind), Word{1});
+  MEMSTRATA_HEAP_FUNCTION void refuse(Word Misuse::*kind, const void* block, Word frees = 1) const {
+    add(&(misuse->*kind), frees);
     compare_and_swap(&misuse->first_address, Word{0}, reinterpret_cast<Word>(block));
   }
 };

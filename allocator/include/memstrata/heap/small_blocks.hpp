@@ -62,7 +62,7 @@ class Taker {
         continue;
       }
       const Word asked = open & ~drop_lowest(open, promised_);
-      const Word before = set_bits(slots + word_, asked);
+      const Word before = acquire_bits(slots + word_, asked);
       const Word got = asked & ~before;
       seen_ = before | asked;
       if (got == 0) continue;
@@ -147,14 +147,11 @@ class Taker {
 
   MEMSTRATA_HEAP_FUNCTION bool open_page(unsigned wanted, bool shares) {
     const unsigned asked = smaller(wanted, capacity_);
-    const auto publish = [&] { add(pages_.states + page_, tagged(class_) + asked); };
+    const auto publish = [&] { acquire_add(pages_.states + page_, tagged(class_) + asked); };
     if (!pages_.map.claim_page(page_, publish)) return false;
     // A page that is shared stays in one of the sets, for those of the shard who come late.
     if (!shares) pages_.drop_hint(free_tag, page_);
-    if (asked < capacity_) {
-      fence();
-      pages_.add_hint(class_, page_);
-    }
+    if (asked < capacity_) pages_.add_hint(class_, page_);
     if (shares) pages_.drop_hint(free_tag, page_);
     return start_at(0, asked);
   }
