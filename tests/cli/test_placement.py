@@ -65,7 +65,7 @@ def test_a_verdict_with_nothing_to_compare_is_no_pass(bench, context, tmp_path):
 
 
 def test_a_part_that_was_not_measured_is_no_pass(bench):
-    line = "--suite=accept --benchmark_filter=level:l1/|^Latency/level:dram/size:[0-9]+/cpu_node"
+    line = "--suite=accept --benchmark_filter=level:l1/|^Latency/level:dram/.*cpu_node"
     no_caches = {"HWLOC_SYNTHETIC": "pack:1 core:2 pu:1", "HWLOC_THISSYSTEM": "1"}
     done = bench(line, "--benchmark_min_time=1x", env=no_caches, code=2)
     assert "not measured" in done.stdout.split("Verdict")[1]

@@ -3,7 +3,7 @@
 from pytest import approx
 
 CASES = (
-    "Gather N=3000 K=5 D=40 S=1,4 variant=plain,tuned Stream op=dot,triad "
+    "Gather N=3000 K=5 D=40 R=1 S=1,4 variant=plain,tuned Stream op=dot,triad "
     "Gather matrix=grid.mtx order=random layout=csr,sell,tiles components=2 "
     "Scatter matrix=grid.mtx variant=scatter_view,transposed"
 )
