@@ -73,7 +73,7 @@ struct CpuKernel {
         }
       });
     };
-    const Index loads = plan.loads;
+    const Index loads = op == Op::read ? plan.loads : depth;
     for (Index left = plan.cpu_steps() / depth; left > 0; --left) turn(loads);
     turn(std::min(loads, plan.cpu_steps() % depth));
 
