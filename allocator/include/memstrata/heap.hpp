@@ -73,8 +73,8 @@ class Heap {
     return block;
   }
 
-  // No value passes between the lanes after the leader's part. On an H100, under heavy divergence,
-  // a shuffle there now and then missed the leader, and a sound free was counted as a double one.
+  // The leader reports the double frees of all, so no value passes between the lanes after its
+  // part.
   MEMSTRATA_HEAP_FUNCTION void release_small(void* block, unsigned page, unsigned slot,
                                              unsigned bytes) const {
     using namespace heap_detail;

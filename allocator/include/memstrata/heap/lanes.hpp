@@ -19,7 +19,7 @@ class Lanes {
   __device__ bool leads() const { return lane_ == leader(); }
   __device__ unsigned size() const { return __popc(group_); }
   __device__ unsigned rank() const { return __popc(group_ & ((1U << lane_) - 1)); }
-  __device__ bool any_here(bool condition) const { return __any_sync(here_, condition) != 0; }
+  __device__ bool any_here(bool condition) const { return __any_sync(own_mask(), condition) != 0; }
   __device__ void synchronize() const { __syncwarp(here_); }
 
   // Unlike the other calls, one group may make this alone.
@@ -27,7 +27,7 @@ class Lanes {
     return (__match_any_sync(group_, reinterpret_cast<Word>(key)) & ((1U << lane_) - 1)) == 0;
   }
 
-  __device__ Word from_leader(Word value) const { return __shfl_sync(here_, value, leader()); }
+  __device__ Word from_leader(Word value) const { return __shfl_sync(own_mask(), value, leader()); }
 
   __device__ Word unite(Word bits) const {
     if (size() == 1) return bits;
@@ -36,6 +36,10 @@ class Lanes {
   }
 
  private:
+  // The same as here_. But nvcc 13.0 takes that to be equal in all lanes that run together, also
+  // after a branch at which two parts of a warp have met, and a shuffle then misses its leader.
+  __device__ unsigned own_mask() const { return here_ | 1U << lane_; }
+
   __device__ unsigned leader() const { return __ffs(static_cast<int>(group_)) - 1; }
 
   unsigned here_;
