@@ -2,10 +2,11 @@
 
 from pytest import approx
 
+# R=1, since a GPU that others use can take longer to launch a pass than to run it.
 CASES = (
     "Gather N=3000 K=5 D=40 R=1 S=1,4 variant=plain,tuned Stream op=dot,triad "
-    "Gather matrix=grid.mtx order=random layout=csr,sell,tiles components=2 "
-    "Scatter matrix=grid.mtx variant=scatter_view,transposed"
+    "Gather matrix=grid.mtx order=random layout=csr,sell,tiles components=2 R=1 "
+    "Scatter matrix=grid.mtx variant=scatter_view,transposed R=1"
 )
 
 
