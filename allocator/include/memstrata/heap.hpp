@@ -68,7 +68,7 @@ class Heap {
       }
       served = bits == 0 ? lanes.size() : served + count_bits(bits);
     } while (lanes.any_here(served < lanes.size()));
-    // The leader has acquired the slots, so the last owner's accesses come before the new one's.
+    // The leader has acquired the page and its slots, so earlier owners' accesses come first.
     lanes.synchronize();
     return block;
   }

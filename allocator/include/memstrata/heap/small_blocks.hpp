@@ -151,7 +151,10 @@ class Taker {
     if (!pages_.map.claim_page(page_, publish)) return false;
     // A page that is shared stays in one of the sets, for those of the shard who come late.
     if (!shares) pages_.drop_hint(free_tag, page_);
-    if (asked < capacity_) pages_.add_hint(class_, page_);
+    if (asked < capacity_) {
+      fence();
+      pages_.add_hint(class_, page_);
+    }
     if (shares) pages_.drop_hint(free_tag, page_);
     return start_at(0, asked);
   }
@@ -167,7 +170,7 @@ class Taker {
   MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned state, unsigned wanted) {
     const unsigned asked = smaller(wanted, room(state));
     if (asked == 0) return false;
-    state = add(pages_.states + page_, asked);
+    state = acquire_add(pages_.states + page_, asked);
     const unsigned promised = smaller(asked, room(state));
     if (promised < asked) give_back(pages_, page_, asked - promised);
     if (promised == 0) return false;
