@@ -229,6 +229,7 @@ def to_case(name: str, rows: list[Entry], ranks: list[Rank], predicted: bool) ->
     middle = failed or aggregates.get("median", rows[0])
     case.rank_medians = by_rank(middle, "rank_values", ranks)
     case.rank_waits = by_rank(middle, "rank_core_wait_fraction", ranks)
+    case.rank_other_processes = by_rank(middle, "rank_other_processes", ranks)
     case.rank_throttle_reasons = by_rank(middle, "rank_throttle_reasons", ranks)
     return case
 

@@ -49,6 +49,12 @@ class Unit(NamedTuple):
     symbol: str
 
 
+def waiting_share(counters: dict[str, float]) -> float:
+    """Other processes on a GPU take their turns, as other threads do on a core."""
+    others = max(counters.get("other_processes", 0), 0)
+    return max(counters.get("core_wait_fraction", 0), others / (others + 1))
+
+
 @dataclass(frozen=True)
 class Rank:
     number: int
@@ -91,6 +97,7 @@ class Case:
     rank_values: list[float | None] = field(default_factory=list)  # means over the repetitions
     rank_medians: list[float | None] = field(default_factory=list)
     rank_waits: list[float | None] = field(default_factory=list)  # empty if none was disturbed
+    rank_other_processes: list[float | None] = field(default_factory=list)  # likewise
     rank_throttle_reasons: list[float | None] = field(default_factory=list)  # or throttled
     outliers: list[Rank] = field(default_factory=list)  # the worst first
     rank_problems: list[RankProblem] = field(default_factory=list)
@@ -147,6 +154,17 @@ class Case:
         if self.spread is None or self.spread_alone is None:
             return self.spread
         return min(self.spread, self.spread_alone)
+
+    def disturbance(self, rank: int) -> dict[str, float]:
+        """The counters of that rank which tell what it had to share."""
+        by_rank = {
+            "core_wait_fraction": self.rank_waits,
+            "other_processes": self.rank_other_processes,
+        }
+        return {
+            name: (own[rank] if own else self.counters.get(name)) or 0
+            for name, own in by_rank.items()
+        }
 
     def alone(self, waited: float) -> float:
         """The factor by which a figure might have differed without that share of waiting."""

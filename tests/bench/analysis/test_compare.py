@@ -192,6 +192,21 @@ def test_one_slow_rank_is_a_regression_unless_it_was_slow_before(compare, save):
     compare(sound, job("c.json", 90e9), "--fail-on-regression")
 
 
+@pytest.mark.parametrize(("cause", "share"), [("core_wait_fraction", 0.5), ("other_processes", 1)])
+def test_a_slow_rank_that_had_to_wait_is_undecided(compare, save, cause, share):
+    def job(name, last):
+        fields = {"rank_values": [48e9, 48e9, 48e9, last]}
+        if last != 48e9:
+            fields |= {"outliers": [3], f"rank_{cause}": [0, 0, 0, share]}
+        rows = case("Transfer", 48e9, 48e9, **fields), case("Flops", 1, 1)
+        return save(name, result(*rows, ranks=RANKS))
+
+    sound = job("a.json", 48e9)
+    done = compare(sound, job("b.json", 24e9), "--fail-on-regression", code=2)
+    assert "Transfer is 2.0 times worse" in done.stderr
+    compare(sound, job("c.json", 12e9), "--fail-on-regression", code=3)
+
+
 def test_a_cache_level_of_another_size_says_so(compare, save):
     files = [save(f"{n}.json", result(case(f"B/level:l2/size:{n}", 1, 1))) for n in (1024, 2048)]
     assert "2048: measured on 2 KiB" in compare(*files).stdout

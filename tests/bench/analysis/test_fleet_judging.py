@@ -155,9 +155,10 @@ def test_only_the_rank_that_failed_is_accused():
 
 
 @pytest.mark.parametrize(("speed", "accused"), [(0.55, False), (0.2, True)])
-def test_waiting_for_a_core_excuses_only_its_own_share(speed, accused):
+@pytest.mark.parametrize("cause", [{"core_wait_fraction": 0.5}, {"other_processes": 1}])
+def test_waiting_excuses_only_its_own_share(speed, accused, cause):
     results = documents(20, slow(4, DRAM, speed))
-    row_of(results[4], DRAM)["core_wait_fraction"] = 0.5
+    row_of(results[4], DRAM).update(cause)
     verdict = verdict_on(results)
     assert (bool(verdict.suspects), "node004" in "".join(verdict.notes)) == (accused, not accused)
 

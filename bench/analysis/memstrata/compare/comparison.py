@@ -27,7 +27,7 @@ class Pair:
 
 
 def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:
-    """The worst outlier, if it has lost against the worst that the baseline had."""
+    """The worst outlier, if it may have lost against the worst that the baseline had."""
 
     def worst(case: Case) -> Case:
         value = (
@@ -37,15 +37,14 @@ def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:
         )
         if not value or not case.value or (value < case.value) != case.higher_is_better:
             return case
-        waited = case.rank_waits[case.outliers[0].number] if case.rank_waits else None
-        counters = case.counters | {case.figure: value, "core_wait_fraction": waited or 0}
+        counters = case.counters | {case.figure: value} | case.disturbance(case.outliers[0].number)
         deviation = None if case.spread is None else case.spread * value
         return replace(case, counters=counters, deviation=deviation)
 
     if (rank := worst(after)) is after:
         return None
     judgement = judge(worst(before), rank, rules)
-    if judgement.verdict not in REGRESSIONS:
+    if judgement.verdict not in (*REGRESSIONS, Verdict.UNSURE):
         return None
     return Pair(worst(before), rank, judgement, after.outliers[0])
 
@@ -76,7 +75,9 @@ class Comparison:
                 match = run.cases[matches[name]]
                 rules = Rules(tolerances.of(case, TOLERANCE), noise, spreads)
                 pair = Pair(case, match, judge(case, match, rules))
-                self.pairs.append(slow_rank(case, match, rules) or pair)
+                # A sure loss comes first, and then the rank before the median.
+                pairs = slow_rank(case, match, rules) or pair, pair
+                self.pairs.append(max(pairs, key=lambda one: one.judgement.verdict in REGRESSIONS))
             else:
                 self.only_baseline.append(case)
         matched = set(matches.values())

@@ -6,7 +6,7 @@ from enum import Enum
 
 from scipy.special import stdtrit
 
-from ..results import Case, Unit
+from ..results import Case, Unit, waiting_share
 
 CONFIDENCE = 0.95
 
@@ -56,9 +56,7 @@ def uncertainty(case: Case, noise: float | None, usual: float) -> tuple[float, f
 
 
 def undisturbed(case: Case) -> float:
-    """Other processes on a GPU take their turns, as other threads do on a core."""
-    others = max(case.counters.get("other_processes", 0), 0)
-    return case.alone(max(case.counters.get("core_wait_fraction", 0), others / (others + 1)))
+    return case.alone(waiting_share(case.counters))
 
 
 def margin(before: Case, after: Case, rules: Rules) -> float | None:

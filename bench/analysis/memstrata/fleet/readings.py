@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..matching import without_file_names
-from ..results import Case, Run, grouped
+from ..results import Case, Run, grouped, waiting_share
 from .hardware import Device, Kind, Settings, processes
 
 DAY = 86400
@@ -92,7 +92,7 @@ def throttling(case: Case, ranks: int) -> list[int]:
 
 
 def readings_of(case: Case, ranks: int) -> Iterator[tuple[int, float, float, str]]:
-    """Each rank's figure and its wait for a core, or NaN and why it failed."""
+    """Each rank's figure and the share that it waited, or NaN and why it failed."""
     errors = {one.rank.number: one.message for one in case.rank_problems if one.status != "skipped"}
     # Rank 0 writes such a row for itself when it is aborted, or stopped by a signal.
     if case.status == "failed" and not errors and case.message != "interrupted":
@@ -102,10 +102,10 @@ def readings_of(case: Case, ranks: int) -> Iterator[tuple[int, float, float, str
     if case.status == "passed" and not case.credible:
         return
     values = case.rank_medians or ([case.median] if ranks == 1 else [])
-    waits = case.rank_waits or [case.counters.get("core_wait_fraction")] * ranks
-    for rank, (value, waited) in enumerate(zip(values, waits, strict=False)):
+    for rank, value in enumerate(values):
         if value and value > 0 and rank not in errors:
-            yield rank, value, min(waited, 0.9) if waited and waited > DISTURBING_WAIT else 0, ""
+            waited = waiting_share(case.disturbance(rank))
+            yield rank, value, min(waited, 0.9) if waited > DISTURBING_WAIT else 0, ""
 
 
 class Fleet:
