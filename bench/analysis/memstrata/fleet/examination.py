@@ -34,7 +34,7 @@ class Examination:
     def __init__(self, group: Group, tracks: list[Track], terms: Terms) -> None:
         self.group, self.tracks, self.terms = group, tracks, terms
         self.findings: list[Finding] = []
-        self.disturbed: list[Finding] = []  # the wait for a core could explain these
+        self.disturbed: list[Finding] = []  # waiting could explain these
         self.common_losses: list[Finding] = []
         self.standings: list[Standing] = []
         self.judged: set[int] = set()

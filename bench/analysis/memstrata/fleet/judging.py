@@ -91,7 +91,7 @@ def notes_on(examination: Examination, fleet: Fleet) -> Iterable[str]:
         )
     if disturbed := examination.disturbed:
         names = hosts(one.device for one in disturbed)
-        yield f"Slow, but other work on their cores could explain it: {names}."
+        yield f"Slow, but other work on their cores or GPUs could explain it: {names}."
     if lacking := examination.lacking():
         example = next(iter(lacking.values())).name
         yield f"Without a case that most of their group has, such as {example}: {hosts(lacking)}."
