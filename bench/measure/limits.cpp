@@ -29,6 +29,9 @@ void adapt_to_limits() {
   }
   // Else each thread would reserve 64 MiB of addresses.
   if (!limit_note().empty()) mallopt(M_ARENA_MAX, 1);
+  // With glibc's fast bins, results settle in the holes that a sweep's growing arrays leave, and
+  // memory grows faster than the cases.
+  mallopt(M_MXFAST, 0);
 }
 
 void release_freed_memory() {
