@@ -1,9 +1,8 @@
 #include <utility>
 
 #include "core/base/errors.hpp"
-#include "core/base/stopwatch.hpp"
 #include "core/base/trial.hpp"
-#include "core/kokkos/kokkos.hpp"
+#include "core/kokkos/time_passes.hpp"
 #include "kernels/scatter/case.hpp"
 
 namespace memstrata::scatter {
@@ -25,11 +24,7 @@ std::unique_ptr<Workload> create_fastest(const Case& one, const std::vector<Meth
       if (rivals.empty()) throw;
     }
     const std::size_t winner = fastest_of(rivals.size(), [&](std::size_t rival, int passes) {
-      Exec().fence();
-      const Stopwatch stopwatch;
-      for (int pass = 0; pass < passes; ++pass) rivals[rival]->run();
-      Exec().fence();
-      return stopwatch.seconds();
+      return time_passes(passes, [&] { rivals[rival]->run(); });
     });
     std::swap(rivals[0], rivals[winner]);
     rivals.resize(1);

@@ -1,6 +1,6 @@
-#include "core/base/stopwatch.hpp"
 #include "core/base/trial.hpp"
 #include "core/kokkos/sector_fetch.hpp"
+#include "core/kokkos/time_passes.hpp"
 #include "kernels/gather/matrix/core_kernel.hpp"
 #include "kernels/gather/matrix/staged_kernel.hpp"
 #include "kernels/gather/matrix/workload.hpp"
@@ -72,11 +72,7 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
   const auto tune = [&](const MatrixArrays<Source>& arrays) {
     const std::size_t method = fastest_of(stagings.size(), [&](std::size_t candidate, int passes) {
       *chosen = stagings[candidate];
-      Exec().fence();
-      const Stopwatch stopwatch;
-      for (int pass = 0; pass < passes; ++pass) kernel(arrays);
-      Exec().fence();
-      return stopwatch.seconds();
+      return time_passes(passes, [&] { kernel(arrays); });
     });
     *chosen = stagings[method];
     return stagings.size() > 1 ? Counters{{"tuned_method_mask", 1 << method}} : Counters();
