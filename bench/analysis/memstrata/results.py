@@ -30,6 +30,7 @@ PLACE_AXES = "space", "threads", "cpu_node", "memory_node"
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
+MOST_NOISE = 1.5  # as in bench --expect: no noise lets a worse factor pass
 
 
 def text_of(facts: Mapping[str, object], key: str) -> str:

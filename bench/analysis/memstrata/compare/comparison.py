@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 from ..lineup import Row, group
 from ..matching import match_cases, without_file_names
-from ..results import Case, Rank, Run
+from ..results import MOST_NOISE, Case, Rank, Run
 from ..roles import ROLES
 from ..tolerances import Tolerances
 from ..units import byte_size
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
 
 TOLERANCE = 0.05
-MOST_NOISE = 1.5  # as in bench --expect: no noise lets a worse factor pass
 
 
 @dataclass(frozen=True)

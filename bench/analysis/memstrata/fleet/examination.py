@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..matching import match_cases
-from ..results import Case, Run, grouped
+from ..results import MOST_NOISE, Case, Run, grouped
 from ..tolerances import Tolerances
 from .changes import LEAST_RUNS, find_changes
 from .parts import measured_by
@@ -201,7 +201,7 @@ class Examination:
             self.find_missing(case, limited.union(track.device[current].tolist()))
             places = current[np.isfinite(track.value[current])]
             losses = track.sign * math.log(case.median or 1) - track.own_merit[places]
-            noise = min(3 * math.sqrt(2) * (case.spread or 0), math.log(1.5))
+            noise = min(3 * math.sqrt(2) * (case.spread or 0), math.log(MOST_NOISE))
             limit = max(self.tolerated(track, BASELINE_TOLERANCE), noise)
             self.accuse(track, places, Test.BASELINE, losses, limit)
 
