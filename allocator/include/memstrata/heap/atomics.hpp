@@ -198,6 +198,27 @@ MEMSTRATA_HEAP_FUNCTION void compute_from_here([[maybe_unused]] unsigned& value,
   (compute_from_here(rest), ...);
 }
 
+inline constexpr unsigned words_per_line = 16;
+
+// Whether any bit of an aligned cache line is set. A GPU loads two words at a time.
+MEMSTRATA_HEAP_FUNCTION bool any_in_line(const Word* line) {
+  Word any = 0;
+  for (unsigned n = 0; n < words_per_line; n += 2) {
+#ifdef __CUDA_ARCH__
+    Word low;
+    Word high;
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(low), "=l"(high)
+                 : "l"(line + n)
+                 : "memory");
+    any |= low | high;
+#else
+    any |= load(line + n) | load(line + n + 1);
+#endif
+  }
+  return any != 0;
+}
+
 struct Found {
   unsigned index = 0;
   Word bits = 0;  // 0 if none was found

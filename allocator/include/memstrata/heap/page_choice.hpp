@@ -43,21 +43,20 @@ MEMSTRATA_HEAP_FUNCTION unsigned choose_free(const Pages& pages, unsigned end, u
   return page != no_page ? page : lowest;
 }
 
-// Any page with room. A full heap makes it read the whole set, which is padded to whole batches.
+// Any page with room. A full heap makes it read the whole set, which is padded to whole lines.
 MEMSTRATA_HEAP_FUNCTION Choice choose_with_room(const Pages& pages, unsigned size_class,
                                                 unsigned seed) {
   compute_from_here(size_class);
-  const unsigned start = scatter(seed, pages.set_words / accesses_at_once) * accesses_at_once;
+  const unsigned start = scatter(seed, pages.set_words / words_per_line) * words_per_line;
   const Word* const hints = pages.hints(size_class);
   unsigned base = start;
   do {
-    Word any = 0;
-    for (unsigned n = 0; n < accesses_at_once; ++n) any |= load(hints + base + n);
-    for (unsigned stripe = base; any != 0 && stripe < base + accesses_at_once; ++stripe) {
+    const bool any = any_in_line(hints + base);
+    for (unsigned stripe = base; any && stripe < base + words_per_line; ++stripe) {
       const Word used = load(hints + stripe);
       if (used != 0) return {lowest_bit(used) * pages.stripes + stripe, false};
     }
-    base = base + accesses_at_once < pages.set_words ? base + accesses_at_once : 0;
+    base = base + words_per_line < pages.set_words ? base + words_per_line : 0;
   } while (base != start);
   return {};
 }

@@ -68,7 +68,7 @@ struct Pages {
     }
     const std::size_t most = bytes / page_bytes;
     stripes = static_cast<unsigned>((most + word_bits - 1) / word_bits);
-    set_words = (stripes + accesses_at_once - 1) / accesses_at_once * accesses_at_once;
+    set_words = (stripes + words_per_line - 1) / words_per_line * words_per_line;
     // Each shard may keep a page of each class open, which all together must stay a small share.
     shards = smaller(static_cast<unsigned>(most / 256 + 1), 1024);
     hosts = shards / 16 + 1;
