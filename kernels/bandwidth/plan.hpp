@@ -44,6 +44,9 @@ constexpr std::int64_t step_bytes(bool gpu) { return gpu ? 16 : 512; }
 // A read sums the exclusive or of a step's words that lie this far apart.
 inline constexpr int line_words = 16;
 
+// A triad is a + triad_factor * b, in floats.
+inline constexpr float triad_factor = 3;
+
 // Steps in one turn of a kernel's loop.
 inline constexpr int depth = 4;
 

@@ -1,5 +1,7 @@
 #include "kernels/bandwidth/workload.hpp"
 
+#include <cstring>
+
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 #include "core/kokkos/cpu_vector.hpp"
@@ -15,11 +17,27 @@ constexpr Index words_per_step = step_bytes(on_gpu) / sizeof(Word);
 // best when the low bits are the same.
 constexpr Index alignment = 32 * mib;
 
+KOKKOS_INLINE_FUNCTION Word bits_of(float number) {
+  Word bits = 0;
+  memcpy(&bits, &number, sizeof(bits));
+  return bits;
+}
+
 struct Data {
   Random random;
   bool zeros;
+  bool floats;
+
+  explicit Data(const Plan& plan)
+      : random(plan.seed, 0), zeros(plan.zeros), floats(plan.op == Op::triad) {}
+
+  // So small that a triad of two is exact.
+  KOKKOS_INLINE_FUNCTION float number(Index i) const {
+    return static_cast<float>(random.bits(i) % (1 << 21));
+  }
+
   KOKKOS_INLINE_FUNCTION Word operator()(Index i) const {
-    return zeros ? 0 : static_cast<Word>(random.bits(i));
+    return zeros ? 0 : floats ? bits_of(number(i)) : static_cast<Word>(random.bits(i));
   }
 };
 
@@ -68,7 +86,7 @@ struct ExpectedSum {
 };
 
 Problem check(const Plan& plan, const Array<Word>& output) {
-  const Data data{{plan.seed, 0}, plan.zeros};
+  const Data data(plan);
   const ExpectedSum sum{data,           plan.positions,   plan.laps,
                         plan.walkers(), plan.slices,      plan.row_positions,
                         plan.threads(), plan.cpu_steps(), plan.loads};
@@ -80,7 +98,9 @@ Problem check(const Plan& plan, const Array<Word>& output) {
         if (op == Op::read) return output(i) == sum(i);
         const Index word = i < words ? i : i % words;
         if (op == Op::copy) return output(i) == data(word);
-        if (op == Op::triad) return output(i) == data(word) + 2 * data(words + word);
+        if (op == Op::triad) {
+          return output(i) == bits_of(data.number(word) + triad_factor * data.number(words + word));
+        }
         return output(i) == static_cast<Word>((word + seed) * write_factor);
       });
 }
@@ -93,7 +113,7 @@ Array<Word> make_input(const Plan& plan, Placed& placed) {
   for (Index first = 0; first < words; first += plan.words()) {
     placed.place(Kokkos::subview(input, std::pair(first, first + plan.words())));
   }
-  const Data data{{plan.seed, 0}, plan.zeros};
+  const Data data(plan);
   Kokkos::parallel_for(
       "Bandwidth::fill", Range(0, words), KOKKOS_LAMBDA(Index i) { input(i) = data(i); });
   return input;
