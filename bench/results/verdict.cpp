@@ -71,6 +71,9 @@ Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
   if (row.counters.contains("peak_fraction")) {
     text += fmt::format(", {:.0f}% of the peak", 100 * row.counters.at("peak_fraction"));
   }
+  if (row.source->shrunk_into_cache) {
+    return say(Word::not_measured, "it shrank to fit the memory, so a cache holds part of it");
+  }
   if (trials.size() == 1) return say(Word::not_judged, "no like part to compare it with");
 
   const Speeds like = typical_of_others(trials, trial);
@@ -94,6 +97,7 @@ void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
     const auto row = std::ranges::find_if(rows, &Row::stands_for_case);
     if (row == rows.end() || !row->source->evidence) continue;
     const Evidence& evidence = *row->source->evidence;
+    if (evidence.only_informs && row->status != Status::failed) continue;
     if (evidence.fault) {
       verdicts.push_back({evidence.part, Word::suspect, {*evidence.fault}});
     } else if (row->status == Status::passed) {
@@ -183,7 +187,7 @@ std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuSt
     const auto known = std::ranges::find(parts, verdict.part, &Verdict::part);
     if (known == parts.end()) {
       parts.push_back(verdict);
-    } else if (verdict.word == Word::suspect || verdict.word <= Word::not_judged) {
+    } else if (verdict.word != Word::sound && verdict.word != Word::cannot_tell) {
       // Every fault, and every test that the word does not cover.
       const std::string& reason = verdict.reasons.front();
       if (reason != known->reasons.back()) known->reasons.push_back(reason);
@@ -193,7 +197,7 @@ std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuSt
 }
 
 Json describe_verdicts(const std::vector<Verdict>& verdicts) {
-  constexpr std::array words = {"not measured", "not judged", "sound", "cannot tell", "suspect"};
+  constexpr std::array words = {"not judged", "sound", "not measured", "cannot tell", "suspect"};
   Json list = Json::array();
   for (const auto& [part, word, reasons] : verdicts) {
     list.push_back({{"part", part},

@@ -13,7 +13,7 @@ namespace memstrata {
 
 struct Verdict {
   // A part gets the last of these that any of its tests gives.
-  enum class Word { not_measured, not_judged, sound, cannot_tell, suspect };
+  enum class Word { not_judged, sound, not_measured, cannot_tell, suspect };
 
   std::string part;
   Word word = Word::not_measured;

@@ -95,15 +95,16 @@ struct Evidence {
   }
 
   std::string part;
-  std::string test;        // parts that are given one test should be alike
-  double tolerance = 0.1;  // how much worse than the others a sound part may be
-  Problem doubt;           // why this test could mislead
-  Problem fault;           // that is known before any test
+  std::string test;           // parts that are given one test should be alike
+  double tolerance = 0.1;     // how much worse than the others a sound part may be
+  Problem doubt;              // why this test could mislead
+  Problem fault;              // that is known before any test
+  bool only_informs = false;  // then nothing but a failure counts
 };
 
 struct Check {
   Point point;
-  std::optional<Evidence> evidence;  // none for a case that only informs
+  Evidence evidence;
 };
 
 // A case of --suite=model.

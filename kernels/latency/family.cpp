@@ -114,8 +114,8 @@ std::vector<Check> checks(const Machine& machine) {
   checks.of_paths(dram, "DRAM latency");
   for (const int percent : {25, 50, 75, 90, 100}) {
     const Point loaded{level["dram"], {load, percent}};
-    if (machine.device.bypasses_l1) checks.on_gpu(loaded);
-    if (machine.host_threads > 1) checks.at_home(loaded);
+    if (machine.device.bypasses_l1) checks.on_gpu(loaded, "latency under load");
+    if (machine.host_threads > 1) checks.at_home(loaded, "latency under load");
   }
   return checks.take();
 }

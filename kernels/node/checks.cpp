@@ -85,10 +85,17 @@ void Checks::of_paths(const Point& point, const std::string& test) {
   }
 }
 
-void Checks::at_home(Point point) {
+void Checks::on_gpu(const Point& point, const std::string& test) {
+  if (gpu_memory_)
+    checks_.push_back({point, {.part = *gpu_memory_, .test = test, .only_informs = true}});
+}
+
+void Checks::at_home(Point point, const std::string& test) {
   const auto home = std::ranges::find_if(
       nodes_, [](const NumaNode& node) { return !node.cpus.empty() && node.has_memory; });
-  if (home != nodes_.end()) checks_.push_back({on(*home, std::move(point))});
+  if (home == nodes_.end()) return;
+  checks_.push_back({on(*home, std::move(point)),
+                     {.part = part_of(*home, "memory of"), .test = test, .only_informs = true}});
 }
 
 void Checks::for_each_count_of_threads(Point point) {
@@ -96,7 +103,7 @@ void Checks::for_each_count_of_threads(Point point) {
   for (int count = 1; count < threads_;
        count += count < 8 ? count : count / (count % 3 == 0 ? 3 : 2)) {
     point.set({axis::threads, count});
-    at_home(point);
+    at_home(point, fmt::format("threads={}", count));
   }
 }
 

@@ -24,8 +24,8 @@ class Checks {
   void of_paths(const Point& point, const std::string& test);
 
   // For information only: on the GPU, or on the first node.
-  void on_gpu(const Point& point) { checks_.push_back({point}); }
-  void at_home(Point point);
+  void on_gpu(const Point& point, const std::string& test);
+  void at_home(Point point, const std::string& test);
   void for_each_count_of_threads(Point point);
 
   // A DIMM channel is 8% or more of a node's bandwidth.

@@ -87,7 +87,7 @@ std::vector<Check> checks(const Machine& machine) {
   std::vector<NumaNode> hosts = machine.topology->nodes(machine.binding);
   std::erase_if(hosts, [](const NumaNode& host) { return !host.has_memory; });
   for (const Device& gpu : all_gpus(machine)) {
-    const auto add = [&](Point point, std::optional<Evidence> evidence) {
+    const auto add = [&](Point point, Evidence evidence) {
       point.set_default({axis::size, 256 * mib});
       if (!machine.other_gpus.empty()) point.set({axis::gpu, gpu.ordinal});
       checks.push_back({point, std::move(evidence)});

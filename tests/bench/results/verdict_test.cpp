@@ -113,6 +113,27 @@ TEST(Verdict, ASlowerLatencyIsALossAndAWrongOutputAFault) {
               ElementsAre("the cores of node 1 (socket 1)", "the paths to node 1 (socket 1)"));
 }
 
+TEST(Verdict, ATestThatPassesDoesNotCoverOneThatWasSkipped) {
+  const auto verdicts = Acceptance().judge(0, [](const Case& one, Outcome& outcome) {
+    if (one.name.starts_with("Bandwidth/level:dram") &&
+        one.name.ends_with("cpu_node:1/memory_node:1")) {
+      outcome = {Status::skipped, "needs more memory"};
+    }
+  });
+  EXPECT_THAT(parts_that_are(Word::not_measured, verdicts), ElementsAre(second_socket));
+}
+
+TEST(Verdict, OfACaseThatOnlyInformsOnlyAFailureCounts) {
+  const auto with_loaded_latency = [](Status status) {
+    return Acceptance().judge(0, [status](const Case& one, Outcome& outcome) {
+      if (one.name.find("/load:") != std::string::npos) outcome = {status, "a cause"};
+    });
+  };
+  EXPECT_THAT(parts_that_are(Word::suspect, with_loaded_latency(Status::failed)),
+              ElementsAre("the memory of node 0 (socket 0)"));
+  EXPECT_EQ(parts_that_are(Word::sound, with_loaded_latency(Status::skipped)).size(), 6);
+}
+
 TEST(Verdict, AFewThreadsCannotVouchForTheChannels) {
   const auto verdicts = Acceptance(testing::cpu_machine(), 1).judge(0, no_change);
   EXPECT_EQ(verdicts[1].part, second_socket);
