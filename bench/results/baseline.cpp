@@ -277,6 +277,9 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
         cause = describe(figure, *value, expected.expectation, waiting, others);
       } else {
         cause = why_absent(*row, rank);
+        const std::string& limit = results.machine.host.limit_note;
+        if (!limit.empty() && cause.find(limit) != std::string::npos)
+          verdict = Expectation::Verdict::cannot_tell;
       }
       miss["text"] = fmt::format("{}: {}: {}", name, name_rank(rank_list, rank), cause);
       (verdict == Expectation::Verdict::missed ? findings.misses : findings.undecided)

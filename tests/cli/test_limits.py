@@ -61,6 +61,21 @@ def test_a_case_that_a_limit_gave_another_size_is_no_miss(small, tmp_path):
     assert json.loads((tmp_path / "out.json").read_text())["context"]["memory_limited"]
 
 
+def test_a_case_that_a_limit_skipped_is_no_miss(small, tmp_path):
+    cases = f"Stream copy 1MiB,256MiB {ONCE}"
+    small(f"{cases} --benchmark_out={tmp_path}/base.json")
+    line = f"{cases} --expect={tmp_path}/base.json --tolerance=99%"
+    said = small(line, limits={resource.RLIMIT_AS: 400 * MIB}, code=2).stderr
+    assert "cannot tell: Stream" in said and "ulimit -v" in said and "miss:" not in said
+
+
+def test_accept_does_not_judge_memory_by_what_a_cache_held(small):
+    machine = {"HWLOC_SYNTHETIC": "pack:1 l3:1(size=128MiB) core:1 pu:1"}
+    line = f"--suite=accept --benchmark_filter=^Stream {ONCE}"
+    done = small(line, env=machine, limits={resource.RLIMIT_AS: 400 * MIB}, code=2)
+    assert "could not measure some part" in done.stderr
+
+
 def test_a_matrix_beyond_the_limit_is_named(small, tmp_path):
     path = tmp_path / "wide.mtx"
     path.write_text("%%MatrixMarket matrix coordinate pattern general\n2e8 2e8 1\n1 1\n")
