@@ -117,9 +117,11 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
     if (options_.energy.every_case || case_.plan.measures_energy) {
       std::string name = case_.name + trace_suffix_;
       if (options_.repetitions > 1) name += "_run" + std::to_string(++history.repetitions);
-      outcome.counters.merge(measurement_->energy(
+      EnergyProbe probe =
           make_energy_probe(backend_.sensors().meter(access_.device), options_.energy,
-                            access_.fence, name, show_progress, outcome.message)));
+                            access_.fence, name, show_progress, outcome.message);
+      probe.full_clock_hz = access_.device.clock_hz;
+      outcome.counters.merge(measurement_->energy(probe));
     }
     std::erase_if(outcome.counters, [](const auto& one) { return !std::isfinite(one.second); });
   });

@@ -26,6 +26,13 @@ Condition sense_cpu(const Work& work) {
   return {.clock_hz = work.least_cycles > 0 ? measure_core_hz() : std::nullopt};
 }
 
+bool is_throttled(std::uint64_t reasons, std::optional<double> clock_hz,
+                  std::optional<double> full_clock_hz) {
+  constexpr std::uint64_t power_cap = 0x4;
+  const bool kept_clock = clock_hz && full_clock_hz && *clock_hz >= 0.97 * *full_clock_hz;
+  return (kept_clock ? reasons & ~power_cap : reasons) != 0;
+}
+
 void Conditions::add(const Condition& now) {
   if (now.throttle_reasons) {
     united_.throttle_reasons = united_.throttle_reasons.value_or(0) | *now.throttle_reasons;
@@ -49,10 +56,7 @@ Counters Conditions::counters(const Device& device) const {
   const std::optional<double> clock = clock_hz();
   if (clock) counters["running_clock_hz"] = *clock;
   if (const auto reasons = united_.throttle_reasons) {
-    // The power cap's bit also shows while the clock hardly moves. The others mean a fault.
-    constexpr std::uint64_t power_cap = 0x4;
-    const bool kept_clock = clock && device.clock_hz && *clock >= 0.97 * *device.clock_hz;
-    counters["throttled"] = (kept_clock ? *reasons & ~power_cap : *reasons) != 0 ? 1 : 0;
+    counters["throttled"] = is_throttled(*reasons, clock, device.clock_hz) ? 1 : 0;
     counters["throttle_reasons"] = static_cast<double>(*reasons);
   }
   if (const auto link = united_.link) {

@@ -27,6 +27,10 @@ using Sense = std::function<Condition(const Work&)>;
 Sense sense_gpu(const Nvml& nvml);
 Condition sense_cpu(const Work& work);
 
+// The power cap's bit also shows while the clock hardly moves. The other reasons mean a fault.
+bool is_throttled(std::uint64_t reasons, std::optional<double> clock_hz,
+                  std::optional<double> full_clock_hz);
+
 // The conditions during one repetition.
 class Conditions {
  public:

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "bench/measure/conditions.hpp"
+
 namespace memstrata {
 namespace {
 
@@ -56,7 +58,8 @@ Counters EnergyProbe::measure(Workload& workload) const {
     }
     if (kernel.throttle_reasons) {
       reasons |= *kernel.throttle_reasons;
-      flag("energy_throttled", reasons != 0);
+      flag("energy_throttled",
+           is_throttled(*kernel.throttle_reasons, kernel.clock_hz, full_clock_hz));
       counters["energy_throttle_reasons"] = static_cast<double>(reasons);
     }
   }

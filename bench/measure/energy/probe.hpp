@@ -15,6 +15,7 @@ struct EnergyProbe {
 
   double tolerance = 0.1;
   MeterCoverage coverage;
+  std::optional<double> full_clock_hz;
 
   // Traces the workload, or the idle device if there is none.
   std::function<Trace(Workload*)> trace;

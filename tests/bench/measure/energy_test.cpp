@@ -66,6 +66,7 @@ class EnergyProbeTest : public ::testing::Test {
   Counters measure(const std::vector<Trace>& traces, Workload& workload) {
     std::size_t next = 0;
     const EnergyProbe probe{
+        .full_clock_hz = 2e9,
         .trace = [&](Workload*) { return traces.at(next++); },
         .show_progress = [](const std::string&, int) {},
         .save = [this](const std::string& kernel, auto&&...) { saved.push_back(kernel); }};
@@ -124,6 +125,20 @@ TEST_F(EnergyProbeTest, FlagsMetersThatDisagree) {
   Trace trace = constant(200, 1e-3);
   for (Reading& reading : trace.readings) reading.watts = 300;
   EXPECT_EQ(measure({trace}, all).at("meters_disagree"), 1);
+}
+
+TEST_F(EnergyProbeTest, ThePowerCapCountsOnlyIfItCostsClock) {
+  const auto throttled = [this](std::uint64_t reasons, double clock_hz) {
+    Trace trace = constant(200, 1e-3);
+    for (Reading& reading : trace.readings) {
+      reading.throttle_reasons = reasons;
+      reading.clock_hz = clock_hz;
+    }
+    return measure({trace}, all).at("energy_throttled");
+  };
+  EXPECT_EQ(throttled(0x4, 1.99e9), 0);
+  EXPECT_EQ(throttled(0x4, 1.8e9), 1);
+  EXPECT_EQ(throttled(0x40, 2e9), 1);
 }
 
 TEST_F(EnergyProbeTest, PowerBelowIdleGivesNoCost) {
