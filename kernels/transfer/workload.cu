@@ -8,6 +8,7 @@
 #include "core/base/stopwatch.hpp"
 #include "core/cuda/device.hpp"
 #include "core/cuda/gate.cuh"
+#include "core/machine/host.hpp"
 #include "kernels/transfer/lane.cuh"
 #include "kernels/transfer/lane_times.hpp"
 
@@ -123,6 +124,7 @@ class TransferWorkload final : public Workload {
       std::promise<void> started;
       const std::future<void> has_started = started.get_future();
       load = std::async(std::launch::async, [&, device, started = std::move(started)]() mutable {
+        unbind_thread(pthread_self());
         started.set_value();
         cuda::select_device(device);
         while (!done) copy(*opposite, 1);
