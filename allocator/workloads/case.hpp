@@ -39,6 +39,10 @@ struct Case {
 
   bool needs_new_heaps() const { return cold || test == Test::fill || test == Test::drift; }
 
+  std::int64_t drift_blocks(int step) const {
+    return heap_size / (size << step) * fill_percent / 100;
+  }
+
   // What AllocFill churns at before its second fill.
   std::int64_t other_size() const { return size >= 128 && size <= 512 ? 48 : 256; }
 };

@@ -25,7 +25,7 @@ class DriftWorkload final : public Workload {
     taken_ = live_ = 0;
     for (int step = 0; step < case_.steps; ++step) {
       ChainedBlocks<TestedHeap>& blocks = generations_[step];
-      blocks.allocate(case_.heap_size / (case_.size << step) * case_.fill_percent / 100);
+      blocks.allocate(case_.drift_blocks(step));
       taken_ += blocks.bytes();
       damaged_ += blocks.keep(case_.keep_percent);
       live_ += blocks.bytes();
@@ -49,10 +49,14 @@ class DriftWorkload final : public Workload {
     const auto share = [this](std::int64_t bytes) {
       return static_cast<double>(bytes) / static_cast<double>(case_.heap_size);
     };
-    return {{"utilization", share(live_ + usable_)},
-            {"live_share", share(live_)},
-            {"usable_share", share(usable_)},
-            {"largest_block_bytes", static_cast<double>(largest_)}};
+    Counters counters = {{"utilization", share(live_ + usable_)},
+                         {"live_share", share(live_)},
+                         {"usable_share", share(usable_)}};
+    // Kokkos' pool is told its largest block when it is made.
+    if (case_.heap != HeapKind::kokkos) {
+      counters["largest_block_bytes"] = static_cast<double>(largest_);
+    }
+    return counters;
   }
 
  private:

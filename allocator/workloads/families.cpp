@@ -21,11 +21,12 @@ constexpr Axis size{.name = "size",
                     .max = gib,
                     .words = {"mixed"},
                     .defaults = "16,32,256,1KiB,4KiB,mixed"};
-constexpr Axis threads{
-    .name = "threads",
-    .meaning = "that allocate at once",
-    .max = std::int64_t{1} << 28,
-    .default_rule = "2^20; 2^16 for CUDA's heap and on a CPU; fewer if the blocks need it"};
+constexpr Axis threads{.name = "threads",
+                       .meaning = "that allocate at once",
+                       .max = std::int64_t{1} << 28,
+                       .default_rule =
+                           "2^20, but 2^24 for AllocWrite in our heap; 2^16 for CUDA's heap and on "
+                           "a CPU; fewer if the blocks need it"};
 // In the order of HeapKind.
 constexpr Axis heap{.name = "heap",
                     .meaning = "ours, CUDA's malloc, or Kokkos::MemoryPool on the backend",
@@ -147,6 +148,9 @@ Plan plan(Test test, Point& point, const Setup& setup) {
   one.threads = point.number(axis::threads);
   const bool has_array = test == Test::write || test == Test::work;
   Plan plan = choice.plan(one.threads * (has_array ? round_up(one.largest, 16) : 32 * one.steps));
+  if (test == Test::drift && one.drift_blocks(one.steps - 1) == 0) {
+    throw UsageError("the last step's share of the heap holds no block; raise fill or heap_size");
+  }
   if (one.one_lane && !choice.device.is_gpu && !plan.native) plan.obstacle = "a CPU has no warps";
   return plan;
 }

@@ -28,11 +28,14 @@ def programs_on(bench, heaps, tmp_path):
     for row in bench.verified(f"AllocDrift size=256 steps=2 keep=50 threads=99 {where}"):
         assert row["live_share"] == pytest.approx(0.1, rel=0.1)
         assert 0.3 < row["usable_share"] < 0.9
+        assert ("largest_block_bytes" in row) == ("heap:kokkos" not in row["name"])
 
 
 def test_the_workloads_of_programs_run_on_kokkos_pool(bench, tmp_path):
     programs_on(bench, "kokkos", tmp_path)
     assert "quarter of heap_size" in bench("AllocDrift size=1MiB steps=20", code=2).stderr
+    line = "AllocDrift heap=kokkos size=4MiB steps=1"
+    assert "holds no block" in bench(line, code=2).stderr
 
 
 def test_native_workloads_of_programs(bench, tmp_path):
