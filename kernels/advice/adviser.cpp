@@ -11,6 +11,7 @@
 #include "core/base/units.hpp"
 #include "kernels/advice/ranking.hpp"
 #include "kernels/gather/matrix/choice.hpp"
+#include "kernels/hierarchy/levels.hpp"
 #include "kernels/scatter/axes.hpp"
 
 namespace memstrata::advice {
@@ -69,8 +70,10 @@ std::vector<std::string> cache_notes(const gather::MatrixChoice& mesh, const Mac
   const std::int64_t whole = fields + 4 * (one.entries + one.rows);
   const auto holder = [&](std::int64_t bytes) -> std::string {
     for (const Cache& cache : device.caches) {
+      const std::string level = fmt::format("l{}", cache.level);
+      const auto extent = hierarchy::extent_of(level, device, machine.threads);
+      if (!extent || bytes > extent->most || (device.is_gpu && cache.level == 1)) continue;
       const std::int64_t room = cache.bytes * std::min(cache.instances, machine.threads);
-      if (bytes > room || (device.is_gpu && cache.level == 1)) continue;
       return fmt::format("L{} ({})", cache.level, format_bytes(room));
     }
     return "no cache";
@@ -158,7 +161,9 @@ Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
   const bool is_square = mesh.original().rows() == mesh.original().columns;
   const auto has_coords = [](const Candidate& one) { return one.point.has(axis::coords); };
   if (is_square && std::ranges::none_of(candidates, has_coords)) {
-    advice.notes.emplace_back("order=hilbert, which needs coords=FILE, was not tried.");
+    advice.notes.emplace_back(
+        "order=hilbert was not tried; it takes coords=FILE, and a place in order= if that is "
+        "given.");
   }
   std::ranges::move(cache_notes(mesh, setup.machine), std::back_inserter(advice.notes));
   advice.file = [mesh, order = point.word(axis::order)] {
