@@ -27,9 +27,10 @@ std::unique_ptr<Workload> create_on_matrix(const Resolved& one, const MatrixChoi
 #endif
   const Device& device = setup.machine.device;
   const BlockLimits limits = block_limits(*ordered.matrix, device);
-  const std::vector<Staging> stagings = stagings_for(ordered, limits);
-  if (paired) return create_paired(ordered, limits, stagings, device, setup.seed);
-  return create_tuned(ordered, limits, stagings, device, setup.seed);
+  const std::vector<int> packed_teams =
+      packed_teams_for(ordered, limits, setup.machine.max_team_size);
+  if (paired) return create_paired(ordered, limits, packed_teams, device, setup.seed);
+  return create_tuned(ordered, limits, packed_teams, device, setup.seed);
 }
 
 }  // namespace

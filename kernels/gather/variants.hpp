@@ -15,10 +15,10 @@ std::unique_ptr<Workload> create_paired(const Shape& shape, const Machine& machi
 
 std::unique_ptr<Workload> create_plain(const MatrixCase& one, std::uint64_t seed);
 std::unique_ptr<Workload> create_tuned(const MatrixCase& one, const BlockLimits& limits,
-                                       const std::vector<Staging>& stagings, const Device& device,
+                                       const std::vector<int>& packed_teams, const Device& device,
                                        std::uint64_t seed);
 std::unique_ptr<Workload> create_paired(const MatrixCase& one, const BlockLimits& limits,
-                                        const std::vector<Staging>& stagings, const Device& device,
+                                        const std::vector<int>& packed_teams, const Device& device,
                                         std::uint64_t seed);
 
 // Defined only in a build with Kokkos Kernels.

@@ -64,8 +64,8 @@ TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
       for (const BlockLimits& limits :
            {block_limits(matrix, machine.device), BlockLimits{1024, 64, 1, 32},
             BlockLimits{1024, 256, 4, 32}, BlockLimits{2048, 2048, 32, 32}}) {
-        variants.push_back(create_tuned(one, limits, {Staging()}, machine.device, 1));
-        variants.push_back(create_paired(one, limits, {Staging()}, machine.device, 1));
+        variants.push_back(create_tuned(one, limits, {0}, machine.device, 1));
+        variants.push_back(create_paired(one, limits, {0}, machine.device, 1));
       }
 #if MEMSTRATA_HAS_KOKKOS_KERNELS
       variants.push_back(create_spmv(one, 1));
@@ -79,28 +79,26 @@ TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
   }
 }
 
-TEST(GatherMatrix, StagedTermsReachTheirRowsOverSeveralTurns) {
-  if (!on_gpu) GTEST_SKIP() << "only a GPU stages a matrix's terms";
+TEST(GatherMatrix, PacksOfIndicesServeRowsOfAnyStartAndLength) {
+  if (!on_gpu) GTEST_SKIP() << "only a GPU loads a row's indices in packs";
   const Matrix matrix = uneven();
   const Device device = testing::this_machine().device;
   const BlockLimits limits = block_limits(matrix, device);
   for (const int S : {1, 2}) {
     const MatrixCase one{&matrix, 3, {.S = S}};
-    for (const Staging staging :
-         {Staging{32, 128, 1}, Staging{64, 512, 64}, Staging{256, 1024, 57}}) {
-      EXPECT_TRUE(testing::passes(create_tuned(one, limits, {staging}, device, 1))) << staging.rows;
-      EXPECT_TRUE(testing::passes(create_paired(one, limits, {staging}, device, 1)))
-          << staging.rows;
+    for (const int team : {32, testing::this_machine().max_team_size}) {
+      EXPECT_TRUE(testing::passes(create_tuned(one, limits, {team}, device, 1))) << team;
+      EXPECT_TRUE(testing::passes(create_paired(one, limits, {team}, device, 1))) << team;
     }
   }
 }
 
-TEST(GatherMatrix, OnlyAGpusShortRowsAreStaged) {
+TEST(GatherMatrix, OnlyAGpusShortRowsArePacked) {
   const auto tried = [](const Matrix& matrix, const Machine& machine, int chains = 1) {
-    return stagings_for({&matrix, 1, {.U = chains}}, block_limits(matrix, machine.device));
+    return packed_teams_for({&matrix, 1, {.U = chains}}, block_limits(matrix, machine.device), 512);
   };
   const Matrix mesh = with_rows({15, 16, 17});
-  EXPECT_EQ(tried(mesh, testing::gpu_machine()).back().rows, 117);
+  EXPECT_EQ(tried(mesh, testing::gpu_machine()).back(), 512);
   EXPECT_EQ(tried(mesh, testing::cpu_machine()).size(), 1);
   EXPECT_EQ(tried(mesh, testing::gpu_machine(), 2).size(), 1);
   EXPECT_EQ(tried(with_rows({5, 9000, 7}), testing::gpu_machine()).size(), 1);

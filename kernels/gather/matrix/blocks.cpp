@@ -28,20 +28,14 @@ BlockLimits block_limits(const Matrix& matrix, const Device& device) {
   return {std::max(row_length, 1024U), row_length, lanes, device.warp_width};
 }
 
-std::vector<Staging> stagings_for(const MatrixCase& one, const BlockLimits& limits) {
-  std::vector<Staging> stagings(1);
-  const Matrix& matrix = *one.matrix;
+std::vector<int> packed_teams_for(const MatrixCase& one, const BlockLimits& limits,
+                                  int max_team_size) {
   const bool plain_terms = one.shape.S != 4 && one.shape.U == 1 && one.shape.F == 1;
-  const bool short_rows = limits.lanes <= 4 && matrix.longest_row <= limits.row_length;
-  if (limits.lanes == 0 || !plain_terms || !short_rows) return stagings;
-  for (Staging staging : {Staging{128, 1024}, Staging{256, 1024}, Staging{256, 2048}}) {
-    // So that most teams' entries fit at once.
-    const std::int64_t rows = staging.entries * matrix.rows() * 23 / 25 /
-                              std::max<std::int64_t>(matrix.totals.entries, 1);
-    staging.rows = static_cast<std::uint32_t>(std::clamp<std::int64_t>(rows, 1, staging.threads));
-    stagings.push_back(staging);
-  }
-  return stagings;
+  const bool short_rows = limits.lanes <= 4 && one.matrix->longest_row <= limits.row_length;
+  if (limits.lanes == 0 || !plain_terms || !short_rows) return {0};
+  std::vector<int> sizes = {0, 128, 512, 1024};
+  std::erase_if(sizes, [=](int size) { return size > max_team_size; });
+  return sizes;
 }
 
 Partition partition(const MatrixCase& one, const BlockLimits& limits) {

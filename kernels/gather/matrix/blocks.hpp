@@ -21,17 +21,10 @@ inline constexpr std::uint32_t core_block_entries = 2048;
 
 BlockLimits block_limits(const Matrix& matrix, const Device& device);
 
-// The teams of StagedKernel. With no threads, it stands for the kernels of BlockLimits.
-struct Staging {
-  static constexpr int most_threads = 256;
-
-  std::uint32_t threads = 0;
-  std::uint32_t entries = 0;  // that the scratch holds: a multiple of 4 times the threads
-  std::uint32_t rows = 0;     // at most one for each thread
-};
-
-// Those that are worth a trial.
-std::vector<Staging> stagings_for(const MatrixCase& one, const BlockLimits& limits);
+// The sizes of PackedKernel's teams that are worth a trial. 0 stands for the kernels of
+// BlockLimits.
+std::vector<int> packed_teams_for(const MatrixCase& one, const BlockLimits& limits,
+                                  int max_team_size);
 
 // Consecutive entries: some whole rows, or a piece of a long one.
 struct alignas(16) Block {

@@ -1,10 +1,15 @@
 #include "kernels/gather/matrix/rows.hpp"
 
+#include "core/base/sizes.hpp"
+#include "core/kokkos/pack.hpp"
+
 namespace memstrata::gather {
 
 CompressedRows write_out(const MatrixRows& rows, const Totals& totals) {
   const auto offsets = allocate<std::uint32_t>("Gather::offsets", totals.rows + 1);
-  const auto indices = allocate<std::uint32_t>("Gather::indices", totals.entries);
+  const auto padded = allocate<std::uint32_t>("Gather::indices",
+                                              round_up(totals.entries, Pack<std::uint32_t>::size));
+  const Array<std::uint32_t> indices = Kokkos::subview(padded, std::pair(Index{0}, totals.entries));
   Kokkos::parallel_for(
       "Gather::fill_entries", Range(0, totals.rows), KOKKOS_LAMBDA(Index i) {
         const Index first = rows.first(i);

@@ -42,7 +42,7 @@ class MatrixRows {
   Totals one_;
 };
 
-// Every copy, written out.
+// Every copy, written out. The pack that holds the last index may be loaded whole.
 struct CompressedRows {
   Array<std::uint32_t> offsets;
   Array<std::uint32_t> indices;

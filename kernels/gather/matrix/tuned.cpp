@@ -2,7 +2,7 @@
 #include "core/kokkos/sector_fetch.hpp"
 #include "core/kokkos/time_passes.hpp"
 #include "kernels/gather/matrix/core_kernel.hpp"
-#include "kernels/gather/matrix/staged_kernel.hpp"
+#include "kernels/gather/matrix/packed_kernel.hpp"
 #include "kernels/gather/matrix/workload.hpp"
 #include "kernels/gather/variants.hpp"
 
@@ -33,7 +33,7 @@ void run_blocks(const BlockPass<Source>& pass, std::uint32_t rows, std::uint32_t
 
 template <class Source>
 std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimits& limits,
-                                         const std::vector<Staging>& stagings, const Device& device,
+                                         const std::vector<int>& packed_teams, const Device& device,
                                          std::uint64_t seed) {
   using T = typename Source::Scalar;
   const Partition parts = partition(one, limits);
@@ -49,7 +49,7 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
   const auto granularity = fetch_single_sectors(
       window_bytes >= static_cast<double>(beyond_cache * device.last_cache_bytes()));
 
-  const auto chosen = std::make_shared<Staging>();
+  const auto chosen = std::make_shared<int>();
   const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far, granularity,
                        chosen](const MatrixArrays<Source>& arrays) {
     const BlockPass<Source> pass{blocks.data(),
@@ -62,7 +62,7 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
                                  arrays.shape.F,
                                  limits};
     if constexpr (on_gpu && !is_complex<T>) {
-      if (chosen->threads > 0) return run_staged(pass, count_of(arrays.output), *chosen);
+      if (*chosen > 0) return run_packed(pass, count_of(arrays.output), *chosen);
     }
     run_blocks(pass, count_of(arrays.output), count_of(blocks), last_entry, far);
     launch_lanes<false>("Gather::join", limits.warp,
@@ -70,12 +70,13 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
                                       count_of(split_rows)});
   };
   const auto tune = [&](const MatrixArrays<Source>& arrays) {
-    const std::size_t method = fastest_of(stagings.size(), [&](std::size_t candidate, int passes) {
-      *chosen = stagings[candidate];
-      return time_passes(passes, [&] { kernel(arrays); });
-    });
-    *chosen = stagings[method];
-    return stagings.size() > 1 ? Counters{{"tuned_method_mask", 1 << method}} : Counters();
+    const std::size_t method =
+        fastest_of(packed_teams.size(), [&](std::size_t candidate, int passes) {
+          *chosen = packed_teams[candidate];
+          return time_passes(passes, [&] { kernel(arrays); });
+        });
+    *chosen = packed_teams[method];
+    return packed_teams.size() > 1 ? Counters{{"tuned_method_mask", 1 << method}} : Counters();
   };
   return matrix_workload<Source>(one, seed, kernel, partial_sums, tune);
 }
@@ -83,18 +84,18 @@ std::unique_ptr<Workload> create_blocked(const MatrixCase& one, const BlockLimit
 }  // namespace
 
 std::unique_ptr<Workload> create_tuned(const MatrixCase& one, const BlockLimits& limits,
-                                       const std::vector<Staging>& stagings, const Device& device,
+                                       const std::vector<int>& packed_teams, const Device& device,
                                        std::uint64_t seed) {
   return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
-    return create_blocked<Split<T>>(one, limits, stagings, device, seed);
+    return create_blocked<Split<T>>(one, limits, packed_teams, device, seed);
   });
 }
 
 std::unique_ptr<Workload> create_paired(const MatrixCase& one, const BlockLimits& limits,
-                                        const std::vector<Staging>& stagings, const Device& device,
+                                        const std::vector<int>& packed_teams, const Device& device,
                                         std::uint64_t seed) {
   return with_scalar(one.shape.S, [&]<class T>(T /*scalar*/) {
-    return create_blocked<Interleaved<T>>(one, limits, stagings, device, seed);
+    return create_blocked<Interleaved<T>>(one, limits, packed_teams, device, seed);
   });
 }
 
