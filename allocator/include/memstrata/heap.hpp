@@ -34,7 +34,7 @@ class Heap {
     }
     const auto page = static_cast<unsigned>(offset / page_bytes);
     const auto within = static_cast<unsigned>(offset % page_bytes);
-    const unsigned tag = tag_of(load(pages_.states + page));
+    const unsigned tag = tag_of(load(pages_.state_of(page)));
     if (tag == free_tag) {
       const bool in_run = pages_.map.is_taken(page);
       return pages_.refuse(in_run ? &Misuse::foreign_frees : &Misuse::double_frees, block);

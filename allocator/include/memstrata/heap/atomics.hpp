@@ -198,22 +198,23 @@ MEMSTRATA_HEAP_FUNCTION void compute_from_here([[maybe_unused]] unsigned& value,
   (compute_from_here(rest), ...);
 }
 
-inline constexpr unsigned words_per_line = 16;
+// As many as a search for a page has registers for. With more, nvcc makes the loads take turns.
+inline constexpr unsigned words_per_look = 6;
 
-// Whether any bit of an aligned cache line is set. A GPU loads two words at a time.
-MEMSTRATA_HEAP_FUNCTION bool any_in_line(const Word* line) {
+// Whether any bit of so many words is set. `first` is aligned to 16 bytes.
+MEMSTRATA_HEAP_FUNCTION bool any_bit(const Word* first) {
   Word any = 0;
-  for (unsigned n = 0; n < words_per_line; n += 2) {
+  for (unsigned n = 0; n < words_per_look; n += 2) {
 #ifdef __CUDA_ARCH__
     Word low;
     Word high;
     asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                  : "=l"(low), "=l"(high)
-                 : "l"(line + n)
+                 : "l"(first + n)
                  : "memory");
     any |= low | high;
 #else
-    any |= load(line + n) | load(line + n + 1);
+    any |= load(first + n) | load(first + n + 1);
 #endif
   }
   return any != 0;

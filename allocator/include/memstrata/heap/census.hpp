@@ -27,13 +27,13 @@ inline Census take_census(const Pages& pages) {
   census.misuse = *pages.misuse;
   Word left_of_run = 0;
   for (unsigned page = 0; page < pages.count; ++page) {
-    const unsigned tag = tag_of(pages.states[page]);
-    const unsigned count = count_of(pages.states[page]);
+    const unsigned tag = tag_of(*pages.state_of(page));
+    const unsigned count = count_of(*pages.state_of(page));
     const Word* const slots = pages.slots_of(page);
     const unsigned w = page / word_bits;
     const bool owned = (*pages.map.word(w) & bit(page % word_bits)) != 0;
     const bool marked_full = (pages.map.full[w / word_bits] & bit(w % word_bits)) != 0;
-    const unsigned set = has_class(pages.states[page]) ? tag : free_tag;
+    const unsigned set = has_class(*pages.state_of(page)) ? tag : free_tag;
     const bool hinted = (pages.hints(set)[page % pages.stripes] & bit(page / pages.stripes)) != 0;
     bool sound = owned == (tag != free_tag || left_of_run > 0) && (owned || !marked_full);
     if (tag == run_tag || left_of_run > 0) {

@@ -43,20 +43,20 @@ MEMSTRATA_HEAP_FUNCTION unsigned choose_free(const Pages& pages, unsigned end, u
   return page != no_page ? page : lowest;
 }
 
-// Any page with room. A full heap makes it read the whole set, which is padded to whole lines.
+// Any page with room. A full heap makes it read the whole set, which is padded to whole looks.
 MEMSTRATA_HEAP_FUNCTION Choice choose_with_room(const Pages& pages, unsigned size_class,
                                                 unsigned seed) {
   compute_from_here(size_class);
-  const unsigned start = scatter(seed, pages.set_words / words_per_line) * words_per_line;
+  const unsigned start = scatter(seed, pages.set_words / words_per_look) * words_per_look;
   const Word* const hints = pages.hints(size_class);
   unsigned base = start;
   do {
-    const bool any = any_in_line(hints + base);
-    for (unsigned stripe = base; any && stripe < base + words_per_line; ++stripe) {
+    const bool any = any_bit(hints + base);
+    for (unsigned stripe = base; any && stripe < base + words_per_look; ++stripe) {
       const Word used = load(hints + stripe);
       if (used != 0) return {lowest_bit(used) * pages.stripes + stripe, false};
     }
-    base = base + words_per_line < pages.set_words ? base + words_per_line : 0;
+    base = base + words_per_look < pages.set_words ? base + words_per_look : 0;
   } while (base != start);
   return {};
 }

@@ -12,7 +12,7 @@ inline constexpr unsigned no_page = ~0U;
 // thread that sets a page's bit owns the page.
 struct PageMap {
   // Pages are opened close to each other, and a GPU takes the atomics on one cache line in turn.
-  static constexpr unsigned spacing = words_per_line;
+  static constexpr unsigned spacing = 16;
 
   Word* taken = nullptr;
   Word* full = nullptr;  // a bit for each word. It may be missing, but none stays set wrongly

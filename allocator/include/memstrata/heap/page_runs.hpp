@@ -38,7 +38,7 @@ MEMSTRATA_HEAP_FUNCTION char* take_run(const Pages& pages, unsigned length, unsi
     if (reached == first + length) {
       fence();
       set_bits(pages.slots_of(first), length);
-      add(pages.states + first, tagged(run_tag));
+      add(pages.state_of(first), tagged(run_tag));
       return pages.address(first);
     }
     end = first == highest ? reached : highest + length;
@@ -49,7 +49,7 @@ MEMSTRATA_HEAP_FUNCTION char* take_run(const Pages& pages, unsigned length, unsi
 MEMSTRATA_HEAP_FUNCTION bool release_run(const Pages& pages, unsigned first) {
   const auto length = static_cast<unsigned>(clear_bits(pages.slots_of(first), ~Word{0}));
   if (length == 0) return false;
-  subtract(pages.states + first, tagged(run_tag));
+  subtract(pages.state_of(first), tagged(run_tag));
   fence();
   pages.map.release(first, first + length);
   return true;

@@ -36,6 +36,7 @@ MEMSTRATA_HEAP_FUNCTION bool has_class(unsigned state) { return tag_of(state) - 
 // every page that has no class, and the map tells which of them can be had.
 struct Pages {
   static constexpr unsigned slot_words = page_bytes / granule / word_bits;
+  static constexpr unsigned states_per_line = 32;
   static constexpr unsigned tags = last_class + 1;
   static constexpr std::size_t least_bytes = std::size_t{1} << 20;
   static constexpr std::size_t most_bytes = std::size_t{1} << 44;
@@ -51,7 +52,8 @@ struct Pages {
   char* first = nullptr;
   unsigned count = 0;
   unsigned stripes = 0;
-  unsigned set_words = 0;  // the stripes, and padding
+  unsigned state_line_bits = 0;  // the states take 2^this cache lines
+  unsigned set_words = 0;        // the stripes, and padding
   unsigned shards = 0;
   unsigned hosts = 0;  // the first shards, whose pages the others share while pages are scarce
   // Small blocks keep to the first 7% of the pages while those have room, and runs fill bands of 1%
@@ -68,7 +70,7 @@ struct Pages {
     }
     const std::size_t most = bytes / page_bytes;
     stripes = static_cast<unsigned>((most + word_bits - 1) / word_bits);
-    set_words = (stripes + words_per_line - 1) / words_per_line * words_per_line;
+    set_words = (stripes + words_per_look - 1) / words_per_look * words_per_look;
     // Each shard may keep a page of each class open, which all together must stay a small share.
     shards = smaller(static_cast<unsigned>(most / 256 + 1), 1024);
     hosts = shards / 16 + 1;
@@ -81,7 +83,8 @@ struct Pages {
     place(slots, most * slot_words);
     place(class_hints, std::size_t{last_class} * set_words);
     place(cursors, std::size_t{tags} * shards);
-    place(states, most);
+    while ((std::size_t{states_per_line} << state_line_bits) < most) ++state_line_bits;
+    place(states, std::size_t{states_per_line} << state_line_bits);
     place(outgrown, 1);
     place(map.taken, std::size_t{PageMap::spacing} * stripes);
     place(map.full, (stripes + word_bits - 1) / word_bits);
@@ -108,6 +111,14 @@ struct Pages {
     return first + std::size_t{page} * page_bytes;
   }
 
+  // Adjacent pages are in use together. With adjacent states, one slice of a GPU's L2 would get all
+  // their atomics.
+  MEMSTRATA_HEAP_FUNCTION unsigned* state_of(unsigned page) const {
+    const unsigned place = page >> state_line_bits;
+    const unsigned index = (page - (place << state_line_bits)) * states_per_line + place;
+    return states + index;
+  }
+
   MEMSTRATA_HEAP_FUNCTION Word* slots_of(unsigned page) const {
     return slots + std::size_t{page} * slot_words;
   }
@@ -130,7 +141,7 @@ struct Pages {
   MEMSTRATA_HEAP_FUNCTION void review_hint(unsigned tag, unsigned page) const {
     drop_hint(tag, page);
     fence();
-    const unsigned state = load(states + page);
+    const unsigned state = load(state_of(page));
     if (tag_of(state) == tag && count_of(state) < blocks_per_page(tag)) {
       add_hint(tag, page);
     }

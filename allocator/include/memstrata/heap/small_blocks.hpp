@@ -9,12 +9,12 @@ namespace memstrata::heap_detail {
 
 // Lowers a page's count, for blocks whose bits are clear or for promises that are not needed.
 MEMSTRATA_HEAP_FUNCTION void give_back(const Pages& pages, unsigned page, unsigned blocks) {
-  const unsigned before = subtract(pages.states + page, blocks);
+  const unsigned before = subtract(pages.state_of(page), blocks);
   const unsigned after = before - blocks;
   const unsigned tag = tag_of(before);
   if (!has_class(before)) return;
   const unsigned capacity = blocks_per_page(tag);
-  if (count_of(after) == 0 && compare_and_swap(pages.states + page, after, 0U) == after) {
+  if (count_of(after) == 0 && compare_and_swap(pages.state_of(page), after, 0U) == after) {
     // The hint comes first, so that the page's next owner finds it there to drop.
     pages.add_hint(free_tag, page);
     if (count_of(before) < capacity) {
@@ -108,9 +108,9 @@ class Taker {
         if (open_page(wanted, shares)) break;
         if (++setbacks < 8 && !shares) continue;
       }
-      unsigned state = load(pages_.states + page_);
+      unsigned state = load(pages_.state_of(page_));
       // A rival may be about to give it a class. If not, it is in a run, as many more may be.
-      if (opens && !has_class(state)) state = load(pages_.states + page_);
+      if (opens && !has_class(state)) state = load(pages_.state_of(page_));
       if (opens && !has_class(state)) setbacks += most_setbacks / 3;
       if (tries_ >= 3 || !is_riddled(state)) {
         if (reserve(state, wanted)) {
@@ -147,7 +147,7 @@ class Taker {
 
   MEMSTRATA_HEAP_FUNCTION bool open_page(unsigned wanted, bool shares) {
     const unsigned asked = smaller(wanted, capacity_);
-    const auto publish = [&] { acquire_add(pages_.states + page_, tagged(class_) + asked); };
+    const auto publish = [&] { acquire_add(pages_.state_of(page_), tagged(class_) + asked); };
     if (!pages_.map.claim_page(page_, publish)) return false;
     // A page that is shared stays in one of the sets, for those of the shard who come late.
     if (!shares) pages_.drop_hint(free_tag, page_);
@@ -170,7 +170,7 @@ class Taker {
   MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned state, unsigned wanted) {
     const unsigned asked = smaller(wanted, room(state));
     if (asked == 0) return false;
-    state = acquire_add(pages_.states + page_, asked);
+    state = acquire_add(pages_.state_of(page_), asked);
     const unsigned promised = smaller(asked, room(state));
     if (promised < asked) give_back(pages_, page_, asked - promised);
     if (promised == 0) return false;
