@@ -62,11 +62,12 @@ def test_a_case_that_a_limit_gave_another_size_is_no_miss(small, tmp_path):
 
 
 def test_a_case_that_a_limit_skipped_is_no_miss(small, tmp_path):
-    cases = f"Stream copy 1MiB,256MiB {ONCE}"
-    small(f"{cases} --benchmark_out={tmp_path}/base.json")
+    machine = {"HWLOC_SYNTHETIC": "pack:1 l3:1(size=32MiB) core:1 pu:1"}
+    cases = f"--suite=quick --benchmark_filter=^Stream/op:(copy|read) {ONCE}"
+    small(f"{cases} --benchmark_out={tmp_path}/base.json", env=machine)
     line = f"{cases} --expect={tmp_path}/base.json --tolerance=99%"
-    said = small(line, limits={resource.RLIMIT_AS: 400 * MIB}, code=2).stderr
-    assert "cannot tell: Stream" in said and "ulimit -v" in said and "miss:" not in said
+    said = small(line, env=machine, limits={resource.RLIMIT_AS: 400 * MIB}).stderr
+    assert "cannot tell: Stream/op:copy" in said and "ulimit -v" in said and "miss:" not in said
 
 
 def test_accept_does_not_judge_memory_by_what_a_cache_held(small):
