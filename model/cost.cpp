@@ -95,12 +95,13 @@ double add_reuses(Ledger& ledger, Estimate& result, const Demand& demand, const 
   // A GPU's atomics are done in L2.
   const std::size_t nearest = atomic && rates.is_gpu() ? 1 : 0;
   const Cost addition{atomic ? curve.at(0) : 0, rates.levels[nearest].random_watts.at(access)};
-  const double granule = rates.granule();
   double scattered = 0;
   for (const Reuse& reuse : demand.reuses) {
     ledger.add("atomics", reuse.count(), addition);
     scattered += reuse.count() * addition.seconds;
     const std::size_t holder = std::max(rates.level_of(reuse.distance), nearest);
+    const bool in_dram = holder + 1 == rates.levels.size();
+    const double granule = in_dram ? demand.fetch_bytes(rates) : rates.granule();
     add_traffic(result, rates, holder, reuse.count() * granule * (modifies ? 2 : 1));
     if (holder == 0) continue;
     const Level& level = rates.levels[holder];
@@ -134,7 +135,8 @@ double time_on_cpu(Ledger& ledger, const Demand& demand, const Rates& rates) {
   return std::hypot(core, memory) + ledger["branches"] + ledger["launch"];
 }
 
-// A GPU's parts work side by side, but its scattered accesses all pass through L2.
+// A GPU's parts work side by side, but its scattered accesses all pass through L2. A
+// multiprocessor's warps first wait for memory, and then for their turn at L1 and the arithmetic.
 double time_on_gpu(Ledger& ledger, const Demand& demand, const Rates& rates, const Level& streams,
                    double scattered) {
   const Level& l1 = rates.levels[0];
@@ -149,7 +151,9 @@ double time_on_gpu(Ledger& ledger, const Demand& demand, const Rates& rates, con
   const Work& work = demand.work;
   ledger.wait("launch",
               rates.launch / static_cast<double>(work.passes * work.iterations_per_fence));
-  return std::hypot(busiest, ledger["latency"]) + ledger["launch"];
+  const double in_unit = std::hypot(ledger["l1"], ledger["arithmetic"]) + ledger["latency"] +
+                         (demand.stages ? ledger["l2"] : 0);
+  return std::max(busiest, in_unit) + ledger["launch"];
 }
 
 Estimate estimate(const Demand& demand, const Rates& rates) {

@@ -32,6 +32,15 @@ struct Demand {
   // On a GPU.
   double trips = 0;          // to memory and back, one after another
   double range_threads = 0;  // that a range policy starts
+  bool stages = false;       // a team fills its scratch, and only then gathers from it
+  bool single_sectors = false;
+
+  // What DRAM delivers at a time. A GPU fetches two sectors unless it is asked for one,
+  // or the access is atomic.
+  int fetch_bytes(const Rates& rates) const {
+    return rates.granule() *
+           (rates.is_gpu() && !single_sectors && access != Access::atomic ? 2 : 1);
+  }
 };
 
 // A GPU's team of a range policy.

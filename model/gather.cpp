@@ -61,6 +61,7 @@ Demand staged(Demand demand, const gather::Shape& shape, const GpuPlan& plan, co
   const auto teams = static_cast<double>(divide_up(shape.N, plan.team_size));
   const double arrays = static_cast<double>(shape.N) * pair;
   demand.read_bytes += arrays;
+  demand.stages = true;
   demand.staged_bytes = teams * static_cast<double>(shape.D - 1) * pair;
   demand.requests +=
       teams * static_cast<double>(plan.slots(shape.D)) * pair / rates.machine.device.line_bytes;
@@ -90,8 +91,9 @@ std::vector<Demand> window_demands(const Resolved& one, std::uint64_t seed, cons
   const gather::Totals totals = window_totals(shape);
   const Demand basis = gather_basis(one, gather_work(totals, shape, 0), totals, rates);
   const Pattern window = window_pattern(shape, seed, rates.machine.device.warp_width);
-  const auto direct = [&](const Teams& teams) {
+  const auto direct = [&](const Teams& teams, bool single_sectors = false) {
     Demand demand = basis;
+    demand.single_sectors = single_sectors;
     add_accesses(demand, window, source_of(one, rates), teams, rates);
     return demand;
   };
@@ -114,12 +116,14 @@ std::vector<Demand> window_demands(const Resolved& one, std::uint64_t seed, cons
             : direct({.size = plan.team_size,
                       .in_flight = short_rows ? 2 : gather::batch_size(shape.scalar_bytes()),
                       .other_trips = short_rows ? 0 : 1,
-                      .slide = plan.tiles_per_team > 1}));
+                      .slide = plan.tiles_per_team > 1},
+                     plan.misses_cache));
   }
   return demands;
 }
 
-Demand matrix_demand(const Resolved& one, const gather::MatrixChoice& choice, const Rates& rates) {
+std::vector<Demand> matrix_demands(const Resolved& one, const gather::MatrixChoice& choice,
+                                   const Rates& rates) {
   require_short_rows(choice.original().longest_row);
   const gather::MatrixCase ordered = choice.ordered();
   const gather::Totals totals = ordered.totals();
@@ -129,17 +133,22 @@ Demand matrix_demand(const Resolved& one, const gather::MatrixChoice& choice, co
     const int components = choice.fields.components;
     Demand demand = gather_basis(one, sliced_work(ordered, slices, components), totals, rates);
     add_slices(demand, slices, copies, source_of(one, rates), components, rates);
-    return demand;
+    return {demand};
   }
   const gather::Matrix& matrix = *ordered.matrix;
   const bool plain = one.variant == Variant::plain;
   const gather::BlockLimits limits = block_limits(matrix, rates.machine.device);
-  const int row_lanes = plain ? 1 : std::max(limits.lanes, 1);
-  Rows rows{matrix.offsets, matrix.indices, matrix.columns, copies};
-  if (!plain) rows.most_each = limits.row_length / row_lanes;
-  Demand demand = gather_basis(one, gather_work(totals, one.shape, 4), totals, rates);
-  add_rows(demand, rows, source_of(one, rates), row_lanes, plain ? 1 : 4, rates);
-  return demand;
+  std::vector<Demand> demands;
+  const std::vector<int> packed_teams =
+      plain ? std::vector{0} : packed_teams_for(ordered, limits, rates.machine.max_team_size);
+  for (const int team : packed_teams) {
+    const RowKernel kernel{plain || team > 0 ? 1 : std::max(limits.lanes, 1), plain ? 1 : 4, team};
+    Rows rows{matrix.offsets, matrix.indices, matrix.columns, copies};
+    if (!plain && team == 0) rows.most_each = limits.row_length / kernel.lanes;
+    demands.push_back(gather_basis(one, gather_work(totals, one.shape, 4), totals, rates));
+    add_rows(demands.back(), rows, source_of(one, rates), kernel, rates);
+  }
+  return demands;
 }
 
 }  // namespace
@@ -151,7 +160,7 @@ std::vector<Demand> gather_demands(Point point, const Setup& setup, const Rates&
   if (!rates.is_gpu() && one.shape.F > most_cpu_steps) {
     throw Unavailable(fmt::format("on a CPU the model covers F up to {}", most_cpu_steps));
   }
-  if (one.matrix) return {matrix_demand(one, *one.matrix, rates)};
+  if (one.matrix) return matrix_demands(one, *one.matrix, rates);
   return window_demands(one, setup.seed, rates);
 }
 

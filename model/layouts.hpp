@@ -22,8 +22,13 @@ struct Rows {
   std::int64_t most_each = gather::max_indices;  // entries of a lane; more lanes share a longer row
 };
 
-// `row_lanes` of a GPU's lanes share a row. A thread takes `batch` entries at a time.
-void add_rows(Demand& demand, const Rows& rows, const Target& target, int row_lanes, int batch,
+struct RowKernel {
+  int lanes = 1;        // of a GPU, that share a row
+  int batch = 4;        // entries that a thread takes at a time
+  int packed_team = 0;  // the threads of a team, if each loads a batch's indices as one
+};
+
+void add_rows(Demand& demand, const Rows& rows, const Target& target, const RowKernel& kernel,
               const Rates& rates);
 
 void add_slices(Demand& demand, const gather::Slices& slices, double copies, const Target& target,

@@ -20,11 +20,11 @@ constexpr std::uint32_t stream_reach = 256;
 // Feeds a meter with the granules that indices name.
 class Walker {
  public:
-  Walker(const Pattern& pattern, const Target& target, const Rates& rates, double copies,
+  Walker(const Pattern& pattern, const Target& target, int granule, double copies,
          std::uint32_t reach)
       : pattern_(pattern),
         target_(target),
-        granule_(rates.granule()),
+        granule_(granule),
         meter_(std::llround(copies * static_cast<double>(pattern.items)) * target.item_bytes /
                        granule_ +
                    1,
@@ -203,7 +203,7 @@ void add_on_cpu(Demand& demand, const Walker& walker, double streamed, double ta
 void add_accesses(Demand& demand, const Pattern& pattern, const Target& target, const Teams& teams,
                   const Rates& rates) {
   const double streamed = demand.read_bytes + demand.written_bytes;
-  Walker in_order(pattern, target, rates, 1, stream_reach);
+  Walker in_order(pattern, target, demand.fetch_bytes(rates), 1, stream_reach);
   walk_in_order(in_order, pattern);
   if (!rates.is_gpu()) {
     add_requests(demand, pattern, target, rates);
@@ -225,7 +225,7 @@ void add_accesses(Demand& demand, const Pattern& pattern, const Target& target, 
   demand.requests += requests.turns;
   demand.lines += requests.lines;
   // L2 gains from neighbours only within one request.
-  Walker on_unit(pattern, target, rates, pattern.copies, 0);
+  Walker on_unit(pattern, target, rates.granule(), pattern.copies, 0);
   walk_on_unit(on_unit, pattern, teams, machine);
   demand.reuses = joined(on_unit.reuses(streamed, first_distance), demand.reuses, border);
 }

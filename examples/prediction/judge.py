@@ -38,6 +38,10 @@ class Case:
         return bool(least <= self.seconds <= most)
 
     @property
+    def is_metered(self) -> bool:
+        return "joules" in self.measured and "joules" in self.predicted
+
+    @property
     def kind(self) -> str:
         family = self.name.partition("/")[0]
         if family == "Stream":
@@ -68,7 +72,7 @@ def print_summary(cases: list[Case]) -> None:
     for kind in sorted({case.kind for case in cases}):
         print(summary(f"  {kind}", [case.error() for case in cases if case.kind == kind]))
     print(f"The range holds the measurement in {sum(case.in_range for case in cases)} cases")
-    if metered := [one for one in cases if "joules" in one.measured and "joules" in one.predicted]:
+    if metered := [one for one in cases if one.is_metered]:
         print(summary("Energy", [case.error("joules") for case in metered]))
     choices: dict[str, list[Case]] = {}
     for case in cases:
@@ -83,10 +87,12 @@ def print_summary(cases: list[Case]) -> None:
 def write_table(cases: list[Case], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
-        table.writerow(["case", "measured_seconds", "predicted_seconds", "error", "in_range"])
+        columns = ["measured_seconds", "predicted_seconds", "error", "in_range", "energy_error"]
+        table.writerow(["case", *columns])
         for case in cases:
             seconds = f"{case.seconds:.4g}", f"{case.predicted_seconds:.4g}"
-            table.writerow([case.name, *seconds, f"{case.error():.3f}", int(case.in_range)])
+            energy = f"{case.error('joules'):.3f}" if case.is_metered else ""
+            table.writerow([case.name, *seconds, f"{case.error():.3f}", int(case.in_range), energy])
 
 
 def write_plot(cases: list[Case], path: Path) -> None:

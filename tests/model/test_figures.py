@@ -33,7 +33,10 @@ def test_a_gather_from_all_of_memory_runs_at_the_random_rate(programs, model, le
             2e8 * (loads / scattered + 12 / streamed), rel=0.03
         )
         assert row["bottleneck"] == "dram"
-    assert rows[0]["dram_traffic_bytes"] == approx(2e8 * (2 * granule + 12), rel=0.08)
+    # A line, or two sectors. On a GPU, paired asks for one.
+    streams = 12 if model == "gpu" else 20  # a CPU first fetches what it writes
+    assert rows[0]["dram_traffic_bytes"] == approx(2e8 * (2 * 64 + streams), rel=0.03)
+    assert rows[1]["dram_traffic_bytes"] == approx(2e8 * (granule + streams), rel=0.03)
 
 
 def test_a_window_is_served_by_the_level_that_holds_it(programs):
@@ -102,6 +105,19 @@ def test_a_gpu_waits_for_the_thread_with_a_long_row(programs):
     plain, tuned = programs.predict(f"gpu.json {selection}")
     # A trip takes a nanosecond here.
     assert plain["seconds_per_pass"] - LAUNCH > 1e-6 > tuned["seconds_per_pass"] - LAUNCH
+
+
+def test_a_thread_for_each_long_row_crowds_a_gpus_l1(programs):
+    def l2_bytes_of_an_entry(length):
+        entries = [f"{i + 1} {i + k + 1}\n" for i in range(2000) for k in range(length)]
+        head = f"%%MatrixMarket matrix coordinate pattern general\n2000 2100 {len(entries)}\n"
+        (programs.folder / "band.mtx").write_text(head + "".join(entries))
+        [row] = programs.predict("gpu.json Gather matrix=band.mtx copies=500 R=1 variant=plain")
+        return row["l2_traffic_bytes"] / 500 / len(entries)
+
+    # An index takes 4 bytes, and a sector 32.
+    assert l2_bytes_of_an_entry(8) < 12
+    assert l2_bytes_of_an_entry(32) > 32
 
 
 @pytest.mark.parametrize("model", ["gpu", "cpu"])
