@@ -159,7 +159,7 @@ def test_a_baseline_of_one_repetition_or_with_a_tool_is_warned_of(faulty, tmp_pa
 
 
 def test_misses_have_units_and_the_worst_comes_first(bench, baseline):
-    for rate, latency, worst in (1e3, 1e-9, " ns was"), (1e9, 1e-3, " GB/s was"):
+    for rate, latency, worst in (1e6, 1e-12, " ns was"), (1e12, 1e-6, " GB/s was"):
         errors = check(bench, baseline(rate, latency), 3)
         first, _ = (line for line in errors.splitlines() if line.startswith("bench: miss"))
         assert worst in first and "e+" not in first
