@@ -90,15 +90,14 @@ void add_rows(Demand& demand, const Rows& rows, const Target& target, const RowK
   pattern.copies = rows.copies;
   pattern.most_requests = std::min(pattern.most_requests, rows.most_each);
   Teams teams{.in_flight = kernel.batch, .other_trips = 2};
+  const bool packed = kernel.packed_team > 0;
+  if (packed) teams.size = kernel.packed_team;
+  add_accesses(demand, pattern, target, teams, rates);
   if (!rates.is_gpu()) {
-    add_accesses(demand, pattern, target, teams, rates);
     demand.requests += 2 * pattern.all_groups();
     demand.surprises += rows.copies * surprises_of(rows.offsets, kernel.batch);
     return;
   }
-  const bool packed = kernel.packed_team > 0;
-  if (packed) teams.size = kernel.packed_team;
-  add_accesses(demand, pattern, target, teams, rates);
   if (demand.access == Access::load) add_crowding(demand, rows, kernel, rates);
   if (kernel.lanes > 1) {
     // Kokkos adds up each row's lanes apart: a shuffle for each halving, one to spread the sum, and

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "allocator/workloads/chains.hpp"
@@ -30,7 +31,8 @@ class DriftWorkload final : public Workload {
       damaged_ += blocks.keep(case_.keep_percent);
       live_ += blocks.bytes();
     }
-    largest_ = find_largest();
+    // Kokkos' pool is told its largest block when it is made.
+    if (case_.heap != HeapKind::kokkos) largest_ = find_largest();
     generations_.back().allocate();
     usable_ = generations_.back().bytes();
     for (ChainedBlocks<TestedHeap>& blocks : generations_) damaged_ += blocks.release();
@@ -52,10 +54,7 @@ class DriftWorkload final : public Workload {
     Counters counters = {{"utilization", share(live_ + usable_)},
                          {"live_share", share(live_)},
                          {"usable_share", share(usable_)}};
-    // Kokkos' pool is told its largest block when it is made.
-    if (case_.heap != HeapKind::kokkos) {
-      counters["largest_block_bytes"] = static_cast<double>(largest_);
-    }
+    if (largest_) counters["largest_block_bytes"] = static_cast<double>(*largest_);
     return counters;
   }
 
@@ -77,7 +76,7 @@ class DriftWorkload final : public Workload {
   std::int64_t taken_ = 0;
   std::int64_t live_ = 0;
   std::int64_t usable_ = 0;
-  std::int64_t largest_ = 0;
+  std::optional<std::int64_t> largest_;
   std::int64_t damaged_ = 0;
 };
 

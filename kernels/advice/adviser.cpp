@@ -70,10 +70,9 @@ std::vector<std::string> cache_notes(const gather::MatrixChoice& mesh, const Mac
   const std::int64_t whole = fields + 4 * (one.entries + one.rows);
   const auto holder = [&](std::int64_t bytes) -> std::string {
     for (const Cache& cache : device.caches) {
-      const std::string level = fmt::format("l{}", cache.level);
-      const auto extent = hierarchy::extent_of(level, device, machine.threads);
+      const auto extent = hierarchy::extent_of(hierarchy::name_of(cache), device, machine.threads);
       if (!extent || bytes > extent->most || (device.is_gpu && cache.level == 1)) continue;
-      const std::int64_t room = cache.bytes * std::min(cache.instances, machine.threads);
+      const std::int64_t room = hierarchy::capacity(cache, device, machine.threads);
       return fmt::format("L{} ({})", cache.level, format_bytes(room));
     }
     return "no cache";

@@ -23,23 +23,34 @@ struct CpuKernel {
 
   // A core that loads two vectors a cycle cannot also add both and count its steps. So a step's
   // lines are joined by exclusive or, of which AVX-512 does two in one instruction.
-  //
-  // With half of the loads, every other turn of the loop is empty. It does not advance, since the
-  // prefetchers would load a gap anyway.
-  void read(const Word* from, const Word* end, Vector (&sums)[columns]) const {
-    const Index empty = plan.loads < depth ? 1 : 0;
+  static void read_step(const Word* from, Vector (&sums)[columns]) {
+    Vector joined[columns] = {};
+    for_each_index<step_words / line_words / 2>([&](int pair) {
+      for_each_index<columns>([&](int column) {
+        const Word* const first = from + 2 * pair * line_words + column * lanes;
+        joined[column] ^= load_vector(first) ^ load_vector(first + line_words);
+      });
+      asm volatile("" ::: "memory");  // keeps the loads in order, as the prefetchers expect
+    });
+    for_each_index<columns>([&](int column) { sums[column] += joined[column]; });
+  }
+
+  static void read(const Word* from, const Word* end, Vector (&sums)[columns]) {
+    MEMSTRATA_NO_UNROLL
+    for (; from != end; from += step_words) read_step(from, sums);
+  }
+
+  // The same loop for all loads and for half of them, when every other turn is empty. Such a turn
+  // does not advance, since the prefetchers would load a gap anyway.
+  static void read_in_turns(const Word* from, const Word* end, Index empty,
+                            Vector (&sums)[columns]) {
     MEMSTRATA_NO_UNROLL
     for (Index turn = 1; from != end; ++turn) {
       asm volatile("" : "+r"(turn));  // or the empty turns would be left out
       if ((turn & empty) != 0) [[unlikely]] {
         continue;
       }
-      for_each_index<columns>([&](int column) {
-        Vector joined = {};
-        for_each_index<step_words / line_words>(
-            [&](int line) { joined ^= load_vector(from + line * line_words + column * lanes); });
-        sums[column] += joined;
-      });
+      read_step(from, sums);
       from += step_words;
     }
   }
@@ -53,20 +64,22 @@ struct CpuKernel {
     return load_vector(reinterpret_cast<const Word*>(&result));
   }
 
-  // `written` is what Op::write begins with.
-  void write(Index first, Index words, Vector written) const {
-    const Index second = plan.words();  // from a triad's first input to its other
-    const Word* const input = buffers.input;
-    Word* const output = buffers.output;
+  // `other` is a triad's second input, and `written` what Op::write begins with.
+  static void write(const Word* input, const Word* other, Word* output, Index words,
+                    Vector written) {
     MEMSTRATA_NO_UNROLL
-    for (Index at = first; at != first + words; at += written_at_once) {
+    for (Index at = 0; at != words; at += written_at_once) {
+      Vector values[written_at_once / lanes];
       for_each_index<written_at_once / lanes>([&](int v) {
         const Index i = at + Index{v} * lanes;
-        const Vector value = op == Op::write  ? written
-                             : op == Op::copy ? load_vector(input + i)
-                                              : triad(input + i, input + second + i);
+        values[v] = op == Op::write  ? written
+                    : op == Op::copy ? load_vector(input + i)
+                                     : triad(input + i, other + i);
         written += lanes * write_factor;
-        Bypassing ? stream_vector(output + i, value) : store_vector(output + i, value);
+      });
+      for_each_index<written_at_once / lanes>([&](int v) {
+        Word* const to = output + at + Index{v} * lanes;
+        Bypassing ? stream_vector(to, values[v]) : store_vector(to, values[v]);
       });
     }
   }
@@ -82,21 +95,29 @@ struct CpuKernel {
       written[l] = static_cast<Word>(first + l + plan.seed) * write_factor;
     }
 
-    Vector sums[columns] = {};
-    for (Index left = plan.issued_steps() / plan.teams * step_words; left > 0; left -= slice) {
-      const Index words = std::min(left, slice);
-      if constexpr (op == Op::read) {
-        read(buffers.input + first, buffers.input + first + words, sums);
-      } else {
-        write(first, words, written);
-      }
-    }
+    // A lap through L1 takes about 130 cycles, so nothing is worked out again between two.
+    const Word* const input = op == Op::write ? nullptr : buffers.input + first;
+    const Word* const other = op == Op::triad ? input + plan.words() : nullptr;
+    Word* const output = buffers.output + (op == Op::read ? thread : first);
+    const Index steps = plan.issued_steps() / plan.teams;
+    const auto in_laps = [&](const auto& walk) {
+      for (Index left = steps * step_words; left > 0; left -= slice) walk(std::min(left, slice));
+    };
 
     if constexpr (op == Op::read) {
+      Vector sums[columns] = {};
+      if (plan.loads_vary) {
+        const Index empty = plan.loads < depth ? 1 : 0;
+        in_laps([&](Index words) { read_in_turns(input, input + words, empty, sums); });
+      } else {
+        in_laps([&](Index words) { read(input, input + words, sums); });
+      }
       Vector total = {};
       for_each_index<columns>([&](int column) { total += sums[column]; });
-      buffers.output[thread] = 0;
-      for (int l = 0; l < lanes; ++l) buffers.output[thread] += total[l];
+      *output = 0;
+      for (int l = 0; l < lanes; ++l) *output += total[l];
+    } else {
+      in_laps([&](Index words) { write(input, other, output, words, written); });
     }
   }
 };

@@ -47,7 +47,7 @@ inline constexpr int line_words = 16;
 // A triad is a + triad_factor * b, in floats.
 inline constexpr float triad_factor = 3;
 
-// Steps in one turn of a kernel's loop.
+// Steps in one turn of a GPU kernel's loop, and what a plan's `loads` are counted out of.
 inline constexpr int depth = 4;
 
 // How the threads walk the working set, round and round. Positions count steps' worth of bytes.
@@ -69,7 +69,8 @@ struct Plan {
   // A warp's width. Slices are whole rows, so that no two lanes load the same bytes at once.
   int row_positions = 1;
   std::int64_t laps = 1;
-  int loads = depth;  // or half: a read issues only the first `loads` of each turn's steps
+  int loads = depth;        // or half: a read issues only that many of every `depth` steps
+  bool loads_vary = false;  // between workloads, which must then run the same instructions
   bool zeros = false;
   bool in_memory = false;  // every byte passes through DRAM
   std::uint64_t seed = 0;

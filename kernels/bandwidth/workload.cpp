@@ -14,8 +14,10 @@ namespace {
 constexpr Index words_per_step = step_bytes(on_gpu) / sizeof(Word);
 
 // An H100 that reads L1 draws up to 2% more power at some addresses than at others, so runs compare
-// best when the low bits are the same.
-constexpr Index alignment = 32 * mib;
+// best when the low bits are the same. A CPU's prefetchers run to the end of a page, which should
+// not be in another thread's slice.
+constexpr Index page = 4 * kib;
+constexpr Index input_alignment = on_gpu ? 32 * mib : page;
 
 KOKKOS_INLINE_FUNCTION Word bits_of(float number) {
   Word bits = 0;
@@ -109,7 +111,7 @@ Problem check(const Plan& plan, const Array<Word>& output) {
 
 Array<Word> make_input(const Plan& plan, Placed& placed) {
   const Index words = inputs_of(plan.op) * plan.words();
-  auto input = allocate_aligned<Word>("Bandwidth::input", words, alignment);
+  auto input = allocate_at_multiple<Word>("Bandwidth::input", words, input_alignment);
   for (Index first = 0; first < words; first += plan.words()) {
     placed.place(Kokkos::subview(input, std::pair(first, first + plan.words())));
   }
@@ -123,8 +125,8 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
                                         const Kernel& kernel,
                                         const std::shared_ptr<Placed>& placed) {
   const Index copies = plan.access == Plan::Access::scratch ? plan.teams : 1;
-  const auto output = allocate_aligned<Word>(
-      "Bandwidth::output", plan.op == Op::read ? plan.threads() : plan.words() * copies);
+  const auto output = allocate_at_multiple<Word>(
+      "Bandwidth::output", plan.op == Op::read ? plan.threads() : plan.words() * copies, page);
   if (plan.op != Op::read) placed->place(output);
   const auto steps = static_cast<double>(plan.issued_steps());
   const auto threads = static_cast<double>(plan.threads());
@@ -160,6 +162,7 @@ Workloads make_workloads(const Plan& plan, const std::vector<int>& loads,
   Workloads workloads;
   for (Plan each = plan; const int issued : loads) {
     each.loads = issued;
+    each.loads_vary = loads != std::vector{depth};
     workloads.push_back(make_workload(each, input, choose_kernel(plan), placed));
   }
   return workloads;

@@ -11,15 +11,8 @@
 namespace memstrata::hierarchy {
 namespace {
 
-std::string name_of(const Cache& cache) { return fmt::format("l{}", cache.level); }
-
 std::int64_t power_of_two_below(std::int64_t value) {
   return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
-}
-
-// A GPU's teams each read the whole working set. A CPU's threads split it, so their caches add up.
-std::int64_t capacity(const Cache& cache, const Device& device, int threads) {
-  return cache.bytes * (device.is_gpu ? 1 : std::min(cache.instances, threads));
 }
 
 std::optional<Extent> gpu_extent(const Cache& cache, const Device& device) {
@@ -44,6 +37,12 @@ Extent cpu_extent(const Cache& cache, std::int64_t own, std::int64_t inner) {
 }
 
 }  // namespace
+
+std::string name_of(const Cache& cache) { return fmt::format("l{}", cache.level); }
+
+std::int64_t capacity(const Cache& cache, const Device& device, int threads) {
+  return cache.bytes * (device.is_gpu ? 1 : std::min(cache.instances, threads));
+}
 
 std::optional<Extent> extent_of(const std::string& level, const Device& device, int threads) {
   if (level == axis::level["any"].word || level == axis::level["dram"].word) {

@@ -41,6 +41,11 @@ std::vector<Value> levels_unless_sized(const Point& point, const Setup& /*setup*
   return {levels.begin(), levels.end()};
 }
 
+std::string name_of(const Cache& cache);
+
+// A GPU's teams each read the whole working set. A CPU's threads split it, so their caches add up.
+std::int64_t capacity(const Cache& cache, const Device& device, int threads);
+
 // The working sets that stay in a level.
 struct Extent {
   std::int64_t least = granule;
