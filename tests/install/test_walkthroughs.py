@@ -29,12 +29,14 @@ bench-fleet() {
 
 @pytest.fixture
 def follow(installed: Path, tmp_path: Path):
-    """Runs a page's first blocks of commands, and gives what they print."""
+    """Runs the first blocks of commands of `page` or `page#heading`, and gives what they print."""
     manual = installed / "share/memstrata"
     (tmp_path / "examples").symlink_to(manual / "examples")
 
     def commands(page: str, blocks: int, *options: str, before: str = "") -> str:
-        text = (manual / "docs" / page).read_text(encoding="utf-8")
+        name, _, heading = page.partition("#")
+        text = (manual / "docs" / name).read_text(encoding="utf-8")
+        text = text[text.index(heading) :]
         found = re.findall(r"```sh\n(.*?)```", text, re.S)[:blocks]
         assert len(found) == blocks
         quick = f'bench() {{ command bench "$@" {shlex.join([*ONCE, *options])}; }}'
@@ -80,3 +82,6 @@ def test_predicting(follow) -> None:
 def test_comparing_machines(follow, tmp_path: Path) -> None:
     assert "in common" in follow("analysis.md", 1, "--benchmark_filter=Bandwidth/level:dram")
     assert "H100" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    follow("analysis.md#For a paper", 1)
+    assert "tabular" in (tmp_path / "paper/machines.tex").read_text(encoding="utf-8")
+    assert (tmp_path / "paper/gather-cases.pdf").read_bytes().startswith(b"%PDF")

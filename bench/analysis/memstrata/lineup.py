@@ -23,6 +23,10 @@ class Row:
         return next(iter(self.cases.values()))
 
     @property
+    def label(self) -> str:
+        return next((case.label for case in self.cases.values() if case.label), "")
+
+    @property
     def measured(self) -> dict[Run, Case]:
         return {run: case for run, case in self.cases.items() if case.value}
 
@@ -76,6 +80,14 @@ def group(cases: Mapping[Run, Collection[Case]], keys: Sequence[Key]) -> list[Ro
     return rows + [Row({run: case}) for run, own in left.items() for case in own]
 
 
+def of_labelled(key: Key) -> Key:
+    def labelled(run: Run, case: Case) -> Hashable | None:
+        value = key(run, case) if case.label else None
+        return None if value is None else (value, case.label)
+
+    return labelled
+
+
 def line_up(runs: Sequence[Run]) -> list[Row]:
     """Every case once, in the order of the files."""
     levels = {run: {n: role for role, n in by_cache_level(run.cases).items()} for run in runs}
@@ -84,7 +96,10 @@ def line_up(runs: Sequence[Run]) -> list[Row]:
         lambda _, case: (without_file_names(case.name), case.figure),
         lambda run, case: (role, case.figure) if (role := levels[run].get(case.name)) else None,
     ]
-    keys += ROLES if differ(runs) else ()
+    if differ(runs):
+        # A preset's name on one machine can be that of a sweep's point on another.
+        first = [*keys[:1], *ROLES]
+        keys = [*map(of_labelled, first), *keys, *ROLES]
     rows = group({run: run.cases.values() for run in runs}, keys)
     places = {case: n for n, case in enumerate(c for run in runs for c in run.cases.values())}
     return sorted(rows, key=lambda row: places[row.first])
@@ -95,11 +110,11 @@ def titles(rows: Sequence[Row]) -> dict[Row, str]:
 
     def title(row: Row, *ignored: str) -> str:
         setting = tuple(item for item in row.shared(*ignored) if item[1] != "auto")
-        details = ", ".join(filter(None, [row.first.label, describe(setting)]))
+        details = ", ".join(filter(None, [row.label, describe(setting)]))
         return f"{row.first.family} {details}".strip()
 
     def short(row: Row) -> str:
-        preset = row.first.family == "Gather" and row.first.label
+        preset = row.first.family == "Gather" and row.label
         return title(row, *PRESET_AXES) if preset else title(row)
 
     uses = Counter(map(short, rows))

@@ -142,7 +142,8 @@ class Case:
     @property
     def share_of_limit(self) -> float | None:
         """None if the hardware's limit is not known, or the figure is not to be believed."""
-        return self.reading("peak_fraction") if self.credible else None
+        # Energy's counter is about its bandwidth, and not about its figure.
+        return self.reading("peak_fraction") if self.credible and self.family != "Energy" else None
 
     @property
     def spread(self) -> float | None:

@@ -14,12 +14,16 @@ REPEATS = {"Gather": ("R",), "Pattern": ("nruns",), "Scatter": ("R",)}
 # The axes that only say how much data there is. Within the caches, that decides the rate.
 AMOUNTS = {
     "Bandwidth": ("size",),
+    "Energy": ("size",),
     "Gather": ("N", "copies"),
+    "Latency": ("size",),
     "Pattern": ("count",),
     "Scatter": ("N", "copies"),
     "Stream": ("size",),
     "VectorAdd": ("millions",),
 }
+# Their figure is of one load or one byte, so it is as little a matter of size as a rate.
+PER_ACCESS = "Energy", "Latency"
 BEYOND_CACHE = 4  # times the last cache, as in bench
 # bench sizes global_gather so that its window is at least three times the last cache.
 WINDOW_BEYOND_CACHE = 2
@@ -54,6 +58,8 @@ def pattern_beyond_caches(run: Run, case: Case) -> bool:
 def beyond_caches(run: Run, case: Case) -> bool:
     if case.family == "Pattern":
         return pattern_beyond_caches(run, case)
+    if case.family in PER_ACCESS:
+        return case.axes.get("level") == "dram"
     if case.family == "Bandwidth" and case.axes.get("level") != "dram":
         return False
     # The indices alone can exceed the caches, while the arrays that they point into fit.
@@ -64,8 +70,8 @@ def beyond_caches(run: Run, case: Case) -> bool:
 
 
 def without(case: Case, *axes: str) -> Hashable | None:
-    """None for a time or an energy, which can grow with the size."""
-    if not case.value or not case.figure.endswith("_per_second"):
+    """None for the time or the energy of a pass, which can grow with the size."""
+    if not case.value or not (case.figure.endswith("_per_second") or case.family in PER_ACCESS):
         return None
     parts = without_file_names(case.name).split("/")
     kept = tuple(part for part in parts if part.partition(":")[0] not in axes)

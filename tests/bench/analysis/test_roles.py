@@ -27,6 +27,9 @@ def triad(size, *values, **fields):
 ALIKE = {
     "a stream": (triad(2**31, 1), triad(2**28, 1)),
     "DRAM": [in_dram(f"Bandwidth/level:dram/size:{n}/op:read", 1) for n in (2**32, 2**29)],
+    "a load from DRAM": [
+        case(f"Latency/level:dram/size:{n}", 1, figure="latency_ns") for n in (2**29, 2**28)
+    ],
     "a window": (in_dram(shape(10**7, R=10), 1), in_dram(shape(10**6), 1)),
     "all of memory": [in_dram(shape(n, D=n), 1) for n in (10**8, 10**7)],
     "passes, in a cache": [case(shape(1000, R=n), 1) for n in (1000, 62)],
@@ -36,6 +39,9 @@ ALIKE = {
 UNLIKE = {
     "one fits a cache": (triad(2**31, 1), case("Stream/op:triad/size:4096", 1)),
     "one shrank": (triad(2**31, 1), triad(2**26, 1, shrunk_into_cache=1)),
+    "a load from anywhere": [
+        case(f"Latency/level:any/size:{n}", 1, figure="latency_ns") for n in (2**29, 2**20)
+    ],
     "operations": (triad(2**31, 1), in_dram("Stream/op:copy/size:268435456", 1)),
     "a time": [in_dram(f"Stream/size:{n}", 1, figure="seconds_per_pass") for n in (2**31, 2**28)],
     "entities, in a cache": [case(shape(n), 1, label="typical_md") for n in (1000, 500)],
@@ -131,3 +137,17 @@ def test_a_filter_changes_no_verdict(compare, save):
 def test_a_bad_filter_is_refused(compare, save, text, cause):
     path = save("a.json", result(case("A/n:1", 1)))
     assert cause in compare(path, path, f"--filter={text}", code=2).stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_preset_meets_the_preset_and_not_the_point_of_a_sweep_with_its_name(load, order):
+    point = in_dram(shape(10**7), 1)
+    presets = [in_dram(shape(10**7, R=R), 1, label="cache_gather") for R in (10, 1)]
+    runs = load(result(point, presets[0], **GPU), result(presets[1], **CPU))[::order]
+    (row,) = (row for row in line_up(runs) if len(row.cases) == 2)
+    assert [one.label for one in row.cases.values()] == ["cache_gather"] * 2
+
+
+def test_an_energy_has_no_share_of_the_limit_of_its_bandwidth(load):
+    energy = case("Energy/level:dram/size:9", 1, figure="joules_per_byte", peak_fraction=0.9)
+    assert [one.share_of_limit for one in load(result(energy))[0].cases.values()] == [None]

@@ -14,6 +14,7 @@ from .summary import summary
 from .verdict import CONFIDENCE, Verdict
 
 MOST_LISTED = 12
+MOST_GONE = 100  # more, and the files are of different suites
 
 
 def figure_text(case: Case) -> str:
@@ -95,7 +96,8 @@ def blocks(comparison: Comparison, every_case: bool) -> list[Block]:
         found.append(skip_block(comparison, one_sided))
     for side, cases in ((baseline, comparison.only_baseline), (run, comparison.only_run)):
         if cases:
-            found.append(only_block(side, cases, brief))
+            many = len(cases) > MOST_GONE and not every_case
+            found.append(only_block(side, cases, brief or many))
 
     counts = {verdict.value: comparison.count(verdict) for verdict in Verdict}
     counts[Verdict.NO_RATIO.value] -= skipped + len(one_sided)

@@ -35,6 +35,8 @@ def summary(comparison: Comparison) -> Block:
         line += f"; {resized} of them at other sizes"
     if failed := sum(case.status == "failed" for case in run.cases.values()):
         line += f". {counted(failed, 'case')} failed"
+    if any(p.judgement.verdict is Verdict.UNSURE and not p.judgement.interval for p in rated):
+        line += ". A case that ran once gets a verdict only with --noise=PERCENT"
     judged = [pair for pair in comparison.pairs if pair.judgement.verdict is not Verdict.NO_RATIO]
     families = grouped(judged, lambda pair: (pair.after.family, pair.after.figure))
     head = ["family", "cases", "mean ratio", "range", "better is", "verdicts"]

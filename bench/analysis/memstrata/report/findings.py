@@ -65,7 +65,9 @@ def streams(run: Run) -> Iterator[str]:
     if triad := best(beyond):
         share = triad.reading("peak_fraction")
         of_peak = f", {share:.0%} of the theoretical peak" if share else ""
-        yield said(f"Triad on arrays beyond the caches reaches {shown(triad)}{of_peak}", triad)
+        kind = {1: " in float", 2: " in double"}.get(triad.number("S"), "")
+        sentence = f"Triad on arrays beyond the caches reaches {shown(triad)}{kind}{of_peak}"
+        yield said(sentence, triad)
 
 
 def shape(case: Case) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..lineup import Row, titles
 from ..results import Run, Value, grouped
-from ..roles import amount
+from ..roles import REPEATS, amount
 from ..units import counted, rounded
 from .findings import TIE, figure, gain, said, shown, times
 
@@ -33,9 +33,9 @@ def main_of(rows: Sequence[Row], family: str) -> list[Row]:
         for row in rows
         if row.first.family == family and MAIN[family].items() <= row.first.axes.items()
     ]
-    named = [r for r in own if r.first.label or r.first.axes.get("level", "any") != "any"]
+    named = [r for r in own if r.label or r.first.axes.get("level", "any") != "any"]
     kinds = grouped(
-        named or own, lambda r: (r.first.label, r.first.axes.get("level"), r.first.axes.get("S"))
+        named or own, lambda r: (r.label, r.first.axes.get("level"), r.first.axes.get("S"))
     )
     return [widest(alike) for alike in kinds.values()]
 
@@ -67,7 +67,7 @@ def contrast(topic: str, rows: Sequence[Row]) -> Iterator[str]:
     speed = f"{times(ratio)} as fast as" if ratio > 1 + TIE else "about as fast as"
     sentence = f"{topic}, {winner.name} is {speed} {loser.name}: "
     sentence += f"{shown(best)} against {shown(worst)}"
-    if row.sizes(winner) != row.sizes(loser):
+    if set(Row({winner: best, loser: worst}).differing()) - set(REPEATS.get(best.family, ())):
         sentence += ", each at its own size"
     yield said(sentence, best, worst)
 
@@ -86,7 +86,8 @@ def portability(rows: Sequence[Row], runs: Sequence[Run]) -> Iterator[str]:
         if not any(case.share_of_limit for case in run.whole.cases.values())
     ]:
         listed = ", ".join(unknown)
-        yield f"Performance portability cannot be given: no limit is known for {listed}."
+        advice = "bench --host-peak gives a CPU's DRAM one"
+        yield f"Performance portability cannot be given: no limit is known for {listed}; {advice}."
 
 
 def contrasts(rows: Sequence[Row], runs: Sequence[Run]) -> list[str]:
