@@ -61,7 +61,7 @@ memstrata_gtest(
   SOURCES core/base/random_test.cpp core/base/trial_test.cpp core/base/units_test.cpp
           core/family/footprint_test.cpp core/machine/core_wait_test.cpp
           core/machine/cpu_limits_test.cpp core/machine/gpu_facts_test.cpp
-          core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
+          core/machine/host_test.cpp core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
           core/machine/powercap_test.cpp core/machine/topology_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
   ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)

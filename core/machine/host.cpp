@@ -1,6 +1,7 @@
 #include "core/machine/host.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "core/machine/bitmap.hpp"
 #include "core/machine/host_memory.hpp"
@@ -10,6 +11,18 @@ namespace memstrata {
 namespace {
 
 hwloc_topology_t topology() { return Topology::own().get(); }
+
+// Empty if the system does not tell.
+Bitmap cpus_beside_main_thread() {
+  Bitmap all = new_bitmap();
+  const Bitmap taken = new_bitmap();
+  hwloc_get_cpubind(topology(), all.get(), HWLOC_CPUBIND_PROCESS);
+  hwloc_get_proc_cpubind(topology(), getpid(), taken.get(), HWLOC_CPUBIND_THREAD);
+  if (hwloc_bitmap_isincluded(all.get(), taken.get()) == 0) {
+    hwloc_bitmap_andnot(all.get(), all.get(), taken.get());
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -60,10 +73,7 @@ std::string describe_binding() {
 }
 
 void unbind_thread(std::thread::native_handle_type thread) {
-  const auto cpus = new_bitmap();
-  if (hwloc_get_cpubind(topology(), cpus.get(), HWLOC_CPUBIND_PROCESS) == 0) {
-    hwloc_set_thread_cpubind(topology(), thread, cpus.get(), 0);
-  }
+  hwloc_set_thread_cpubind(topology(), thread, cpus_beside_main_thread().get(), 0);
 }
 
 Device describe_host(const std::string& cpus) {

@@ -13,7 +13,8 @@ Device describe_host(const std::string& cpus);
 // The CPUs that any thread of this process may run on, such as "0-15".
 std::string describe_binding();
 
-// Lets the thread run on all of those. It inherits a single CPU if OpenMP has bound its parent.
+// Lets the thread run on all of those but the main thread's, unless that leaves none. It would
+// inherit the main thread's one CPU where OpenMP has bound that.
 void unbind_thread(std::thread::native_handle_type thread);
 
 // While the token lives, the calling thread runs on that CPU alone. Null if it cannot. The same

@@ -107,6 +107,8 @@ def test_the_watching_thread_is_not_bound_to_the_first_core(faulty, context):
     ) as process:
         assert b"created hang\n" in iter(process.stderr.readline, b"")
         threads = os.listdir(f"/proc/{process.pid}/task")
-        widths = sorted(len(os.sched_getaffinity(int(thread))) for thread in threads)
+        cpus = {int(thread): os.sched_getaffinity(int(thread)) for thread in threads}
         process.kill()
-    assert widths == [1, 1, 2]
+    main = cpus.pop(process.pid)
+    assert len(main) == 1 and len(cpus) == 2
+    assert not any(main & other for other in cpus.values())
