@@ -109,6 +109,6 @@ def test_the_watching_thread_is_not_bound_to_the_first_core(faulty, context):
         threads = os.listdir(f"/proc/{process.pid}/task")
         cpus = {int(thread): os.sched_getaffinity(int(thread)) for thread in threads}
         process.kill()
+    assert [len(own) for own in cpus.values()] == [1, 1, 1]
     main = cpus.pop(process.pid)
-    assert len(main) == 1 and len(cpus) == 2
     assert not any(main & other for other in cpus.values())

@@ -26,12 +26,14 @@ def test_the_text_has_ratios_contexts_and_unmatched_cases(compare, save):
 
 
 REFERENCES = sorted((Path(__file__).parents[3] / "examples/results").glob("*.json"))
-RELEASED = Path(__file__).parent / "data/released-h100.json"
+RELEASED_REFERENCE = Path(__file__).parent / "data/released-h100.json"
 
 
 def test_the_released_reference_opens_whole(compare):
-    rows = csv.DictReader(io.StringIO(compare(RELEASED, RELEASED, "--format=csv").stdout))
-    written = json.loads(RELEASED.read_text(encoding="utf-8"))
+    rows = csv.DictReader(
+        io.StringIO(compare(RELEASED_REFERENCE, RELEASED_REFERENCE, "--format=csv").stdout)
+    )
+    written = json.loads(RELEASED_REFERENCE.read_text(encoding="utf-8"))
     assert written["context"]["memstrata_format"] == 1
     assert {row["name"] for row in rows} == {row["run_name"] for row in written["benchmarks"]}
 
@@ -43,7 +45,7 @@ def test_another_suite_of_the_same_machine_is_counted_and_not_listed(compare, sa
     assert "Old/n:100" in compare(whole, part, "--all").stdout
 
 
-@pytest.mark.parametrize("path", [RELEASED, *REFERENCES], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [RELEASED_REFERENCE, *REFERENCES], ids=lambda path: path.stem)
 def test_a_reference_result_holds_no_failure(compare, path):
     text = compare(path, path, "--noise=0", "--fail-on-regression").stdout
     assert re.search(r"variant:tuned .* same\n", text)
