@@ -123,6 +123,14 @@ def test_the_summary_leads_and_what_has_no_ratio_is_counted(compare, save):
     ]
 
 
+def test_other_repeats_of_a_pass_are_not_counted_as_another_size(compare, save):
+    files = (
+        save("gpu.json", result(case(shape(1000, R=10), 9e9), triad(2**31, 9e9), **GPU)),
+        save("cpu.json", result(case(shape(1000, R=1), 1e9), triad(2**28, 1e9), **CPU)),
+    )
+    assert re.search(r"\n2 of the 2 cases .*; 1 of them at other sizes", compare(*files).stdout)
+
+
 def test_a_filter_changes_no_verdict(compare, save):
     noisy = [case(f"Flops/S:{n}", 85, 100, 115) for n in range(3)]
     files = [save(f"{n}.json", result(*noisy, case("A", n, n, n, label="mine"))) for n in (100, 80)]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from ..lineup import Row, group
-from ..matching import match_cases, without_file_names
+from ..matching import match_cases
 from ..results import MOST_NOISE, Case, Rank, Run
-from ..roles import ROLES
+from ..roles import REPEATS, ROLES
 from ..tolerances import Tolerances
 from ..units import byte_size
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
@@ -22,7 +22,12 @@ class Pair:
 
     @property
     def resized(self) -> bool:
-        return without_file_names(self.before.name) != without_file_names(self.after.name)
+        """More or fewer repeats of a pass are no other size."""
+        repeats = REPEATS.get(self.after.family, ())
+        return any(
+            isinstance(value, int) and self.after.axes.get(axis) != value
+            for axis, value in self.before.without(*repeats)
+        )
 
 
 def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:
