@@ -2,6 +2,7 @@
 
 import re
 
+from .results import FLAGS
 from .tables import Block
 
 SPECIAL = {letter: f"\\{letter}" for letter in "#$%&_{}"} | {
@@ -28,6 +29,14 @@ def escaped(text: str) -> str:
     return "{}".join(apart)
 
 
+def explained_flags(block: Block) -> list[str]:
+    """Those that its notes name, since the reader of a paper has no manual at hand."""
+    words = {word for row in block.rows[1:] for word in re.split("[,;:] ", row[-1])}
+    return [
+        rf"\textit{{{escaped(flag)}}}: {escaped(FLAGS[flag])}." for flag in FLAGS if flag in words
+    ]
+
+
 def latex_block(block: Block) -> str:
     """A last column of notes would be too wide for a page, so those go under the table."""
     head, *body = ([escaped(cell) for cell in row] for row in block.rows)
@@ -46,6 +55,7 @@ def latex_block(block: Block) -> str:
     lines = [f"% {block.line}", rf"\begin{{tabular}}{{{block.alignment[: len(head)]}}}"]
     lines += [r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}"]
     if notes:
-        listed = (f"$^{{{mark}}}$\\,{note}." for note, mark in notes.items())
+        listed = [f"$^{{{mark}}}$\\,{note}." for note, mark in notes.items()]
+        listed += explained_flags(block)
         lines += [r"\par\smallskip{\footnotesize\raggedright\noindent", *listed, r"\par}"]
     return "\n".join(lines) + "\n"

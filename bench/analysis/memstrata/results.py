@@ -12,19 +12,19 @@ from .errors import printable
 Value = int | str
 Setting = tuple[tuple[str, Value], ...]  # some axes, with their values
 Status = Literal["passed", "failed", "skipped"]
-FLAGS = (
-    "disturbed",
-    "narrow_link",
-    "narrow_vectors",
-    "like_next_level",
-    "throttled",
-    "energy_throttled",
-    "unsteady",
-    "meters_disagree",
-    "below_noise",
-    "shrunk_into_cache",
-    "above_peak",
-)
+FLAGS = {
+    "disturbed": "other work ran on its cores, or on its GPU, during the timing",
+    "narrow_link": "the GPU's link had less than its full width or generation",
+    "narrow_vectors": "the kernel was compiled for narrower vectors than the CPU has",
+    "like_next_level": "the figure is no better than the next level's, and may be of that one",
+    "throttled": "power or heat held the clock down during the timing",
+    "energy_throttled": "power or heat held the clock down while energy was measured",
+    "unsteady": "power or temperature had not settled",
+    "meters_disagree": "the energy counter and the power sensor disagree",
+    "below_noise": "the energy, or the marginal energy, is no larger than its uncertainty",
+    "shrunk_into_cache": "the case shrank to fit the memory, so a cache holds part of it",
+    "above_peak": "the figure exceeds the hardware's limit, so it is wrong",
+}
 PLACEABLE = "Bandwidth", "Latency", "Stream"
 PLACE_AXES = "space", "threads", "cpu_node", "memory_node"
 

@@ -1,5 +1,9 @@
+from pathlib import Path
+
 import pytest
 from made_up import H100, case, cluster, failed, result, skipped
+
+from memstrata.report.traces import recorded_folder
 
 SMALL = result(case("Stream/op:copy", 1e9))
 MARKUP = "<img src=x onerror=document.title='ran'> & $x$"
@@ -65,6 +69,26 @@ def test_traces_are_sought_beside_the_result_and_missed_aloud(report, save, tmp_
     (path.parent / "traces/A_case.csv").write_text("seconds,joules,watts,in_window\n0,0,3,1\n")
     assert report(path, "-o", "page.html").stderr == ""
     assert 'id="power"' in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("recorded", "found"),
+    [
+        ("traces/gpu", "copy/traces/gpu"),
+        ("/gone/out/traces/gpu/", "copy/traces/gpu"),
+        ("/gone/gpu", "copy/gpu"),
+        (".", "copy"),
+        ("x" * 300, None),
+    ],
+)
+def test_the_longest_ending_of_the_traces_folder_beside_the_result_wins(
+    load, tmp_path, recorded, found
+):
+    for folder in "copy/traces/gpu", "copy/gpu":
+        (tmp_path / folder).mkdir(parents=True)
+    (run,) = load(result(case("A", 1), energy_trace=recorded))
+    run.path = tmp_path / "copy/a.json"
+    assert recorded_folder(run) == (tmp_path / found if found else Path(recorded))
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,16 @@ def test_no_table_replaces_a_result(report, save, tmp_path):
     assert not (tmp_path / "machines.csv").exists()
 
 
+def test_a_table_for_a_paper_says_what_its_flags_mean(load, compare):
+    read = case("Bandwidth/level:dram/size:1024/op:read", 1e9, energy_throttled=1, disturbed=1)
+    runs = load(result(read))
+    tables = exports.tables(runs)
+    compared = compare(runs[0].path, runs[0].path, "--format=latex").stdout
+    for latex in tables["machines.tex"], tables["levels.tex"], compared:
+        assert re.findall(r"\\textit\{(.*)\}: ", latex) == ["disturbed", r"energy\_throttled"]
+        assert "held the clock down while energy was measured." in latex
+
+
 def test_users_text_stays_text_in_tables(load, compare):
     text = r"\input{x} 5% $a_b^^M & #1 ~ <|> --"
     assert escaped(text) == (

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import contexts, templates
 from ..lineup import differ, line_up, titles
-from ..results import Case, Run, grouped
+from ..results import FLAGS, Case, Run, grouped
 from . import glance, machines
 from .findings import MOST_OPENING, alarms, findings, miss_text
 from .plots import (
@@ -26,20 +26,6 @@ from .plots import (
 )
 from .plots.canvas import Plot, use_style
 from .traces import Trace
-
-FLAG_MEANINGS = {
-    "disturbed": "other work ran on its cores, or on its GPU, during the timing",
-    "narrow_link": "the GPU's link had less than its full width or generation",
-    "narrow_vectors": "the kernel was compiled for narrower vectors than the CPU has",
-    "like_next_level": "the figure is no better than the next level's, and may be of that one",
-    "throttled": "power or heat held the clock down during the timing",
-    "energy_throttled": "power or heat held the clock down while energy was measured",
-    "unsteady": "power or temperature had not settled",
-    "meters_disagree": "the energy counter and the power sensor disagree",
-    "below_noise": "the energy, or the marginal energy, is no larger than its uncertainty",
-    "shrunk_into_cache": "the case shrank to fit the memory, so a cache holds part of it",
-    "above_peak": "the figure exceeds the hardware's limit, so it is wrong",
-}
 
 
 def draw(runs: Sequence[Run], traces: Sequence[Trace]) -> list[Plot]:
@@ -77,7 +63,7 @@ def overview(run: Run, has_opening: bool) -> dict[str, object]:
         "skipped": grouped(with_status(run, "skipped"), lambda case: case.message),
         "skipped_count": len(with_status(run, "skipped")),
         "flagged": [case for case in cases if case.flags],
-        "flags": {f: m for f, m in FLAG_MEANINGS.items() if any(f in c.flags for c in cases)},
+        "flags": {f: m for f, m in FLAGS.items() if any(f in c.flags for c in cases)},
         "uneven": [case for case in cases if case.outliers or case.rank_problems],
         "misses": [miss_text(run, miss) for miss in run.misses],
         "undecided": [miss_text(run, miss) for miss in run.undecided],

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..results import Case, Run
 
 COLUMNS = ("seconds", "joules", "watts", "in_window")
 KERNELS = ("all_loads", "half_loads", "waiting", "case", "idle")
+MOST_NESTED = 16  # folders between a result and its traces
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ def recorded_folder(run: Run) -> Path | None:
     """Results are copied about with their traces, so the folder beside the file comes first."""
     if not (recorded := run.text("energy_trace")):
         return None
-    beside = run.path.parent / Path(recorded).name
-    return beside if beside.is_dir() else Path(recorded)
+    names = Path(recorded.lstrip("/")).parts[-MOST_NESTED:] or (".",)
+    beside = (run.path.parent.joinpath(*names[first:]) for first in range(len(names)))
+    return next(filter(os.path.isdir, beside), Path(recorded))
 
 
 def find_traces(run: Run, folder: Path) -> list[Trace]:
