@@ -61,6 +61,9 @@ target_compile_options(memstrata_public_harness INTERFACE
 
 add_executable(bench main.cpp)
 target_link_libraries(bench PRIVATE memstrata_harness memstrata_catalogue)
+if(NOT has_gpu_backend)
+  target_sources(bench PRIVATE measure/aligned_new.cpp)
+endif()
 
 add_executable(bench-predict predict/command.cpp predict/machines_table.cpp predict/main.cpp
                              predict/model_file.cpp predict/prediction.cpp)

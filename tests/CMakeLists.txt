@@ -67,6 +67,11 @@ memstrata_gtest(
   ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)
 
 memstrata_gtest(
+  aligned_new
+  SOURCES bench/measure/aligned_new_test.cpp ${PROJECT_SOURCE_DIR}/bench/measure/aligned_new.cpp
+  LIBRARIES memstrata_options GTest::gtest_main)
+
+memstrata_gtest(
   harness GPU ${backend_needs_gpu}
   SOURCES bench/cli/axis_syntax_test.cpp bench/plan/plan_test.cpp bench/measure/energy_test.cpp
           bench/measure/measurement_test.cpp bench/measure/ranks_test.cpp
