@@ -24,6 +24,10 @@ set(CTEST_CUSTOM_POST_TEST [=["@support@/show_skips" "@skip_log@"]=])
 ]] @ONLY)
 set(pytest_options -q -rs -p no:cacheprovider -p log_skips)
 
+if(POLICY CMP0174)
+  cmake_policy(SET CMP0174 NEW)  # GPU may be empty
+endif()
+
 # With a vendor as GPU, the test has the label gpu and is skipped where there is none.
 function(memstrata_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "GPU" "COMMAND;ENVIRONMENT")
