@@ -7,7 +7,7 @@ from statistics import harmonic_mean
 
 from .matching import by_cache_level, without_file_names
 from .results import Case, Run, Setting
-from .roles import ROLES, amount
+from .roles import REPEATS, ROLES, amount
 from .units import describe
 
 Key = Callable[[Run, Case], Hashable | None]
@@ -43,6 +43,11 @@ class Row:
             for axis, value in self.first.without()
             if isinstance(value, int) and any(case.axes.get(axis) != value for case in cases)
         ]
+
+    @property
+    def resized(self) -> bool:
+        """More or fewer repeats of a pass are no other size."""
+        return any(axis not in REPEATS.get(self.first.family, ()) for axis in self.differing())
 
     def sizes(self, run: Run) -> str:
         """What this run's case does not share with the others."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ..lineup import Row, group
 from ..matching import match_cases
 from ..results import MOST_NOISE, Case, Rank, Run
-from ..roles import REPEATS, ROLES
+from ..roles import ROLES
 from ..tolerances import Tolerances
 from ..units import byte_size
 from .verdict import REGRESSIONS, Judgement, Rules, Verdict, judge
@@ -19,15 +19,6 @@ class Pair:
     after: Case
     judgement: Judgement
     rank: Rank | None = None  # whose figure stands in place of the median
-
-    @property
-    def resized(self) -> bool:
-        """More or fewer repeats of a pass are no other size."""
-        repeats = REPEATS.get(self.after.family, ())
-        return any(
-            isinstance(value, int) and self.after.axes.get(axis) != value
-            for axis, value in self.before.without(*repeats)
-        )
 
 
 def slow_rank(before: Case, after: Case, rules: Rules) -> Pair | None:

@@ -31,7 +31,7 @@ def summary(comparison: Comparison) -> Block:
     verb = "holds" if run.predicted else "measured"
     line = f"{len(rated)} of the {counted(measured, 'case')} that {run.name} {verb} "
     line += f"{'has' if len(rated) == 1 else 'have'} a ratio, {run.name} / {baseline.name}"
-    if resized := sum(pair.resized for pair in rated):
+    if resized := sum(comparison.row(pair).resized for pair in rated):
         line += f"; {resized} of them at other sizes"
     if failed := sum(case.status == "failed" for case in run.cases.values()):
         line += f". {counted(failed, 'case')} failed"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..lineup import Row, titles
 from ..results import Run, Value, grouped
-from ..roles import REPEATS, amount
+from ..roles import amount
 from ..units import counted, rounded
 from .findings import TIE, figure, gain, said, shown, times
 
@@ -67,7 +67,7 @@ def contrast(topic: str, rows: Sequence[Row]) -> Iterator[str]:
     speed = f"{times(ratio)} as fast as" if ratio > 1 + TIE else "about as fast as"
     sentence = f"{topic}, {winner.name} is {speed} {loser.name}: "
     sentence += f"{shown(best)} against {shown(worst)}"
-    if set(Row({winner: best, loser: worst}).differing()) - set(REPEATS.get(best.family, ())):
+    if Row({winner: best, loser: worst}).resized:
         sentence += ", each at its own size"
     yield said(sentence, best, worst)
 
