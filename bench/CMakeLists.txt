@@ -59,11 +59,8 @@ target_compile_features(memstrata_public_harness INTERFACE cxx_std_20)
 target_compile_options(memstrata_public_harness INTERFACE
                        $<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>)
 
-add_executable(bench main.cpp)
+add_executable(bench main.cpp measure/aligned_new.cpp)
 target_link_libraries(bench PRIVATE memstrata_harness memstrata_catalogue)
-if(NOT has_gpu_backend)
-  target_sources(bench PRIVATE measure/aligned_new.cpp)
-endif()
 
 add_executable(bench-predict predict/command.cpp predict/machines_table.cpp predict/main.cpp
                              predict/model_file.cpp predict/prediction.cpp)
