@@ -10,6 +10,7 @@
 #include "core/base/sizes.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/kokkos/cache_flusher.hpp"
+#include "core/kokkos/placed.hpp"
 #include "core/machine/core_wait.hpp"
 #include "core/machine/host.hpp"
 
@@ -74,6 +75,12 @@ void CaseRunner::create_workload() {
   access_ = access_for(case_.plan);
   placement_ = prefer_numa_node(access_.device.numa_node);
   measurement_ = std::make_unique<Measurement>(case_.plan.create(), access_, options_.timing);
+  // A GPU's driver starts some of its threads only in the warm-up. On the launching thread's core,
+  // they would take turns with it.
+  if (access_.device.is_gpu) {
+    if (workers_.empty()) workers_ = host_thread_ids();
+    unbind_helpers(workers_);
+  }
 }
 
 std::int64_t CaseRunner::prepare(const Case& next, bool afresh) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "bench/measure/measurement.hpp"
 #include "bench/measure/outcome.hpp"
@@ -42,6 +45,7 @@ class CaseRunner {
   Machine machine_;
   std::function<void()> flush_cache_;
   std::map<std::string, Sense> gpu_senses_;  // by UUID
+  std::vector<pid_t> workers_;  // the host backend's threads, once a GPU has been measured
 
   std::map<std::string, History> histories_;
   Case case_;

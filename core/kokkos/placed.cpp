@@ -1,5 +1,8 @@
 #include "core/kokkos/placed.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <functional>
 #include <utility>
@@ -24,6 +27,15 @@ void on_host_threads(std::size_t count, const std::function<void(std::size_t)>& 
 }
 
 }  // namespace
+
+std::vector<pid_t> host_thread_ids() {
+  std::vector<pid_t> ids(HostExec().concurrency());
+  // glibc has gettid only since 2.30.
+  on_host_threads(ids.size(), [&ids](std::size_t thread) {
+    ids[thread] = static_cast<pid_t>(syscall(SYS_gettid));
+  });
+  return ids;
+}
 
 Placed::Placed(Placement placement)
     : placement_(std::move(placement)), bindings_(placement_.cpus.size()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 #include <vector>
 
@@ -14,6 +16,9 @@ struct Placement {
   std::vector<int>
       nodes;  // of each worker's share of an array; empty where the first touch decides
 };
+
+// Linux's numbers of the host backend's threads.
+std::vector<pid_t> host_thread_ids();
 
 // Holds the threads on their CPUs while it lives. Throws Unavailable if it cannot.
 class Placed {

@@ -3,6 +3,9 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "core/machine/bitmap.hpp"
 #include "core/machine/host_memory.hpp"
 #include "core/machine/topology.hpp"
@@ -13,11 +16,17 @@ namespace {
 hwloc_topology_t topology() { return Topology::own().get(); }
 
 // Empty if the system does not tell.
+Bitmap cpus_of(pid_t thread) {
+  Bitmap cpus = new_bitmap();
+  hwloc_get_proc_cpubind(topology(), thread, cpus.get(), HWLOC_CPUBIND_THREAD);
+  return cpus;
+}
+
+// Likewise.
 Bitmap cpus_beside_main_thread() {
   Bitmap all = new_bitmap();
-  const Bitmap taken = new_bitmap();
+  const Bitmap taken = cpus_of(getpid());
   hwloc_get_cpubind(topology(), all.get(), HWLOC_CPUBIND_PROCESS);
-  hwloc_get_proc_cpubind(topology(), getpid(), taken.get(), HWLOC_CPUBIND_THREAD);
   if (hwloc_bitmap_isincluded(all.get(), taken.get()) == 0) {
     hwloc_bitmap_andnot(all.get(), all.get(), taken.get());
   }
@@ -74,6 +83,19 @@ std::string describe_binding() {
 
 void unbind_thread(std::thread::native_handle_type thread) {
   hwloc_set_thread_cpubind(topology(), thread, cpus_beside_main_thread().get(), 0);
+}
+
+void unbind_helpers(const std::vector<pid_t>& workers) {
+  const Bitmap inherited = cpus_of(getpid());
+  const Bitmap others = cpus_beside_main_thread();
+  std::error_code absent;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", absent)) {
+    const pid_t thread = std::stoi(task.path().filename());
+    const bool works = thread == getpid() || std::ranges::count(workers, thread) > 0;
+    if (!works && hwloc_bitmap_isequal(cpus_of(thread).get(), inherited.get()) != 0) {
+      hwloc_set_proc_cpubind(topology(), thread, others.get(), HWLOC_CPUBIND_THREAD);
+    }
+  }
 }
 
 Device describe_host(const std::string& cpus) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 #include <thread>
+#include <vector>
 
 #include "core/machine/machine.hpp"
 
@@ -16,6 +19,9 @@ std::string describe_binding();
 // Lets the thread run on all of those but the main thread's, unless that leaves none. It would
 // inherit the main thread's one CPU where OpenMP has bound that.
 void unbind_thread(std::thread::native_handle_type thread);
+
+// The same for every thread that still has the main thread's CPUs, but for that one and `workers`.
+void unbind_helpers(const std::vector<pid_t>& workers);
 
 // While the token lives, the calling thread runs on that CPU alone. Null if it cannot. The same
 // thread must release it.

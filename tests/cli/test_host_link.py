@@ -1,5 +1,10 @@
 """Tests with `native` in their name need a GPU, whatever the backend."""
 
+import os
+import subprocess
+import time
+from pathlib import Path
+
 import pytest
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -41,6 +46,28 @@ def test_native_managed_types_migrate_as_their_names_say(bench):
     migrating, unmoved = bench.verified(line)
     assert migrating["migrated_fraction"] == 1
     assert unmoved["migrated_fraction"] < 0.1
+
+
+def test_native_drivers_threads_leave_the_main_threads_cpu(bench, context):
+    backends = (context["backend"], context.get("host_backend"))
+    if "openmp" not in backends or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs OpenMP and two CPUs")
+
+    def have_left(pid):
+        others = [one for one in Path(f"/proc/{pid}/task").iterdir() if one.name != str(pid)]
+        main = os.sched_getaffinity(pid)
+        has_driver = any((one / "comm").read_text().startswith("cuda") for one in others)
+        return has_driver and not any(main & os.sched_getaffinity(int(one.name)) for one in others)
+
+    bound = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", "OMP_NUM_THREADS": "2"}
+    line = "MemoryType type=managed_hints_async size=4KiB workload=add --benchmark_min_time=20s"
+    with subprocess.Popen(bench.command(line), env=os.environ | bound) as process:
+        while process.poll() is None and not have_left(process.pid):
+            time.sleep(0.5)
+        time.sleep(0.5)  # for a thread that the driver might start later
+        stayed_away = process.poll() is None and have_left(process.pid)
+        process.kill()
+    assert stayed_away
 
 
 def test_native_copies(bench):

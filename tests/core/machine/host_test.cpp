@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <future>
 
@@ -12,9 +14,14 @@ namespace {
 // A thread that waits, with the CPUs of the one that made it.
 class Idler {
  public:
-  Idler() : thread_([end = stop_.get_future()] { end.wait(); }) {}
+  Idler()
+      : thread_([this, end = stop_.get_future()] {
+          id_.set_value(static_cast<pid_t>(syscall(SYS_gettid)));
+          end.wait();
+        }) {}
   ~Idler() { stop_.set_value(); }
 
+  pid_t id() { return id_.get_future().get(); }
   pthread_t handle() { return thread_.native_handle(); }
 
   bool may_run_on(int cpu) {
@@ -24,6 +31,7 @@ class Idler {
   }
 
  private:
+  std::promise<pid_t> id_;
   std::promise<void> stop_;
   std::jthread thread_;
 };
@@ -39,6 +47,23 @@ TEST(Host, AHelperLeavesTheMainThreadsCpu) {
 
   unbind_thread(helper.handle());
   EXPECT_FALSE(helper.may_run_on(cpu));
+}
+
+TEST(Host, ALibrarysThreadsLeaveItAndWorkersStay) {
+  Idler elsewhere;
+  const int cpu = sched_getcpu();
+  const std::string all = describe_binding();
+  if (all == std::to_string(cpu)) GTEST_SKIP() << "this process has one CPU";
+  const auto bound = bind_to_cpu(cpu);
+  ASSERT_TRUE(bound);
+  Idler helper;
+  Idler worker;
+
+  unbind_helpers({worker.id()});
+  EXPECT_FALSE(helper.may_run_on(cpu));
+  EXPECT_TRUE(worker.may_run_on(cpu));
+  EXPECT_TRUE(elsewhere.may_run_on(cpu));
+  EXPECT_TRUE(Idler().may_run_on(cpu)) << "the main thread has moved";
 }
 
 }  // namespace
