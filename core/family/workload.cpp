@@ -12,6 +12,9 @@ class StepWorkload final : public Workload {
 
   void reset() override { steps_.reset(); }
   void run() override { steps_.run(); }
+  std::optional<double> run_timed(std::int64_t passes) override {
+    return steps_.run_timed ? std::optional(steps_.run_timed(passes)) : std::nullopt;
+  }
   Work work() const override { return steps_.work; }
   Problem verify() override { return steps_.verify(); }
   Counters counters(const Timing& timing) const override {

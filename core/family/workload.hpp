@@ -82,8 +82,9 @@ struct Steps {
   std::function<void()> reset;
   std::function<void()> run;
   std::function<Problem()> verify;
-  std::function<Counters(const Timing&)> counters;  // optional
-  bool starts_poisoned = false;                     // so that no reset precedes the first pass
+  std::function<Counters(const Timing&)> counters;       // optional
+  bool starts_poisoned = false;                          // so that no reset precedes the first pass
+  std::function<double(std::int64_t passes)> run_timed;  // optional
 };
 
 std::unique_ptr<Workload> workload_of(Steps steps);

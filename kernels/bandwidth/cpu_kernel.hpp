@@ -10,7 +10,7 @@ inline namespace MEMSTRATA_FORM {
 
 // Each thread walks its own slice, round and round. The loops' bodies are short: a core's
 // prefetcher follows each load instruction, and serves L2 best at a small stride.
-template <Op op, bool Bypassing>
+template <Op op, bool InMemory>
 struct CpuKernel {
   using Vector = CpuVector<Word>;
   static constexpr int lanes = cpu_vector_bytes / sizeof(Word);
@@ -21,9 +21,22 @@ struct CpuKernel {
   Plan plan;
   Buffers buffers;
 
+  // With a single input, a Xeon's own prefetchers keep too few lines on their way from DRAM.
+  template <int Words>
+  static void prefetch_ahead(const Word* from) {
+    if constexpr (InMemory && inputs_of(op) == 1) {
+      constexpr Index distance = 4 * kib / sizeof(Word);
+      constexpr int into_l2 = 2;
+      for_each_index<Words / line_words>([&](int line) {
+        __builtin_prefetch(from + distance + Index{line} * line_words, 0, into_l2);
+      });
+    }
+  }
+
   // A core that loads two vectors a cycle cannot also add both and count its steps. So a step's
   // lines are joined by exclusive or, of which AVX-512 does two in one instruction.
   static void read_step(const Word* from, Vector (&sums)[columns]) {
+    prefetch_ahead<step_words>(from);
     Vector joined[columns] = {};
     for_each_index<step_words / line_words / 2>([&](int pair) {
       for_each_index<columns>([&](int column) {
@@ -69,6 +82,7 @@ struct CpuKernel {
                     Vector written) {
     MEMSTRATA_NO_UNROLL
     for (Index at = 0; at != words; at += written_at_once) {
+      if constexpr (op == Op::copy) prefetch_ahead<written_at_once>(input + at);
       Vector values[written_at_once / lanes];
       for_each_index<written_at_once / lanes>([&](int v) {
         const Index i = at + Index{v} * lanes;
@@ -79,14 +93,19 @@ struct CpuKernel {
       });
       for_each_index<written_at_once / lanes>([&](int v) {
         Word* const to = output + at + Index{v} * lanes;
-        Bypassing ? stream_vector(to, values[v]) : store_vector(to, values[v]);
+        InMemory ? stream_vector(to, values[v]) : store_vector(to, values[v]);
       });
     }
   }
 
-  __attribute__((flatten)) void operator()(const Team& team) const {
-    const Index thread = team.league_rank();
-    if (thread >= plan.teams) return;
+  void operator()(const Team& team) const {
+    if (team.league_rank() >= plan.teams) return;
+    for (Index n = 0; n < plan.passes; ++n) pass(team.league_rank());
+  }
+
+  // Not inlined, or a compiler might see that a pass only overwrites the one before it.
+  __attribute__((flatten, noinline)) void pass(Index thread) const {
+    asm volatile("" ::: "memory");
     const Index first = thread * plan.positions / plan.teams * step_words;
     const Index slice =
         std::max((thread + 1) * plan.positions / plan.teams * step_words - first, step_words);
@@ -122,10 +141,10 @@ struct CpuKernel {
   }
 };
 
-template <Op op, bool Bypassing>
+template <Op op, bool InMemory>
 void cpu_pass(const Plan& plan, const Buffers& buffers) {
   Kokkos::parallel_for("Bandwidth", team_a_thread(plan.teams),
-                       CpuKernel<op, Bypassing>{plan, buffers});
+                       CpuKernel<op, InMemory>{plan, buffers});
 }
 
 }  // namespace MEMSTRATA_FORM

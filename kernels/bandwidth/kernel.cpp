@@ -15,7 +15,7 @@ Kernel kernel_for(Plan::Access access) {
     if (access == Access::sliced) return sliced_pass<Op::read>;
     return gpu_pass<op, Access::bypassing>;
   } else {
-    return access == Access::bypassing ? cpu_pass<op, op != Op::read> : cpu_pass<op, false>;
+    return access == Access::bypassing ? cpu_pass<op, true> : cpu_pass<op, false>;
   }
 }
 

@@ -92,9 +92,9 @@ void plan_cpu(Plan& plan, const Point& point, const Machine& machine) {
   plan.access = plan.in_memory ? Access::bypassing : Access::cached;
   plan.teams = machine.threads;
   const std::int64_t busy = std::min<std::int64_t>(plan.teams, plan.positions);
-  // A pass lasts as long as its slowest thread, so it must outlast a core's brief disturbances.
-  const bool is_own = point.is(axis::level["l1"]) || point.is(axis::level["l2"]);
-  const std::int64_t each = is_own ? gib / arrays_of(plan.op) : 128 * mib;
+  plan.in_own_caches = point.is(axis::level["l1"]) || point.is(axis::level["l2"]);
+  // A launch lasts as long as its slowest thread, so it must outlast a core's brief disturbances.
+  const std::int64_t each = plan.in_own_caches ? gib / arrays_of(plan.op) : 128 * mib;
   plan.laps = plan.in_memory ? 1 : divide_up(busy * each / step_bytes(false), plan.positions);
   if (point.is(axis::level["l1"]) && plan.op == Op::read) {
     const int cores = std::min(machine.device.units, machine.threads);

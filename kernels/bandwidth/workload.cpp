@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/base/stopwatch.hpp"
 #include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 #include "core/kokkos/cpu_vector.hpp"
@@ -132,27 +133,39 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
   const auto threads = static_cast<double>(plan.threads());
   const double bytes = arrays_of(plan.op) * steps * step_bytes(on_gpu);
   const double peak = plan.peak_bytes_per_clock;
-  return workload_of(
-      {.work = {.bytes = bytes,
-                .dram_bytes = plan.in_memory ? bytes : 0,
-                .passes = on_gpu ? 8 : 1,
-                .least_cycles = peak > 0 ? bytes / peak : 0},
-       .reset = [=] { fill_array("Bandwidth::poison", output, poison_word); },
-       .run =
-           [=] {
-             kernel(plan, {input.data(), output.data()});
-           },
-       .verify = [=] { return check(plan, output); },
-       .counters = [=](const Timing&) -> Counters {
-         placed->confirm();
-         Counters counters = {{"kernel_threads", threads},
-                              {"loads_per_thread", inputs_of(plan.op) * steps / threads},
-                              {"bytes_per_load", step_bytes(on_gpu)}};
-         if (!on_gpu && !plan.in_memory && cpu_vector_bytes < widest_vector_bytes()) {
-           counters["narrow_vectors"] = 1;
-         }
-         return counters;
-       }});
+  Steps all = {.work = {.bytes = bytes,
+                        .dram_bytes = plan.in_memory ? bytes : 0,
+                        .passes = on_gpu ? 8 : 1,
+                        .least_cycles = peak > 0 ? bytes / peak : 0},
+               .reset = [=] { fill_array("Bandwidth::poison", output, poison_word); },
+               .run =
+                   [=] {
+                     kernel(plan, {input.data(), output.data()});
+                   },
+               .verify = [=] { return check(plan, output); },
+               .counters = [=](const Timing&) -> Counters {
+                 placed->confirm();
+                 Counters counters = {{"kernel_threads", threads},
+                                      {"loads_per_thread", inputs_of(plan.op) * steps / threads},
+                                      {"bytes_per_load", step_bytes(on_gpu)}};
+                 if (!on_gpu && !plan.in_memory && cpu_vector_bytes < widest_vector_bytes()) {
+                   counters["narrow_vectors"] = 1;
+                 }
+                 return counters;
+               }};
+  // If threads met after every pass, each pass would last as long as its most disturbed one.
+  if (plan.in_own_caches) {
+    all.work.iterations_per_fence = 64;
+    all.run_timed = [=](std::int64_t passes) {
+      Plan together = plan;
+      together.passes = passes;
+      const Stopwatch stopwatch;
+      kernel(together, {input.data(), output.data()});
+      Exec().fence();
+      return stopwatch.seconds();
+    };
+  }
+  return workload_of(std::move(all));
 }
 
 Workloads make_workloads(const Plan& plan, const std::vector<int>& loads,

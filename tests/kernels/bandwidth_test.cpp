@@ -58,6 +58,31 @@ TEST(Bandwidth, TheHostsFormPassesOnOneThread) {
   }
 }
 
+TEST(Bandwidth, ACoresOwnCacheGetsItsPassesInOneLaunch) {
+  if (on_gpu) GTEST_SKIP() << "a GPU's passes are separate launches";
+  Plan plan = plan_for("read");
+  plan.in_own_caches = true;
+  std::vector<std::int64_t> launches;
+  const auto workload = with_kernel(plan, [&](const Plan& asked, const Buffers& buffers) {
+    launches.push_back(asked.passes);
+    choose_kernel(asked)(asked, buffers);
+  });
+  EXPECT_TRUE(workload->run_timed(3));
+  EXPECT_FALSE(workload->verify());
+  EXPECT_EQ(launches, std::vector<std::int64_t>{3});
+}
+
+TEST(Bandwidth, TheHostsFormPassesWithPrefetchesAndStreamingStores) {
+  for (const char* op : {"read", "write", "copy", "triad"}) {
+    Plan plan = make_plan({axis::level["any"], {axis::size, 96 * kib}, {axis::op, op}},
+                          testing::cpu_machine(), 1);
+    plan.teams = 1;
+    plan.laps = 1;
+    plan.access = Plan::Access::bypassing;
+    EXPECT_TRUE(testing::passes(for_cpu::make_workloads(plan, {depth}, {})[0])) << op;
+  }
+}
+
 TEST(Bandwidth, EveryWayToWalkASetPasses) {
   const Machine machine = testing::this_machine();
   for (const char* level : {"shared", "l1", "l2", "any"}) {
