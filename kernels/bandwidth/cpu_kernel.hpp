@@ -26,9 +26,9 @@ struct CpuKernel {
   static void prefetch_ahead(const Word* from) {
     if constexpr (InMemory && inputs_of(op) == 1) {
       constexpr Index distance = 4 * kib / sizeof(Word);
-      constexpr int into_l2 = 2;
       for_each_index<Words / line_words>([&](int line) {
-        __builtin_prefetch(from + distance + Index{line} * line_words, 0, into_l2);
+        prefetch(from + distance + Index{line} * line_words);
+        asm volatile("");  // or GCC sees no effect in this function, and drops its calls
       });
     }
   }

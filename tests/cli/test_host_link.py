@@ -56,8 +56,12 @@ def test_native_drivers_threads_leave_the_main_threads_cpu(bench, context):
     def have_left(pid):
         others = [one for one in Path(f"/proc/{pid}/task").iterdir() if one.name != str(pid)]
         main = os.sched_getaffinity(pid)
-        has_driver = any((one / "comm").read_text().startswith("cuda") for one in others)
-        return has_driver and not any(main & os.sched_getaffinity(int(one.name)) for one in others)
+        try:
+            names = [(one / "comm").read_text() for one in others]
+            stayed = [one for one in others if main & os.sched_getaffinity(int(one.name))]
+        except (FileNotFoundError, ProcessLookupError):  # a thread has just ended
+            return False
+        return any(name.startswith("cuda") for name in names) and not stayed
 
     bound = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", "OMP_NUM_THREADS": "2"}
     line = "MemoryType type=managed_hints_async size=4KiB workload=add --benchmark_min_time=20s"

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <bit>
+
 #include "kernels/bandwidth/workload.hpp"
 #include "tests/kernels/harness.hpp"
 #include "tests/support/machines.hpp"
@@ -70,6 +72,21 @@ TEST(Bandwidth, ACoresOwnCacheGetsItsPassesInOneLaunch) {
   EXPECT_TRUE(workload->run_timed(3));
   EXPECT_FALSE(workload->verify());
   EXPECT_EQ(launches, std::vector<std::int64_t>{3});
+}
+
+// A pass leaves no trace of the one before it, unless a triad's output is its own first input.
+TEST(Bandwidth, ACoreMakesEveryPassOfALaunch) {
+  if (on_gpu) GTEST_SKIP() << "a GPU's passes are separate launches";
+  Plan plan = make_plan({axis::level["l1"], {axis::size, 12 * kib}, axis::op["triad"]},
+                        testing::cpu_machine(), 1);
+  EXPECT_TRUE(plan.in_own_caches);
+  plan.teams = 1;
+  plan.laps = 2;
+  plan.passes = 5;
+  std::vector<Word> words(2 * plan.words(), std::bit_cast<Word>(1.0F));
+  choose_kernel(plan)(plan, {words.data(), words.data()});
+  fence();
+  EXPECT_EQ(std::bit_cast<float>(words.front()), 1 + 2 * 5 * triad_factor);
 }
 
 TEST(Bandwidth, TheHostsFormPassesWithPrefetchesAndStreamingStores) {
