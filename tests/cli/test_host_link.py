@@ -64,7 +64,7 @@ def test_native_drivers_threads_leave_the_main_threads_cpu(bench, context):
         return any(name.startswith("cuda") for name in names) and not stayed
 
     bound = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", "OMP_NUM_THREADS": "2"}
-    line = "MemoryType type=managed_hints_async size=4KiB workload=add --benchmark_min_time=20s"
+    line = "MemoryType type=managed_hints_async size=4KiB workload=add --benchmark_min_time=100000x"
     with subprocess.Popen(bench.command(line), env=os.environ | bound) as process:
         while process.poll() is None and not have_left(process.pid):
             time.sleep(0.5)
