@@ -92,9 +92,11 @@ void plan_cpu(Plan& plan, const Point& point, const Machine& machine) {
   plan.access = plan.in_memory ? Access::bypassing : Access::cached;
   plan.teams = machine.threads;
   const std::int64_t busy = std::min<std::int64_t>(plan.teams, plan.positions);
-  plan.in_own_caches = point.is(axis::level["l1"]) || point.is(axis::level["l2"]);
+  const bool is_own = point.is(axis::level["l1"]) || point.is(axis::level["l2"]);
+  // Nearer the size of a shared cache, threads that end early would leave it to the others.
+  plan.runs_ahead = is_own || plan.in_memory;
   // A launch lasts as long as its slowest thread, so it must outlast a core's brief disturbances.
-  const std::int64_t each = plan.in_own_caches ? gib / arrays_of(plan.op) : 128 * mib;
+  const std::int64_t each = is_own ? gib / arrays_of(plan.op) : 128 * mib;
   plan.laps = plan.in_memory ? 1 : divide_up(busy * each / step_bytes(false), plan.positions);
   if (point.is(axis::level["l1"]) && plan.op == Op::read) {
     const int cores = std::min(machine.device.units, machine.threads);

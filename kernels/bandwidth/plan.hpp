@@ -69,10 +69,10 @@ struct Plan {
   // A warp's width. Slices are whole rows, so that no two lanes load the same bytes at once.
   int row_positions = 1;
   std::int64_t laps = 1;
-  bool in_own_caches = false;  // of a CPU's cores, so that no thread affects another
-  std::int64_t passes = 1;     // in one launch, on a CPU
-  int loads = depth;           // or half: a read issues only that many of every `depth` steps
-  bool loads_vary = false;     // between workloads, which must then run the same instructions
+  bool runs_ahead = false;  // a CPU's thread starts its next pass without waiting for the others
+  std::int64_t passes = 1;  // in one launch, on a CPU
+  int loads = depth;        // or half: a read issues only that many of every `depth` steps
+  bool loads_vary = false;  // between workloads, which must then run the same instructions
   bool zeros = false;
   bool in_memory = false;  // every byte passes through DRAM
   std::uint64_t seed = 0;

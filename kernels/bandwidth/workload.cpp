@@ -154,7 +154,7 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
                  return counters;
                }};
   // If threads met after every pass, each pass would last as long as its most disturbed one.
-  if (plan.in_own_caches) {
+  if (plan.runs_ahead) {
     all.work.iterations_per_fence = 64;
     all.run_timed = [=](std::int64_t passes) {
       Plan together = plan;

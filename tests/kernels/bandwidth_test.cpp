@@ -60,10 +60,22 @@ TEST(Bandwidth, TheHostsFormPassesOnOneThread) {
   }
 }
 
-TEST(Bandwidth, ACoresOwnCacheGetsItsPassesInOneLaunch) {
+TEST(Bandwidth, ThreadsRunAheadOnlyWhereNoSharedCacheHoldsTheSet) {
+  const Machine machine = testing::cpu_machine();
+  const auto runs_ahead = [&](const char* level, std::int64_t size) {
+    return make_plan({{axis::level, level}, {axis::size, size}}, machine, 1).runs_ahead;
+  };
+  const std::int64_t last = machine.device.last_cache_bytes();
+  EXPECT_TRUE(runs_ahead("l1", 16 * kib));
+  EXPECT_TRUE(runs_ahead("l2", 256 * kib));
+  EXPECT_FALSE(runs_ahead("any", 2 * last));
+  EXPECT_TRUE(runs_ahead("dram", 8 * last));
+}
+
+TEST(Bandwidth, ThreadsThatRunAheadGetTheirPassesInOneLaunch) {
   if (on_gpu) GTEST_SKIP() << "a GPU's passes are separate launches";
   Plan plan = plan_for("read");
-  plan.in_own_caches = true;
+  plan.runs_ahead = true;
   std::vector<std::int64_t> launches;
   const auto workload = with_kernel(plan, [&](const Plan& asked, const Buffers& buffers) {
     launches.push_back(asked.passes);
@@ -79,7 +91,6 @@ TEST(Bandwidth, ACoreMakesEveryPassOfALaunch) {
   if (on_gpu) GTEST_SKIP() << "a GPU's passes are separate launches";
   Plan plan = make_plan({axis::level["l1"], {axis::size, 12 * kib}, axis::op["triad"]},
                         testing::cpu_machine(), 1);
-  EXPECT_TRUE(plan.in_own_caches);
   plan.teams = 1;
   plan.laps = 2;
   plan.passes = 5;
