@@ -7,6 +7,17 @@
 
 namespace memstrata::gather {
 
+template <class T>
+Pair<T> pair_at(const Split<T>& source, std::uint32_t j) {
+  return source(j);
+}
+
+// Not a copy, which GCC takes through the stack if the pair is complex.
+template <class T>
+const Pair<T>& pair_at(const Interleaved<T>& source, std::uint32_t j) {
+  return source.pairs(j);
+}
+
 // One scalar for each entity of a tile, in a CPU's vector registers. A complex one has its real
 // and imaginary parts in separate vectors.
 template <class T>

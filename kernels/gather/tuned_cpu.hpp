@@ -29,7 +29,7 @@ struct CpuKernel {
     const Index last_entry = shape.N * K - 1;
     const auto term = [&](Index entry) {
       if constexpr (Far) source.prefetch(table[std::min(entry + 32, last_entry)]);
-      const Pair<T> pair = source(table[entry]);
+      const Pair<T>& pair = pair_at(source, table[entry]);
       if constexpr (Single) return step(pair.a, pair.b);
       T a[] = {pair.a};
       T sum[] = {T(0)};
@@ -46,7 +46,12 @@ struct CpuKernel {
         prefetch(table + std::min(entry + 256, last_entry));
         sum += (term(entry) + term(entry + 1)) + (term(entry + 2) + term(entry + 3));
       }
-      for (Index left = (K - 1) % 4; left > 0; --left) sum += term(entry++);
+      // No loop: entering a vectorized one costs more than a short row takes.
+      const Index left = (K - 1) % 4;
+      if (left > 0) sum += term(entry);
+      if (left > 1) sum += term(entry + 1);
+      if (left > 2) sum += term(entry + 2);
+      entry += left;
       output[i] = sum;
     }
   }

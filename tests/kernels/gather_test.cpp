@@ -76,6 +76,17 @@ TEST(Gather, ResetPoisonsTheOutputOfEveryVariant) {
   }
 }
 
+TEST(Gather, ShortRowsOfEveryLengthAreAddedWhole) {
+  const Machine machine = testing::this_machine();
+  for (const int S : {1, 2, 4}) {
+    for (Index K = 1; K <= 9; ++K) {
+      const Shape shape{S, 100, K, 50};
+      EXPECT_TRUE(testing::passes(create_tuned(shape, machine, 1))) << "S=" << S << " K=" << K;
+      EXPECT_TRUE(testing::passes(create_paired(shape, machine, 1))) << "S=" << S << " K=" << K;
+    }
+  }
+}
+
 TEST(Gather, IndicesFillTheWindowAndWrap) {
   const WindowRows rows({2, 100, 1000, 6}, 1);
   std::set<std::uint32_t> seen;

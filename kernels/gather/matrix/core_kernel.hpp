@@ -17,9 +17,9 @@ struct CoreKernel {
   BlockPass<Source> pass;
   std::uint32_t last_entry;
 
-  Pair<T> load(std::uint32_t entry) const {
+  decltype(auto) load(std::uint32_t entry) const {
     if constexpr (Far) pass.source.prefetch(pass.indices[std::min(entry + 32, last_entry)]);
-    return pass.source(pass.indices[entry]);
+    return pair_at(pass.source, pass.indices[entry]);
   }
 
   // Four entries share the latency of the sum.
@@ -63,7 +63,7 @@ struct CoreKernel {
     const Block block = pass.blocks[number];
     if (pass.U == 1 && pass.F == 1) {
       return add_rows(block, [this](std::uint32_t entry) {
-        const Pair<T> pair = load(entry);
+        const Pair<T>& pair = load(entry);
         return step(pair.a, pair.b);
       });
     }
