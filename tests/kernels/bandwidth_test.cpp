@@ -50,14 +50,23 @@ TEST(Bandwidth, HalfOfTheLoadsCountHalfOfTheBytes) {
 }
 
 // In a GPU build this runs the second form of the kernels.
-TEST(Bandwidth, TheHostsFormPassesOnOneThread) {
+void check_hosts_form(std::int64_t size, std::int64_t laps, Plan::Access access) {
   for (const char* op : {"read", "write", "copy", "triad"}) {
-    Plan plan = make_plan({axis::level["any"], {axis::size, 64 * kib}, {axis::op, op}},
+    Plan plan = make_plan({axis::level["any"], {axis::size, size}, {axis::op, op}},
                           testing::cpu_machine(), 1);
     plan.teams = 1;
-    plan.laps = 3;
+    plan.laps = laps;
+    plan.access = access;
     EXPECT_TRUE(testing::passes(for_cpu::make_workloads(plan, {depth}, {})[0])) << op;
   }
+}
+
+TEST(Bandwidth, TheHostsFormPassesOnOneThread) {
+  check_hosts_form(64 * kib, 3, Plan::Access::cached);
+}
+
+TEST(Bandwidth, TheHostsFormPassesWithPrefetchesAndStreamingStores) {
+  check_hosts_form(96 * kib, 1, Plan::Access::bypassing);
 }
 
 TEST(Bandwidth, ThreadsRunAheadOnlyWhereNoSharedCacheHoldsTheSet) {
@@ -98,17 +107,6 @@ TEST(Bandwidth, ACoreMakesEveryPassOfALaunch) {
   choose_kernel(plan)(plan, {words.data(), words.data()});
   fence();
   EXPECT_EQ(std::bit_cast<float>(words.front()), 1 + 2 * 5 * triad_factor);
-}
-
-TEST(Bandwidth, TheHostsFormPassesWithPrefetchesAndStreamingStores) {
-  for (const char* op : {"read", "write", "copy", "triad"}) {
-    Plan plan = make_plan({axis::level["any"], {axis::size, 96 * kib}, {axis::op, op}},
-                          testing::cpu_machine(), 1);
-    plan.teams = 1;
-    plan.laps = 1;
-    plan.access = Plan::Access::bypassing;
-    EXPECT_TRUE(testing::passes(for_cpu::make_workloads(plan, {depth}, {})[0])) << op;
-  }
 }
 
 TEST(Bandwidth, EveryWayToWalkASetPasses) {
