@@ -1,6 +1,9 @@
 #include "core/kokkos/backend.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdio>
 
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
@@ -97,6 +100,26 @@ void check_device(std::optional<int> device) {
   }
 }
 
+// While it lives, standard output goes to standard error.
+class DivertedOutput {
+ public:
+  DivertedOutput() { point_at(STDERR_FILENO); }
+  DivertedOutput(const DivertedOutput&) = delete;
+  DivertedOutput& operator=(const DivertedOutput&) = delete;
+  ~DivertedOutput() {
+    point_at(output_);
+    close(output_);
+  }
+
+ private:
+  static void point_at(int descriptor) {
+    std::fflush(stdout);
+    dup2(descriptor, STDOUT_FILENO);
+  }
+
+  int output_ = dup(STDOUT_FILENO);
+};
+
 }  // namespace
 
 Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> device,
@@ -111,6 +134,10 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   int count = static_cast<int>(words.size());
   const Topology& topology = Topology::own();
   try {
+    // Kokkos 3 warns on standard output, where that would precede the JSON or CSV.
+    std::optional<DivertedOutput> diverted;
+    if (KOKKOS_VERSION < 40000 && std::ranges::count(words, "--kokkos-help") == 0)
+      diverted.emplace();
     Kokkos::initialize(count, pointers.data());
   } catch (const std::exception& error) {
     const std::string cause = error.what();

@@ -97,6 +97,15 @@ def test_the_caches_are_those_of_the_binding(bench, on_gpu):
     assert all(cache["instances"] == 1 for cache in context.get("device_caches", []))
 
 
+def test_the_warning_of_unbound_threads_stays_out_of_the_json(bench, context, monkeypatch):
+    if context.get("host_backend", context["backend"]) != "openmp":
+        pytest.skip("needs OpenMP")
+    monkeypatch.delenv("OMP_PROC_BIND", raising=False)
+    done = bench("--info --benchmark_format=json")
+    assert json.loads(done.stdout)["context"]["backend"] == context["backend"]
+    assert "OMP_PROC_BIND" in done.stderr
+
+
 def test_the_watching_thread_is_not_bound_to_the_first_core(faulty, context):
     if context["backend"] != "openmp" or len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs OpenMP and two CPUs")
