@@ -7,8 +7,8 @@ from statistics import harmonic_mean
 
 from .matching import by_cache_level, without_file_names
 from .results import Case, Run, Setting
-from .roles import REPEATS, ROLES, amount
-from .units import describe
+from .roles import CHOICES, REPEATS, ROLES, amount
+from .units import axis_value, describe
 
 Key = Callable[[Run, Case], Hashable | None]
 PRESET_AXES = "N", "K", "D", "R", "U", "F"
@@ -36,23 +36,26 @@ class Row:
         return any(case.share_of_limit for case in self.cases.values())
 
     def differing(self) -> list[str]:
-        """The axes whose sizes differ. A file's name does not count, only its contents."""
+        """The sizes and choices that differ. A file's name does not count, only its contents."""
         cases = self.cases.values()
+        axes = {axis: value for case in cases for axis, value in case.axes.items()}
         return [
             axis
-            for axis, value in self.first.without()
-            if isinstance(value, int) and any(case.axes.get(axis) != value for case in cases)
+            for axis, value in axes.items()
+            if isinstance(value, int) or axis in CHOICES
+            if any(case.axes.get(axis) != value for case in cases)
         ]
 
     @property
     def resized(self) -> bool:
         """More or fewer repeats of a pass are no other size."""
-        return any(axis not in REPEATS.get(self.first.family, ()) for axis in self.differing())
+        return bool(set(self.differing()) - {*REPEATS.get(self.first.family, ()), *CHOICES})
 
     def sizes(self, run: Run) -> str:
         """What this run's case does not share with the others."""
-        axes = self.cases[run].axes
-        return describe(tuple((axis, axes[axis]) for axis in self.differing() if axis in axes))
+        axes = {"pages": "the driver's"} | self.cases[run].axes
+        own = (axis for axis in self.differing() if axis in axes)
+        return ", ".join(f"{axis}={axis_value(axis, axes[axis])}" for axis in own)
 
     def shared(self, *ignored: str) -> Setting:
         return self.first.without(*self.differing(), *ignored)

@@ -1,4 +1,4 @@
-"""What a case is for, apart from the sizes that its device chose.
+"""What a case is for, apart from the sizes, pages and layout that its device chose.
 
 Two cases of one role do the same work for each byte, so their rates can stand in a ratio.
 """
@@ -18,15 +18,20 @@ AMOUNTS = {
     "Gather": ("N", "copies"),
     "Latency": ("size",),
     "Pattern": ("count",),
+    "Random": ("size",),
     "Scatter": ("N", "copies"),
     "Stream": ("size",),
     "VectorAdd": ("millions",),
 }
+# The axes that say how a device does the work, and the words for a difference in each.
+CHOICES = {"pages": "other pages", "layout": "another layout"}
 # Their figure is of one load or one byte, so it is as little a matter of size as a rate.
 PER_ACCESS = "Energy", "Latency"
 BEYOND_CACHE = 4  # times the last cache, as in bench
 # bench sizes global_gather so that its window is at least three times the last cache.
 WINDOW_BEYOND_CACHE = 2
+# A cache serves its share of a random table. bench's own is at least so many times the last.
+TABLE_BEYOND_CACHE = 8
 LEAST_LINE_BYTES = 64
 WORD_BYTES = 8
 
@@ -58,6 +63,8 @@ def pattern_beyond_caches(run: Run, case: Case) -> bool:
 def beyond_caches(run: Run, case: Case) -> bool:
     if case.family == "Pattern":
         return pattern_beyond_caches(run, case)
+    if case.family == "Random":
+        return exceeds_caches(run, case.number("size"), TABLE_BEYOND_CACHE)
     if case.family in PER_ACCESS:
         return case.axes.get("level") == "dram"
     if case.family == "Bandwidth" and case.axes.get("level") != "dram":
@@ -74,19 +81,43 @@ def without(case: Case, *axes: str) -> Hashable | None:
     if not case.value or not (case.figure.endswith("_per_second") or case.family in PER_ACCESS):
         return None
     parts = without_file_names(case.name).split("/")
+    if case.family == "Random":
+        # A GPU's name has no pages. Its driver's are large, so a CPU's huge ones are their like.
+        parts = [part for part in parts if part != "pages:huge"]
     kept = tuple(part for part in parts if part.partition(":")[0] not in axes)
     return kept, case.label, case.figure
 
 
-def same_pass(_run: Run, case: Case) -> Hashable | None:
-    return without(case, *REPEATS[case.family]) if case.family in REPEATS else None
+def same_pass(_run: Run, case: Case, *free: str) -> Hashable | None:
+    if case.family not in (*REPEATS, "Random"):
+        return None
+    return without(case, *REPEATS.get(case.family, ()), *free)
 
 
-def same_work_in_memory(run: Run, case: Case) -> Hashable | None:
+def same_work_in_memory(run: Run, case: Case, *free: str) -> Hashable | None:
     if case.family not in AMOUNTS or "shrunk_into_cache" in case.flags:
         return None
     axes = *AMOUNTS[case.family], *REPEATS.get(case.family, ()), *["D"] * is_global(case)
-    return without(case, *axes) if beyond_caches(run, case) else None
+    return without(case, *axes, *free) if beyond_caches(run, case) else None
+
+
+def chose_layout(run: Run, case: Case) -> bool:
+    """Whether the device did. A case's name has the layout either way, so the command must tell."""
+    command = run.context.get("command_line")
+    return (
+        (case.family, case.axes.get("variant")) == ("Scatter", "tuned")
+        and "matrix" not in case.axes
+        and isinstance(command, list)
+        and not any(re.match(r"layout=|scatter/.*layout:", str(word).lower()) for word in command)
+    )
+
+
+def same_pass_in_own_layout(run: Run, case: Case) -> Hashable | None:
+    return same_pass(run, case, "layout") if chose_layout(run, case) else None
+
+
+def same_work_in_own_layout(run: Run, case: Case) -> Hashable | None:
+    return same_work_in_memory(run, case, "layout") if chose_layout(run, case) else None
 
 
 def amount(case: Case) -> list[int]:
@@ -95,4 +126,4 @@ def amount(case: Case) -> list[int]:
     return [case.number(axis) for axis in axes]
 
 
-ROLES = same_pass, same_work_in_memory
+ROLES = same_pass, same_work_in_memory, same_pass_in_own_layout, same_work_in_own_layout

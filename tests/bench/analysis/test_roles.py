@@ -9,6 +9,7 @@ from made_up import CPU, GPU, case, failed, in_dram, result, skipped
 
 from memstrata.compare.comparison import Comparison
 from memstrata.lineup import line_up, titles
+from memstrata.report.plots.bars import remaining
 from memstrata.tolerances import Tolerances
 
 
@@ -24,7 +25,18 @@ def triad(size, *values, **fields):
     return in_dram(f"Stream/op:triad/size:{size}", *values, **fields)
 
 
+def table(size, pages="", value=1):
+    name = f"Random/op:load/size:{size}" + (pages and f"/pages:{pages}")
+    return case(name, value, figure="items_per_second")
+
+
+def scatter(N, layout, variant="tuned"):
+    return in_dram(f"Scatter/S:2/N:{N}/K:16/D:256/R:1/variant:{variant}/layout:{layout}", 1)
+
+
 ALIKE = {
+    "random words": (table(2**33), table(2**30, "huge")),
+    "one table, in a cache": (table(2**20), table(2**20, "huge")),
     "a stream": (triad(2**31, 1), triad(2**28, 1)),
     "DRAM": [in_dram(f"Bandwidth/level:dram/size:{n}/op:read", 1) for n in (2**32, 2**29)],
     "a load from DRAM": [
@@ -37,6 +49,11 @@ ALIKE = {
     "copies": [in_dram(f"Gather/matrix:{n}.mtx@0a1b2c3d/copies:{n}", 1) for n in (90, 9)],
 }
 UNLIKE = {
+    "small pages": (table(2**33), table(2**30, "small")),
+    "two CPUs' pages": (table(2**30, "huge"), table(2**30, "small")),
+    "a table, a quarter cached": (table(2**33), table(2**27, "huge")),
+    "a table for each thread": (table(2**33), table(2**30, "huge/tables:own")),
+    "layouts, and no command": (scatter(10**7, "tiles"), scatter(10**6, "sell")),
     "one fits a cache": (triad(2**31, 1), case("Stream/op:triad/size:4096", 1)),
     "one shrank": (triad(2**31, 1), triad(2**26, 1, shrunk_into_cache=1)),
     "a load from anywhere": [
@@ -65,6 +82,39 @@ def test_only_the_same_work_is_matched(load, example):
     assert len(comparison.pairs) == (example in ALIKE)
     assert len(line_up(runs)) == (1 if example in ALIKE else 2)
     assert all("b: measured" in comparison.notes(pair) for pair in comparison.pairs)
+
+
+@pytest.mark.parametrize("N", [10**7, 10**6])
+@pytest.mark.parametrize(
+    ("words", "variant", "matched"),
+    [
+        (["--suite=full", "--benchmark_filter=layout:"], "tuned", True),
+        (["Scatter", "Layout=sell"], "tuned", False),
+        (["Scatter/variant:tuned/layout:sell"], "tuned", False),
+        (["Scatter"], "atomic", False),
+    ],
+)
+def test_layouts_may_differ_only_if_the_devices_chose_them(load, N, words, variant, matched):
+    runs = load(
+        result(scatter(10**7, "tiles", variant), **GPU, command_line=["bench"]),
+        result(scatter(N, "sell", variant), **CPU, command_line=["bench", *words]),
+    )
+    assert len(Comparison(*runs, Tolerances(), None, by_role=True).pairs) == matched
+    assert len(line_up(runs)) == 2 - matched
+
+
+def test_other_pages_and_layouts_are_named_and_are_no_other_size(compare, save, load):
+    gpu = result(table(2**30), scatter(10**7, "tiles"), **GPU, command_line=["bench"])
+    tables = table(2**30, "huge", 2), table(2**30, "small", 3)
+    cpu = result(*tables, scatter(10**7, "sell"), **CPU, command_line=["bench"])
+    files = save("gpu.json", gpu), save("cpu.json", cpu)
+    text = compare(*files).stdout
+    assert "cpu / gpu; 1 with other pages; 1 with another layout." in text
+    assert re.search(r" 2\.000 .* cpu: measured with pages=huge", text)
+    assert "cpu: measured with layout=sell" in text
+    assert "gpu: measured with pages=the driver's" in compare(*files[::-1]).stdout
+    labels = [plot.figure.axes[0].get_xlabel() for plot in remaining(load(gpu, cpu), set())]
+    assert [label.split()[-1] for label in labels] == ["pages", "layout"]
 
 
 def test_of_a_sweep_the_largest_size_stands_for_the_role(load):

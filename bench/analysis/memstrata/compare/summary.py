@@ -4,6 +4,7 @@ from collections import Counter
 from statistics import geometric_mean
 
 from ..results import grouped
+from ..roles import CHOICES
 from ..tables import Block
 from ..units import counted, number
 from .comparison import Comparison, Pair
@@ -33,6 +34,9 @@ def summary(comparison: Comparison) -> Block:
     line += f"{'has' if len(rated) == 1 else 'have'} a ratio, {run.name} / {baseline.name}"
     if resized := sum(comparison.row(pair).resized for pair in rated):
         line += f"; {resized} of them at other sizes"
+    for axis, words in CHOICES.items():
+        if count := sum(axis in comparison.row(pair).differing() for pair in rated):
+            line += f"; {count} with {words}"
     if failed := sum(case.status == "failed" for case in run.cases.values()):
         line += f". {counted(failed, 'case')} failed"
     if any(p.judgement.verdict is Verdict.UNSURE and not p.judgement.interval for p in rated):

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from ...lineup import Row, line_up
 from ...results import Case, Run, grouped
+from ...roles import CHOICES
 from ...units import number, unit_of
 from . import canvas
 from .canvas import COLOURS, FILLS, Plot
@@ -73,7 +74,9 @@ def bar_plot(
     if len(rows) > 1:
         axes.set_title(canvas.shorten(common(cases), 80))
     better = "higher" if cases[0].higher_is_better else "lower"
-    remark = "; * at its own size" if any(case in resized for case in cases) else ""
+    differing = {axis for _, row in rows for axis in Row(row).differing()}
+    own = " or ".join(["size", *(axis for axis in CHOICES if axis in differing)])
+    remark = f"; * at its own {own}" if any(case in resized for case in cases) else ""
     axes.set_xlabel(f"{symbol}; {better} is better{remark}")
     return Plot(name, title, caption, figure, set(cases))
 
