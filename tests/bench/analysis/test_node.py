@@ -1,8 +1,9 @@
 """Results with cases on chosen parts of the host."""
 
-from made_up import case, in_dram, result
+from made_up import CPU, GPU, case, in_dram, result
 
 from memstrata.fleet.parts import Part, measured_by
+from memstrata.report.exports import levels
 from memstrata.report.findings import findings
 from memstrata.report.page import draw, render
 from memstrata.report.plots.roofline import memory_roofs
@@ -64,6 +65,40 @@ def test_the_hosts_figures_are_not_the_gpus(load):
     assert memory_roofs(run) == {"DRAM": 300e9}
     assert measured_by(run.cases[READ], on_gpu=True) is Part.GPU_MEMORY
     assert measured_by(run.cases[f"{READ}/{on(8, 1, 1)}"], on_gpu=True) is Part.SOCKET_MEMORY
+
+
+def level_rows(runs):
+    return [[row[1], row[2], row[3], row[5]] for row in levels(runs).rows[1:]]
+
+
+def test_the_levels_of_each_node_are_of_its_own_memory_and_most_threads(load):
+    def chase(memory_node, ns):
+        name = f"Latency/level:dram/size:1024/cpu_node:1/memory_node:{memory_node}"
+        return case(name, ns, figure="latency_ns")
+
+    rates = {(8, 1, 1): 370, (8, 1, 0): 500, (4, 0, 0): 410, (8, 0, 0): 400}
+    cases = [case(f"{READ}/{on(*place)}", 1e9 * rate) for place, rate in rates.items()]
+    cases.append(case(f"Bandwidth/level:l3/size:1024/op:read/{on(8, 0, 0)}", 900e9))
+    nodes = [{"node": n, "memory_bytes": (n + 1) << 30} for n in range(2)]
+    runs = load(result(*cases, chase(1, 90), chase(0, 80), **CPU, host_nodes=nodes))
+    assert level_rows(runs) == [
+        ["Host L3, node 0, 8 threads", "16 MiB each", "900.0 GB/s", ""],
+        ["Host DRAM, node 0, 8 threads", "1 GiB", "400.0 GB/s", ""],
+        ["Host DRAM, node 1, 8 threads", "2 GiB", "370.0 GB/s", "90.00 ns"],
+    ]
+    assert "of the most threads measured" in render(runs, [], [])
+
+
+def test_the_hosts_levels_stay_apart_from_the_gpus(load):
+    document = two_sockets(**GPU, device_memory_bytes=80 << 30, host_threads=16)
+    document["benchmarks"] += case("Bandwidth/level:l2/size:1024/op:read/space:host", 700e9)
+    assert level_rows(load(document)) == [
+        ["L2", "50 MiB", "", ""],
+        ["DRAM", "80 GiB", "300.0 GB/s", ""],
+        ["Host L2, 16 threads", "", "700.0 GB/s", ""],
+        ["Host DRAM, node 0, 8 threads", "", "400.0 GB/s", ""],
+        ["Host DRAM, node 1, 8 threads", "", "370.0 GB/s", ""],
+    ]
 
 
 def test_the_page_opens_with_a_suspect_and_keeps_its_text(load):

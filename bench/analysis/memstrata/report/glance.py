@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..results import Case, Run, best
-from ..units import byte_size, number, quantity
+from ..results import Case, Run, best, grouped
+from ..units import byte_size, counted, number, quantity
 
 LEVEL_NAMES = {
     "shared": "Shared memory",
@@ -13,6 +13,7 @@ LEVEL_NAMES = {
     "dram": "DRAM",
     "host": "Host, over the link",
 }
+OWN_LEVELS = "l1", "l2", "l3", "dram"
 HEAD = ["Level", "Size", "Read bandwidth", "Of peak", "Latency", "Energy"]
 MOST_SETS = 6
 
@@ -67,16 +68,60 @@ def level_cases(run: Run, level: str) -> tuple[Case | None, Case | None, Case | 
     )
 
 
+def host_sizes(run: Run, node: int | None) -> dict[str, str]:
+    """Of a NUMA node, or of the whole host. A GPU's file lists the GPU's caches alone."""
+    nodes = run.context.get("host_nodes")  # absent if there is only one
+    found = {} if run.on_gpu else sizes(run)
+    memory: object = run.number("host_memory_bytes")
+    if node is not None and isinstance(nodes, list):
+        found = {f"l{c.level}": f"{byte_size(c.size)} each" for c in run.caches if not run.on_gpu}
+        own = (one for one in nodes if isinstance(one, dict) and one.get("node") == node)
+        memory = next(own, {}).get("memory_bytes")
+    return found | ({"dram": byte_size(memory)} if isinstance(memory, int) and memory > 0 else {})
+
+
+def host_rows(run: Run, node: int | None, cases: list[Case]) -> list[list[Cell]]:
+    known = host_sizes(run, node)
+    rows = []
+    for level in OWN_LEVELS:
+        own = [case for case in cases if case.axes.get("level") == level]
+        reads = [c for c in own if c.family == "Bandwidth" and c.axes.get("op") == "read"]
+        # A case that names no count has all the threads.
+        counts = grouped(reads, lambda c: c.number("threads") or int(run.number("host_threads")))
+        threads = max(counts, default=0)
+        latency = best(case for case in own if case.family == "Latency")
+        if reads or latency:
+            name = f"Host {LEVEL_NAMES[level]}" + ("" if node is None else f", node {node}")
+            name += f", {counted(threads, 'thread')}" if threads else ""
+            cells = measured(best(counts.get(threads, [])), latency, None)
+            rows.append([Cell(name), Cell(known.get(level, "")), *cells])
+    return rows
+
+
+def placed_rows(run: Run) -> list[list[Cell]]:
+    """The host's levels, from the cases whose threads used their own memory."""
+    local = [
+        case
+        for case in run.cases.values()
+        if case.placed and case.credible and not case.loaded
+        if case.axes.get("cpu_node") == case.axes.get("memory_node")
+    ]
+    nodes = grouped(local, lambda c: c.number("cpu_node") if "cpu_node" in c.axes else None)
+    order = sorted(nodes, key=lambda node: -1 if node is None else node)
+    return [row for node in order for row in host_rows(run, node, nodes[node])]
+
+
 def glance(run: Run) -> list[list[Cell]]:
-    known = sizes(run)
+    known, of_host = sizes(run), placed_rows(run)
     rows = []
     for level, name in LEVEL_NAMES.items():
         cases = level_cases(run, level)
-        if level in known or any(cases):
+        # Above the host's rows, a CPU's level with nothing but a size would look unmeasured.
+        if any(cases) or (level in known and (run.on_gpu or not of_host)):
             rows.append([Cell(name), Cell(known.get(level, "")), *measured(*cases)])
 
     # The quick suite names sizes, not levels.
-    if not any(level_cases(run, level)[:2] != (None, None) for level in ("l1", "l2", "l3", "dram")):
+    if not any(level_cases(run, level)[:2] != (None, None) for level in OWN_LEVELS):
         reads = run.credible("Bandwidth", level="any", op="read")
         chases = run.credible("Latency", level="any")
         sets = sorted({case.number("size") for case in reads + chases})
@@ -85,4 +130,4 @@ def glance(run: Run) -> list[list[Cell]]:
             latency = best(case for case in chases if case.number("size") == size)
             cells = measured(bandwidth, latency, None)
             rows.append([Cell("A working set of"), Cell(byte_size(size)), *cells])
-    return rows
+    return rows + of_host

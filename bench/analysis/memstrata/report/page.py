@@ -56,6 +56,7 @@ def overview(run: Run, has_opening: bool) -> dict[str, object]:
     return {
         "run": run,
         "glance": glance.glance(run),
+        "has_host_rows": bool(glance.placed_rows(run)),
         "findings": sentences[:shown],
         "more_findings": sentences[shown:],
         "passed": len(with_status(run, "passed")),
