@@ -1,5 +1,6 @@
 """Results with cases on chosen parts of the host."""
 
+import pytest
 from made_up import CPU, GPU, case, in_dram, result
 
 from memstrata.fleet.parts import Part, measured_by
@@ -39,6 +40,24 @@ def test_each_plot_has_its_cases(load):
         [200, 130],
         [400, 300],
     ]
+
+
+@pytest.mark.parametrize(
+    ("rates", "starred"),
+    [
+        ({16: [100], 12: [95], 8: [94]}, ["12"]),
+        ({1: [96], 2: [100], 4: [80]}, ["1"]),
+        ({1: [50], 2: [94], 4: [100]}, []),
+        ({1: [50], 2: [20, 98, 99], 4: [100]}, ["2"]),
+    ],
+)
+def test_the_count_that_saturates_is_the_consoles(load, rates, starred):
+    cases = (case(f"{READ}/{on(threads, 0, 0)}", *own) for threads, own in rates.items())
+    (plot,) = (plot for plot in draw(load(result(*cases)), []) if plot.name == "threads")
+    (axes,) = plot.figure.axes
+    stars = [str(line.get_xdata()[0]) for line in axes.lines if line.get_marker() == "*"]
+    assert stars == [text.get_text() for text in axes.texts] == starred
+    assert bool(axes.get_legend()) == bool(starred) and "within 5%" in plot.caption
 
 
 def test_a_gpus_loaded_latency_is_a_curve_and_not_its_dram_latency(load):

@@ -1,7 +1,7 @@
 """A counter against one axis. A line joins only cases that agree in all the other axes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ MOST_PANELS = 6
 MOST_SERIES = len(MARKERS)
 # A line between two points would claim to know what lies between them.
 LEAST_JOINED = 3
+STAR: dict[str, Any] = {"marker": "*", "ms": 15, "mfc": "none", "mec": "black", "ls": "none"}
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -169,6 +170,14 @@ def draw_panel(axes: Axes, panel: Panel, sweep: Sweep, styles: Styles, ticks: in
     draw([point for point in panel.points if point.case.flags], RING)
 
 
+def draw_stars(axes: Axes, points: Sequence[Point], axis: str) -> None:
+    """With their numbers, which the ticks may skip."""
+    for point in points:
+        place = point.case.number(axis), point.y
+        axes.plot(*place, **STAR)
+        axes.annotate(str(place[0]), place, (6, -13), textcoords="offset points", size=8)
+
+
 def line_plot(
     name: str,
     title: str,
@@ -177,6 +186,8 @@ def line_plot(
     sweep: Sweep,
     panels: Sequence[Panel],
     decorate: Callable[[Axes], None] | None = None,
+    starred: Collection[Case] = (),
+    star_means: str = "",
 ) -> list[Plot]:
     """Empty unless a panel has two values of the axis."""
     panels = [panel for panel in panels if sweep.places(panel.points) > 1]
@@ -202,9 +213,11 @@ def line_plot(
         if len(names) == 1:
             panel.title = ", ".join(filter(None, [panel.title, *names.values()]))
         draw_panel(one, panel, sweep, styles, ticks={1: 10, 2: 7, 4: 7}.get(len(panels), 5))
+        draw_stars(one, [point for point in panel.points if point.case in starred], sweep.axis)
         if decorate:
             decorate(one)
     cases = [point.case for point in points]
     legend = styles.legend(drawn, set(joined)) + canvas.flag_legend(cases)
+    legend += [(key(**STAR), star_means)] * any(case in starred for case in cases)
     canvas.add_legend(canvas.top_right(axes), legend)
     return [Plot(name, title, caption, figure, set(cases))]

@@ -14,6 +14,7 @@ from .naming import distinguish
 NODES = "cpu_node", "memory_node"
 LOAD = "load_bytes_per_second"
 MOST_LABELLED_NODES = 8
+SATURATED = 0.95  # of the best rate, as in kernels/node/tables.cpp
 
 
 def placed(run: Run) -> list[Case]:
@@ -64,6 +65,14 @@ def node_to_node(run: Run, runs: Sequence[Run]) -> list[Plot]:
     return [Plot(name, title, caption, figure, {case for one in names for case in tables[one]})]
 
 
+def saturating(line: Sequence[Point]) -> Case | None:
+    """As bench's console names it: by the medians, and none if the rate still rises at the end."""
+    cases = sorted((point.case for point in line), key=lambda case: case.number("threads"))
+    rates = {case: case.median or case.counters[case.figure] for case in cases}
+    enough = SATURATED * max(rates.values())
+    return next((case for case in cases[:-1] if rates[case] >= enough), None)
+
+
 def against_threads(runs: Sequence[Run]) -> list[Plot]:
     sweep = Sweep("threads", "threads", named=("level", "op"))
     panels = []
@@ -75,8 +84,12 @@ def against_threads(runs: Sequence[Run]) -> list[Plot]:
             if case.family == family and case.number("threads")
         ]
         panels.append(Panel(family, "GB/s", sweep.joined(points)))
-    caption = "Where a curve flattens, more threads gain nothing."
-    found = line_plot("threads", "Bandwidth against threads", caption, runs, sweep, panels)
+    lines = (line for panel in panels for line in sweep.lines(panel.points))
+    stars = {case for line in lines if (case := saturating(line))}
+    caption = "A star marks the fewest threads that come within 5% of a curve's best rate, by the "
+    caption += "medians of the repetitions. A curve without one still rises at its most threads."
+    title, means = "Bandwidth against threads", "saturates: within 5% of its best"
+    found = line_plot("threads", title, caption, runs, sweep, panels, None, stars, means)
     for plot in found:
         plot.figure.suptitle(plot.title)  # without the run's device, which may be a GPU
     return found
