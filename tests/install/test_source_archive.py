@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -16,9 +15,10 @@ def test_an_archive_builds_and_knows_its_commit(tmp_path: Path) -> None:
     # Unoptimized and without nvcc, which is the quickest.
     cheap = "-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG", "-DMEMSTRATA_CUDA=OFF", "-DBUILD_TESTING=OFF"
     options = [*cheap, "-DCMAKE_UNITY_BUILD=ON", *(f"-D{name}={cached(name)}" for name in same)]
-    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
     run(CMAKE, "-S", "source", "-B", "build", *options, cwd=tmp_path)
-    run(CMAKE, "--build", "build", "--parallel", jobs, cwd=tmp_path)
+    # It must build all that is installed.
+    folder = {"MEMSTRATA_BUILD_DIR": str(tmp_path / "build"), "MEMSTRATA_BACKEND": ""}
+    run(tmp_path / "source/run", "--help", env=folder)
     run(CMAKE, "--install", "build", "--prefix", tmp_path / "prefix", cwd=tmp_path)
 
     case = "Stream", "op=triad", "size=1MiB", "--benchmark_format=json"
