@@ -73,7 +73,8 @@ std::vector<std::string> cache_notes(const gather::MatrixChoice& mesh, const Mac
       const auto extent = hierarchy::extent_of(hierarchy::name_of(cache), device, machine.threads);
       if (!extent || bytes > extent->most || (device.is_gpu && cache.level == 1)) continue;
       const std::int64_t room = hierarchy::capacity(cache, device, machine.threads);
-      return fmt::format("L{} ({})", cache.level, format_bytes(room));
+      const char* const helped = bytes > room ? " together with L2" : "";
+      return fmt::format("L{} ({}){}", cache.level, format_bytes(room), helped);
     }
     return "no cache";
   };

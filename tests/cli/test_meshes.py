@@ -147,6 +147,16 @@ def test_advice_ranks_what_was_measured_and_writes_a_permutation(bench, tmp_path
     )
 
 
+def test_advice_names_the_cache_that_holds_the_mesh(bench, on_gpu):
+    if on_gpu:
+        pytest.skip("the caches are made up for a CPU")
+    caches = "pack:1 l3:1(size=1536) l2:1(size=1024) l1d:1(size=512) core:1 pu:2"
+    machine = {"HWLOC_SYNTHETIC": caches, "HWLOC_THISSYSTEM": "1"}
+    text = bench(f"--advise={MESH} copies=1 {QUICK}", env=machine).stdout
+    assert "takes 1.832 kB, and would fit L3 (1.5 KiB) together with L2;" in text
+    assert "take 864 B, and would fit L2 (1 KiB)." in text
+
+
 def test_advice_on_a_rectangle_says_what_it_left_out(bench, rectangle):
     text = bench(f"--advise={rectangle} copies=3 {QUICK}").stdout
     assert re.search(r"Not ranked, 20 cases.*needs a square matrix", text)
