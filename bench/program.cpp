@@ -232,14 +232,14 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   const std::vector<GpuState> gpus =
       gpu_states(results, [&](const Device& gpu) { return backend->sensors().nvml(gpu).health(); });
   Json more_context = describe_health(gpus);
-  const std::vector<Verdict> verdicts = judge_parts(results, gpus);
-  if (options.accept) more_context["verdict"] = describe_verdicts(verdicts);
   if (baseline) {
     findings = baseline->check(results, *leader.rank_list());
     more_context["measured_again"] = findings.cases_to_retry();
     measure_again(findings, *baseline, results, options, runner, leader);
     more_context.update({{"misses", findings.misses}, {"undecided", findings.undecided}});
   }
+  const std::vector<Verdict> verdicts = judge_parts(results, gpus, findings);
+  if (options.accept) more_context["verdict"] = describe_verdicts(verdicts);
   std::optional<Advice> advice;
   if (!options.advise.empty()) {
     advice = adviser_of(families)->conclude(candidates_of(results), setup);

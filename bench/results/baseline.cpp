@@ -130,7 +130,8 @@ void Findings::confirm(const std::set<std::string>& retried, const Findings& aga
       }
     }
   }
-  *this = std::move(kept);
+  misses = std::move(kept.misses);
+  undecided = std::move(kept.undecided);
 }
 
 std::map<std::string, std::string> match_cases(const std::vector<std::string>& baseline,
@@ -267,6 +268,7 @@ Findings Baseline::check(const Results& results, const std::vector<Rank>& rank_l
                  figure.counter != expected.figure) {
         cause = fmt::format("the figure was {} and is {}", expected.figure, figure.counter);
       } else if (const auto value = figure_of(*row, figure.counter, rank)) {
+        findings.compared[row->source->name] = expected.expectation.value;
         const double waiting = cause_of(*row, "core_wait_fraction", rank);
         const double others = cause_of(*row, "other_processes", rank);
         verdict = expected.expectation.judge(*value, waiting_share(waiting, others), figure.better,

@@ -23,6 +23,9 @@ struct Findings {
   Json misses = Json::array();     // the figure is too bad, or there is none
   Json undecided = Json::array();  // it is beyond the tolerance, but noise could explain that
 
+  // By the name of each of the run's cases whose figure was compared, the one that was expected.
+  std::map<std::string, double> compared;
+
   // The names of the run's cases that had a figure, and so could do better another time.
   std::set<std::string> cases_to_retry() const;
 

@@ -24,13 +24,16 @@ struct Trial {
   Speeds speeds;
 };
 
+// A figure as a speed, or the reverse.
+double oriented(double value, const Figure& figure) {
+  return figure.better == Figure::Better::higher ? value : 1 / value;
+}
+
 // From five repetitions on, `low` and `high` leave out the slowest and the fastest fifth.
 Speeds speeds_of(const std::vector<Row>& rows, const Figure& figure) {
   std::vector<double> all;
   for (const Row& row : rows) {
-    if (!row.statistic.empty()) continue;
-    const double value = row.counters.at(figure.counter);
-    all.push_back(figure.better == Figure::Better::higher ? value : 1 / value);
+    if (row.statistic.empty()) all.push_back(oriented(row.counters.at(figure.counter), figure));
   }
   std::ranges::sort(all);
   const std::size_t cut = all.size() / 5;
@@ -51,8 +54,20 @@ Speeds typical_of_others(const std::vector<Trial>& trials, const Trial& own) {
 }
 
 std::string speed_text(double speed, const Figure& figure) {
-  const double value = figure.better == Figure::Better::higher ? speed : 1 / speed;
-  return format_number(value * figure.scale) + ' ' + figure.unit;
+  return format_number(oriented(speed, figure) * figure.scale) + ' ' + figure.unit;
+}
+
+std::string test_text(const Row& row, double speed, const Evidence& evidence) {
+  std::string text = evidence.test + ": " + speed_text(speed, row.source->family->figure);
+  if (row.counters.contains("peak_fraction")) {
+    text += fmt::format(", {:.0f}% of the peak", 100 * row.counters.at("peak_fraction"));
+  }
+  return text;
+}
+
+std::string beside_text(double speed, const char* name, double other, const Figure& figure) {
+  return fmt::format(", and {} {} ({:+.1f}% in speed)", name, speed_text(other, figure),
+                     100 * (speed / other - 1));
 }
 
 bool is_flagged(const Row& row, const char* flag) {
@@ -64,21 +79,17 @@ Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
   const Row& row = *trial.row;
   const Figure& figure = row.source->family->figure;
   const Speeds& own = trial.speeds;
-  std::string text = fmt::format("{}: {}", evidence.test, speed_text(own.middle, figure));
+  std::string text = test_text(row, own.middle, evidence);
   const auto say = [&](Word word, const std::string& more) {
     return Verdict{evidence.part, word, {text + (more.empty() ? "" : "; " + more)}};
   };
-  if (row.counters.contains("peak_fraction")) {
-    text += fmt::format(", {:.0f}% of the peak", 100 * row.counters.at("peak_fraction"));
-  }
   if (row.source->shrunk_into_cache) {
     return say(Word::not_measured, "it shrank to fit the memory, so a cache holds part of it");
   }
   if (trials.size() == 1) return say(Word::not_judged, "no like part to compare it with");
 
   const Speeds like = typical_of_others(trials, trial);
-  text += fmt::format(", and its like {} ({:+.1f}% in speed)", speed_text(like.middle, figure),
-                      100 * (own.middle / like.middle - 1));
+  text += beside_text(own.middle, "its like", like.middle, figure);
   if (row.repetitions < 3) return say(Word::cannot_tell, "it takes three repetitions");
   if (std::ranges::any_of(trials, [](auto& one) { return is_flagged(*one.row, "disturbed"); })) {
     return say(Word::cannot_tell, "other work disturbed the test");
@@ -90,13 +101,38 @@ Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
   return say(Word::sound, "");
 }
 
-void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
+Verdict judge_by_baseline(const Row& row, const Evidence& evidence, const Findings& findings) {
+  const std::string& name = row.source->name;
+  const Figure& figure = row.source->family->figure;
+  const double own = oriented(row.counters.at(figure.counter), figure);
+  const double expected = oriented(findings.compared.at(name), figure);
+  const std::string text =
+      test_text(row, own, evidence) + beside_text(own, "the baseline", expected, figure);
+  const auto unsure = [&](const std::string& why) {
+    return Verdict{evidence.part, Word::cannot_tell, {text + "; " + why}};
+  };
+  const auto is_own = [&name](const Json& one) { return one.value("run_name", "") == name; };
+  if (std::ranges::any_of(findings.misses, is_own)) return {evidence.part, Word::suspect, {text}};
+  if (std::ranges::any_of(findings.undecided, is_own)) return unsure("noise could explain that");
+  if (evidence.doubt) return unsure(*evidence.doubt);
+  // --tolerance may be wider than a lost channel.
+  if (own < (1 - evidence.tolerance) * expected) {
+    return unsure(fmt::format("that is no miss, but over {:g}%", 100 * evidence.tolerance));
+  }
+  return {evidence.part, Word::sound, {text}};
+}
+
+void judge_cases(std::vector<Verdict>& verdicts, const Results& results, const Findings& findings) {
   std::vector<std::pair<const Row*, std::string>> order;
   std::map<std::string, std::vector<Trial>> tests;
   for (const std::vector<Row>& rows : results.rows) {
     const auto row = std::ranges::find_if(rows, &Row::stands_for_case);
     if (row == rows.end() || !row->source->evidence) continue;
     const Evidence& evidence = *row->source->evidence;
+    if (findings.compared.contains(row->source->name)) {
+      const Verdict verdict = judge_by_baseline(*row, evidence, findings);
+      if (!evidence.only_informs || verdict.word == Word::suspect) verdicts.push_back(verdict);
+    }
     if (evidence.only_informs && row->status != Status::failed) continue;
     if (evidence.fault) {
       verdicts.push_back({evidence.part, Word::suspect, {*evidence.fault}});
@@ -113,8 +149,10 @@ void judge_cases(std::vector<Verdict>& verdicts, const Results& results) {
   for (const auto& [row, test] : order) {
     const std::vector<Trial>& trials = tests.at(test);
     if (const auto& evidence = row->source->evidence) {
-      verdicts.push_back(
-          judge_trial(*std::ranges::find(trials, row, &Trial::row), trials, *evidence));
+      const Verdict verdict =
+          judge_trial(*std::ranges::find(trials, row, &Trial::row), trials, *evidence);
+      const bool has_baseline = findings.compared.contains(row->source->name);
+      if (verdict.word != Word::not_judged || !has_baseline) verdicts.push_back(verdict);
     }
   }
 }
@@ -177,10 +215,11 @@ std::vector<GpuState> gpu_states(const Results& results,
   return states;
 }
 
-std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuState>& gpus) {
+std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuState>& gpus,
+                                 const Findings& findings) {
   std::vector<Verdict> all;
   for (const GpuState& gpu : gpus) judge_health(all, results.machine, gpu);
-  judge_cases(all, results);
+  judge_cases(all, results, findings);
   std::ranges::stable_sort(all, std::greater(), &Verdict::word);
   std::vector<Verdict> parts;
   for (const Verdict& verdict : all) {

@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "bench/results/baseline.hpp"
 #include "bench/results/results.hpp"
 #include "core/machine/gpu_health.hpp"
 
-// Judges the parts of a node with no baseline: by what the GPU says of itself, and by comparing
-// parts that should be alike.
+// Judges the parts of a node: by what the GPU says of itself, by comparing parts that should be
+// alike, and by the baseline if there is one.
 namespace memstrata {
 
 struct Verdict {
@@ -25,7 +26,8 @@ std::vector<GpuState> gpu_states(const Results& results,
                                  const std::function<GpuHealth(const Device&)>& health_of);
 
 // One for each part, the worst first. Without --suite=accept there are only the GPUs' own.
-std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuState>& gpus);
+std::vector<Verdict> judge_parts(const Results& results, const std::vector<GpuState>& gpus,
+                                 const Findings& findings = {});
 
 Json describe_verdicts(const std::vector<Verdict>& verdicts);
 

@@ -99,7 +99,7 @@ struct Evidence {
   double tolerance = 0.1;     // how much worse than the others a sound part may be
   Problem doubt;              // why this test could mislead
   Problem fault;              // that is known before any test
-  bool only_informs = false;  // then nothing but a failure counts
+  bool only_informs = false;  // then only a failure or a miss counts
 };
 
 struct Check {

@@ -68,7 +68,7 @@ void Checks::of_memory(const Point& point, const std::string& test, double toler
 }
 
 void Checks::of_paths(const Point& point, const std::string& test) {
-  const bool all_pairs = nodes_.size() <= 8;
+  const bool all_pairs = nodes_.size() <= 4;
   for (const NumaNode& from : nodes_) {
     for (const NumaNode& to : nodes_) {
       if (&from == &to || from.cpus.empty() || !to.has_memory) continue;

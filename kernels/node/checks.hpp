@@ -19,7 +19,7 @@ class Checks {
   void of_cores(const Point& point, const std::string& test);
   void of_memory(const Point& point, const std::string& test, double tolerance);
 
-  // From each node to each other one; among very many, those of the first node. Only the two
+  // From each node to each other one; among more than four, those of the first node. Only the two
   // directions between a pair need be alike.
   void of_paths(const Point& point, const std::string& test);
 

@@ -61,7 +61,15 @@ def test_a_verdict_with_nothing_to_compare_is_no_pass(bench, context, tmp_path):
     (cores,) = (one for one in document["context"]["verdict"] if "cores" in one["part"])
     assert cores["verdict"] == "not judged"
     assert document["benchmarks"][0]["repetitions"] == 5
-    bench(line, f"--expect={saved}", "--tolerance=100%")
+
+    for rate, verdict, code in (1, "sound", 0), (1e30, "suspect", 3):
+        for row in document["benchmarks"]:
+            row["bytes_per_second"] = 0 if row.get("aggregate_name") == "cv" else rate
+        saved.write_text(json.dumps(document))
+        found = bench.document(line, f"--expect={saved}", code=code)
+        (cores,) = (one for one in found["context"]["verdict"] if "cores" in one["part"])
+        assert "and the baseline" in cores["reasons"][0]
+        assert cores["verdict"] == verdict
 
 
 def test_a_part_that_was_not_measured_is_no_pass(bench):

@@ -27,7 +27,8 @@ class Acceptance {
         cases_(testing::plan({"--suite=accept"}, machine_)) {}
 
   // `health` is the last GPU's.
-  std::vector<Verdict> judge(double noise, const Change& change, const GpuHealth& health = {}) {
+  std::vector<Verdict> judge(double noise, const Change& change, const GpuHealth& health = {},
+                             const Findings& findings = {}) {
     Results results{Json(), machine_, cases_};
     for (const Case& one : cases_) {
       EXPECT_FALSE(one.obstacle) << one.name;
@@ -41,7 +42,14 @@ class Acceptance {
     const auto health_of = [&](const Device& gpu) {
       return gpu.ordinal == std::ssize(machine_.other_gpus) ? health : GpuHealth{};
     };
-    return judge_parts(results, gpu_states(results, health_of));
+    return judge_parts(results, gpu_states(results, health_of), findings);
+  }
+
+  // As if every case had met a baseline of the unchanged node.
+  Findings met_baseline() const {
+    Findings findings;
+    for (const Case& one : cases_) findings.compared[one.name] = 100e9;
+    return findings;
   }
 
  private:
@@ -145,6 +153,36 @@ TEST(Verdict, NodesOfWhichTheProcessHasUnequalPartsAreNotCompared) {
   const auto verdicts =
       Acceptance(testing::cpu_machine(), 192, "0-127,192-383").judge(0, lose_a_channel);
   EXPECT_EQ(parts_that_are(Word::cannot_tell, verdicts).size(), verdicts.size());
+}
+
+TEST(Verdict, TheBaselineJudgesWhatAllPartsShare) {
+  Acceptance node;
+  const auto losing = [](double share) {
+    return [share](const Case& one, Outcome& outcome) {
+      if (one.family->name == "Stream") outcome.counters["bytes_per_second"] *= 1 - share;
+    };
+  };
+  const auto both = ElementsAre("the memory of node 0 (socket 0)", second_socket);
+  Findings findings = node.met_baseline();
+  EXPECT_EQ(parts_that_are(Word::sound, node.judge(0, losing(0.02), {}, findings)).size(), 6);
+  // One channel is within the default --tolerance.
+  EXPECT_THAT(parts_that_are(Word::cannot_tell, node.judge(0, losing(0.08), {}, findings)), both);
+  for (const auto& [name, expected] : findings.compared) {
+    if (name.starts_with("Stream")) findings.misses.push_back({{"run_name", name}});
+  }
+  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, losing(0.5), {}, findings)), both);
+}
+
+TEST(Verdict, AmongManyNodesEachIsReachedByAFewPaths) {
+  const Machine machine = testing::with_host(
+      testing::cpu_machine(),
+      "pack:2 group:4 [numa(memory=68719476736)] l3:1(size=33554432) core:8 pu:1", 64);
+  std::map<std::string, int> tests;
+  for (const Case& one : testing::plan({"--suite=accept"}, machine)) {
+    if (one.evidence && one.evidence->part.starts_with("the paths")) ++tests[one.evidence->part];
+  }
+  EXPECT_EQ(tests.size(), 8);
+  EXPECT_EQ(tests["the paths to node 7 (socket 1)"], 2);  // its rate and latency from node 0
 }
 
 TEST(Verdict, ANodeWithoutMemoryIsASuspect) {
