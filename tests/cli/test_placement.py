@@ -61,6 +61,7 @@ def test_a_verdict_with_nothing_to_compare_is_no_pass(bench, context, tmp_path):
     (cores,) = (one for one in document["context"]["verdict"] if "cores" in one["part"])
     assert cores["verdict"] == "not judged"
     assert document["benchmarks"][0]["repetitions"] == 5
+    bench(line, f"--expect={saved}", "--tolerance=100%")
 
     for rate, verdict, code in (1, "sound", 0), (1e30, "suspect", 3):
         for row in document["benchmarks"]:
