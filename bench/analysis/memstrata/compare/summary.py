@@ -32,11 +32,13 @@ def summary(comparison: Comparison) -> Block:
     verb = "holds" if run.predicted else "measured"
     line = f"{len(rated)} of the {counted(measured, 'case')} that {run.name} {verb} "
     line += f"{'has' if len(rated) == 1 else 'have'} a ratio, {run.name} / {baseline.name}"
-    if resized := sum(comparison.row(pair).resized for pair in rated):
+    matched = [comparison.row(pair) for pair in rated]
+    if resized := sum(row.resized for row in matched):
         line += f"; {resized} of them at other sizes"
+    differing = Counter(axis for row in matched for axis in row.differing())
     for axis, words in CHOICES.items():
-        if count := sum(axis in comparison.row(pair).differing() for pair in rated):
-            line += f"; {count} with {words}"
+        if differing[axis]:
+            line += f"; {differing[axis]} with {words}"
     if failed := sum(case.status == "failed" for case in run.cases.values()):
         line += f". {counted(failed, 'case')} failed"
     if any(p.judgement.verdict is Verdict.UNSURE and not p.judgement.interval for p in rated):
