@@ -24,16 +24,11 @@ struct Trial {
   Speeds speeds;
 };
 
-// A figure as a speed, or the reverse.
-double oriented(double value, const Figure& figure) {
-  return figure.better == Figure::Better::higher ? value : 1 / value;
-}
-
 // From five repetitions on, `low` and `high` leave out the slowest and the fastest fifth.
 Speeds speeds_of(const std::vector<Row>& rows, const Figure& figure) {
   std::vector<double> all;
   for (const Row& row : rows) {
-    if (row.statistic.empty()) all.push_back(oriented(row.counters.at(figure.counter), figure));
+    if (row.statistic.empty()) all.push_back(figure.oriented(row.counters.at(figure.counter)));
   }
   std::ranges::sort(all);
   const std::size_t cut = all.size() / 5;
@@ -54,7 +49,7 @@ Speeds typical_of_others(const std::vector<Trial>& trials, const Trial& own) {
 }
 
 std::string speed_text(double speed, const Figure& figure) {
-  return format_number(oriented(speed, figure) * figure.scale) + ' ' + figure.unit;
+  return format_number(figure.oriented(speed) * figure.scale) + ' ' + figure.unit;
 }
 
 std::string test_text(const Row& row, double speed, const Evidence& evidence) {
@@ -104,8 +99,8 @@ Verdict judge_trial(const Trial& trial, const std::vector<Trial>& trials,
 Verdict judge_by_baseline(const Row& row, const Evidence& evidence, const Findings& findings) {
   const std::string& name = row.source->name;
   const Figure& figure = row.source->family->figure;
-  const double own = oriented(row.counters.at(figure.counter), figure);
-  const double expected = oriented(findings.compared.at(name), figure);
+  const double own = figure.oriented(row.counters.at(figure.counter));
+  const double expected = figure.oriented(findings.compared.at(name));
   const std::string text =
       test_text(row, own, evidence) + beside_text(own, "the baseline", expected, figure);
   const auto unsure = [&](const std::string& why) {

@@ -51,6 +51,11 @@ struct Figure {
   std::string unit;  // of the counter times `scale`; "s" gets a prefix that fits
   double scale = 1;
   Better better = Better::higher;
+
+  // A value as a speed, of which more is better, or a speed as a value.
+  [[nodiscard]] double oriented(double value) const {
+    return better == Better::higher ? value : 1 / value;
+  }
 };
 
 inline const Figure bandwidth_figure{"bytes_per_second", "GB/s", 1e-9};

@@ -65,8 +65,7 @@ void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& ot
     groups[point.describe(other_axes)][point.choice(axis::level)].push_back(&counters);
   }
   const auto speed = [&figure](const Counters* counters) {
-    const double value = counters->at(figure.counter);
-    return figure.better == Figure::Better::higher ? value : 1 / value;
+    return figure.oriented(counters->at(figure.counter));
   };
   for (const auto& [others, levels] : groups) {
     for (auto level = levels.begin(); std::next(level) != levels.end(); ++level) {
