@@ -95,3 +95,11 @@ def write(folder, results):
     for number, one in enumerate(results):
         (folder / f"{number}.json").write_text(json.dumps(one))
     return folder
+
+
+def parts(verdict):
+    return {one.device.host: one.part.name for one in verdict.suspects}
+
+
+def row_of(document, name):
+    return next(row for row in document["benchmarks"] if row["name"] == name)
