@@ -191,10 +191,7 @@ TestPlan plan_tests(const Machine& machine) {
     if (machine.host_threads > 1) planner.inform_on_first_node(loaded);
   }
 
-  std::vector<Device> gpus = machine.other_gpus;
-  if (machine.gpu) gpus.push_back(*machine.gpu);
-  std::ranges::sort(gpus, {}, &Device::ordinal);
-  for (const Device& gpu : gpus) planner.test_copies(gpu);
+  for (const Device& gpu : machine.all_gpus()) planner.test_copies(gpu);
   return planner.take();
 }
 

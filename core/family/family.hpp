@@ -25,7 +25,8 @@ struct Setup {
 };
 
 // The part of a node that limits a case, and so is suspected if the case slows down.
-enum class Part { cores, memory, link };
+// `link` joins a GPU to the host, and `peer_link` joins two GPUs.
+enum class Part { cores, memory, link, peer_link };
 
 // Why two cases may differ in an axis and still be comparable.
 enum class Freedom {
@@ -48,6 +49,8 @@ struct Plan {
   std::optional<Device> device;
   // Without this, the part is the memory if most of the case's bytes come from DRAM.
   std::optional<Part> part;
+  // A sound part comes near the hardware's limit in this case, so one far below it is suspect.
+  bool saturates = false;
   // Cases of two machines are compared although they differ in these axes, given by name.
   std::map<std::string_view, Freedom> free_axes;
 

@@ -26,6 +26,7 @@ struct Work {
   std::int64_t iterations_per_fence = 1;
   double least_cycles = 0;  // It replaces least_seconds where the limit follows the clock.
   bool loads_link = false;  // The pass uses the PCIe or NVLink between host and GPU.
+  bool uses_peer = false;   // The pass uses the memory of another GPU too.
 };
 
 struct Timing {

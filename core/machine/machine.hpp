@@ -56,6 +56,9 @@ struct Device {
   std::optional<int> peer;       // Cases that need a second GPU use this one of `peers`.
   std::vector<int> peers;        // This GPU can address the memory of these others.
   std::optional<int> numa_node;  // This node's host memory is nearest to the GPU.
+  // By ordinal, this names the kind of path to each visible GPU, such as "NVLink". Paths of one
+  // kind should be equally fast. It is empty where the driver does not tell.
+  std::vector<std::string> path_kinds;
 
   // Returns the size of the level's smallest instance, or 0 if it is unknown.
   std::int64_t cache_bytes(int level) const {
@@ -100,6 +103,14 @@ struct Machine {
   std::vector<Device> other_gpus;             // CUDA shows these too. Their free bytes are unknown.
   std::optional<std::string> driver_version;  // Only NVIDIA's driver tells it.
   std::string no_gpu = "no NVIDIA GPU is visible";  // It says why `gpu` is empty.
+
+  // Returns `gpu` and `other_gpus` in the order of their ordinals.
+  std::vector<Device> all_gpus() const {
+    std::vector<Device> gpus = other_gpus;
+    if (gpu) gpus.push_back(*gpu);
+    std::ranges::sort(gpus, {}, &Device::ordinal);
+    return gpus;
+  }
 
   // Returns the machine with `gpu` as its device, if it has one.
   Machine native() const {

@@ -44,13 +44,6 @@ constexpr Axis gpu{.name = "gpu",
                    .default_rule = "that of --device"};
 }  // namespace axis
 
-std::vector<Device> all_gpus(const Machine& machine) {
-  std::vector<Device> gpus = machine.other_gpus;
-  if (machine.gpu) gpus.push_back(*machine.gpu);
-  std::ranges::sort(gpus, {}, &Device::ordinal);
-  return gpus;
-}
-
 // Those that go with the memory.
 std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
   if (point.has(axis::peer)) return {std::string(axis::direction["peer"].word)};
@@ -118,7 +111,7 @@ Plan plan(Point& point, const Setup& setup) {
   Problem no_gpu;
   copy.names_gpu = point.has(axis::gpu);
   if (copy.names_gpu) {
-    const std::vector<Device> gpus = all_gpus(setup.machine);
+    const std::vector<Device> gpus = setup.machine.all_gpus();
     const auto named = std::ranges::find(gpus, point.number<int>(axis::gpu), &Device::ordinal);
     if (named != gpus.end()) {
       copy.device = *named;
