@@ -29,7 +29,7 @@ if(MEMSTRATA_HAS_CUDA)
   target_link_libraries(memstrata_core PRIVATE CUDA::cudart)
 endif()
 
-add_library(memstrata_backend STATIC kokkos/backend.cpp kokkos/cache_flusher.cpp
+add_library(memstrata_backend STATIC kokkos/backend.cpp kokkos/cache_control.cpp
                                      kokkos/placed.cpp)
 target_link_libraries(memstrata_backend PUBLIC memstrata_core PRIVATE memstrata_kokkos)
 

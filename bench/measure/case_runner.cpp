@@ -9,7 +9,7 @@
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/stopwatch.hpp"
-#include "core/kokkos/cache_flusher.hpp"
+#include "core/kokkos/cache_control.hpp"
 #include "core/kokkos/placed.hpp"
 #include "core/machine/core_wait.hpp"
 #include "core/machine/host.hpp"

@@ -7,7 +7,7 @@
 
 namespace memstrata::input {
 
-// A short fingerprint of a sequence of numbers, the same on every machine.
+// Computes a short fingerprint of a sequence of numbers, which is the same on every machine.
 class Digest {
  public:
   static constexpr std::size_t digits = 8;
@@ -16,7 +16,7 @@ class Digest {
 
   template <class Numbers>
   void add_all(const Numbers& numbers) {
-    // Each term depends on its place and on no other term, so a long list costs little.
+    // Each term depends on its position and on no other term, so a long list costs little.
     std::uint64_t sum = 0;
     std::uint64_t place = 0;
     for (const auto number : numbers) sum += Random(0, ++place).bits(number);

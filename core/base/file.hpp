@@ -12,7 +12,7 @@
 
 namespace memstrata::input {
 
-// Is told how far the reading of a large file is, and at its end an empty text.
+// Receives a line of progress while a large file is read, and an empty text at the end.
 using Progress = std::function<void(const std::string&)>;
 
 // A user's text file or pipe, read once from start to end. Every refusal is a UsageError that

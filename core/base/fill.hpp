@@ -7,8 +7,9 @@
 
 namespace memstrata {
 
-// The words of a buffer: random up to `bytes`, and beyond that the complement, in which no byte is
-// what a copy would leave. So with 0 bytes it is a poison, and it shows a copy that goes too far.
+// Generates the words of a buffer. The first `bytes` are random. The rest are the complement of
+// that sequence, in which no byte is what a copy would leave. So `bytes = 0` poisons a buffer, and
+// the rest shows a copy that goes too far.
 struct Fill {
   Random random;
   std::int64_t bytes = std::numeric_limits<std::int64_t>::max();

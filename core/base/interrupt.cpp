@@ -21,7 +21,7 @@ Interruptible::Running::Running() { running = true; }
 
 Interruptible::Running::~Running() {
   running = false;
-  // Else the next case would start while the results are being saved.
+  // Otherwise the next case would start while the results are being saved.
   if (asked) std::this_thread::sleep_for(std::chrono::seconds(30));
 }
 

@@ -3,7 +3,7 @@
 // Lets a workload whose kernels wait for each other stop them before the process ends.
 namespace memstrata {
 
-// Such a workload owns one. A process has one at a time.
+// A workload whose kernels must be stopped owns an Interruptible. A process has one at a time.
 class Interruptible {
  public:
   Interruptible();
@@ -11,7 +11,8 @@ class Interruptible {
   Interruptible& operator=(const Interruptible&) = delete;
   ~Interruptible();
 
-  // Marks the time in which kernels run. After a request, the thread stays in the destructor.
+  // Lives while the kernels run. After a request to stop, its destructor never returns, since the
+  // process is about to end.
   class Running {
    public:
     Running();
@@ -22,8 +23,8 @@ class Interruptible {
 
   static bool requested();
 
-  // For the thread that ends the process. Asks for the kernels to stop, and gives them a few
-  // seconds. False if no such workload exists.
+  // The thread that ends the process calls this. It asks the kernels to stop, and waits a few
+  // seconds for them. Returns false if no workload is interruptible.
   static bool request();
 };
 

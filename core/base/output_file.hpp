@@ -20,7 +20,7 @@ struct FileKind {
 // Throws UsageError if `path` is a file that holds anything but an output of this kind.
 void require_same_kind(const std::filesystem::path& path, const FileKind& kind);
 
-// Whether the name ends as that of a compressed file does.
+// Returns whether the name ends as that of a compressed file does.
 bool names_compression(const std::filesystem::path& path);
 
 // A program calls this if it has no format for the ending of an output. Throws UsageError if that
@@ -30,16 +30,16 @@ void require_no_foreign_format(const std::filesystem::path& path, std::string_vi
 // A file that is replaced whole or not at all. A device or a pipe is written as it is.
 class OutputFile {
  public:
-  // How long a named pipe may be without a reader, once there is something to write.
+  // A named pipe may be without a reader for this long, once there is something to write.
   static constexpr double reader_wait_seconds = 3;
 
-  // Throws UsageError if it could not be written. Leaves it untouched.
+  // Throws UsageError if the file could not be written. Leaves the file untouched.
   explicit OutputFile(const std::filesystem::path& path);
 
-  // Whether there is an earlier file to lose.
+  // Returns whether there is an earlier file to lose.
   bool existed() const { return existed_; }
 
-  // Whether it can take drafts.
+  // Returns whether it is a regular file, which alone can take drafts.
   bool is_replaceable() const { return replaceable_; }
 
   // Writes what there is so far, in case the process ends early. The earlier file moves to a

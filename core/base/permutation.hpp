@@ -6,8 +6,8 @@
 
 namespace memstrata {
 
-// A random order of 0 to count - 1 that needs no table: a Feistel network over the next even number
-// of bits, applied again until the value is in range.
+// Permutes 0 to count - 1 at random, without a table. It applies a Feistel network over the next
+// even number of bits until the value is in range.
 class Permutation {
  public:
   Permutation(std::int64_t count, std::uint64_t seed) : random_(seed, 0), count_(count) {

@@ -26,7 +26,7 @@ class PhaseClock {
     lap_.restart();
   }
 
-  // Books the time since the last call, and returns it.
+  // Adds the time since the last call to the phase, and returns it.
   double end(Phase phase) {
     const double seconds = lap_.seconds();
     totals_.at(static_cast<std::size_t>(phase)) += seconds;

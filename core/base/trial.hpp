@@ -10,8 +10,8 @@ namespace memstrata {
 // Runs a candidate that many times, and returns the seconds that it took.
 using TrialRun = std::function<double(std::size_t candidate, int passes)>;
 
-// The fastest of `count` candidates. They take turns and each is judged by its best turn, so that
-// neither a cold start nor a passing disturbance decides.
+// Returns the fastest of `count` candidates. They take turns and each is judged by its best turn,
+// so that neither a cold start nor a passing disturbance decides.
 inline std::size_t fastest_of(std::size_t count, const TrialRun& run) {
   constexpr double turn_seconds = 2e-3;
   constexpr double enough_seconds = 0.5;

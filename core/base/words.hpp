@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// The words and numbers of users' files.
+// These functions parse the words and numbers of users' files.
 namespace memstrata::input {
 
 // Up to here a double holds every whole number.
@@ -15,7 +15,8 @@ inline constexpr std::int64_t max_whole_number = std::int64_t{1} << 53;
 // that no double holds gives NaN.
 std::optional<double> real_number(std::string_view word);
 
-// Reads such a number if it is whole and within max_whole_number: 12, +012, 12.0, 1.2e1.
+// Reads a number in those spellings if it is whole and within max_whole_number: 12,
+// +012, 12.0, 1.2e1.
 std::optional<std::int64_t> whole_number(std::string_view word);
 std::optional<std::int64_t> whole_number(double number);
 

@@ -4,7 +4,8 @@
 
 #include "core/kokkos/kokkos.hpp"
 
-// Atomic instructions on every backend. A Kokkos with only Serial would make its own plain.
+// These are atomic instructions on every backend. Kokkos' own become plain loads and stores in a
+// build that has only the Serial backend.
 namespace memstrata {
 
 template <class T>

@@ -11,7 +11,8 @@
 namespace memstrata {
 inline namespace MEMSTRATA_FORM {
 
-// The widest register that the compiler may use. Left to itself it takes narrower ones, or none.
+// This is the widest vector register of the target CPU. Without explicit vectors, the compiler
+// takes narrower ones, or none.
 #if defined(__AVX512F__)
 inline constexpr int cpu_vector_bytes = 64;
 #elif defined(__AVX__)
@@ -29,7 +30,7 @@ struct CpuVectorOf {
   typedef T Type __attribute__((vector_size(cpu_vector_bytes)));
 };
 
-// Has T's operators, lane by lane. For host code only.
+// This type applies T's operators lane by lane. Only host code may use it.
 template <class T>
 using CpuVector = typename CpuVectorOf<T>::Type;
 
@@ -45,12 +46,12 @@ void store_vector(T* first, CpuVector<T> vector) {
   std::memcpy(first, &vector, sizeof(vector));
 }
 
-// A store that does not first read its line into the caches, where there is such an instruction.
-// `first` is aligned to a vector.
+// Makes a non-temporal store, which does not first read its line into the caches, if the CPU has
+// one. `first` must be aligned to a vector.
 template <class T>
 void stream_vector(T* first, CpuVector<T> vector) {
 #if defined(__AVX512F__)
-  __m512i bits;  // nvcc refuses a cast between vector types
+  __m512i bits;  // nvcc refuses a cast between vector types.
   std::memcpy(&bits, &vector, sizeof(bits));
   _mm512_stream_si512(reinterpret_cast<__m512i*>(first), bits);
 #elif defined(__AVX__)

@@ -7,8 +7,8 @@
 #include "core/base/portable.hpp"
 #include "core/base/stopwatch.hpp"
 
-// Instructions that only CUDA has, each with what stands in for it elsewhere. A stand-in
-// goes through the caches, so a case that depends on a bypass asks Device::bypasses_l1 first.
+// These functions wrap instructions that only CUDA has. On other backends the loads go through
+// the caches, so a case that depends on a bypass asks Device::bypasses_l1 first.
 namespace memstrata {
 
 #ifdef MEMSTRATA_BACKEND_CUDA
@@ -17,7 +17,8 @@ inline constexpr bool has_cycle_counter = true;
 inline constexpr bool has_cycle_counter = false;
 #endif
 
-// The multiprocessor's clock. A CPU's time stamps tick at another rate than its core.
+// Returns the multiprocessor's clock. It returns 0 on a CPU, whose time stamp counter ticks at
+// another rate than its core.
 MEMSTRATA_PORTABLE std::int64_t cycle_count() {
 #ifdef __CUDA_ARCH__
   return clock64();
@@ -64,7 +65,7 @@ MEMSTRATA_PORTABLE T load_global(const T* address) {
 #endif
 }
 
-// A sum that CUDA's compiler may not regroup.
+// Adds the word to the sum, in a way that CUDA's compiler cannot reassociate.
 MEMSTRATA_PORTABLE std::uint64_t add_in_order(std::uint64_t sum, std::uint64_t word) {
   sum += word;
 #ifdef __CUDA_ARCH__

@@ -9,7 +9,9 @@
 #include <cstdint>
 #include <string>
 #include <type_traits>
+#include <utility>
 
+#include "core/base/sizes.hpp"
 #include "core/kokkos/target.hpp"
 #include "core/machine/host_memory.hpp"
 
@@ -46,12 +48,24 @@ inline constexpr int max_gpu_team = 1024;
 using Teams = BoundedTeams<max_gpu_team>;
 using Team = Teams::member_type;
 
+// This policy has teams of at most `Threads`, with so few registers that a multiprocessor holds all
+// the threads that it can. A kernel that waits on memory needs that occupancy. Other GPUs than
+// these refuse the bound, or give it another meaning.
+#if defined(KOKKOS_ARCH_VOLTA) || defined(KOKKOS_ARCH_AMPERE80) || defined(KOKKOS_ARCH_HOPPER) || \
+    defined(KOKKOS_ARCH_BLACKWELL100)
+template <int Threads>
+using FullOccupancyTeams = BoundedTeams<Threads, 2048 / Threads>;
+#else
+template <int Threads>
+using FullOccupancyTeams = BoundedTeams<Threads>;
+#endif
+
 // This space runs kernels on the host's CPUs. In a GPU build it is Kokkos' host backend.
 using HostExec = std::conditional_t<on_gpu, Kokkos::DefaultHostExecutionSpace, Exec>;
 
 // Returns a CPU policy with a team for each thread, and at least `least` teams, so that a team's
 // number always means the same thread. Kernels that want fewer let the other teams return.
-inline Teams team_a_thread(int least = 1) {
+inline Teams team_per_thread(int least = 1) {
   return {on_gpu ? least : std::max<int>(least, Exec().concurrency()), 1};
 }
 
@@ -72,6 +86,34 @@ View allocate_view(const std::string& label, Extents... extents) {
 template <class T, class Space = Memory>
 Array<T, Space> allocate(const std::string& label, Index count) {
   return allocate_view<Array<T, Space>>(label, count);
+}
+
+// Allocates an array that starts on a multiple of `alignment` bytes.
+template <class T>
+Array<T> allocate_at_multiple(const std::string& label, Index count, Index alignment) {
+  if (count == 0) return allocate<T>(label, count);
+  constexpr Index bytes = sizeof(T);
+  const auto padded = allocate<T>(label, count + alignment / bytes);
+  const auto past = static_cast<Index>(reinterpret_cast<std::uintptr_t>(padded.data()) % alignment);
+  const Index first = (alignment - past) / bytes;
+  return Kokkos::subview(padded, std::pair(first, first + count));
+}
+
+// Allocates an aligned array on a GPU, and a plain one on a CPU. Kokkos' own arrays start after a
+// header of 128 bytes, which costs an H100's DRAM 1% in reads and 3% in scatters.
+template <class T>
+Array<T> allocate_aligned(const std::string& label, Index count, Index alignment = 4 * kib) {
+  return on_gpu ? allocate_at_multiple<T>(label, count, alignment) : allocate<T>(label, count);
+}
+
+// Returns the seconds in which the device does that many passes, launched back to back.
+template <class Pass>
+double time_passes(int passes, const Pass& pass) {
+  Exec().fence();
+  const Kokkos::Timer timer;
+  for (int n = 0; n < passes; ++n) pass();
+  Exec().fence();
+  return timer.seconds();
 }
 
 // Asks a CPU to start loading a line. A GPU hides latency with threads instead.

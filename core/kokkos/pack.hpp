@@ -6,8 +6,8 @@
 namespace memstrata {
 inline namespace MEMSTRATA_FORM {
 
-// The widest access: 16 bytes for a GPU thread, a cache line for a core. Kokkos aligns arrays to
-// 64 bytes, so every pack of an array is aligned.
+// A pack is the widest access: 16 bytes for a GPU thread, and a cache line for a core. Kokkos
+// aligns arrays to 64 bytes, so every pack of an array is aligned.
 inline constexpr int pack_bytes = on_gpu ? 16 : 64;
 
 template <class T>
@@ -27,7 +27,7 @@ KOKKOS_FORCEINLINE_FUNCTION void store_pack(T* array, Index first, const Pack<T>
   *reinterpret_cast<Pack<T>*>(array + first) = pack;
 }
 
-// Past the caches on a CPU.
+// Stores the pack past the caches on a CPU, and as usual on a GPU.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void stream_pack(T* array, Index first, const Pack<T>& pack) {
 #ifdef MEMSTRATA_DEVICE_CODE

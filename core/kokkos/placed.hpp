@@ -9,15 +9,18 @@
 
 namespace memstrata {
 
-// Where the threads and the data of a case on the host lie. Empty: wherever they are by themselves.
+// Says where the threads and the data of a case on the host must lie. An empty placement leaves
+// both to the system.
 struct Placement {
-  int workers = 0;        // the first threads, which share the work
-  std::vector<int> cpus;  // of the host backend's threads, in the order of `team_a_thread`
-  std::vector<int>
-      nodes;  // of each worker's share of an array; empty where the first touch decides
+  // The first `workers` threads share the work.
+  int workers = 0;
+  // These are the CPUs of the host backend's threads, in the order of `team_per_thread`.
+  std::vector<int> cpus;
+  // These are the NUMA nodes of each worker's share of an array. Without any, first touch decides.
+  std::vector<int> nodes;
 };
 
-// Linux's numbers of the host backend's threads.
+// Returns the Linux thread IDs of the host backend's threads.
 std::vector<pid_t> host_thread_ids();
 
 // Holds the threads on their CPUs while it lives. Throws Unavailable if it cannot.
@@ -28,7 +31,8 @@ class Placed {
   Placed& operator=(const Placed&) = delete;
   ~Placed();
 
-  // For the workers from `first` to before `end`, or for all.
+  // Divides the array's pages among the NUMA nodes of the workers from `first` to before `end`. By
+  // default these are all workers.
   template <class View>
   void place(const View& array, int first = 0, int end = 0) {
     if (placement_.nodes.empty()) return;
@@ -37,7 +41,7 @@ class Placed {
                  {nodes + first, end > 0 ? nodes + end : placement_.nodes.end()});
   }
 
-  // After the arrays were used. Throws Unavailable if they lie elsewhere.
+  // Throws Unavailable if a page lies on another node. Call it after the arrays were touched.
   void confirm() const { pages_.confirm(); }
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 template <Access access>
 void pass(const Chase& chase) {
-  Teams policy = team_a_thread();
+  Teams policy = team_per_thread();
   if (access == Access::scratch) {
     policy.set_scratch_size(
         0,
@@ -24,7 +24,7 @@ void pass(const Chase& chase) {
 void place_ring(Node* nodes, Index length) {
   constexpr Index page = 4 * kib / Index{sizeof(Node)};
   Kokkos::parallel_for(
-      "Latency::place", team_a_thread(), KOKKOS_LAMBDA(const Team& team) {
+      "Latency::place", team_per_thread(), KOKKOS_LAMBDA(const Team& team) {
         if (team.league_rank() > 0) return;
         for (Index n = 0; n < length; n += page) nodes[n].next = nullptr;
       });

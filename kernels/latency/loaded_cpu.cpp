@@ -83,7 +83,7 @@ class LoadedLatency final : public Workload {
     started_ = 0;
     stop_ = false;
     const auto readers = static_cast<int>(readers_.size());
-    Kokkos::parallel_for("Latency::loaded", team_a_thread(), [&](const Team& team) {
+    Kokkos::parallel_for("Latency::loaded", team_per_thread(), [&](const Team& team) {
       const int thread = team.league_rank();
       if (thread > 0 && thread <= readers) read_until_stopped(thread - 1);
       if (thread > 0) return;

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "core/kokkos/pack.hpp"
 #include "kernels/latency/chase.hpp"
 

@@ -3,7 +3,7 @@
 #include "core/base/sizes.hpp"
 #include "core/kokkos/atomics.hpp"
 #include "core/kokkos/gpu_instructions.hpp"
-#include "core/kokkos/occupancy.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/pattern/arrays.hpp"
 
 namespace memstrata::pattern {
@@ -176,7 +176,7 @@ void launch_folding(const std::string& label, int teams, const Pass& pass) {
   const FoldingKernel kernel{{pass}};
   if (pass.layout.run < 64)
     return Kokkos::parallel_for(label, RoomyTeams(teams, warps, warp), kernel);
-  Kokkos::parallel_for(label, LeanTeams<gather_team>(teams, warps, warp), kernel);
+  Kokkos::parallel_for(label, FullOccupancyTeams<gather_team>(teams, warps, warp), kernel);
 }
 
 template <Kind kind, bool Atomic = false>
@@ -185,7 +185,7 @@ void launch(const std::string& label, const Pass& pass) {
   if (layout.team_size > 0) {
     const auto teams = static_cast<int>(divide_up(layout.workers(), layout.team_size));
     if (layout.folds) return launch_folding(label, teams, pass);
-    using Policy = std::conditional_t<kind == Kind::gather, LeanTeams<gather_team>, Teams>;
+    using Policy = std::conditional_t<kind == Kind::gather, FullOccupancyTeams<gather_team>, Teams>;
     Policy policy(teams, layout.team_size);
     policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.unused_scratch)));
     Kokkos::parallel_for(label, policy, TeamKernel<kind, Atomic>{pass});

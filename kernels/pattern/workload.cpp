@@ -1,7 +1,7 @@
 #include "core/base/sizes.hpp"
-#include "core/kokkos/aligned.hpp"
+#include "core/kokkos/cache_control.hpp"
 #include "core/kokkos/check.hpp"
-#include "core/kokkos/sector_fetch.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/pattern/arrays.hpp"
 
 namespace memstrata::pattern {

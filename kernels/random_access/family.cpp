@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "core/base/errors.hpp"
-#include "core/kokkos/aligned.hpp"
 #include "core/kokkos/atomics.hpp"
 #include "core/kokkos/check.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "core/machine/mapping.hpp"
 #include "kernels/common/levels.hpp"
 

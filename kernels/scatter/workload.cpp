@@ -7,7 +7,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/base/trial.hpp"
-#include "core/kokkos/time_passes.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/common/indexed/row_sums.hpp"
 #include "kernels/scatter/check.hpp"
 #include "kernels/scatter/kernels.hpp"

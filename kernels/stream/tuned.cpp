@@ -92,7 +92,7 @@ void map_pass(const Arrays<T>& arrays, [[maybe_unused]] int team_size) {
       return Kokkos::parallel_for("Stream::tuned", Teams(teams, team_size), functor);
     }
   } else if (const int workers = arrays.stream.placement.workers; workers > 0) {
-    return Kokkos::parallel_for("Stream::tuned", team_a_thread(workers),
+    return Kokkos::parallel_for("Stream::tuned", team_per_thread(workers),
                                 OnWorkers<Functor>{functor, blocks, workers});
   }
   Kokkos::parallel_for("Stream::tuned", Range(0, blocks), functor);
@@ -158,7 +158,7 @@ void sum_pass(const Arrays<T>& arrays, [[maybe_unused]] int most_teams) {
       return Kokkos::parallel_reduce("Stream::tuned", Teams(teams, sum_team), functor, arrays.sum);
     }
   } else if (const int workers = arrays.stream.placement.workers; workers > 0) {
-    return Kokkos::parallel_reduce("Stream::tuned", team_a_thread(workers),
+    return Kokkos::parallel_reduce("Stream::tuned", team_per_thread(workers),
                                    OnWorkers<Functor>{functor, blocks, workers}, arrays.sum);
   }
   Kokkos::parallel_reduce("Stream::tuned", Range(0, blocks), functor, arrays.sum);

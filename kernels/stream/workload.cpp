@@ -5,8 +5,8 @@
 
 #include "core/base/random.hpp"
 #include "core/base/sizes.hpp"
-#include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
+#include "core/kokkos/kokkos.hpp"
 
 namespace memstrata::stream {
 inline namespace MEMSTRATA_FORM {

@@ -1,6 +1,6 @@
 #include "core/sparse/format/sliced_ell.hpp"
 
-#include "core/kokkos/aligned.hpp"
+#include "core/kokkos/kokkos.hpp"
 
 namespace memstrata::sparse {
 namespace {

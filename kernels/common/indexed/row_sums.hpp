@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/kokkos/occupancy.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "core/sparse/format/sliced_ell.hpp"
 #include "kernels/common/indexed/shape.hpp"
 
@@ -63,7 +63,8 @@ KOKKOS_FORCEINLINE_FUNCTION void store_sum(const Team& team, std::uint32_t lanes
 template <bool Lean, class Kernel>
 void launch_lanes(const std::string& label, int lanes, const Kernel& kernel) {
   if (kernel.count == 0) return;
-  using Policy = std::conditional_t<Lean, LeanTeams<lanes_per_team>, BoundedTeams<lanes_per_team>>;
+  using Policy =
+      std::conditional_t<Lean, FullOccupancyTeams<lanes_per_team>, BoundedTeams<lanes_per_team>>;
   const int threads = on_gpu ? lanes_per_team / lanes : 1;
   Kokkos::parallel_for(
       label, Policy(static_cast<int>(divide_up(kernel.count, threads)), threads, lanes), kernel);

@@ -143,7 +143,7 @@ struct CpuKernel {
 
 template <Op op, bool InMemory>
 void cpu_pass(const Plan& plan, const Buffers& buffers) {
-  Kokkos::parallel_for("Bandwidth", team_a_thread(plan.teams),
+  Kokkos::parallel_for("Bandwidth", team_per_thread(plan.teams),
                        CpuKernel<op, InMemory>{plan, buffers});
 }
 

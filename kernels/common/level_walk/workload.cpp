@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "core/base/stopwatch.hpp"
-#include "core/kokkos/aligned.hpp"
 #include "core/kokkos/check.hpp"
 #include "core/kokkos/cpu_vector.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "core/machine/cpu_facts.hpp"
 
 namespace memstrata::bandwidth {

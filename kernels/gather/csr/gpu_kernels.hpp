@@ -147,9 +147,10 @@ struct PackedKernel {
 
 template <class Source>
 void run_packed(const BlockPass<Source>& pass, std::uint32_t rows, int team_size) {
-  Kokkos::parallel_for("Gather::tuned",
-                       LeanTeams<1024>(static_cast<int>(divide_up(rows, team_size)), team_size),
-                       PackedKernel<Source>{pass, rows});
+  Kokkos::parallel_for(
+      "Gather::tuned",
+      FullOccupancyTeams<1024>(static_cast<int>(divide_up(rows, team_size)), team_size),
+      PackedKernel<Source>{pass, rows});
 }
 
 }  // namespace memstrata::gather

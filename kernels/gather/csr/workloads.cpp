@@ -1,8 +1,8 @@
 #include "kernels/gather/workloads.hpp"
 
 #include "core/base/trial.hpp"
-#include "core/kokkos/sector_fetch.hpp"
-#include "core/kokkos/time_passes.hpp"
+#include "core/kokkos/cache_control.hpp"
+#include "core/kokkos/kokkos.hpp"
 #include "kernels/gather/csr/cpu_kernel.hpp"
 #include "kernels/gather/csr/gpu_kernels.hpp"
 

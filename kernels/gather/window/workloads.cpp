@@ -6,7 +6,7 @@
 
 #include "core/base/stopwatch.hpp"
 #include "core/base/trial.hpp"
-#include "core/kokkos/sector_fetch.hpp"
+#include "core/kokkos/cache_control.hpp"
 #include "kernels/gather/window/cpu_kernel.hpp"
 #include "kernels/gather/window/gpu_kernel.hpp"
 

@@ -1,7 +1,8 @@
-#include "core/kokkos/cache_flusher.hpp"
+#include "core/kokkos/cache_control.hpp"
 
 #include "core/base/errors.hpp"
 #include "core/base/random.hpp"
+#include "core/cuda/device.hpp"
 #include "core/kokkos/kokkos.hpp"
 
 namespace memstrata {
@@ -28,6 +29,13 @@ std::function<void()> make_cache_flusher(const Device& device) {
       "flush_cache::fill", Range(0, bytes / 8),
       KOKKOS_LAMBDA(Index i) { buffer(i) = random.bits(i); });
   return [buffer] { read_all(buffer); };
+}
+
+std::shared_ptr<void> fetch_single_sectors([[maybe_unused]] bool wanted) {
+#ifdef MEMSTRATA_BACKEND_CUDA
+  if (wanted) return std::make_shared<cuda::FetchGranularity>(32);
+#endif
+  return nullptr;
 }
 
 }  // namespace memstrata
