@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 #include <stdexcept>
@@ -24,6 +25,11 @@ struct nvmlProcessInfo_t {
   unsigned long long usedGpuMemory;
   unsigned gpuInstanceId, computeInstanceId;
 };
+struct nvmlPciInfo_t {
+  char busIdLegacy[16];
+  unsigned domain, bus, device, pciDeviceId, pciSubSystemId;
+  char busId[32];
+};
 #endif
 
 namespace memstrata {
@@ -41,14 +47,26 @@ std::optional<Result> Nvml::read(const char* function, Arguments... arguments) c
   return {};
 }
 
-Nvml::Nvml(const std::string& uuid, const char* library)
-    : library_(uuid.empty() ? nullptr : dlopen(library, RTLD_NOW), dlclose) {
-  if (!call("nvmlInit_v2")) library_.reset();
+Nvml::Nvml(const std::string& uuid, const char* library) : library_(nullptr, dlclose) {
+  if (!uuid.empty()) load(library);
   if (!call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device_)) device_ = nullptr;
   in_module_ = device_ != nullptr && watts(true).has_value();
 }
 
 Nvml::~Nvml() { call("nvmlShutdown"); }
+
+void Nvml::load(const char* library) {
+  library_.reset(dlopen(library, RTLD_NOW));
+  if (!call("nvmlInit_v2")) library_.reset();
+}
+
+std::optional<int> Nvml::count_gpus(const char* library) {
+  Nvml system("");
+  system.load(library);
+  unsigned count = 0;
+  if (!system.call("nvmlDeviceGetCount_v2", &count)) return {};
+  return static_cast<int>(count);
+}
 
 std::optional<std::string> Nvml::driver_version() const {
   std::array<char, 80> text{};
@@ -81,29 +99,118 @@ std::optional<Link> Nvml::link() const {
   return read_link("nvmlDeviceGetCurrPcieLinkGeneration", "nvmlDeviceGetCurrPcieLinkWidth");
 }
 
+std::optional<Link> Nvml::best_link() const {
+  return read_link("nvmlDeviceGetMaxPcieLinkGeneration", "nvmlDeviceGetMaxPcieLinkWidth");
+}
+
 GpuHealth Nvml::health() const {
-  const auto errors = [this](int kind) -> std::optional<std::uint64_t> {
-    constexpr int since_loading = 0;
-    return read<unsigned long long>("nvmlDeviceGetTotalEccErrors", kind, since_loading);
+  enum : int { corrected, uncorrected };
+  enum : int { since_loading, aggregate };
+  const auto errors = [this](int kind, int period) -> std::optional<std::uint64_t> {
+    return read<unsigned long long>("nvmlDeviceGetTotalEccErrors", kind, period);
   };
   const auto limit = [this](const char* function) {
     const auto milliwatts = read<unsigned>(function);
     return milliwatts ? std::optional(*milliwatts * 1e-3) : std::nullopt;
   };
-  GpuHealth health{
-      .best_link = read_link("nvmlDeviceGetMaxPcieLinkGeneration", "nvmlDeviceGetMaxPcieLinkWidth"),
-      .corrected_errors = errors(0),
-      .uncorrected_errors = errors(1),
-      .power_limit_watts = limit("nvmlDeviceGetEnforcedPowerLimit"),
-      .default_power_limit_watts = limit("nvmlDeviceGetPowerManagementDefaultLimit")};
+  GpuHealth health{.best_link = best_link(),
+                   .corrected_errors = errors(corrected, since_loading),
+                   .uncorrected_errors = errors(uncorrected, since_loading),
+                   .power_limit_watts = limit("nvmlDeviceGetEnforcedPowerLimit"),
+                   .default_power_limit_watts = limit("nvmlDeviceGetPowerManagementDefaultLimit"),
+                   .corrected_errors_aggregate = errors(corrected, aggregate),
+                   .uncorrected_errors_aggregate = errors(uncorrected, aggregate),
+                   .pcie_replays = read<unsigned>("nvmlDeviceGetPcieReplayCounter"),
+                   .celsius = celsius()};
   unsigned rows[2] = {};
   unsigned pending = 0;
   if (const auto failed =
           read<unsigned>("nvmlDeviceGetRemappedRows", &rows[0], &rows[1], &pending)) {
+    health.remapped_rows_corrected = rows[0];
+    health.remapped_rows_uncorrected = rows[1];
     health.remap_pending = pending != 0;
     health.remap_failed = *failed != 0;
   }
+  constexpr unsigned memory_temperature = 82;  // NVML_FI_DEV_MEMORY_TEMP
+  // A card whose memory has no sensor can answer with 0.
+  if (const unsigned degrees = read_field(memory_temperature).value_or(0); degrees > 0) {
+    health.memory_celsius = degrees;
+  }
+  if (const auto states = nvlink_states(); !states.empty()) {
+    health.nvlinks = static_cast<int>(states.size());
+    health.active_nvlinks = static_cast<int>(std::ranges::count(states, true));
+  }
   return health;
+}
+
+// Returns whether each link is active. A link that is down can refuse to tell its state, and can be
+// missing from the driver's count, so the card has as many as either way shows.
+std::vector<bool> Nvml::nvlink_states() const {
+  constexpr unsigned link_count = 91;  // NVML_FI_DEV_NVLINK_LINK_COUNT
+  constexpr unsigned most_links = 64;
+  const unsigned counted = read_field(link_count).value_or(0);
+  std::vector<bool> states;
+  for (unsigned link = 0; link < most_links; ++link) {
+    const auto state = read<int>("nvmlDeviceGetNvLinkState", link);
+    if (!state && link >= counted) break;
+    states.push_back(state == 1);
+  }
+  return states;
+}
+
+struct Nvml::NvlinkEnds {
+  using Address = std::array<unsigned, 3>;  // It is a PCI domain, bus and device.
+
+  std::optional<Address> own;
+  std::multiset<Address> gpus;  // Each direct link adds the GPU at its other end.
+  bool reaches_switch = false;
+};
+
+Nvml::NvlinkEnds Nvml::nvlink_ends() const {
+  enum : int { gpu, ibm_cpu };  // nvmlIntNvLinkDeviceType_t
+  const auto address = [](const std::optional<nvmlPciInfo_t>& pci) {
+    return pci ? std::optional(NvlinkEnds::Address{pci->domain, pci->bus, pci->device})
+               : std::nullopt;
+  };
+  NvlinkEnds ends{.own = address(read<nvmlPciInfo_t>("nvmlDeviceGetPciInfo_v3"))};
+  const std::vector<bool> states = nvlink_states();
+  for (unsigned link = 0; link < states.size(); ++link) {
+    if (!states[link]) continue;
+    const int type = read<int>("nvmlDeviceGetNvLinkRemoteDeviceType", link).value_or(gpu);
+    if (type == gpu) {
+      const auto end = address(read<nvmlPciInfo_t>("nvmlDeviceGetNvLinkRemotePciInfo_v2", link));
+      if (end) ends.gpus.insert(*end);
+    } else if (type != ibm_cpu) {
+      // A virtual machine may not see the switches, whose type is then unknown.
+      ends.reaches_switch = true;
+    }
+  }
+  return ends;
+}
+
+std::string Nvml::pcie_path(const Nvml& other) const {
+  if (other.device_ == nullptr) return "";
+  const auto level = read<int>("nvmlDeviceGetTopologyCommonAncestor", other.device_);
+  // nvmlGpuTopologyLevel_t counts in tens.
+  constexpr std::array names = {"PCIe on one board", "PCIe switch",       "PCIe switches",
+                                "PCIe host bridge",  "PCIe host bridges", "PCIe across sockets"};
+  return level && *level >= 0 && *level / 10 < std::ssize(names) ? names.at(*level / 10) : "";
+}
+
+std::vector<std::vector<std::string>> Nvml::path_kinds(const std::vector<const Nvml*>& gpus) {
+  std::vector<NvlinkEnds> ends;
+  std::vector kinds(gpus.size(), std::vector<std::string>(gpus.size()));
+  for (std::size_t a = 0; a < gpus.size(); ++a) {
+    ends.push_back(gpus[a]->nvlink_ends());
+    for (std::size_t b = 0; b < a; ++b) {
+      const std::size_t direct = ends[b].own ? ends[a].gpus.count(*ends[b].own) : 0;
+      const bool switched = ends[a].reaches_switch && ends[b].reaches_switch;
+      kinds[a][b] = kinds[b][a] = direct > 0 ? "NVLink x" + std::to_string(direct)
+                                  : switched ? "NVLink"
+                                             : gpus[a]->pcie_path(*gpus[b]);
+    }
+  }
+  return kinds;
 }
 
 std::optional<int> Nvml::processes() const {
@@ -126,8 +233,7 @@ Reading Nvml::reading() const {
   }
   Reading reading{.joules = static_cast<double>(*millijoules) * 1e-3,
                   .throttle_reasons = throttle_reasons()};
-  constexpr int die_sensor = 0;
-  reading.celsius = read<unsigned>("nvmlDeviceGetTemperature", die_sensor);
+  reading.celsius = celsius();
   reading.clock_hz = clock_hz();
   reading.watts = watts(in_module_);
   return reading;
@@ -136,10 +242,21 @@ Reading Nvml::reading() const {
 // nvmlDeviceGetPowerUsage would be the mean of the last second.
 std::optional<double> Nvml::watts(bool of_module) const {
   constexpr unsigned instant_power = 186;  // NVML_FI_DEV_POWER_INSTANT, which older headers lack
-  nvmlFieldValue_t field{.fieldId = instant_power, .scopeId = of_module ? 1U : 0U};
-  const bool called = call("nvmlDeviceGetFieldValues", device_, 1, static_cast<void*>(&field));
-  if (!called || field.nvmlReturn != 0) return {};
-  return field.value.uiVal * 1e-3;
+  const auto milliwatts = read_field(instant_power, of_module ? 1 : 0);
+  return milliwatts ? std::optional(*milliwatts * 1e-3) : std::nullopt;
+}
+
+std::optional<double> Nvml::celsius() const {
+  constexpr int die_sensor = 0;
+  return read<unsigned>("nvmlDeviceGetTemperature", die_sensor);
+}
+
+std::optional<unsigned> Nvml::read_field(unsigned field, unsigned scope) const {
+  nvmlFieldValue_t answer{.fieldId = field, .scopeId = scope};
+  const bool called = device_ != nullptr &&
+                      call("nvmlDeviceGetFieldValues", device_, 1, static_cast<void*>(&answer));
+  if (!called || answer.nvmlReturn != 0) return {};
+  return answer.value.uiVal;
 }
 
 }  // namespace memstrata

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/machine/energy_meter.hpp"
 #include "core/machine/gpu_health.hpp"
@@ -14,8 +15,16 @@ namespace memstrata {
 // to build or start. Every reading is empty where the library, the card or the sensor is missing.
 class Nvml {
  public:
+  static constexpr const char* driver_library = "libnvidia-ml.so.1";
+
+  // Returns how many GPUs the driver lists, whatever CUDA_VISIBLE_DEVICES says.
+  static std::optional<int> count_gpus(const char* library = driver_library);
+
+  // Returns Device::path_kinds for each of these GPUs.
+  static std::vector<std::vector<std::string>> path_kinds(const std::vector<const Nvml*>& gpus);
+
   // NVML numbers cards differently from CUDA, so the card is found by UUID.
-  explicit Nvml(const std::string& uuid, const char* library = "libnvidia-ml.so.1");
+  explicit Nvml(const std::string& uuid, const char* library = driver_library);
   Nvml(const Nvml&) = delete;
   Nvml& operator=(const Nvml&) = delete;
   ~Nvml();
@@ -31,6 +40,8 @@ class Nvml {
   // An idle GPU lowers its generation. Empty beside a Grace CPU, which it reaches by another link.
   std::optional<Link> link() const;
 
+  std::optional<Link> best_link() const;
+
   GpuHealth health() const;
 
   // The processes that compute on the GPU, this one included. A container may hide the others.
@@ -43,6 +54,10 @@ class Nvml {
   Reading reading() const;
 
  private:
+  struct NvlinkEnds;
+
+  void load(const char* library);
+
   template <class... Arguments>
   bool call(const char* function, Arguments... arguments) const;
 
@@ -50,7 +65,12 @@ class Nvml {
   std::optional<Result> read(const char* function, Arguments... arguments) const;
 
   std::optional<Link> read_link(const char* generation, const char* width) const;
+  std::optional<unsigned> read_field(unsigned field, unsigned scope = 0) const;
   std::optional<double> watts(bool of_module) const;
+  std::optional<double> celsius() const;
+  std::vector<bool> nvlink_states() const;
+  NvlinkEnds nvlink_ends() const;
+  std::string pcie_path(const Nvml& other) const;
 
   std::unique_ptr<void, int (*)(void*)> library_;
   void* device_ = nullptr;
