@@ -144,9 +144,10 @@ class OptionParser {
   void add_checks(Options& options) {
     app_.add_option("--expect", options.expect, "Exit 3 if a figure is worse than in that result")
         ->type_name("FILE");
-    add("--tolerance", "PERCENT", "For --expect, and for outliers among ranks; default 10%",
+    add("--tolerance", "PERCENT", "For --expect (default by metric) and outliers among ranks (10%)",
         [&options](auto& name, auto& text) {
           options.tolerance = judge::parse_percent(text, name);
+          options.expect_tolerance = options.tolerance;
         });
     add("--rank-timeout", "TIME", "How long a rank may lag behind rank 0; default 300s",
         [&options](auto& name, auto& text) {

@@ -57,7 +57,8 @@ struct Options {
   int repetitions = 1;
   EnergyOptions energy;
   std::string expect;
-  double tolerance = 0.1;
+  std::optional<double> expect_tolerance;  // Without it, each kind of metric has its own.
+  double tolerance = 0.1;                  // This is for the outliers among ranks.
   double rank_timeout_seconds = 300;
 
   std::string format = "console";

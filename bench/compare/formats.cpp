@@ -110,7 +110,7 @@ std::string latex_notes(const std::vector<std::string>& notes) {
     text += fmt::format("$^{{{}}}$\\,{}.\n", place + 1, latex_escaped(notes[place]));
   }
   const std::string all_notes = joined(notes, "; ") + ';';
-  for (const auto& [flag, meaning] : judge::known_flags) {
+  for (const auto& [flag, note, meaning] : judge::known_flags) {
     if (all_notes.find(fmt::format(": {};", flag)) == std::string::npos) continue;
     text += fmt::format("\\textit{{{}}}: {}.\n", latex_escaped(flag), latex_escaped(meaning));
   }

@@ -267,7 +267,8 @@ std::vector<std::string> baseline_warnings(const Run& baseline) {
 }
 
 Rules BaselineRules::for_cases(const CaseResult& expected, int repetitions_of_run) const {
-  Rules rules{tolerances.of(expected, default_tolerance), assumed_noise};
+  const double fallback = default_tolerance.value_or(default_tolerance_of(expected));
+  Rules rules{tolerances.of(expected, fallback), assumed_noise};
   const bool both_ran_once = expected.repetitions == 1 && repetitions_of_run == 1;
   if (both_ran_once && judges_single_runs && !assumed_noise) rules.assumed_noise = 0;
   return rules;

@@ -56,7 +56,8 @@ struct Check {
 
 struct BaselineRules {
   Tolerances tolerances;
-  double default_tolerance = default_baseline_tolerance;
+  // This holds where `tolerances` say nothing. Without it, default_tolerance_of does.
+  std::optional<double> default_tolerance = default_baseline_tolerance;
   std::optional<double> assumed_noise = std::nullopt;  // As in Rules.
   // Where both sides ran once and no noise is assumed, the tolerance alone decides. bench-compare
   // turns this off, and asks for --noise.

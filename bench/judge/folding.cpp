@@ -14,15 +14,6 @@ namespace {
 
 using RankValues = std::vector<std::optional<double>>;
 
-// A later release may know more values than this one, so those get the fallback.
-template <class Enum>
-Enum enum_named(std::string_view name, Enum last, Enum fallback) {
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    if (name_of(static_cast<Enum>(value)) == name) return static_cast<Enum>(value);
-  }
-  return fallback;
-}
-
 SkipCause skip_cause_of(const Node& entry) {
   return enum_named(text_field(entry, "skip_cause", ""), SkipCause::unsupported,
                     SkipCause::unknown);
@@ -47,6 +38,10 @@ void read_description(CaseResult& result, const Node& row) {
   result.family = text_field(row, "family");
   result.part = enum_named(text_field(row, "part"), Part::cores, Part::cores);
   result.placed = flag_field(row, "placed");
+  result.gpu = ordinal_in(field_of(row, "gpu", Node::Kind::whole).to_fact());
+  result.peer = ordinal_in(field_of(row, "peer", Node::Kind::whole).to_fact());
+  result.path = text_field(row, "path", "");
+  result.saturates = flag_field(row, "saturates");
   std::map<std::string_view, Freedom> freedoms;
   for (const Node& why : object_field(row, "free_axes")) {
     freedoms[why.key] = enum_named(why.text, Freedom::cache, Freedom::fixed);

@@ -32,6 +32,22 @@ struct CaseRows {
 // they do not declare its metric the scale is 0.
 CaseResult fold_rows(const CaseRows& rows, const Run& run);
 
+// Fills Run::hosts and Run::gpus from the context.
+void read_hardware(Run& run);
+
+// Returns the number of a GPU or a NUMA node, if the fact is one.
+std::optional<int> ordinal_in(const Fact& fact);
+
+// Returns the enumerator that name_of spells so. A later release may know more values than this
+// one, so those get the fallback.
+template <class Enum>
+Enum enum_named(std::string_view name, Enum last, Enum fallback) {
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (name_of(static_cast<Enum>(value)) == name) return static_cast<Enum>(value);
+  }
+  return fallback;
+}
+
 // Adds what older releases did not write, to the context and to each case. No other function parses
 // a name or knows a family.
 void bring_up_to_date(Run& run);

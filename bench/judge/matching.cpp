@@ -25,10 +25,12 @@ bool has_freedom(const CaseResult& result, Freedom freedom) {
   return std::ranges::find(result.axes, freedom, &AxisValue::freedom) != result.axes.end();
 }
 
-std::string key_without(const CaseResult& result, const Freedoms& dropped) {
+std::string key_without(const CaseResult& result, const Freedoms& dropped,
+                        const std::vector<std::string_view>& dropped_names = {}) {
   std::string key = result.family;
   for (const AxisValue& axis : result.axes) {
     if (std::ranges::find(dropped, axis.freedom) != dropped.end()) continue;
+    if (std::ranges::find(dropped_names, axis.name) != dropped_names.end()) continue;
     const std::string text = axis.text();
     key += '/' + axis.name + ':' + (is_file(axis) ? text.substr(text.rfind('@')) : text);
   }
@@ -155,6 +157,14 @@ CaseList cases_of(const Run& run) {
 }
 
 std::string content_key(const CaseResult& result) { return key_without(result, {}); }
+
+std::string comparable_key(const CaseResult& result) {
+  const bool over_link = result.part == Part::link || result.part == Part::peer_link;
+  std::vector<std::string_view> places = {"gpu", "peer"};
+  // Without a kind of path, only the node tells a near path from a remote one.
+  if (over_link && !result.path.empty()) places.emplace_back("memory_node");
+  return key_without(result, {}, places) + (result.path.empty() ? "" : " over " + result.path);
+}
 
 CaseList match_cases(const CaseList& baseline, const CaseList& run) {
   std::unordered_map<std::string_view, const CaseResult*> by_name;

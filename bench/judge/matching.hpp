@@ -16,6 +16,11 @@ CaseList cases_of(const Run& run);
 // measured.
 std::string content_key(const CaseResult& result);
 
+// Returns a key under which comparable cases of different GPUs meet, if the GPUs are of one model.
+// It is the content key without the axes `gpu`, `peer` and `memory_node`, and with the kind of
+// path. A case with no kind of path keeps its `memory_node`.
+std::string comparable_key(const CaseResult& result);
+
 // Returns for each case of the baseline the case of the run that stands for it, or null. That is
 // the one of the same name, or else the first whose files have the same contents. A cache level may
 // have another size, where each side has only one size of it.

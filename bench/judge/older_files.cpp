@@ -186,7 +186,7 @@ void add_gpu_facts(Run& run) {
 }  // namespace
 
 void bring_up_to_date(Run& run) {
-  if (run.cases.front().family.empty()) add_gpu_facts(run);
+  if (!run.cases.empty() && run.cases.front().family.empty()) add_gpu_facts(run);
   const bool chose_layouts = devices_chose_layouts(run);
   for (CaseResult& result : run.cases) {
     if (result.metric.scale == 0) result.metric = undeclared_metric(result.metric.counter);

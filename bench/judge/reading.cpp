@@ -52,7 +52,7 @@ void require_known_format(const Node& context) {
 
 // Verdicts rest on these, so a value of another type must not count as an absent one.
 void require_context_types(const Node& context) {
-  for (const char* key : {"backend", "device_name", "gpu_name", "host_name"}) {
+  for (const char* key : {"backend", "cuda_error", "device_name", "gpu_name", "host_name"}) {
     text_field(context, key, "");
   }
   for (const char* key : {"threads", "host_threads", "device_memory_bytes"}) {
@@ -82,6 +82,20 @@ std::vector<RecordedFinding> recorded_findings(const Node& context, const char* 
   return findings;
 }
 
+RecordedVerdict recorded_verdict(const Fact& entry) {
+  RecordedVerdict verdict{
+      .part = entry["part"].text(),
+      .word = entry["verdict"].text(),
+      .reasons = {},
+      .kind = enum_named(entry["kind"].text(), Part::host, Part::host),
+      .gpu = ordinal_in(entry["gpu"]),
+      .gpu_uuid = entry["gpu_uuid"].text(),
+      .numa_node = ordinal_in(entry["numa_node"]),
+      .source = enum_named(entry["source"].text(), Source::topology, Source::comparable_parts)};
+  for (const Fact& reason : entry["reasons"].list()) verdict.reasons.push_back(reason.text());
+  return verdict;
+}
+
 void read_context(Run& run, const Node& context) {
   require_known_format(context);
   within("context", [&] { require_context_types(context); });
@@ -100,6 +114,10 @@ void read_context(Run& run, const Node& context) {
   if (run.ranks.empty()) {
     run.ranks.push_back({0, run.context["host_name"].text(), run.device_model(), {}});
   }
+  within("context", [&] { read_hardware(run); });
+  for (const Fact& entry : run.context["verdict"].list()) {
+    run.verdicts.push_back(recorded_verdict(entry));
+  }
   run.misses = recorded_findings(context, "misses");
   run.undecided = recorded_findings(context, "undecided");
 }
@@ -114,7 +132,6 @@ std::vector<CaseRows> rows_by_case(const Node& document) {
     if (is_new) cases.push_back({.name = printable_copy(name)});
     within(name, [&] { cases[place->second].add(row); });
   }
-  if (cases.empty()) throw Malformed("it holds no cases");
   return cases;
 }
 
@@ -164,6 +181,7 @@ Run to_run(const Node& document, const std::string& path) {
   run.name = stem_of(path);
   read_context(run, document["context"]);
   const std::vector<CaseRows> cases = rows_by_case(document);
+  if (cases.empty() && run.cuda_error().empty()) throw Malformed("it holds no cases");
   run.cases.reserve(cases.size());
   for (const CaseRows& rows : cases) {
     within(rows.name, [&] { run.cases.push_back(fold_rows(rows, run)); });

@@ -14,20 +14,6 @@ std::string_view spelling(Enum value, std::initializer_list<std::string_view> na
 
 }  // namespace
 
-const std::array<Flag, 11> known_flags = {{
-    {"disturbed", "other work ran on its cores, or on its GPU, during the timing"},
-    {"narrow_link", "the GPU's link had less than its full width or generation"},
-    {"narrow_vectors", "the kernel was compiled for narrower vectors than the CPU has"},
-    {"like_next_level", "the figure is no better than the next level's, and may be of that one"},
-    {"throttled", "power or heat held the clock down during the timing"},
-    {"energy_throttled", "power or heat held the clock down while energy was measured"},
-    {"unsteady", "power or temperature had not settled"},
-    {"meters_disagree", "the energy counter and the power sensor disagree"},
-    {"below_noise", "the energy, or the marginal energy, is no larger than its uncertainty"},
-    {"shrunk_into_cache", "the case shrank to fit the memory, so a cache holds part of it"},
-    {"above_peak", "the figure exceeds the hardware's limit, so it is wrong"},
-}};
-
 std::string_view name_of(Status status) {
   return spelling(status, {"passed", "failed", "skipped"});
 }
@@ -37,7 +23,12 @@ std::string_view name_of(SkipCause cause) {
 }
 
 std::string_view name_of(Part part) {
-  return spelling(part, {"gpu_memory", "socket_memory", "link", "cores"});
+  return spelling(part,
+                  {"gpu_memory", "socket_memory", "link", "peer_link", "cores", "gpu", "host"});
+}
+
+std::string_view name_of(Source source) {
+  return spelling(source, {"health", "failed", "comparable_parts", "baseline", "soak", "topology"});
 }
 
 std::string_view name_of(Freedom freedom) {
@@ -95,6 +86,20 @@ const CaseResult* Run::find(std::string_view case_name) const {
   return found == cases.end() ? nullptr : &*found;
 }
 
+const Gpu* Run::gpu_of(const CaseResult& result, int rank) const {
+  if (result.gpu && rank == 0) return gpu_numbered(*result.gpu);
+  const bool on_host = result.part == Part::socket_memory ||
+                       (result.part == Part::cores && (result.placed || !on_gpu()));
+  return on_host || gpus.empty() ? nullptr : &gpus.at(rank);
+}
+
+const Gpu* Run::gpu_numbered(int ordinal) const {
+  const auto found = std::ranges::find_if(
+      gpus, [ordinal](const Gpu& gpu) { return gpu.rank == 0 && gpu.ordinal == ordinal; });
+  return found == gpus.end() ? nullptr : &*found;
+}
+
+const std::string& Run::cuda_error() const { return context["cuda_error"].text(); }
 bool Run::used_mpi() const { return !context["ranks"].list().empty(); }
 bool Run::predicted() const { return context["predicted"].boolean().value_or(false); }
 bool Run::complete() const { return context["complete"].boolean().value_or(true); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -11,14 +10,12 @@
 #include <vector>
 
 #include "bench/judge/fact.hpp"
+#include "bench/judge/hardware.hpp"
 #include "bench/judge/sample.hpp"
+#include "bench/judge/vocabulary.hpp"
 
 // A result file in memory. All of its text is printable: control characters are written out.
 namespace memstrata::judge {
-
-enum class Status { passed, failed, skipped };
-enum class SkipCause { unknown, process_limit, memory, unsupported };
-enum class Part { gpu_memory, socket_memory, link, cores };
 
 // Says why two cases may differ in an axis and still stand in a ratio.
 enum class Freedom {
@@ -29,10 +26,7 @@ enum class Freedom {
   cache,    // It is the size of a cache level, which follows what is known of that cache.
 };
 
-// These return the spelling of the JSON. That of `unknown` and of `fixed` is empty.
-std::string_view name_of(Status status);
-std::string_view name_of(SkipCause cause);
-std::string_view name_of(Part part);
+// Returns the spelling of the JSON. That of `fixed` is empty.
 std::string_view name_of(Freedom freedom);
 
 struct AxisValue {
@@ -51,13 +45,6 @@ struct Metric {
   double scale = 1;  // The counter times this is in the unit.
   bool higher_is_better = true;
 };
-
-// A counter that marks a measurement as doubtful.
-struct Flag {
-  std::string_view counter;
-  std::string_view meaning;
-};
-extern const std::array<Flag, 11> known_flags;
 
 struct Rank {
   int number = 0;
@@ -98,7 +85,11 @@ struct CaseResult {
   std::string family;
   std::vector<AxisValue> axes;  // In the order of the name.
   Part part = Part::cores;
-  bool placed = false;  // It ran on a chosen part of the host.
+  bool placed = false;      // It ran on a chosen part of the host.
+  std::optional<int> gpu;   // This is the ordinal, if it ran on another GPU than the process's own.
+  std::optional<int> peer;  // This is the ordinal of the one GPU at the other end of a peer link.
+  std::string path;         // This is the kind of path that it copied over, if that is known.
+  bool saturates = false;   // A sound part comes near its hardware limit in it.
   Metric metric;
 
   Status status = Status::passed;  // A case that was not verified has failed.
@@ -151,6 +142,18 @@ struct RecordedFinding {
   std::string text;
 };
 
+// An entry of the context's `verdict`.
+struct RecordedVerdict {
+  std::string part;  // "the memory of GPU 5"
+  std::string word;  // "sound", "suspect", "cannot tell", "not measured" or "not judged"
+  std::vector<std::string> reasons;
+  Part kind = Part::host;
+  std::optional<int> gpu = std::nullopt;
+  std::string gpu_uuid = {};
+  std::optional<int> numa_node = std::nullopt;
+  Source source = Source::comparable_parts;
+};
+
 struct Run {
   std::string path;  // Messages name the run by this.
   std::string name;  // Tables name it by this, which is by default the stem of the path.
@@ -158,13 +161,26 @@ struct Run {
   std::vector<Cache> caches;
   // Never empty: a run without MPI has one rank, with the context's host and device_model().
   std::vector<Rank> ranks;
-  std::vector<CaseResult> cases;           // In the order of the file, and never empty.
+  std::vector<Host> hosts;  // Each host is there once, in the order of the ranks.
+  // Empty for a run without a GPU. Otherwise each rank's own comes first, and then `other_gpus`.
+  std::vector<Gpu> gpus;
+  // They are in the order of the file. Only a run with a `cuda_error` has none.
+  std::vector<CaseResult> cases;
+  std::vector<RecordedVerdict> verdicts;
   std::vector<RecordedFinding> misses;     // The worst first.
   std::vector<RecordedFinding> undecided;  // The worst first.
 
   // Null if there is none. It takes time in proportion to the number of cases.
   const CaseResult* find(std::string_view case_name) const;
 
+  // Returns the GPU that a rank's result of the case belongs to, or null if the case ran on the
+  // host. A copy between GPUs belongs to the GPU that it starts from.
+  const Gpu* gpu_of(const CaseResult& result, int rank = 0) const;
+
+  // Returns the GPU of rank 0's process with this ordinal, or null.
+  const Gpu* gpu_numbered(int ordinal) const;
+
+  const std::string& cuda_error() const;  // Empty unless CUDA could not start.
   bool used_mpi() const;
   bool predicted() const;  // bench-predict wrote it.
   bool complete() const;

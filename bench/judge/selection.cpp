@@ -131,6 +131,16 @@ double parse_percent(std::string_view text, std::string_view option) {
   return percent / 100;
 }
 
+double default_tolerance_of(Part part, bool is_rate) {
+  // A lost memory channel costs 8% or more of a rate, and cards of one model differ by up to 5%.
+  const bool is_memory = part == Part::gpu_memory || part == Part::socket_memory;
+  return is_memory && is_rate ? 0.06 : 0.1;
+}
+
+double default_tolerance_of(const CaseResult& result) {
+  return default_tolerance_of(result.part, result.metric.counter.ends_with("_per_second"));
+}
+
 Tolerances::Tolerances(const std::vector<std::string>& arguments) {
   for (const std::string& argument : arguments) {
     const std::size_t mark = argument.rfind('=');

@@ -38,6 +38,11 @@ class Filter {
 // starts with `option`. A bare number above 0 and below 1 is refused, since it could be either.
 double parse_percent(std::string_view text, std::string_view option);
 
+// Returns how much worse than its baseline a case may be by default, as a fraction. It follows the
+// kind of metric; docs/faults.md has the table.
+double default_tolerance_of(const CaseResult& result);
+double default_tolerance_of(Part part, bool is_rate);
+
 // How much worse a metric may be, as a fraction.
 class Tolerances {
  public:

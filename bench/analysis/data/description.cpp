@@ -363,7 +363,7 @@ Fact describe_results(const std::vector<ResultInput>& inputs, const judge::Filte
     described_rows.push_back(describe_row(rows[n], titles[n], shown, machines_differ));
   }
   Fact::Object flags;
-  for (const auto& [counter, meaning] : judge::known_flags)
+  for (const auto& [counter, note, meaning] : judge::known_flags)
     flags.push_back({std::string(counter), Json(meaning)});
   return object_of({{"runs", described_runs},
                     {"rows", described_rows},
