@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bench/measure/energy/probe.hpp"
+#include "bench/measure/error_counts.hpp"
 #include "bench/measure/limits.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
@@ -46,6 +47,11 @@ void CaseRunner::attempt(const Step& step) {
     step();
   } catch (const Unavailable& error) {
     stopped = {Status::skipped, error.what()};
+  } catch (const FaultFound& fault) {
+    stopped = {.status = Status::failed,
+               .message = fault.what(),
+               .counters = fault.counters,
+               .details = fault.details};
   } catch (const std::exception& error) {
     const Problem exhausted = exhausted_resource(error);
     stopped = {exhausted ? Status::skipped : Status::failed, exhausted.value_or(error.what())};
@@ -58,8 +64,13 @@ DeviceAccess CaseRunner::access_for(const Plan& plan) {
   void (*wait)() = plan.native ? fence_native : device.is_gpu ? fence : fence_host;
   Sense& sense = gpu_senses_[device.uuid];
   if (device.is_gpu && !sense) sense = sense_gpu(backend_.sensors().nvml(device));
-  return {device, wait, flush_cache_, device.is_gpu ? Sense(std::ref(sense)) : sense_cpu,
-          device.is_gpu && !plan.native ? launch_nothing : nullptr};
+  DeviceAccess access{device, wait, flush_cache_,
+                      device.is_gpu ? Sense(std::ref(sense)) : sense_cpu,
+                      device.is_gpu && !plan.native ? launch_nothing : nullptr};
+  if (plan.is_fault_test) {
+    access.count_errors = [this, device] { return read_error_counts(backend_.sensors(), device); };
+  }
+  return access;
 }
 
 void CaseRunner::create_workload() {
@@ -71,14 +82,24 @@ void CaseRunner::create_workload() {
   };
   if (skips(case_.obstacle, case_.skip_cause)) return;
   // Other jobs may have taken memory since the plan was made. Asking takes longer than a tiny case.
-  if (case_.plan.footprint.total() >= mib) {
-    const Machine machine = case_.plan.target(backend_.machine());
+  const Plan& plan = case_.plan;
+  std::int64_t free_bytes = 0;
+  if (plan.footprint.total() >= mib || plan.create_in_free_memory) {
+    const Machine machine = plan.target(backend_.machine());
+    free_bytes = machine.device.free_bytes;
     const Footprint& footprint = case_.plan.footprint;
     if (skips(memory_shortage(footprint, machine), cause_of_shortage(footprint, machine))) return;
   }
   access_ = access_for(case_.plan);
+  if (plan.create_in_free_memory && access_.sense({}).other_processes > 0) {
+    skips("another process uses the GPU, and could fail if all of the free memory were taken",
+          SkipCause::memory);
+    return;
+  }
   placement_ = prefer_numa_node(access_.device.numa_node);
-  measurement_ = std::make_unique<Measurement>(case_.plan.create(), access_, options_.timing);
+  measurement_ = std::make_unique<Measurement>(
+      plan.create_in_free_memory ? plan.create_in_free_memory(free_bytes) : plan.create(), access_,
+      options_.timing);
   // A GPU's driver starts some of its threads only in the warm-up. On the launching thread's core,
   // they would take turns with it.
   if (access_.device.is_gpu) {
@@ -119,6 +140,7 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
   Outcome outcome{.seconds = seconds_};
   attempt([&] {
     outcome.counters = measurement_->finish();
+    outcome.details = measurement_->details();
     require_figure(case_, outcome.counters);
     if (waiting_) {
       // A workload that times a part of itself may know how long that part waited.
@@ -138,7 +160,12 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
     std::erase_if(outcome.counters,
                   [](const auto& counter) { return !std::isfinite(counter.second); });
   });
-  return history.stopped.value_or(outcome);
+  if (!history.stopped) return outcome;
+  outcome = *history.stopped;
+  if (outcome.status == Status::skipped && case_.plan.is_fault_test) {
+    outcome.message = not_tested(outcome.message);
+  }
+  return outcome;
 }
 
 }  // namespace memstrata

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "bench/measure/counters.hpp"
+#include "bench/measure/error_counts.hpp"
 #include "bench/measure/outcome.hpp"
 #include "core/base/statistics.hpp"
 #include "core/base/stopwatch.hpp"
@@ -22,6 +23,7 @@ Measurement::Measurement(std::unique_ptr<Workload> workload, const DeviceAccess&
     wall_seconds_per_pass_ = wall.seconds() / static_cast<double>(passes);
   };
   access_.fence();
+  if (is_fault_test()) return;
   sample(1);
   timing_.first_pass_seconds = timing_.pass_seconds;
 
@@ -39,6 +41,7 @@ Measurement::Measurement(std::unique_ptr<Workload> workload, const DeviceAccess&
 
 std::int64_t Measurement::planned_iterations() const {
   if (options_.iterations) return *options_.iterations;
+  if (is_fault_test()) return 1;
   // As in Google Benchmark, untimed work may stretch a case to five times its minimum.
   const double pass_seconds = std::max({timing_.pass_seconds, wall_seconds_per_pass_ / 5, 1e-9});
   const double iterations =
@@ -50,6 +53,7 @@ void Measurement::prepare() {
   workload_->reset();
   access_.fence();
   conditions_ = {};
+  if (is_fault_test()) errors_before_ = access_.count_errors();
 }
 
 double Measurement::time(std::int64_t iterations) {
@@ -119,9 +123,21 @@ Counters Measurement::energy(EnergyProbe probe) {
   return counters;
 }
 
+Counters Measurement::finish_fault_test() {
+  work_ = workload_->work();
+  Counters counters = counts_since(errors_before_, access_.count_errors());
+  Problem fault = workload_->verify();
+  if (const Problem counted = fault_in(counters)) {
+    fault = fault ? *fault + "; " + *counted : counted;
+  }
+  counters.merge(workload_->counters(timing_));
+  if (fault) throw FaultFound(*fault, counters, details());
+  return counters;
+}
+
 Counters Measurement::finish() {
-  verify(*workload_);
-  Counters counters = workload_->counters(timing_);
+  if (!is_fault_test()) verify(*workload_);
+  Counters counters = is_fault_test() ? finish_fault_test() : workload_->counters(timing_);
   counters.merge(
       rate_counters(work_, timing_.pass_seconds, access_.device, conditions_.clock_hz()));
   counters.merge(conditions_.counters(access_.device));

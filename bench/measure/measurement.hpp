@@ -4,6 +4,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
 
 #include "bench/cli/options.hpp"
 #include "bench/measure/conditions.hpp"
@@ -20,12 +23,23 @@ struct DeviceAccess {
   std::function<void()> flush_cache;  // empty unless passes are to start cold
   Sense sense;
   std::function<void()> launch_nothing;  // empty unless the cost of a launch is to be told apart
+  // This is set for a fault test alone, and returns what read_error_counts does.
+  std::function<Counters()> count_errors;
+};
+
+// A fault test has found a fault. Its row keeps the evidence.
+struct FaultFound : std::runtime_error {
+  FaultFound(const std::string& message, Counters found, std::string text)
+      : std::runtime_error(message), counters(std::move(found)), details(std::move(text)) {}
+
+  Counters counters;
+  std::string details;
 };
 
 // The life of one workload: a warm-up, then for each repetition `prepare`, `time` and `finish`.
 class Measurement {
  public:
-  // Warms up.
+  // Warms up, unless the workload is a fault test.
   Measurement(std::unique_ptr<Workload> workload, const DeviceAccess& access,
               const TimingOptions& timing);
 
@@ -40,6 +54,8 @@ class Measurement {
   // Verifies, and returns the counters. Throws if the output is wrong.
   Counters finish();
 
+  std::string details() const { return workload_->details(); }
+
   // Throws if an output is wrong.
   Counters energy(EnergyProbe probe);
 
@@ -47,6 +63,8 @@ class Measurement {
   double time_passes(std::int64_t passes);
   double time_empty_launch() const;
   void verify(Workload& workload) const;
+  bool is_fault_test() const { return access_.count_errors != nullptr; }
+  Counters finish_fault_test();
 
   std::unique_ptr<Workload> workload_;
   const DeviceAccess& access_;
@@ -55,6 +73,7 @@ class Measurement {
   Timing timing_;
   double wall_seconds_per_pass_ = 0;  // flushing included
   Conditions conditions_;
+  Counters errors_before_;
   // Of the last timing. A workload that times itself has no fences.
   std::int64_t passes_ = 0;
   std::int64_t fences_ = 0;

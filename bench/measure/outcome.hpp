@@ -59,6 +59,7 @@ struct Outcome {
   std::int64_t iterations = 0;
   double cpu_seconds = 0;  // This is the CPU time of the launching thread.
   SkipCause skip_cause = SkipCause::unsupported;
+  std::string details;  // See Workload::details.
 };
 
 // The counters that tell why one rank is slow, and above what value they do.

@@ -314,16 +314,24 @@ const Case* first_unserved(const std::vector<Case>& cases) {
   }
   for (const Case& planned : cases) {
     const bool required =
-        planned.sweep_point && (planned.lacks_memory || !served.contains(planned.sweep_point));
+        planned.sweep_point && (planned.lacks_memory || planned.plan.is_fault_test ||
+                                !served.contains(planned.sweep_point));
     if (planned.obstacle && (served.empty() || required)) return &planned;
   }
   return nullptr;
 }
 
+std::string not_tested(const std::string& why) {
+  const std::string prefix = "not tested: ";
+  return why.find(prefix) == std::string::npos ? prefix + why : why;
+}
+
 void require_runnable(const std::vector<Case>& cases) {
   if (const Case* planned = first_unserved(cases)) {
-    throw UsageError(
-        fmt::format("{} cannot run here: {}", planned->name, planned->obstacle.value_or("")));
+    const std::string why = planned->obstacle.value_or("");
+    throw UsageError(planned->plan.is_fault_test
+                         ? fmt::format("{}: {}", planned->name, not_tested(why))
+                         : fmt::format("{} cannot run here: {}", planned->name, why));
   }
 }
 

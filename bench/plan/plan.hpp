@@ -59,7 +59,10 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
 // A case that cannot run, if it was asked for by name or if none can.
 const Case* first_unserved(const std::vector<Case>& cases);
 
-// Throws UsageError if there is such a case.
+// Returns the message for a fault test that was skipped for this reason.
+std::string not_tested(const std::string& why);
+
+// Throws UsageError if `first_unserved` finds a case.
 void require_runnable(const std::vector<Case>& cases);
 
 }  // namespace memstrata

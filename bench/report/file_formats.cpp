@@ -112,6 +112,7 @@ Json to_entry(const Row& row, const std::string& time_unit) {
   }
   for (const auto& [name, value] : row.counters) entry[name] = value;
   if (!row.bottleneck.empty()) entry["bottleneck"] = row.bottleneck;
+  if (!row.details.empty()) entry.update(Json::parse(row.details));
   if (row.spread) add_spread(entry, *row.spread);
   return entry;
 }

@@ -56,7 +56,10 @@ std::vector<Row> rows_of(const Case& planned, const std::vector<Outcome>& outcom
             .message = last.message,
             .counters = last.counters,
             .spread = last.spread,
-            .skip_cause = last.skip_cause};
+            .skip_cause = last.skip_cause,
+            .details = last.details};
+    // A fault test's counters say what it found.
+    if (planned.plan.is_fault_test && last.status == Status::failed) return {row};
     std::erase_if(row.counters, [](const auto& any) { return !any.first.starts_with("rank_"); });
     return {row};
   }
@@ -70,7 +73,8 @@ std::vector<Row> rows_of(const Case& planned, const std::vector<Outcome>& outcom
                     .seconds = outcome.seconds / iterations,
                     .cpu_seconds = outcome.cpu_seconds / iterations,
                     .counters = outcome.counters,
-                    .spread = outcome.spread});
+                    .spread = outcome.spread,
+                    .details = outcome.details});
   }
   if (outcomes.size() == 1) return rows;
   for (const char* statistic : {"mean", "median", "stddev", "cv"}) {

@@ -24,6 +24,7 @@ struct Row {
   std::optional<Spread> spread;  // It is set only under MPI.
   std::string bottleneck;        // It is set only in a prediction.
   SkipCause skip_cause = SkipCause::unsupported;
+  std::string details;  // See Workload::details.
 
   // Its values are ratios, whatever their names say.
   bool is_relative() const { return statistic == "cv"; }

@@ -53,6 +53,13 @@ struct Plan {
   bool saturates = false;
   // Cases of two machines are compared although they differ in these axes, given by name.
   std::map<std::string_view, Freedom> free_axes;
+  // The case looks for faults of the hardware. It has no warm-up, and a repetition is one pass. The
+  // device's error counters are read around it, and a failed row keeps its counters and details.
+  // If it is skipped, the part counts as not tested. `Workload::work` is asked again after a pass.
+  bool is_fault_test = false;
+  // This replaces `create` in a case that takes all that is free on a GPU at its turn. The
+  // footprint is then the least that it needs. It is skipped if another process uses that GPU.
+  std::function<std::unique_ptr<Workload>(std::int64_t free_bytes)> create_in_free_memory;
 
   // Returns the machine with the device whose memory and energy meter the case uses.
   Machine target(Machine machine) const {

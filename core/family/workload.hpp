@@ -68,6 +68,9 @@ class Workload {
   // Returns the family's own counters.
   virtual Counters counters(const Timing& /*timing*/) const { return {}; }
 
+  // Returns what no counter can hold, as the text of a JSON object whose keys join the case's row.
+  virtual std::string details() const { return {}; }
+
   // Measures the power of a workload, or of the idle device if it is null. `name` names the trace.
   using MeasurePower = std::function<Power(const std::string& name, Workload*)>;
 

@@ -1,4 +1,5 @@
 #include "bench/measure/mpi/merge.hpp"
+#include "bench/measure/error_counts.hpp"
 #include "core/base/statistics.hpp"
 
 #include <fmt/format.h>
@@ -34,6 +35,8 @@ void find_outliers(Spread& spread, double tolerance) {
 double merge_counter(const std::string& name, const std::vector<double>& values) {
   const bool is_flag =
       std::ranges::any_of(flags, [&name](auto flag) { return name == flag.first; });
+  // A median would hide the errors of one rank.
+  if (std::ranges::count(error_counters, name) > 0) return std::ranges::max(values);
   if (!is_flag && !is_mask(name)) return median(values);
   std::uint64_t bits = 0;
   for (const double value : values) bits |= static_cast<std::uint64_t>(value);
@@ -69,6 +72,8 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
     spread.problems.push_back({rank, outcome.status, outcome.message, outcome.skip_cause});
     if (outcome.status != Status::skipped && failures++ == 0) {
       merged.status = Status::failed;
+      merged.counters = outcome.counters;
+      merged.details = outcome.details;
       merged.message = name_rank(*spread.rank_list, rank) + ": " + outcome.message;
     }
   }
@@ -80,7 +85,9 @@ Outcome merge_ranks(const std::vector<Outcome>& ranks, const std::string& figure
   }
 
   if (!seconds.empty()) merged.seconds = median(seconds);
-  for (const auto& [name, values] : counters) merged.counters[name] = merge_counter(name, values);
+  if (failures == 0) {
+    for (const auto& [name, values] : counters) merged.counters[name] = merge_counter(name, values);
+  }
   if (const std::vector<double> values = present(spread.values); !values.empty()) {
     merged.counters["rank_min"] = *std::min_element(values.begin(), values.end());
     merged.counters["rank_median"] = median(values);

@@ -17,7 +17,7 @@ namespace memstrata {
 // Only the members that are named here travel between ranks.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rank, host, device_name, device_uuid, cpus, sockets, host_cpu,
                                    host_huge_pages, driver_version)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, seconds, counters, skip_cause)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, seconds, counters, skip_cause, details)
 
 // In the unnamed namespace, these types' to_json would hide memstrata::to_json in a unity build.
 namespace messages {
