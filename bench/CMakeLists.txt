@@ -31,7 +31,8 @@ target_link_libraries(
 add_library(
   memstrata_harness STATIC
   measure/case_runner.cpp measure/conditions.cpp measure/measurement.cpp measure/repetitions.cpp
-  measure/error_counts.cpp measure/energy/probe.cpp measure/energy/trace.cpp
+  measure/error_counts.cpp measure/messages.cpp measure/workers.cpp
+  measure/energy/probe.cpp measure/energy/trace.cpp
   measure/energy/trace_files.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
   results/context.cpp results/gpu_state.cpp results/results.cpp

@@ -120,6 +120,7 @@ int run_program(int argc, char** argv, const std::vector<Family>& families,
     adapt_to_limits();
     check_families(families);
     const Options options = parse_options({argv, argv + argc}, families, choose_mode != nullptr);
+    if (const auto place = take_worker_place()) return run_worker(*place, options, families);
     const World world;
     if (world.rank() > 0) return run_follower(world, options, families);
     Leader leader(world, options);

@@ -97,9 +97,12 @@ void CaseRunner::create_workload() {
     return;
   }
   placement_ = prefer_numa_node(access_.device.numa_node);
+  TimingOptions timing = options_.timing;
+  timing.min_seconds *= case_.effort.time_share;
+  timing.warm_up_seconds *= case_.effort.time_share;
   measurement_ = std::make_unique<Measurement>(
       plan.create_in_free_memory ? plan.create_in_free_memory(free_bytes) : plan.create(), access_,
-      options_.timing);
+      timing);
   // A GPU's driver starts some of its threads only in the warm-up. On the launching thread's core,
   // they would take turns with it.
   if (access_.device.is_gpu) {
@@ -108,11 +111,16 @@ void CaseRunner::create_workload() {
   }
 }
 
+void CaseRunner::release() {
+  measurement_.reset();
+  placement_.reset();
+  release_freed_memory();
+  case_ = {};
+}
+
 std::int64_t CaseRunner::prepare(const Case& next, bool afresh) {
   if (afresh || next.name != case_.name) {
-    measurement_.reset();
-    placement_.reset();
-    release_freed_memory();
+    release();
     case_ = next;
     attempt([this] { create_workload(); });
   }

@@ -29,6 +29,9 @@ class CaseRunner {
   void time(std::int64_t iterations);
   Outcome finish(const Progress& show_progress);
 
+  // Frees the buffers of the case that ran last.
+  void release();
+
   // Call this once the run is complete and saved.
   void discard_earlier_traces() { traces_.discard_earlier(); }
 

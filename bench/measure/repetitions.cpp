@@ -3,11 +3,15 @@
 #include <benchmark/benchmark.h>
 
 #include <ctime>
+#include <deque>
+#include <map>
 #include <ostream>
 #include <utility>
 
+#include "bench/measure/workers.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
+#include "core/cuda/device.hpp"
 
 namespace memstrata {
 namespace {
@@ -31,23 +35,130 @@ Outcome repeat(const Case& planned, bool afresh, std::int64_t settled, benchmark
   leader.announce(planned, afresh);
   const std::int64_t iterations = leader.agree(runner.prepare(planned, afresh), settled);
   double cpu_seconds = 0;
-  while (state.KeepRunningBatch(iterations)) {
-    cpu_seconds -= thread_cpu_seconds();
-    runner.time(iterations);
-    cpu_seconds += thread_cpu_seconds();
-  }
+  while (state.KeepRunningBatch(iterations))
+    cpu_seconds += time_with_cpu_seconds(runner, iterations);
   Outcome outcome = leader.merge(
       planned, runner.finish([&](const std::string& step) { listener.started(planned, step); }));
   outcome.iterations = iterations;
   outcome.cpu_seconds = cpu_seconds;
-  if (planned.shrunk_into_cache) outcome.counters["shrunk_into_cache"] = 1;
   for (const auto& [name, counted] : state.counters) {
     outcome.counters[name] = counted.value / static_cast<double>(iterations);
   }
   return outcome;
 }
 
+using CaseList = std::vector<const Case*>;
+
+// Returns how many of a case's repetitions have run when that round ends.
+int end_of_round(int round, int rounds, const Options& options) {
+  return options.repetitions * round / rounds;
+}
+
+int rounds_of(const Case& planned, const Options& options) {
+  return std::min(options.repetitions, planned.effort.rounds);
+}
+
+// Collects the outcomes of each case, and passes them on.
+class Collector {
+ public:
+  Collector(std::size_t cases, const Options& options, const Listener& listener)
+      : options_(options), listener_(listener), outcomes_(cases) {}
+
+  const std::vector<Outcome>& of(const Case& planned) const { return outcomes_[planned.index]; }
+
+  // An outcome that did not pass is the case's last.
+  bool has_stopped(const Case& planned) const {
+    return !of(planned).empty() && of(planned).back().status != Status::passed;
+  }
+
+  void add(const Case& planned, Outcome outcome, bool ends_round) {
+    if (planned.shrunk_into_cache) outcome.counters["shrunk_into_cache"] = 1;
+    outcomes_[planned.index].push_back(std::move(outcome));
+    const bool finished = has_stopped(planned) || std::ssize(of(planned)) == options_.repetitions;
+    if (ends_round || finished) listener_.measured(planned, of(planned), finished);
+  }
+
+ private:
+  const Options& options_;
+  const Listener& listener_;
+  std::vector<std::vector<Outcome>> outcomes_;
+};
+
+// Measures cases in a worker on another GPU, from its construction on.
+class OtherGpu {
+ public:
+  OtherGpu(const CaseList& cases, const Options& options, const WorkerPlace& place)
+      : worker_(options, place) {
+    for (int round = 1; round <= options.repetitions; ++round) {
+      for (const Case* planned : cases) {
+        const int rounds = rounds_of(*planned, options);
+        if (round > rounds) continue;
+        const int first = end_of_round(round - 1, rounds, options);
+        for (int repetition = first; repetition < end_of_round(round, rounds, options);
+             ++repetition)
+          orders_.push_back({planned, repetition == first});
+      }
+    }
+    worker_.send(orders_);
+  }
+
+  void collect(Collector& collector, const Listener& listener) {
+    for (const Order& order : orders_) {
+      const bool has_stopped = collector.has_stopped(*order.planned);
+      if (!has_stopped) listener.started(*order.planned, "");
+      Outcome outcome = worker_.receive();
+      if (!has_stopped) collector.add(*order.planned, std::move(outcome), true);
+    }
+  }
+
+ private:
+  Worker worker_;
+  std::vector<Order> orders_;
+};
+
+// Measures cases in this process and on its ranks. They must all have the same number of rounds.
+void run_rounds(const CaseList& cases, const Options& options, CaseRunner& runner, Leader& leader,
+                Collector& collector, const Listener& listener) {
+  int first = 0;  // The round runs the repetitions from this one to before `end`.
+  int end = 0;
+  const auto body = [&](benchmark::State& state) {
+    const Case& planned = *cases[state.range(0)];
+    if (leader.lost_a_rank() || collector.has_stopped(planned)) {
+      while (state.KeepRunning()) {
+      }
+      return;
+    }
+    const std::vector<Outcome>& so_far = collector.of(planned);
+    const std::int64_t settled = so_far.empty() ? 0 : so_far.back().iterations;
+    const std::int64_t repetition = std::ssize(so_far);
+    collector.add(planned,
+                  repeat(planned, repetition == first, settled, state, runner, leader, listener),
+                  repetition + 1 == end);
+  };
+  SilentReporter silent;
+  std::ostream nowhere(nullptr);  // This drops its advice against so many arguments.
+  silent.SetErrorStream(&nowhere);
+  const int rounds = rounds_of(*cases.front(), options);
+  for (int round = 1; round <= rounds; ++round) {
+    first = std::exchange(end, end_of_round(round, rounds, options));
+    // One benchmark serves all cases, since for each Google Benchmark copies the list of the
+    // others. NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
+    benchmark::RegisterBenchmark("case", body)
+        ->DenseRange(0, std::ssize(cases) - 1)
+        ->Iterations(1)
+        ->Repetitions(end - first);
+    benchmark::RunSpecifiedBenchmarks(&silent);
+    benchmark::ClearRegisteredBenchmarks();
+  }
+}
+
 }  // namespace
+
+double time_with_cpu_seconds(CaseRunner& runner, std::int64_t iterations) {
+  const double before = thread_cpu_seconds();
+  runner.time(iterations);
+  return thread_cpu_seconds() - before;
+}
 
 void start_google_benchmark(const Options& options) {
   // The first ones undo what its environment variables might say: they were read already.
@@ -71,42 +182,36 @@ void start_google_benchmark(const Options& options) {
   if (count > 1) throw UsageError("Google Benchmark refuses " + quoted_input(pointers[1]));
 }
 
-void run_cases(const std::vector<Case>& cases, const Options& options, CaseRunner& runner,
-               Leader& leader, const Listener& listener) {
-  std::vector<std::vector<Outcome>> outcomes(cases.size());
-  int first = 0;  // of the round's repetitions
-  int end = 0;
-  const auto body = [&](benchmark::State& state) {
-    const Case& planned = cases[state.range(0)];
-    std::vector<Outcome>& so_far = outcomes[planned.index];
-    const auto stopped = [&] { return !so_far.empty() && so_far.back().status != Status::passed; };
-    if (leader.lost_a_rank() || stopped()) {
-      while (state.KeepRunning()) {
-      }
-      return;
+void run_cases(const std::vector<Case>& cases, const Options& options, const std::string& binding,
+               CaseRunner& runner, Leader& leader, const Listener& listener) {
+  Collector collector(cases.size(), options, listener);
+  const auto run_here = [&](bool at_once) {
+    std::map<int, CaseList, std::greater<>> by_rounds;
+    for (const Case& planned : cases) {
+      if (planned.at_once != at_once || (at_once && planned.gpu)) continue;
+      by_rounds[rounds_of(planned, options)].push_back(&planned);
     }
-    const std::int64_t settled = so_far.empty() ? 0 : so_far.back().iterations;
-    const bool afresh = std::ssize(so_far) == first;
-    so_far.push_back(repeat(planned, afresh, settled, state, runner, leader, listener));
-    if (stopped() || std::ssize(so_far) == end) {
-      listener.measured(planned, so_far, stopped() || end == options.repetitions);
+    for (const auto& [rounds, listed] : by_rounds) {
+      run_rounds(listed, options, runner, leader, collector, listener);
     }
   };
-  SilentReporter silent;
-  std::ostream nowhere(nullptr);  // for its advice against so many arguments
-  silent.SetErrorStream(&nowhere);
-  const int rounds = std::min(options.repetitions, most_rounds);
-  for (int round = 1; round <= rounds; ++round) {
-    first = std::exchange(end, options.repetitions * round / rounds);
-    // One benchmark for all, since for each Google Benchmark copies its list of the earlier ones.
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
-    benchmark::RegisterBenchmark("case", body)
-        ->DenseRange(0, std::ssize(cases) - 1)
-        ->Iterations(1)
-        ->Repetitions(end - first);
-    benchmark::RunSpecifiedBenchmarks(&silent);
-    benchmark::ClearRegisteredBenchmarks();
+  std::map<int, CaseList> by_gpu;
+  for (const Case& planned : cases) {
+    if (planned.at_once && planned.gpu) by_gpu[*planned.gpu].push_back(&planned);
   }
+  // A worker and this process would count each other as other work on a GPU, or lock each other
+  // out. So the workers start once this process has left their GPUs, and end before it returns
+  // there.
+  if (!by_gpu.empty()) {
+    runner.release();
+  }
+  std::deque<OtherGpu> others;
+  for (const auto& [gpu, listed] : by_gpu)
+    others.emplace_back(listed, options, WorkerPlace{gpu, binding});
+  run_here(true);
+  for (OtherGpu& other : others) other.collect(collector, listener);
+  others.clear();
+  run_here(false);
 }
 
 }  // namespace memstrata

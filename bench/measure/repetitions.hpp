@@ -17,13 +17,12 @@ struct Listener {
   std::function<void(const Case&, const std::vector<Outcome>&, bool finished)> measured;
 };
 
-// Repetitions that follow each other on the same buffers hide the noise between runs. So they are
-// divided among rounds, each of which runs every case on new buffers.
-inline constexpr int most_rounds = 10;
+// Times the prepared case, and returns the CPU time that the launching thread spent on it.
+double time_with_cpu_seconds(CaseRunner& runner, std::int64_t iterations);
 
 // Google Benchmark orders a round's repetitions, and reads the performance counters that it was
-// asked for. Cases are left unfinished if a rank is lost.
-void run_cases(const std::vector<Case>& cases, const Options& options, CaseRunner& runner,
-               Leader& leader, const Listener& listener);
+// asked for. Cases are left unfinished if a rank is lost. Workers may use the CPUs of `binding`.
+void run_cases(const std::vector<Case>& cases, const Options& options, const std::string& binding,
+               CaseRunner& runner, Leader& leader, const Listener& listener);
 
 }  // namespace memstrata

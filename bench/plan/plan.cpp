@@ -107,16 +107,22 @@ class Planner {
     }
   }
 
-  // Adds those of the requests that name this family.
+  // Adds this family's cases of the requests.
   void add_requests(const Family& family, const std::vector<Request>& requests) {
     for (std::size_t r = 0; r < requests.size(); ++r) {
-      if (requests[r].words.front() != family.name) continue;
-      const Selection selection = parse_selections(requests[r].words, families_).front();
+      const Request& request = requests[r];
       const std::size_t first = cases_.size();
-      for (const Combination& given : combinations(selection)) add(family, given, {});
+      on_every_gpu_ = request.on_every_gpu;
+      if (request.words.empty()) {
+        add_suite(family, options_.suite.value_or(Suite::standard));
+      } else if (request.words.front() == family.name) {
+        const Selection selection = parse_selections(request.words, families_).front();
+        for (const Combination& given : combinations(selection)) add(family, given, {});
+      }
       for (Case& added : std::span(cases_).subspan(first)) {
         added.request = r;
-        if (requests[r].measures_energy && !setup_.machine.device.no_energy_meter) {
+        added.effort = request.effort;
+        if (request.measures_energy && !setup_.machine.device.no_energy_meter) {
           added.plan.measures_energy = true;
         }
       }
@@ -161,7 +167,27 @@ class Planner {
     }
     Case next = plan_case(family, point, options_, setup_);
     next.sweep_point = sweep_point;
-    if (names_.insert(next.name).second) cases_.push_back(std::move(next));
+    const bool uses_link = next.plan.part == Part::link || next.plan.part == Part::peer_link;
+    next.at_once = on_every_gpu_ && next.on_gpu && !uses_link;
+    if (!names_.insert(next.name).second) return;
+    cases_.push_back(std::move(next));
+    if (cases_.back().at_once) add_for_other_gpus(family, point);
+  }
+
+  // The workers plan these cases again, since only they know how much of their memory is free.
+  void add_for_other_gpus(const Family& family, Point point) {
+    for (Device gpu : setup_.machine.other_gpus) {
+      gpu.free_bytes = gpu.memory_bytes;
+      Machine machine = setup_.machine;
+      machine.gpu = gpu;
+      if (machine.device.is_gpu) machine.device = gpu;
+      point.set({gpu_axis, gpu.ordinal});
+      Case next = plan_case(family, point, options_, {machine, setup_.seed, setup_.files});
+      next.gpu = gpu.ordinal;
+      next.at_once = true;
+      next.plan.create = nullptr;
+      cases_.push_back(std::move(next));
+    }
   }
 
   std::vector<Choice> defaults(const Axis& axis, const Point& point) const {
@@ -180,6 +206,7 @@ class Planner {
   std::set<std::string> names_;
   std::size_t sweep_points_ = 0;
   std::size_t planned_ = 0;
+  bool on_every_gpu_ = false;
 };
 
 void apply_filter(std::vector<Case>& cases, const std::string& text) {
@@ -228,6 +255,12 @@ void mark_shrunk(std::vector<Case>& cases, const std::vector<Case>& with_more,
 
 }  // namespace
 
+std::vector<Axis> axes_of(const Family& family) {
+  std::vector<Axis> axes = family.axes;
+  if (std::ranges::count(axes, gpu_axis.name, &Axis::name) == 0) axes.push_back(gpu_axis);
+  return axes;
+}
+
 bool is_named(const Point& point, const Axis& axis) {
   return point.has(axis) && axis.kind != Axis::Kind::label &&
          (axis.unnamed.empty() || point.spelled(axis) != axis.unnamed);
@@ -242,7 +275,7 @@ Case plan_case(const Family& family, Point point, const Options& options, const 
   Plan plan = family.plan(point, setup);
   Case planned{
       .family = &family, .point = std::move(point), .plan = std::move(plan), .name = family.name};
-  for (const Axis& axis : family.axes) {
+  for (const Axis& axis : axes_of(family)) {
     if (!planned.point.has(axis)) continue;
     if (axis.kind == Axis::Kind::label) {
       planned.label = planned.point.spelled(axis);
@@ -257,6 +290,10 @@ Case plan_case(const Family& family, Point point, const Options& options, const 
   }
   const Machine machine = planned.plan.target(setup.machine);
   planned.on_gpu = planned.plan.native || machine.device.is_gpu;
+  if (const auto& device = planned.plan.device;
+      device && device->is_gpu && device->ordinal != machine.device.ordinal) {
+    planned.gpu = device->ordinal;
+  }
   planned.obstacle = obstacle_of(planned.plan, machine, options);
   if (planned.obstacle) return planned;
   planned.obstacle = memory_shortage(planned.plan.footprint, machine);

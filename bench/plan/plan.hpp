@@ -18,6 +18,14 @@ enum class SkipCause { unsupported, memory, process_limit };
 // Returns the cause of skipping a case whose footprint does not fit.
 SkipCause cause_of_shortage(const Footprint& footprint, const Machine& machine);
 
+// How much of the run's time a case gets.
+struct Effort {
+  double time_share = 1;  // It is warmed up and timed for this share of the usual time.
+  // Repetitions that follow each other on the same buffers hide the noise between runs. So they are
+  // divided among at most this many rounds, each of which runs every case on new buffers.
+  int rounds = 10;
+};
+
 // A point of a family, planned for this machine.
 struct Case {
   std::size_t index = 0;  // This is its place among the command's cases.
@@ -27,6 +35,10 @@ struct Case {
   std::string name;   // It has the form Family/axis:value/...
   std::string label;  // This is the name of its preset, if any.
   bool on_gpu = false;
+  std::optional<int> gpu;  // It is set if the case runs on another GPU than the process's own.
+  // The same case runs on every GPU at once. A worker process measures each of the other GPUs.
+  bool at_once = false;
+  Effort effort;
   Problem obstacle;  // This says why it cannot run here.
   SkipCause skip_cause = SkipCause::unsupported;
   bool lacks_memory = false;
@@ -38,11 +50,21 @@ struct Case {
   std::optional<std::size_t> request;  // This is the index of the Request that asked for it.
 };
 
-// Cases that a mode asks for, written as on the command line: {"Stream", "op=triad"}.
+// Cases that a mode asks for, written as on the command line: {"Stream", "op=triad"}. A request
+// without words stands for every family's cases of the suite.
 struct Request {
   std::vector<std::string> words;
   bool measures_energy = false;  // This holds only where the device has an energy meter.
+  // Those of its cases that use a GPU and no link run on every visible GPU at once.
+  bool on_every_gpu = false;
+  Effort effort;
 };
+
+// A case of any family has this axis if it was repeated for another GPU.
+inline constexpr Axis gpu_axis{.name = "gpu", .min = 0, .max = 1023};
+
+// Returns the family's axes, and `gpu_axis` if it has none of that name.
+std::vector<Axis> axes_of(const Family& family);
 
 // Whether the name of the point's case has this axis.
 bool is_named(const Point& point, const Axis& axis);

@@ -45,16 +45,17 @@ const char* part_name(const Case& source, const Counters& counters) {
   const bool from_dram = 2 * counter("dram_bytes_per_second") > counter("bytes_per_second");
   const Part part = source.plan.part.value_or(from_dram ? Part::memory : Part::cores);
   if (part == Part::memory) return source.on_gpu ? "gpu_memory" : "socket_memory";
+  if (part == Part::peer_link) return "peer_link";
   return part == Part::link ? "link" : "cores";
 }
 
 // Returns the keys by which a reader knows what the case is, without parsing its name.
-Json describe_case(const Case& source, const Counters& counters) {
+Json describe_case(const Case& source, const Counters& counters, bool has_ranks) {
   constexpr std::array freedom_names = {"repeats", "amount", "amount", "choice", "cache"};
   Json keys = {{"family", source.family->name},
                {"axes", Json::object()},
                {"part", part_name(source, counters)}};
-  for (const Axis& axis : source.family->axes) {
+  for (const Axis& axis : axes_of(*source.family)) {
     if (!is_named(source.point, axis)) continue;
     const std::string name(axis.name);
     const auto* number = std::get_if<std::int64_t>(&source.point.at(axis));
@@ -67,7 +68,15 @@ Json describe_case(const Case& source, const Counters& counters) {
     if (why == Freedom::streamed_amount && !counters.contains("dram_bytes_per_second")) continue;
     keys["free_axes"][name] = freedom_names.at(static_cast<std::size_t>(why));
   }
-  if (source.plan.device && !source.plan.native) keys["placed"] = true;
+  const Plan& plan = source.plan;
+  if (plan.device && !plan.native) keys["placed"] = true;
+  if (source.gpu) keys["gpu"] = *source.gpu;
+  // Under MPI, each rank has a peer and a path of its own.
+  if (!has_ranks && plan.part == Part::peer_link && plan.device && plan.device->peer) {
+    keys["peer"] = *plan.device->peer;
+  }
+  if (!has_ranks && !plan.path.empty()) keys["path"] = plan.path;
+  if (plan.saturates) keys["saturates"] = true;
   return keys;
 }
 
@@ -185,7 +194,7 @@ std::string to_json(const Json& context, const std::vector<Row>& rows,
   for (const Row& row : rows) {
     // A case's first row holds values, while its last rows hold only their deviations.
     if (std::exchange(described, row.source) != row.source)
-      description = describe_case(*row.source, row.counters);
+      description = describe_case(*row.source, row.counters, row.spread.has_value());
     Json entry = to_entry(row, time_unit);
     entry.update(description);
     text += &row == rows.data() ? "\n    " : ",\n    ";

@@ -58,8 +58,9 @@ std::string to_grids(std::span<const Row> rows, Figure shown, const std::string&
     if (row.status != Status::passed || !(is_mean || row.statistic == "stddev")) continue;
     const Point& point = row.source->point;
     std::string title;
-    for (const Axis& axis : family.axes) {
-      if (axis.name == axes.rows.name || axis.name == axes.columns.name) continue;
+    for (const Axis& axis : axes_of(family)) {
+      if (axis.name == axes.rows.name || axis.name == axes.columns.name || !point.has(axis))
+        continue;
       title += fmt::format("{}={}, ", axis.name, point.displayed(axis));
     }
     Grid& grid = grids[title];

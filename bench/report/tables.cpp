@@ -105,7 +105,7 @@ std::string family_table(Rows rows, const std::string& time_unit, bool color) {
     for (std::size_t r = 0; r < rows.size(); ++r) cells[r + 1].push_back(cell(rows[r]));
   };
 
-  std::vector<Axis> axes = family.axes;
+  std::vector<Axis> axes = axes_of(family);
   std::stable_partition(axes.begin(), axes.end(),
                         [](const Axis& axis) { return axis.kind == Axis::Kind::label; });
   for (const Axis& axis : axes) {
@@ -171,7 +171,7 @@ std::string remarks(Rows rows, const Machine& machine) {
   if (!family.remarks) return "";
   std::vector<Sample> samples;
   for (const Row& row : rows) {
-    if (row.status == Status::passed && row.stands_for_case()) {
+    if (row.status == Status::passed && row.stands_for_case() && !row.source->gpu) {
       samples.push_back({row.source->point, row.counters});
     }
   }

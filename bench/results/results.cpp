@@ -46,6 +46,16 @@ Row summary_of(const std::string& statistic, std::span<const Row> repetitions, d
   return row;
 }
 
+void copy_flags(const Counters& counters, std::vector<Row>& rows) {
+  for (const auto& flag : flags) {
+    const auto set = counters.find(flag.first);
+    if (set == counters.end()) continue;
+    for (Row& row : rows) {
+      if (row.statistic != "stddev" && !row.is_relative()) row.counters.insert(*set);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Row> rows_of(const Case& planned, const std::vector<Outcome>& outcomes,
@@ -92,23 +102,21 @@ std::size_t Results::count(Status status) const {
 void Results::flag_family(std::size_t first, std::size_t last) {
   const Family& family = *cases[first].family;
   if (!family.flag) return;
-  std::vector<Sample> samples;
-  std::vector<std::size_t> places;
+  std::map<std::optional<int>, std::vector<std::size_t>> passed_by_gpu;
   for (std::size_t c = first; c < last; ++c) {
     const auto row = std::ranges::find_if(rows[c], &Row::stands_for_case);
-    if (row == rows[c].end() || row->status != Status::passed) continue;
-    samples.push_back({cases[c].point, row->counters});
-    places.push_back(c);
+    if (row != rows[c].end() && row->status == Status::passed)
+      passed_by_gpu[cases[c].gpu].push_back(c);
   }
-  family.flag(samples);
-  for (std::size_t s = 0; s < samples.size(); ++s) {
-    for (const auto& flag : flags) {
-      const auto set = samples[s].counters.find(flag.first);
-      if (set == samples[s].counters.end()) continue;
-      for (Row& row : rows[places[s]]) {
-        if (row.statistic != "stddev" && !row.is_relative()) row.counters.insert(*set);
-      }
+  for (const auto& [gpu, passed] : passed_by_gpu) {
+    std::vector<Sample> samples;
+    for (const std::size_t c : passed) {
+      samples.push_back(
+          {cases[c].point, std::ranges::find_if(rows[c], &Row::stands_for_case)->counters});
     }
+    family.flag(samples);
+    for (std::size_t s = 0; s < samples.size(); ++s)
+      copy_flags(samples[s].counters, rows[passed[s]]);
   }
 }
 

@@ -8,8 +8,10 @@
 
 #include "bench/measure/limits.hpp"
 #include "bench/measure/repetitions.hpp"
+#include "core/base/errors.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/log.hpp"
+#include "core/family/files.hpp"
 
 namespace memstrata {
 
@@ -35,7 +37,7 @@ std::optional<int> choose_device(const Options& options, const World& world) {
   return world.local_rank() % cuda_gpus();
 }
 
-std::unique_ptr<Backend> start_backend(const Options& options, const World& world,
+std::unique_ptr<Backend> start_backend(const Options& options, std::optional<int> device,
                                        SignalWatcher& signals) {
   const auto handler = signals.handle([](int signal) {
     return signal == SIGABRT ? backend_did_not_start() : exit_code::signal_base + signal;
@@ -43,7 +45,7 @@ std::unique_ptr<Backend> start_backend(const Options& options, const World& worl
   on_exit(catch_exit_at_start, nullptr);
   backend_starting = true;
   const std::shared_ptr<void> started(nullptr, [](void*) { backend_starting = false; });
-  auto backend = std::make_unique<Backend>(options.kokkos_arguments, choose_device(options, world),
+  auto backend = std::make_unique<Backend>(options.kokkos_arguments, device,
                                            options.energy.powercap_folder, options.host_peak);
   signals.unbind();
   return backend;
@@ -59,7 +61,7 @@ Session::Session(const World& world, Leader& leader, const Options& options)
     : world_(world),
       leader_(leader),
       options_(options),
-      backend_(start_backend(options, world, signals_)) {
+      backend_(start_backend(options, choose_device(options, world), signals_)) {
   if (!options.kokkos_help) machine_ = leader.collect_ranks(backend_->machine());
 }
 
@@ -82,14 +84,15 @@ const Results& Session::measure(const std::vector<Case>& cases, Json context, co
       }
     }
   };
-  run_cases(cases, options_, *runner_, leader_, {std::bind_front(&Report::begin, &*report_), add});
+  run_cases(cases, options_, machine_.binding, *runner_, leader_,
+            {std::bind_front(&Report::begin, &*report_), add});
   return report_->results();
 }
 
 std::optional<Results> Session::measure_again(const std::vector<Case>& cases) {
   if (leader_.lost_a_rank()) return {};
   Results results{Json(), machine_, cases};
-  run_cases(cases, options_, *runner_, leader_,
+  run_cases(cases, options_, machine_.binding, *runner_, leader_,
             {[](const Case& next, const std::string&) { show_progress("again: " + next.name); },
              [&](const Case& measured, const auto& outcomes, bool /*finished*/) {
                results.rows[measured.index] = rows_of(measured, outcomes, options_.tolerance);
@@ -120,13 +123,34 @@ int Session::stop(int signal) {
   return exit_code::signal_base + signal;
 }
 
+int run_worker(const WorkerPlace& place, Options options, const std::vector<Family>& families) {
+  // The place decides the threads and the device, and only the first process writes profiles.
+  options.kokkos_arguments.clear();
+  std::optional<Backend> backend;
+  try {
+    backend.emplace(options.kokkos_arguments, place.gpu, options.energy.powercap_folder,
+                    options.host_peak);
+  } catch (const Unavailable& error) {
+    refuse_orders({Status::skipped, error.what()});
+  } catch (const std::exception& error) {
+    refuse_orders({Status::failed, error.what()});
+  }
+  if (!backend) return exit_code::failed;
+  const Machine machine = backend->machine();
+  Files files;
+  OrderReader reader(families, options, {machine, options.seed, files});
+  CaseRunner runner(options, *backend, "");
+  serve_orders(reader, runner);
+  return exit_code::passed;
+}
+
 int run_follower(const World& world, const Options& options, const std::vector<Family>& families) {
   SignalWatcher signals;
   std::unique_ptr<Backend> backend;
   std::optional<CaseRunner> runner;
   Follower own;
   try {
-    backend = start_backend(options, world, signals);
+    backend = start_backend(options, choose_device(options, world), signals);
     own.machine = backend->machine();
     own.runner = &runner.emplace(options, *backend, trace_suffix(world));
   } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/measure/mpi/protocol.hpp"
+#include "bench/measure/workers.hpp"
 #include "bench/report/report.hpp"
 #include "bench/run/mode.hpp"
 #include "bench/run/signals.hpp"
@@ -50,6 +51,9 @@ class Session {
   std::shared_ptr<void> signal_handler_;
   Problem unwritten_trace_;
 };
+
+// Measures the cases that the first process sends, in a worker. Returns the exit code.
+int run_worker(const WorkerPlace& place, Options options, const std::vector<Family>& families);
 
 // Runs the cases that rank 0 announces, on any other rank. Returns the job's exit code.
 int run_follower(const World& world, const Options& options, const std::vector<Family>& families);

@@ -96,10 +96,8 @@ Buffer keep_on_host(const Buffer& memory, std::int64_t bytes) {
   advise(memory.get(), bytes, cudaMemAdviseSetPreferredLocation, Side::host);
   advise(memory.get(), bytes, cudaMemAdviseSetAccessedBy, Side::device);
   // Advice on pageable memory would outlive the buffer, and hold for whatever lies there next.
-  return {memory.get(), [memory, bytes](void* first) {
+  return {memory.get(), [memory, bytes, ordinal = ordinal_of(Side::device)](void* first) {
             try_advice(first, bytes, cudaMemAdviseUnsetPreferredLocation, cudaCpuDeviceId);
-            int ordinal = 0;
-            cudaGetDevice(&ordinal);
             try_advice(first, bytes, cudaMemAdviseUnsetAccessedBy, ordinal);
           }};
 }

@@ -26,6 +26,16 @@ std::shared_ptr<T[]> allocate(Space space, std::int64_t count) {
   return std::static_pointer_cast<T[]>(allocate(space, count * std::int64_t{sizeof(T)}));
 }
 
+// Calls `release` with that GPU as the current one. Unlike OnDevice it throws nothing, so it suits
+// destructors.
+template <class Release>
+void release_on(int gpu, const Release& release) {
+  int previous = gpu;
+  cudaGetDevice(&previous);
+  if (cudaSetDevice(gpu) == cudaSuccess) release();
+  cudaSetDevice(previous);
+}
+
 // It does not wait for the default stream.
 using Stream = std::shared_ptr<CUstream_st>;
 Stream make_stream();

@@ -51,6 +51,8 @@ struct Plan {
   std::optional<Part> part;
   // A sound part comes near the hardware's limit in this case, so one far below it is suspect.
   bool saturates = false;
+  // This names the kind of path that a link's case takes. Paths of one kind should be equally fast.
+  std::string path;
   // Cases of two machines are compared although they differ in these axes, given by name.
   std::map<std::string_view, Freedom> free_axes;
   // The case looks for faults of the hardware. It has no warm-up, and a repetition is one pass. The

@@ -81,6 +81,12 @@ std::string describe_binding() {
   return text;
 }
 
+void bind_thread_to(const std::string& cpus) {
+  const Bitmap allowed = new_bitmap();
+  if (hwloc_bitmap_list_sscanf(allowed.get(), cpus.c_str()) != 0) return;
+  hwloc_set_cpubind(topology(), allowed.get(), HWLOC_CPUBIND_THREAD);
+}
+
 void unbind_thread(std::thread::native_handle_type thread) {
   hwloc_set_thread_cpubind(topology(), thread, cpus_beside_main_thread().get(), 0);
 }

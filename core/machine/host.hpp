@@ -16,6 +16,9 @@ Device describe_host(const std::string& cpus);
 // The CPUs that any thread of this process may run on, such as "0-15".
 std::string describe_binding();
 
+// Lets the calling thread, and the threads that it starts later, run on those CPUs.
+void bind_thread_to(const std::string& cpus);
+
 // Lets the thread run on all of those but the main thread's, unless that leaves none. It would
 // inherit the main thread's one CPU where OpenMP has bound that.
 void unbind_thread(std::thread::native_handle_type thread);

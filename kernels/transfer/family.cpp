@@ -15,8 +15,9 @@ namespace {
 namespace axis {
 constexpr Axis direction{
     .name = "direction",
-    .meaning = "host to device, back, both at once, within the GPU, or to another GPU",
-    .words = {"h2d", "d2h", "both", "d2d", "peer"}};
+    .meaning =
+        "host to device, back, both at once, within the GPU, to another GPU, or to and from one",
+    .words = {"h2d", "d2h", "both", "d2d", "peer", "exchange"}};
 constexpr Axis size{.name = "size",
                     .meaning = "of one copy",
                     .kind = Axis::Kind::bytes,
@@ -26,14 +27,19 @@ constexpr Axis engine{.name = "engine",
                       .meaning = "cudaMemcpyAsync, or a kernel's loads and stores",
                       .words = {"copy", "kernel"},
                       .defaults = "copy"};
-constexpr Axis memory{
-    .name = "memory",
-    .meaning = "of the host's buffer; d2d and peer have none, and are named device",
-    .words = {"pinned", "pageable", "managed", "device"},
-    .default_rule = "pinned"};
+constexpr Axis memory{.name = "memory",
+                      .meaning = "of the host's buffer; copies without one are named device",
+                      .words = {"pinned", "pageable", "managed", "device"},
+                      .default_rule = "pinned"};
+constexpr Axis traffic{
+    .name = "traffic",
+    .meaning = "all: every other GPU makes the same copies meanwhile, and peer copies to all peers",
+    .words = {"alone", "all"},
+    .default_rule = "alone",
+    .unnamed = "alone"};
 using node::axis::memory_node;
 constexpr Axis peer{.name = "peer",
-                    .meaning = "the other GPU of direction=peer, among those visible",
+                    .meaning = "the other GPU of peer and exchange, among those visible",
                     .min = 0,
                     .max = 1023,
                     .default_rule = "the next that this GPU can address"};
@@ -44,11 +50,11 @@ constexpr Axis gpu{.name = "gpu",
                    .default_rule = "that of --device"};
 }  // namespace axis
 
-// Those that go with the memory.
+// Returns the directions that go with the other axes. Exchange runs only on request.
 std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
   if (point.has(axis::peer)) return {std::string(axis::direction["peer"].word)};
   const auto* first = axis::direction.words.begin();
-  const auto* end = axis::direction.words.end();
+  const auto* end = first + static_cast<int>(Direction::exchange);
   const auto* d2d = first + static_cast<int>(Direction::d2d);
   if (point.has(axis::memory) || point.has(axis::memory_node))
     (point.is(axis::memory["device"]) ? first : end) = d2d;
@@ -56,11 +62,15 @@ std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
   return {words.begin(), words.end()};
 }
 
-std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
+std::vector<Point> suite(Suite suite, const Machine& machine) {
   using namespace axis;
   const Setting large(size, 512 * mib);
   if (suite == Suite::quick) return {{{size, 16 * mib}}};
-  if (suite == Suite::health) return {{direction["h2d"], large}, {direction["d2h"], large}};
+  if (suite == Suite::health) {
+    std::vector<Point> points = {{direction["h2d"], large}, {direction["d2h"], large}};
+    if (!machine.other_gpus.empty()) points.push_back({direction["peer"], {size, 256 * mib}});
+    return points;
+  }
   std::vector<Point> points = {{large}, {large, engine["kernel"]}};
   for (const AxisWord way : {direction["h2d"], direction["d2h"]}) {
     points.push_back({way, {size, 1}});
@@ -74,13 +84,26 @@ std::vector<Point> suite(Suite suite, const Machine& /*machine*/) {
   return points;
 }
 
-Problem obstacle(const CopyConfig& copy) {
+bool is_between_gpus(Direction direction) {
+  return direction == Direction::peer || direction == Direction::exchange;
+}
+
+Problem obstacle(const CopyConfig& copy, bool all_at_once) {
   const Device& gpu = copy.device;
-  if (gpu.peer && !gpu.peers.empty() && std::ranges::count(gpu.peers, *gpu.peer) == 0) {
-    return fmt::format("this GPU cannot address GPU {}; peer takes {}", *gpu.peer,
-                       fmt::join(gpu.peers, ", "));
+  if (is_between_gpus(copy.direction)) {
+    if (gpu.peers.empty()) return "this GPU can address no other GPU";
+    if (gpu.peer && std::ranges::count(gpu.peers, *gpu.peer) == 0) {
+      return fmt::format("this GPU cannot address GPU {}; peer takes {}", *gpu.peer,
+                         fmt::join(gpu.peers, ", "));
+    }
   }
-  if (copy.direction == Direction::peer && !gpu.peer) return "this GPU can address no other GPU";
+  if (all_at_once) {
+    if (copy.busy_gpus.empty()) return "traffic=all needs several GPUs";
+    if (copy.direction == Direction::exchange) return "for all pairs at once, give direction=peer";
+    if (copy.memory == Memory::pageable || copy.memory == Memory::managed) {
+      return "traffic=all needs pinned or device memory";
+    }
+  }
   if (copy.memory == Memory::pageable && copy.by_kernel && !gpu.pageable_access) {
     return "this GPU cannot address pageable memory";
   }
@@ -90,62 +113,142 @@ Problem obstacle(const CopyConfig& copy) {
   return {};
 }
 
-Plan plan(Point& point, const Setup& setup) {
+// Drops the axes that do not apply, so that they can be swept together with every direction.
+void resolve_axes(Point& point) {
   const auto direction = point.choice<Direction>(axis::direction);
-  if (direction == Direction::d2d || direction == Direction::peer) {
-    // So that memory=pinned,pageable can be swept with every direction.
+  if (direction == Direction::d2d || is_between_gpus(direction)) {
     point.set(axis::memory["device"]);
     point.erase(axis::memory_node);
   } else if (point.is(axis::memory["device"])) {
-    throw UsageError("memory=device goes with direction=d2d or peer");
+    throw UsageError("memory=device goes with direction=d2d, peer or exchange");
   }
   point.set_default(axis::memory["pinned"]);
-  if (direction != Direction::peer) point.erase(axis::peer);
-  CopyConfig copy{direction,
-                  point.number(axis::size),
-                  point.is(axis::engine["kernel"]),
-                  point.choice<Memory>(axis::memory),
-                  setup.machine.native().device,
-                  setup.seed};
-  copy.home_gpu = copy.device.ordinal;
-  Problem no_gpu;
-  copy.names_gpu = point.has(axis::gpu);
-  if (copy.names_gpu) {
-    const std::vector<Device> gpus = setup.machine.all_gpus();
+  if (point.is(axis::traffic["alone"])) point.erase(axis::traffic);
+  if (point.has(axis::traffic)) point.erase(axis::memory_node);
+  if (point.has(axis::traffic) || !is_between_gpus(direction)) point.erase(axis::peer);
+}
+
+// Gives the copy the GPUs that the point names. Returns why it cannot, if so.
+Problem choose_gpus(CopyConfig& copy, const Point& point, const Machine& machine) {
+  const std::vector<Device> gpus = machine.all_gpus();
+  if (point.has(axis::gpu) && !gpus.empty()) {
     const auto named = std::ranges::find(gpus, point.number<int>(axis::gpu), &Device::ordinal);
-    if (named != gpus.end()) {
-      copy.device = *named;
-    } else if (!gpus.empty()) {
-      no_gpu = fmt::format("the visible GPUs are 0 to {}", gpus.size() - 1);
-    }
+    if (named == gpus.end()) return fmt::format("the visible GPUs are 0 to {}", gpus.size() - 1);
+    copy.device = *named;
   }
-  if (copy.device.peer && point.has(axis::peer)) copy.device.peer = point.number<int>(axis::peer);
-  const Problem no_node = node::memory_node_obstacle(point, setup.machine);
+  if (point.has(axis::peer)) copy.device.peer = point.number<int>(axis::peer);
+  if (point.has(axis::traffic)) {
+    std::ranges::copy_if(gpus, std::back_inserter(copy.busy_gpus),
+                         [&copy](const Device& gpu) { return gpu.ordinal != copy.device.ordinal; });
+    copy.device.peer.reset();
+  }
+  return {};
+}
+
+std::string path_of(const CopyConfig& copy, const Point& point, bool has_one_node) {
+  const Device& gpu = copy.device;
+  if (is_between_gpus(copy.direction)) {
+    const bool is_known = gpu.peer && *gpu.peer < std::ssize(gpu.path_kinds);
+    return is_known ? gpu.path_kinds[*gpu.peer] : "";
+  }
+  if (!point.has(axis::memory_node)) return "";
+  if (has_one_node || gpu.numa_node == point.number<int>(axis::memory_node)) return "nearest node";
+  return gpu.numa_node ? "remote node" : "";
+}
+
+// A large copy by the copy engine fills its link, if it has the link to itself and the way is
+// short.
+bool saturates(const CopyConfig& copy, const std::string& path) {
+  if (copy.by_kernel || copy.size < 64 * mib || !copy.busy_gpus.empty()) return false;
+  if (copy.direction == Direction::peer) return path.starts_with("NVLink");
+  const bool one_way = copy.direction == Direction::h2d || copy.direction == Direction::d2h;
+  return one_way && copy.memory == Memory::pinned && (!copy.memory_node || path == "nearest node");
+}
+
+// The footprint's `device` is what the copying GPU holds, and the host holds buffers for all GPUs.
+Footprint footprint_of(const CopyConfig& copy) {
+  const bool has_two_buffers = copy.direction == Direction::both ||
+                               copy.direction == Direction::d2d ||
+                               copy.direction == Direction::exchange;
+  const std::int64_t bytes = (has_two_buffers ? 2 : 1) * copy.size;
+  const std::int64_t others = std::ssize(copy.busy_gpus);
+  const auto in = [&](Memory memory) { return copy.memory == memory ? bytes * (1 + others) : 0; };
+  return {copy.direction == Direction::peer ? bytes * (1 + others) : bytes, in(Memory::managed),
+          in(Memory::pinned), in(Memory::pageable)};
+}
+
+Plan plan(Point& point, const Setup& setup) {
+  const Machine& machine = setup.machine;
+  resolve_axes(point);
+  CopyConfig copy{.direction = point.choice<Direction>(axis::direction),
+                  .size = point.number(axis::size),
+                  .by_kernel = point.is(axis::engine["kernel"]),
+                  .memory = point.choice<Memory>(axis::memory),
+                  .device = machine.native().device,
+                  .seed = setup.seed,
+                  .keeps_contexts = point.has(axis::gpu)};
+  copy.home_gpu = copy.device.ordinal;
+  Problem problem = choose_gpus(copy, point, machine);
+  if (!problem) problem = node::memory_node_obstacle(point, machine);
   // With one node there is no choice, and the system need not tell where a page lies.
-  if (point.has(axis::memory_node) && setup.machine.topology->nodes("").size() > 1) {
+  const bool has_one_node = machine.topology->nodes("").size() == 1;
+  const std::string path = path_of(copy, point, has_one_node);
+  if (point.has(axis::memory_node) && !has_one_node) {
     copy.device.numa_node = copy.memory_node = point.number<int>(axis::memory_node);
   }
-  const std::int64_t bytes =
-      (direction == Direction::both || direction == Direction::d2d ? 2 : 1) * copy.size;
-  const auto in = [&](Memory memory) { return copy.memory == memory ? bytes : 0; };
-  Plan plan{.obstacle = no_gpu    ? no_gpu
-                        : no_node ? no_node
-                                  : obstacle(copy),
-            .footprint = {bytes, in(Memory::managed), in(Memory::pinned), in(Memory::pageable)},
+  Plan plan{.obstacle = problem ? problem : obstacle(copy, point.has(axis::traffic)),
+            .footprint = footprint_of(copy),
             .native = true,
             .device = copy.device,
-            .part = direction == Direction::d2d ? Part::memory : Part::link};
+            .part = copy.direction == Direction::d2d  ? Part::memory
+                    : is_between_gpus(copy.direction) ? Part::peer_link
+                                                      : Part::link,
+            .saturates = saturates(copy, path),
+            .path = path};
+  // The harness would put the buffers of all GPUs on this one's node.
+  if (!copy.busy_gpus.empty()) plan.device->numa_node.reset();
   if constexpr (has_native_cuda) plan.create = [copy] { return create_workload(copy); };
   return plan;
 }
 
+// Each GPU starts with the peer that follows it, so that no two copy to the same one at a time.
+std::vector<int> peers_in_turn(const Device& gpu) {
+  std::vector<int> peers = gpu.peers;
+  std::ranges::sort(peers);
+  std::ranges::rotate(peers, std::ranges::upper_bound(peers, gpu.ordinal));
+  return peers;
+}
+
+std::vector<Route> routes_from(const Device& gpu, const CopyConfig& copy) {
+  const auto route = [&gpu](Direction direction, std::vector<int> peers = {}) {
+    return Route{direction, gpu.ordinal, std::move(peers), gpu.numa_node};
+  };
+  if (copy.direction == Direction::both) return {route(Direction::h2d), route(Direction::d2h)};
+  if (!is_between_gpus(copy.direction)) return {route(copy.direction)};
+  if (!copy.busy_gpus.empty()) {
+    if (gpu.peers.empty()) return {};
+    return {route(Direction::peer, peers_in_turn(gpu))};
+  }
+  const int peer = gpu.peer.value();
+  if (copy.direction == Direction::peer) return {route(Direction::peer, {peer})};
+  return {route(Direction::peer, {peer}), {Direction::peer, peer, {gpu.ordinal}}};
+}
+
 }  // namespace
+
+Routes routes_of(const CopyConfig& transfer) {
+  Routes routes{.timed = routes_from(transfer.device, transfer)};
+  for (const Device& gpu : transfer.busy_gpus) {
+    std::ranges::move(routes_from(gpu, transfer), std::back_inserter(routes.background));
+  }
+  return routes;
+}
 
 Family family() {
   return {.name = "Transfer",
           .summary = "Copies over the host link, within the GPU and between GPUs.",
           .axes = {axis::direction.swept_by(directions), axis::size, axis::engine, axis::memory,
-                   axis::memory_node, axis::peer, axis::gpu},
+                   axis::traffic, axis::memory_node, axis::peer, axis::gpu},
           .columns = {{"h2d_bytes_per_second", "h2d GB/s", 1e-9},
                       {"d2h_bytes_per_second", "d2h GB/s", 1e-9},
                       {"call_seconds", "call and wait", 1, Column::Format::seconds}},

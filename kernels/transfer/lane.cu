@@ -5,32 +5,67 @@
 
 namespace memstrata::transfer {
 
-Lane::Lane(const CopyConfig& transfer, Direction direction, Engine engine)
-    : size_(transfer.size),
+Lane::Lane(const CopyConfig& transfer, const Route& route, Engine engine)
+    : gpu_(route.gpu),
+      size_(transfer.size),
       words_(size_ / 8 + 2),
       holds_pages_(transfer.pages_can_migrate()),
-      random_(transfer.seed, static_cast<std::uint64_t>(direction)),
-      engine_(std::move(engine)),
-      from_(make_end(direction == Direction::h2d ? transfer.memory : Memory::device)),
-      to_(direction == Direction::peer
-              ? make_peer_end(transfer)
-              : make_end(direction == Direction::d2h ? transfer.memory : Memory::device)) {
-  write(from_, {random_});
+      random_(transfer.seed, 8 * route.gpu + static_cast<int>(route.direction)),
+      engine_(std::move(engine)) {
+  const std::shared_ptr<void> placement = prefer_numa_node(route.numa_node);
+  source_ = make_end(route.direction == Direction::h2d ? transfer.memory : Memory::device);
+  for (const int peer : route.peers) destinations_.push_back(make_peer_end(peer));
+  if (route.peers.empty()) {
+    destinations_ = {
+        make_end(route.direction == Direction::d2h ? transfer.memory : Memory::device)};
+  }
+  write(source_, {random_});
   poison();
 }
 
-void Lane::enqueue(std::int64_t copies) const {
-  for (; copies > 0; --copies) engine_(to_.words.get(), from_.words.get(), size_, stream_.get());
+void Lane::poison() const {
+  const cuda::OnDevice there(gpu_);
+  for (const End& destination : destinations_) write(destination, {random_, 0});
 }
 
+void Lane::enqueue(std::int64_t passes) const {
+  const cuda::OnDevice there(gpu_);
+  for (; passes > 0; --passes) {
+    for (const End& destination : destinations_) {
+      engine_(destination.words.get(), source_.words.get(), size_, stream_.get());
+    }
+  }
+}
+
+void Lane::wait() const { cuda::wait_for(stream_); }
+
+void Lane::hold_at(cuda::Gate& gate) const {
+  const cuda::OnDevice there(gpu_);
+  gate.close(stream_);
+}
+
+void Lane::enqueue_timed(std::int64_t passes) const {
+  const cuda::OnDevice there(gpu_);
+  start_.record(stream_);
+  enqueue(passes);
+  end_.record(stream_);
+}
+
+double Lane::timed_seconds() const { return end_.seconds_since(start_); }
+
 std::int64_t Lane::wrong_words() const {
+  const cuda::OnDevice there(gpu_);
   const Fill expected{random_, size_};
-  return to_.on_host ? count_wrong(to_.words.get(), words_, expected)
-                     : cuda::count_wrong(to_.words.get(), words_, expected, stream_);
+  std::int64_t wrong = 0;
+  for (const auto& [words, on_host] : destinations_) {
+    wrong += on_host ? count_wrong(words.get(), words_, expected)
+                     : cuda::count_wrong(words.get(), words_, expected, stream_);
+  }
+  return wrong;
 }
 
 std::optional<int> Lane::host_numa_node() const {
-  const End& end = from_.on_host ? from_ : to_;
+  const End& end = source_.on_host ? source_ : destinations_.front();
   return end.on_host ? numa_node_of(end.words.get()) : std::nullopt;
 }
 
@@ -43,19 +78,17 @@ Lane::End Lane::make_end(Memory memory) const {
   return {std::static_pointer_cast<std::uint64_t[]>(words), on_host};
 }
 
-Lane::End Lane::make_peer_end(const CopyConfig& transfer) const {
-  const int peer = transfer.device.peer.value();
-  const cuda::Buffer context =
-      peer == transfer.home_gpu ? nullptr : cuda::open_device(peer, transfer.names_gpu);
+Lane::End Lane::make_peer_end(int peer) const {
   const auto words = [&] {
     const cuda::OnDevice there(peer);
+    if (cuda::free_bytes() < 8 * words_) throw Unavailable("the other GPU's memory is taken");
     return make_end(Memory::device).words;
   }();
   cuda::check(cudaDeviceEnablePeerAccess(peer, 0), "to reach the other GPU");
   return {{words.get(),
-           [context, owner = words, peer](std::uint64_t*) mutable {
+           [owner = words, gpu = gpu_, peer](std::uint64_t*) mutable {
              owner.reset();
-             cudaDeviceDisablePeerAccess(peer);
+             cuda::release_on(gpu, [peer] { cudaDeviceDisablePeerAccess(peer); });
            }},
           false};
 }

@@ -3,25 +3,37 @@
 #include <functional>
 
 #include "core/cuda/fill.cuh"
+#include "core/cuda/gate.cuh"
 #include "kernels/transfer/config.hpp"
 
 namespace memstrata::transfer {
 
-// Enqueues one copy.
+// An engine enqueues one copy.
 using Engine = std::function<void(void* to, const void* from, std::int64_t bytes, cudaStream_t)>;
 
 Engine choose_engine(const CopyConfig& transfer);
 
-// One direction of a transfer: its two buffers and its stream.
+// A lane holds the buffers, the stream and the events of one route. Its GPU must be the current one
+// while it is constructed. After that, each call selects that GPU and restores the previous one.
 class Lane {
  public:
-  Lane(const CopyConfig& transfer, Direction direction, Engine engine);
+  Lane(const CopyConfig& transfer, const Route& route, Engine engine);
 
-  void poison() const { write(to_, {random_, 0}); }
-  void enqueue(std::int64_t copies) const;
-  const cuda::Stream& stream() const { return stream_; }
+  void poison() const;
+  void enqueue(std::int64_t passes) const;
+  void wait() const;
 
-  // In the destination, or just behind it.
+  // Holds the stream at the gate. The kernel that does so must have run on this GPU before any
+  // other stream is held.
+  void hold_at(cuda::Gate& gate) const;
+
+  // Enqueues passes between two events. `timed_seconds` waits for them, and returns their time.
+  void enqueue_timed(std::int64_t passes) const;
+  double timed_seconds() const;
+
+  std::int64_t copies_per_pass() const { return std::ssize(destinations_); }
+
+  // Counts the wrong words in the destinations, and just behind them.
   std::int64_t wrong_words() const;
 
   std::optional<int> host_numa_node() const;
@@ -33,20 +45,23 @@ class Lane {
   };
 
   End make_end(Memory memory) const;
-  End make_peer_end(const CopyConfig& transfer) const;
+  End make_peer_end(int peer) const;
   void write(const End& end, const Fill& fill) const;
 
+  int gpu_;
   std::int64_t size_;
   std::int64_t words_;
   bool holds_pages_;
   Random random_;
   Engine engine_;
   cuda::Stream stream_ = cuda::make_stream();
-  End from_;
-  End to_;
+  cuda::Event start_;
+  cuda::Event end_;
+  End source_;
+  std::vector<End> destinations_;
 };
 
-// The timing and the check around an engine.
+// Returns the workload that times and checks the copies of an engine.
 std::unique_ptr<Workload> make_workload(const CopyConfig& transfer, const Engine& engine);
 
 }  // namespace memstrata::transfer

@@ -1,28 +1,54 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <set>
 #include <vector>
 
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/cuda/device.hpp"
-#include "core/cuda/gate.cuh"
 #include "core/machine/host.hpp"
 #include "kernels/transfer/lane.cuh"
-#include "kernels/transfer/lane_times.hpp"
 
 namespace memstrata::transfer {
 namespace {
 
+// Starts this process's contexts on the other GPUs that the routes use.
+std::vector<std::shared_ptr<void>> open_contexts(const std::vector<Route>& routes,
+                                                 const CopyConfig& transfer) {
+  std::set<int> gpus;
+  for (const Route& route : routes) {
+    gpus.insert(route.gpu);
+    gpus.insert(route.peers.begin(), route.peers.end());
+  }
+  gpus.erase(transfer.home_gpu);
+  std::vector<std::shared_ptr<void>> contexts;
+  for (const int gpu : gpus) contexts.push_back(cuda::open_device(gpu, transfer.keeps_contexts));
+  return contexts;
+}
+
 class TransferWorkload final : public Workload {
  public:
   TransferWorkload(const CopyConfig& transfer, const Engine& engine) : config_(transfer) {
-    const bool both = transfer.direction == Direction::both;
-    lanes_.emplace_back(transfer, both ? Direction::h2d : transfer.direction, engine);
-    if (both) lanes_.emplace_back(transfer, Direction::d2h, engine);
-    TransferWorkload::run();  // Loads its kernels ahead of the gate.
-    cuda::synchronize();
+    auto [routes, background] = routes_of(transfer);
+    timed_lanes_ = routes.size();
+    routes.insert(routes.end(), background.begin(), background.end());
+    contexts_ = open_contexts(routes, transfer);
+    for (const Route& route : routes) {
+      const cuda::OnDevice there(route.gpu);
+      if (route.gpu != transfer.home_gpu && cuda::free_bytes() < 2 * transfer.size) {
+        throw Unavailable("the memory of GPU " + std::to_string(route.gpu) + " is taken");
+      }
+      lanes_.emplace_back(transfer, route, engine);
+    }
+    // A kernel that was loaded later would wait for the gate.
+    for (const Lane& lane : lanes_) {
+      lane.hold_at(gate_);
+      gate_.open();
+      lane.enqueue(1);
+      lane.wait();
+    }
     TransferWorkload::reset();
   }
 
@@ -31,17 +57,20 @@ class TransferWorkload final : public Workload {
     totals_ = {};
   }
 
+  // The harness waits only for its own GPU.
   void run() override {
     for (const Lane& lane : lanes_) lane.enqueue(1);
+    if (contexts_.empty()) return;
+    for (const Lane& lane : lanes_) lane.wait();
   }
 
-  // With both directions, each is timed under the other's full load, and their rates are added.
+  // Each timed lane is measured under the full load of all the others, and their rates are added.
   std::optional<double> run_timed(std::int64_t passes) override {
     const bool enqueues = config_.memory == Memory::pinned || config_.memory == Memory::device;
     std::vector<double> seconds;
-    for (std::size_t l = 0; l < lanes_.size(); ++l) {
+    for (std::size_t l = 0; l < timed_lanes_; ++l) {
       const Lane* opposite = lanes_.size() == 2 ? &lanes_[1 - l] : nullptr;
-      seconds.push_back(enqueues ? time_on_device(lanes_[l], opposite, passes)
+      seconds.push_back(enqueues ? time_on_device(lanes_[l], passes)
                                  : time_on_host(lanes_[l], opposite, passes));
     }
     totals_.passes += static_cast<double>(passes);
@@ -53,17 +82,24 @@ class TransferWorkload final : public Workload {
   }
 
   Work work() const override {
-    const double bytes = static_cast<double>(config_.size) * static_cast<double>(lanes_.size());
+    const std::int64_t copies = lanes_[0].copies_per_pass();
+    const double bytes =
+        static_cast<double>(config_.size * copies) * static_cast<double>(timed_lanes_);
+    const bool within_gpu = config_.direction == Direction::d2d;
+    // A stream that is held takes only so many copies before it blocks the host.
+    const std::int64_t most_copies =
+        std::min<std::int64_t>((within_gpu ? 8 : 1) * gib / config_.size, 16);
     return {.bytes = bytes,
-            .dram_bytes = config_.direction == Direction::d2d ? 2 * bytes : 0,
-            .passes = std::clamp<std::int64_t>(
-                (config_.direction == Direction::d2d ? 8 * gib : gib) / config_.size, 1, 16),
-            .loads_link = config_.memory != Memory::device && config_.size >= mib};
+            .dram_bytes = within_gpu ? 2 * bytes : 0,
+            .passes = std::max<std::int64_t>(most_copies / copies, 1),
+            .loads_link = config_.memory != Memory::device && config_.size >= mib,
+            .uses_peer = config_.memory == Memory::device && !within_gpu};
   }
 
   Problem verify() override {
     std::int64_t wrong = 0;
-    for (const Lane& lane : lanes_) wrong += lane.wrong_words();
+    // Another GPU's lane is checked in that GPU's own case, so that a fault is named where it lies.
+    for (std::size_t l = 0; l < timed_lanes_; ++l) wrong += lanes_[l].wrong_words();
     if (wrong == 0) return {};
     return std::to_string(wrong) + " words of the copy differ from the pattern";
   }
@@ -76,7 +112,7 @@ class TransferWorkload final : public Workload {
     }
     if (const auto node = lanes_[0].host_numa_node()) counters["host_numa_node"] = *node;
     if (totals_.calls > 0) counters["call_seconds"] = totals_.call_seconds / totals_.calls;
-    if (lanes_.size() == 2 && totals_.passes > 0) {
+    if (config_.direction == Direction::both && totals_.passes > 0) {
       const double bytes = static_cast<double>(config_.size) * totals_.passes;
       counters["h2d_bytes_per_second"] = bytes / totals_.times.of_lane(0);
       counters["d2h_bytes_per_second"] = bytes / totals_.times.of_lane(1);
@@ -87,46 +123,41 @@ class TransferWorkload final : public Workload {
  private:
   bool shows_latency() const { return lanes_.size() == 1 && config_.size <= mib; }
 
-  double time_on_device(const Lane& lane, const Lane* opposite, std::int64_t passes) {
+  // All lanes start when the gate opens. So the others were busy throughout if they took longer.
+  double time_on_device(const Lane& timed, std::int64_t passes) {
     constexpr int most_load = 16;
     for (;; load_ *= 2) {
-      if (opposite != nullptr) gate_.close(opposite->stream());
-      gate_.close(lane.stream());
       {
         const cuda::Buffer opener(nullptr, [this](void*) { gate_.open(); });
-        start_.record(lane.stream());
-        lane.enqueue(passes);
-        end_.record(lane.stream());
-        if (opposite != nullptr) {
-          opposite->enqueue(load_ * passes);
-          opposite_end_.record(opposite->stream());
-        }
+        for (const Lane& lane : lanes_) lane.hold_at(gate_);
+        for (const Lane& lane : lanes_)
+          lane.enqueue_timed(&lane == &timed ? passes : load_ * passes);
       }
-      const double seconds = end_.seconds_since(start_);
-      const bool loaded_throughout = opposite == nullptr || opposite_end_.seconds_since(end_) >= 0;
+      const double seconds = timed.timed_seconds();
+      bool loaded_throughout = true;
+      for (const Lane& lane : lanes_) loaded_throughout &= lane.timed_seconds() >= seconds;
       gate_.check_held();
       if (loaded_throughout || load_ == most_load) return seconds;
     }
   }
 
   // The driver stages such copies in the calling thread, so each direction needs one of its own.
-  static double time_on_host(const Lane& lane, const Lane* opposite, std::int64_t passes) {
+  double time_on_host(const Lane& lane, const Lane* opposite, std::int64_t passes) const {
+    const cuda::OnDevice there(config_.device.ordinal);
     const auto copy = [](const Lane& which, std::int64_t copies) {
       which.enqueue(copies);
-      cuda::wait_for(which.stream());
+      which.wait();
     };
     std::atomic<bool> done = false;
     std::future<void> load;
     const cuda::Buffer stopper(nullptr, [&done](void*) { done = true; });
     if (opposite != nullptr) {
-      int device = 0;
-      cuda::check(cudaGetDevice(&device), "to name the current device");
       std::promise<void> started;
       const std::future<void> has_started = started.get_future();
-      load = std::async(std::launch::async, [&, device, started = std::move(started)]() mutable {
+      load = std::async(std::launch::async, [&, started = std::move(started)]() mutable {
         unbind_thread(pthread_self());
         started.set_value();
-        cuda::select_device(device);
+        cuda::select_device(config_.device.ordinal);
         while (!done) copy(*opposite, 1);
       });
       has_started.wait();
@@ -147,54 +178,12 @@ class TransferWorkload final : public Workload {
   };
 
   CopyConfig config_;
-  std::vector<Lane> lanes_;
+  std::vector<std::shared_ptr<void>> contexts_;
   cuda::Gate gate_;
-  cuda::Event start_;
-  cuda::Event end_;
-  cuda::Event opposite_end_;
-  int load_ = 2;  // opposite copies for each one timed
+  std::vector<Lane> lanes_;  // The timed lanes come first.
+  std::size_t timed_lanes_ = 0;
+  int load_ = 2;  // The other lanes make this many passes for each one that is timed.
   Totals totals_;
-};
-
-// A transfer of another GPU than the program's own, which is the current one only in these calls.
-class OnOtherGpu final : public Workload {
- public:
-  explicit OnOtherGpu(const CopyConfig& transfer)
-      : gpu_(transfer.device.ordinal),
-        home_gpu_(transfer.home_gpu),
-        context_(cuda::open_device(gpu_, transfer.names_gpu)) {
-    const cuda::OnDevice there(gpu_);
-    if (cuda::free_bytes() < 2 * transfer.size) throw Unavailable("that GPU's memory is taken");
-    inner_ = make_workload(transfer, choose_engine(transfer));
-  }
-
-  ~OnOtherGpu() override {
-    // The current device belongs to the thread, so later cases would run on whichever is left here.
-    cudaSetDevice(gpu_);
-    inner_.reset();
-    cudaSetDevice(home_gpu_);
-  }
-
-  void reset() override { there(&Workload::reset); }
-  void run() override { run_timed(1); }
-  std::optional<double> run_timed(std::int64_t passes) override {
-    return there(&Workload::run_timed, passes);
-  }
-  Work work() const override { return inner_->work(); }
-  Problem verify() override { return there(&Workload::verify); }
-  Counters counters(const Timing& timing) const override { return inner_->counters(timing); }
-
- private:
-  template <class Result, class... Arguments>
-  Result there(Result (Workload::*step)(Arguments...), Arguments... arguments) {
-    const cuda::OnDevice current(gpu_);
-    return (*inner_.*step)(arguments...);
-  }
-
-  int gpu_;
-  int home_gpu_;
-  std::shared_ptr<void> context_;
-  std::unique_ptr<Workload> inner_;
 };
 
 }  // namespace
@@ -204,7 +193,6 @@ std::unique_ptr<Workload> make_workload(const CopyConfig& transfer, const Engine
 }
 
 std::unique_ptr<Workload> create_workload(const CopyConfig& transfer) {
-  if (transfer.device.ordinal != transfer.home_gpu) return std::make_unique<OnOtherGpu>(transfer);
   return make_workload(transfer, choose_engine(transfer));
 }
 

@@ -4,7 +4,7 @@
 
 #include "kernels/buffer_alloc/api.hpp"
 #include "kernels/memory_type/rounds.hpp"
-#include "kernels/transfer/lane_times.hpp"
+#include "kernels/transfer/config.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/planning.hpp"
 

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "bench/measure/messages.hpp"
 #include "bench/measure/mpi/merge.hpp"
 #include "core/base/log.hpp"
 #include "core/family/files.hpp"
@@ -17,7 +18,6 @@ namespace memstrata {
 // Only the members that are named here travel between ranks.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rank, host, device_name, device_uuid, cpus, sockets, host_cpu,
                                    host_huge_pages, driver_version)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, seconds, counters, skip_cause, details)
 
 // In the unnamed namespace, these types' to_json would hide memstrata::to_json in a unity build.
 namespace messages {
@@ -29,63 +29,16 @@ struct JobMessage {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobMessage, ranks_by_shared_gpu, leader)
 
-// Rank 0 sends this before every repetition. `words` and `numbers` hold the point, by axis.
-struct CaseMessage {
-  std::string family;
-  std::string name;
-  bool afresh = false;
-  std::map<std::string, std::string> words;
-  std::map<std::string, std::int64_t> numbers;
-};
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseMessage, family, name, afresh, words, numbers)
-
 }  // namespace messages
 
 namespace {
 
-using messages::CaseMessage;
 using messages::JobMessage;
-
-// Messages are CBOR, which unlike JSON text carries any bytes that a path or an error may hold.
-std::string encode(const nlohmann::json& message) {
-  std::string bytes;
-  nlohmann::json::to_cbor(message, bytes);
-  return bytes;
-}
-
-nlohmann::json decode(const std::string& bytes) { return nlohmann::json::from_cbor(bytes); }
 
 Machine share_for(const Machine& machine, const World& world, const JobMessage& job) {
   const auto shared = job.ranks_by_shared_gpu.find(machine.native().device.uuid);
   return share_of(machine, world.local_size(),
                   shared == job.ranks_by_shared_gpu.end() ? 1 : shared->second);
-}
-
-// A rank that has skipped a case waits for the whole of it.
-double timeout(const Options& options) {
-  return options.rank_timeout_seconds + 5 * options.timing.min_seconds +
-         options.timing.warm_up_seconds;
-}
-
-// Rank 0 has chosen the point. Only this rank can say whether its device and its files allow it.
-Case read_case(const CaseMessage& order, const std::vector<Family>& families,
-               const Options& options, const Setup& setup) {
-  const Family& family = *std::ranges::find(families, order.family, &Family::name);
-  Point point;
-  for (const Axis& axis : family.axes) {
-    const std::string name(axis.name);
-    if (order.words.contains(name)) point.set({axis, order.words.at(name)});
-    if (order.numbers.contains(name)) point.set({axis, order.numbers.at(name)});
-  }
-  Case refused{.family = &family, .name = order.name};
-  try {
-    Case own = plan_case(family, point, options, setup);
-    if (own.name == refused.name) return own;
-    refused.obstacle = "on this rank it would be " + own.name;
-  } catch (const std::exception& error) {
-    refused.obstacle = error.what();
-  }
-  return refused;
 }
 
 }  // namespace
@@ -103,7 +56,7 @@ Rank identify_rank(const Machine& machine) {
 }
 
 std::vector<std::optional<std::string>> Leader::collect(const std::string& own) {
-  auto answers = world_.collect(own, timeout(options_));
+  auto answers = world_.collect(own, answer_timeout(options_));
   lost_ = std::count(answers.begin(), answers.end(), std::nullopt) > 0;
   return answers;
 }
@@ -127,17 +80,7 @@ Machine Leader::collect_ranks(const Machine& own) {
 }
 
 void Leader::announce(const Case& next, bool afresh) const {
-  CaseMessage order{.family = std::string(next.family->name), .name = next.name, .afresh = afresh};
-  for (const Axis& axis : next.family->axes) {
-    if (!next.point.has(axis)) continue;
-    const auto& value = next.point.at(axis);
-    if (const auto* word = std::get_if<std::string>(&value)) {
-      order.words.emplace(axis.name, *word);
-    } else {
-      order.numbers.emplace(axis.name, std::get<std::int64_t>(value));
-    }
-  }
-  world_.tell(encode({{"case", order}}));
+  world_.tell(encode({{"case", order_message({&next, afresh})}}));
 }
 
 std::int64_t Leader::agree(std::int64_t own, std::int64_t settled) {
@@ -155,7 +98,7 @@ std::int64_t Leader::agree(std::int64_t own, std::int64_t settled) {
 Outcome Leader::merge(const Case& measured, const Outcome& own) {
   if (world_.size() == 1) return own;
   const bool ran = !lost_;
-  if (ran) answers_ = collect(encode(own));
+  if (ran) answers_ = collect(encode(outcome_message(own)));
   std::vector<Outcome> outcomes;
   for (const auto& answer : answers_) {
     if (!answer) {
@@ -163,7 +106,7 @@ Outcome Leader::merge(const Case& measured, const Outcome& own) {
     } else if (!ran) {
       outcomes.push_back({Status::skipped, "another rank was silent"});
     } else {
-      outcomes.push_back(decode(*answer).get<Outcome>());
+      outcomes.push_back(read_outcome(decode(*answer)));
     }
   }
   return merge_ranks(outcomes, measured.family->figure.counter, options_.tolerance, rank_list_);
@@ -181,13 +124,12 @@ int follow(const World& world, const Options& options, const std::vector<Family>
   std::string leader = "rank 0";
   Machine machine;
   Files files;
-  const Setup setup{machine, options.seed, files};
-  Case current{.name = "the start"};
+  OrderReader orders(families, options, {machine, options.seed, files});
   // This waits longer than rank 0 does, so that rank 0 is the first to name a silent rank.
   const auto listen = [&] {
-    if (const auto message = world.listen(2 * timeout(options))) return decode(*message);
+    if (const auto message = world.listen(2 * answer_timeout(options))) return decode(*message);
     std::cerr << fmt::format("bench: {} is silent since {}; see --rank-timeout\n", leader,
-                             current.name);
+                             orders.last_name());
     world.abort(exit_code::failed);
   };
   world.answer(encode(identify_rank(own.machine)));
@@ -201,19 +143,16 @@ int follow(const World& world, const Options& options, const std::vector<Family>
       leader = job.leader;
       continue;
     }
-    const auto order = message.at("case").get<CaseMessage>();
-    if (order.name != current.name) {
-      current = read_case(order, families, options, setup);
-    }
+    const auto [planned, afresh] = orders.read(message.at("case"));
     CaseRunner* const runner = own.runner;
-    world.answer(std::to_string(runner != nullptr ? runner->prepare(current, order.afresh) : 0));
+    world.answer(std::to_string(runner != nullptr ? runner->prepare(*planned, afresh) : 0));
     const auto iterations = listen().at("iterations").get<std::int64_t>();
     Outcome outcome{Status::failed, own.why_not};
     if (runner != nullptr) {
       runner->time(iterations);
       outcome = runner->finish([](const std::string&) {});
     }
-    world.answer(encode(outcome));
+    world.answer(encode(outcome_message(outcome)));
   }
 }
 
