@@ -37,7 +37,7 @@ add_library(
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
   results/context.cpp results/gpu_state.cpp results/results.cpp
   report/context_text.cpp report/report.cpp
-  run/session.cpp run/signals.cpp
+  run/no_cuda.cpp run/session.cpp run/signals.cpp
   expect/baseline.cpp expect/findings.cpp
   program.cpp)
 target_link_libraries(memstrata_harness PUBLIC memstrata_commands memstrata_backend

@@ -10,6 +10,7 @@
 #include "bench/measure/repetitions.hpp"
 #include "bench/report/formats.hpp"
 #include "bench/run/mode.hpp"
+#include "bench/run/no_cuda.hpp"
 #include "bench/run/session.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/log.hpp"
@@ -49,7 +50,7 @@ int exit_code_of_run(const Results& results, const Conclusion& conclusion) {
 int conclude_run(Session& session, const Results& results, const Setup& setup,
                  const Options& options, Mode& mode, const std::optional<Baseline>& baseline) {
   const std::vector<GpuState> gpus = session.gpu_states();
-  Conclusion conclusion{.context = describe_health(gpus)};
+  Conclusion conclusion{.context = session.describe_end(gpus)};
   std::optional<Findings> findings;
   if (baseline) findings = baseline->conclude(session, results, conclusion);
   mode.conclude({results, setup, gpus, findings ? &*findings : nullptr}, conclusion);
@@ -124,8 +125,13 @@ int run_program(int argc, char** argv, const std::vector<Family>& families,
     const World world;
     if (world.rank() > 0) return run_follower(world, options, families);
     Leader leader(world, options);
-    const int code = bench_log.exit_code_of(
-        [&] { return run_leader(world, leader, options, families, choose_mode); });
+    const int code = bench_log.exit_code_of([&] {
+      try {
+        return run_leader(world, leader, options, families, choose_mode);
+      } catch (const NoCuda& error) {
+        return report_no_cuda(error, leader, options);
+      }
+    });
     leader.end_job(code);
     return code;
   });

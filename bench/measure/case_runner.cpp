@@ -150,6 +150,8 @@ Outcome CaseRunner::finish(const Progress& show_progress) {
     outcome.counters = measurement_->finish();
     outcome.details = measurement_->details();
     require_figure(case_, outcome.counters);
+    outcome.counters.merge(
+        link_counters(case_.plan, outcome.counters, machine_, backend_.sensors()));
     if (waiting_) {
       // A workload that times a part of itself may know how long that part waited.
       const double waited = outcome.counters.emplace("core_wait_fraction", *waiting_).first->second;

@@ -2,19 +2,24 @@
 
 #include <algorithm>
 
+#include "bench/measure/mpi/world.hpp"
 #include "core/base/stopwatch.hpp"
+#include "core/family/family.hpp"
 #include "core/machine/cpu_facts.hpp"
-#include "core/machine/nvml.hpp"
+#include "core/machine/sensors.hpp"
 
 namespace memstrata {
 
 Sense sense_gpu(const Nvml& nvml) {
-  return [&nvml, best_link = nvml.health().best_link, processes = nvml.processes(),
-          since_listing = Stopwatch()](const Work& work) mutable {
-    // Listing them can take longer than a short case.
-    if (since_listing.seconds() > 0.2) {
+  return [&nvml, best_link = nvml.best_link(), processes = std::optional<int>(),
+          since_listing = std::optional<Stopwatch>()](const Work& work) mutable {
+    if (work.uses_peer && is_mpi_job()) {
+      // The other ranks then hold contexts on this GPU, so the last count before them stands.
+      since_listing.reset();
+    } else if (!since_listing || since_listing->seconds() > 0.2) {
+      // Listing them can take longer than a short case.
       processes = nvml.processes();
-      since_listing.restart();
+      since_listing.emplace();
     }
     return Condition{nvml.throttle_reasons(), nvml.clock_hz(),
                      work.loads_link ? nvml.link() : std::nullopt, best_link,
@@ -67,6 +72,31 @@ Counters Conditions::counters(const Device& device) const {
   }
   if (const auto others = united_.other_processes) counters["other_processes"] = *others;
   return counters;
+}
+
+void keep_best_link(std::optional<Link>& best, const Counters& counters) {
+  if (!counters.contains("link_width")) return;
+  const Link link{static_cast<unsigned>(counters.at("link_generation")),
+                  static_cast<unsigned>(counters.at("link_width"))};
+  if (!best || best->is_below(link)) best = link;
+}
+
+Counters link_counters(const Plan& plan, const Counters& counters, const Machine& machine,
+                       const Sensors& sensors) {
+  if (!plan.saturates || !counters.contains("bytes_per_second")) return {};
+  std::optional<double> limit;
+  if (plan.part == Part::link) {
+    std::optional<Link> link;
+    keep_best_link(link, counters);
+    if (link) limit = link->bytes_per_second();
+  } else if (plan.part == Part::peer_link && plan.device) {
+    for (const Device& peer : machine.all_gpus()) {
+      if (peer.ordinal != plan.device->peer) continue;
+      limit = sensors.nvml(*plan.device).nvlink_bytes_per_second(sensors.nvml(peer));
+    }
+  }
+  if (!limit) return {};
+  return {{"link_fraction", counters.at("bytes_per_second") / *limit}};
 }
 
 bool shared_the_gpu(const Counters& counters) {

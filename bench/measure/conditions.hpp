@@ -11,6 +11,8 @@
 namespace memstrata {
 
 class Nvml;
+class Sensors;
+struct Plan;
 
 // The state of a device just after it has worked. What was not read is empty.
 struct Condition {
@@ -46,6 +48,14 @@ class Conditions {
   double clock_sum_ = 0;
   int clocks_ = 0;
 };
+
+// Keeps the better of `best` and the PCIe link that Conditions' counters show, if any.
+void keep_best_link(std::optional<Link>& best, const Counters& counters);
+
+// Returns the counter `link_fraction` for a case that should saturate one direction of a link whose
+// rate is known. `counters` are the repetition's others.
+Counters link_counters(const Plan& plan, const Counters& counters, const Machine& machine,
+                       const Sensors& sensors);
 
 // Whether Conditions' counters tell of another process on the GPU.
 bool shared_the_gpu(const Counters& counters);

@@ -26,6 +26,7 @@ struct Rank {
   std::string host_cpu;
   std::string host_huge_pages;
   std::string driver_version;
+  std::string facts;  // This JSON object holds the context's keys for its host and its GPU.
 };
 
 // Returns "rank 3 on node7 (GPU-1a2b...)", or without the rank if it is alone.

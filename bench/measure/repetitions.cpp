@@ -204,6 +204,7 @@ void run_cases(const std::vector<Case>& cases, const Options& options, const std
   // there.
   if (!by_gpu.empty()) {
     runner.release();
+    if constexpr (has_native_cuda) cuda::close_other_devices();
   }
   std::deque<OtherGpu> others;
   for (const auto& [gpu, listed] : by_gpu)

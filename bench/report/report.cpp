@@ -168,6 +168,7 @@ void Report::print_tables(std::size_t end) {
 
 bool Report::is_worth_saving() const {
   // An earlier file gives way only to a measurement or a failure.
+  if (results_.cases.empty() && results_.context.contains("cuda_error")) return true;
   return !file_->existed() || results_.count(Status::passed) + results_.count(Status::failed) > 0;
 }
 

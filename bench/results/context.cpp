@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/cuda/device.hpp"
 #include "core/kokkos/backend.hpp"
+#include "core/machine/host.hpp"
 #include "core/machine/host_memory.hpp"
 #include "core/machine/topology.hpp"
 
@@ -42,6 +43,10 @@ Json google_benchmark_context(const Options& options) {
 template <class T>
 void add_known(Json& context, const char* key, const std::optional<T>& value) {
   if (value) context[key] = *value;
+}
+
+std::int64_t physical_bytes() {
+  return std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }
 
 void add_nodes(Json& context, const Machine& machine) {
@@ -94,7 +99,7 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
     context["cuda_driver_version"] = cuda::driver_version();
   }
 #endif
-  context.update(describe_health(sensors.nvml().health()));
+  context.update(describe_facts(machine, sensors));
   context["host_cpu"] = machine.host.name;
   if (device.is_gpu) {
     context["host_backend"] = machine.host_backend;
@@ -105,7 +110,6 @@ void add_machine(Json& context, const Machine& machine, const Sensors& sensors) 
   context["host_memory_bytes"] = machine.host.memory_bytes;
   if (is_memory_limited(machine)) context["memory_limited"] = true;
   context["host_huge_pages"] = huge_page_policy();
-  context["threads"] = machine.threads;
   context["binding"] = {{"cpus", machine.binding}, {"sockets", machine.sockets}};
   for (const char* name : {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "CUDA_VISIBLE_DEVICES",
                            "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
@@ -141,9 +145,9 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   if (!options.energy.trace_folder.empty()) context["energy_trace"] = options.energy.trace_folder;
   context["command_line"] = options.command_line;
   for (const auto& [key, value] : options.context) {
-    if (context.contains(key) || key == "complete" || key == "ranks" || key == "misses" ||
-        key == "undecided" || key == "measured_again" || key == "passed_on_retry" ||
-        (key == "verdict" && options.accept)) {
+    if (context.contains(key) || key == "complete" || key == "ranks" || key == "cuda_error" ||
+        key == "misses" || key == "undecided" || key == "measured_again" ||
+        key == "passed_on_retry" || (key == "verdict" && options.accept)) {
       throw UsageError("--benchmark_context: the key " + quoted_input(key) + " is bench's own");
     }
     context[key] = value;
@@ -151,24 +155,55 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   return context;
 }
 
-Json describe_health(const GpuHealth& health) {
-  Json context = Json::object();
+Json describe_gpu(const Device& gpu, const GpuHealth& health, std::optional<Link> loaded_link) {
+  Json context = {{"gpu", gpu.ordinal}, {"gpu_memory_bytes", gpu.memory_bytes}};
+  context["gpu_peers"] = gpu.peers;
+  if (loaded_link) {
+    context["gpu_link_generation"] = loaded_link->generation;
+    context["gpu_link_width"] = loaded_link->width;
+  }
   if (health.best_link) {
     context["gpu_link_max_generation"] = health.best_link->generation;
     context["gpu_link_max_width"] = health.best_link->width;
   }
+  add_known(context, "gpu_pcie_replays", health.pcie_replays);
+  add_known(context, "gpu_nvlinks", health.nvlinks);
+  add_known(context, "gpu_nvlinks_active", health.active_nvlinks);
   add_known(context, "gpu_ecc_corrected", health.corrected_errors);
   add_known(context, "gpu_ecc_uncorrected", health.uncorrected_errors);
+  add_known(context, "gpu_ecc_corrected_aggregate", health.corrected_errors_aggregate);
+  add_known(context, "gpu_ecc_uncorrected_aggregate", health.uncorrected_errors_aggregate);
+  add_known(context, "gpu_remapped_rows_corrected", health.remapped_rows_corrected);
+  add_known(context, "gpu_remapped_rows_uncorrected", health.remapped_rows_uncorrected);
   add_known(context, "gpu_row_remap_pending", health.remap_pending);
   add_known(context, "gpu_row_remap_failed", health.remap_failed);
   add_known(context, "gpu_power_limit_watts", health.power_limit_watts);
   add_known(context, "gpu_default_power_limit_watts", health.default_power_limit_watts);
+  add_known(context, "gpu_temperature_celsius", health.celsius);
+  add_known(context, "gpu_memory_temperature_celsius", health.memory_celsius);
+  return context;
+}
+
+Json describe_facts(const Machine& machine, const Sensors& sensors,
+                    std::optional<Link> loaded_link) {
+  Json context = Json::object();
+  // Only CUDA gives a GPU its UUID, its ordinal and its peers.
+  if (const Device gpu = machine.native().device; !gpu.uuid.empty()) {
+    context = describe_gpu(gpu, sensors.nvml().health(), loaded_link);
+  }
+  if (MEMSTRATA_HAS_CUDA) {
+    context["gpu_count"] = cuda_gpus();
+    add_known(context, "host_gpu_count", count_host_gpus());
+    add_known(context, "cuda_error", cuda_error());
+  }
+  context["host_installed_bytes"] = machine.topology->memory_bytes().value_or(physical_bytes());
+  context["host_cpu_count"] = machine.topology->cpu_count();
+  context["threads"] = machine.threads;
   return context;
 }
 
 bool is_memory_limited(const Machine& machine) {
-  const std::int64_t installed = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  return !machine.device.is_gpu && machine.device.memory_bytes < installed / 10 * 9;
+  return !machine.device.is_gpu && machine.device.memory_bytes < physical_bytes() / 10 * 9;
 }
 
 Json describe_ranks(const std::vector<Rank>& rank_list) {
@@ -183,6 +218,7 @@ Json describe_ranks(const std::vector<Rank>& rank_list) {
       if (!text.empty()) ranks.back()[key] = text;
     }
     ranks.back()["sockets"] = rank.sockets;
+    if (!rank.facts.empty()) ranks.back().update(Json::parse(rank.facts));
   }
   return ranks;
 }

@@ -19,8 +19,12 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
 
 Json describe_ranks(const std::vector<Rank>& rank_list);
 
-// Returns the context's keys for what the driver says of a GPU.
-Json describe_health(const GpuHealth& health);
+// Returns the context's keys for one GPU. `loaded_link` is its link's best state under load.
+Json describe_gpu(const Device& gpu, const GpuHealth& health, std::optional<Link> loaded_link);
+
+// Returns the keys for the host and its own GPU that the context and each of its ranks have.
+Json describe_facts(const Machine& machine, const Sensors& sensors,
+                    std::optional<Link> loaded_link = {});
 
 // Returns whether a cgroup or a ulimit leaves the cases on CPUs much less memory than the host has.
 bool is_memory_limited(const Machine& machine);

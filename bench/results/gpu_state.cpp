@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bench/measure/conditions.hpp"
+
 namespace memstrata {
 namespace {
 
@@ -17,11 +19,9 @@ std::optional<Link> loaded_link(const Results& results, const Device& gpu) {
   for (const std::vector<Row>& rows : results.rows) {
     for (const Row& row : rows) {
       // Under MPI the counters are medians over several GPUs.
-      if (!row.statistic.empty() || row.spread || !row.counters.contains("link_width")) continue;
-      if (!runs_on(*row.source, gpu)) continue;
-      const Link link{static_cast<unsigned>(row.counters.at("link_generation")),
-                      static_cast<unsigned>(row.counters.at("link_width"))};
-      if (!best || best->is_below(link)) best = link;
+      if (row.statistic.empty() && !row.spread && runs_on(*row.source, gpu)) {
+        keep_best_link(best, row.counters);
+      }
     }
   }
   return best;
@@ -54,10 +54,7 @@ Json describe_health(const std::vector<GpuState>& gpus) {
                       : context["other_gpus"].emplace_back(Json{{"gpu", state.gpu.ordinal},
                                                                 {"gpu_name", state.gpu.name},
                                                                 {"gpu_uuid", state.gpu.uuid}});
-    facts.update(describe_health(state.health));
-    if (!state.loaded_link) continue;
-    facts["gpu_link_generation"] = state.loaded_link->generation;
-    facts["gpu_link_width"] = state.loaded_link->width;
+    facts.update(describe_gpu(state.gpu, state.health, state.loaded_link));
   }
   return context;
 }

@@ -8,6 +8,7 @@
 
 #include "bench/measure/limits.hpp"
 #include "bench/measure/repetitions.hpp"
+#include "bench/run/no_cuda.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/log.hpp"
@@ -45,10 +46,23 @@ std::unique_ptr<Backend> start_backend(const Options& options, std::optional<int
   on_exit(catch_exit_at_start, nullptr);
   backend_starting = true;
   const std::shared_ptr<void> started(nullptr, [](void*) { backend_starting = false; });
-  auto backend = std::make_unique<Backend>(options.kokkos_arguments, device,
-                                           options.energy.powercap_folder, options.host_peak);
+  require_cuda(options);
+  std::unique_ptr<Backend> backend;
+  try {
+    backend = std::make_unique<Backend>(options.kokkos_arguments, device,
+                                        options.energy.powercap_folder, options.host_peak);
+  } catch (const std::exception&) {
+    require_cuda(options, device.value_or(0));
+    throw;
+  }
   signals.unbind();
   return backend;
+}
+
+ReadFacts facts_of(const Backend& backend) {
+  return [&backend, machine = backend.machine()](std::optional<Link> loaded_link) {
+    return describe_facts(machine, backend.sensors(), loaded_link).dump();
+  };
 }
 
 std::string trace_suffix(const World& world) {
@@ -62,7 +76,8 @@ Session::Session(const World& world, Leader& leader, const Options& options)
       leader_(leader),
       options_(options),
       backend_(start_backend(options, choose_device(options, world), signals_)) {
-  if (!options.kokkos_help) machine_ = leader.collect_ranks(backend_->machine());
+  if (!options.kokkos_help)
+    machine_ = leader.collect_ranks(backend_->machine(), facts_of(*backend_));
 }
 
 Json Session::describe() const {
@@ -102,9 +117,19 @@ std::optional<Results> Session::measure_again(const std::vector<Case>& cases) {
 }
 
 std::vector<GpuState> Session::gpu_states() const {
-  return memstrata::gpu_states(report_->results(), [this](const Device& gpu) {
-    return backend_->sensors().nvml(gpu).health();
-  });
+  std::vector<GpuState> states = memstrata::gpu_states(
+      report_->results(),
+      [this](const Device& gpu) { return backend_->sensors().nvml(gpu).health(); });
+  if (world_.size() > 1 && !states.empty()) states.front().loaded_link = leader_.loaded_link();
+  return states;
+}
+
+Json Session::describe_end(const std::vector<GpuState>& gpus) {
+  Json context = describe_health(gpus);
+  if (world_.size() > 1) {
+    context["ranks"] = describe_ranks(leader_.update_ranks(facts_of(*backend_)));
+  }
+  return context;
 }
 
 Problem Session::finish(const Json& more_context, const std::string& closing_text) {
@@ -152,9 +177,10 @@ int run_follower(const World& world, const Options& options, const std::vector<F
   try {
     backend = start_backend(options, choose_device(options, world), signals);
     own.machine = backend->machine();
+    own.read_facts = facts_of(*backend);
     own.runner = &runner.emplace(options, *backend, trace_suffix(world));
   } catch (const std::exception& error) {
-    own.why_not = error.what();
+    own = follower_without_backend(error);
   }
   const auto handler = signals.handle([&](int signal) {
     if (signal != SIGABRT) return exit_code::signal_base + signal;

@@ -33,6 +33,9 @@ class Session {
 
   std::vector<GpuState> gpu_states() const;
 
+  // Returns the context's keys for these GPUs, and for every rank as it is now.
+  Json describe_end(const std::vector<GpuState>& gpus);
+
   // Completes the outputs with more context and a closing text. Returns why some output could not
   // be written, if so.
   [[nodiscard]] Problem finish(const Json& more_context, const std::string& closing_text);

@@ -1,7 +1,9 @@
 #include "core/cuda/device.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
+#include <set>
 #include <string_view>
 
 #include "core/cuda/check.cuh"
@@ -52,11 +54,18 @@ std::optional<int> numa_node(const cudaDeviceProp& card) {
   return {};
 }
 
-int current_device() {
-  int ordinal = 0;
-  check(cudaGetDevice(&ordinal), "to name the current device");
-  return ordinal;
+std::string error_text(cudaError_t status) {
+  cudaGetLastError();
+  return std::string(cudaGetErrorString(status)) + " (" + cudaGetErrorName(status) + ", error " +
+         std::to_string(status) + ")";
 }
+
+void end_context(int ordinal, int own) {
+  if (cudaSetDevice(ordinal) == cudaSuccess) cudaDeviceReset();
+  cudaSetDevice(own);
+}
+
+std::set<int> lasting_contexts;
 
 Device describe(int ordinal) {
   cudaDeviceProp properties{};
@@ -112,6 +121,37 @@ int device_count() {
   return 0;
 }
 
+std::optional<std::string> start_error(bool address_space_is_limited) {
+  int number = 0;
+  const cudaError_t status = cudaGetDeviceCount(&number);
+  if (status == cudaSuccess) return {};
+  const bool has_driver =
+      status != cudaErrorStubLibrary && cudaDriverGetVersion(&number) == cudaSuccess && number > 0;
+  // A list that names a GPU twice makes the device invalid.
+  const bool is_hidden = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr &&
+                         (status == cudaErrorNoDevice || status == cudaErrorInvalidDevice);
+  const bool is_of_system =
+      status == cudaErrorSystemNotReady || status == cudaErrorSystemDriverMismatch;
+  std::string text = error_text(status);
+  if (!has_driver || is_hidden || (address_space_is_limited && !is_of_system)) return {};
+  return text;
+}
+
+std::optional<std::string> context_error(int ordinal) {
+  const cudaError_t status = cudaSetDevice(ordinal);
+  std::string text = error_text(status);
+  const bool is_taken =
+      status == cudaErrorDevicesUnavailable || status == cudaErrorMemoryAllocation;
+  if (status == cudaSuccess || status == cudaErrorInvalidDevice || is_taken) return {};
+  return text;
+}
+
+int current_device() {
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), "to name the current device");
+  return ordinal;
+}
+
 void select_device(int ordinal) { check(cudaSetDevice(ordinal), "to select the device"); }
 
 Device describe_device() {
@@ -133,11 +173,15 @@ std::shared_ptr<void> open_device(int ordinal, bool lasting) {
   const OnDevice there(ordinal);
   int mode = 0;
   check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal), "to use the other GPU");
-  if (lasting && mode == cudaComputeModeDefault) return nullptr;
-  return {nullptr, [own, ordinal](void*) {
-            if (cudaSetDevice(ordinal) == cudaSuccess) cudaDeviceReset();
-            cudaSetDevice(own);
-          }};
+  if (ordinal == own) return nullptr;
+  if (lasting && mode == cudaComputeModeDefault) lasting_contexts.insert(ordinal);
+  if (lasting_contexts.contains(ordinal)) return nullptr;
+  return {nullptr, [own, ordinal](void*) { end_context(ordinal, own); }};
+}
+
+void close_other_devices() {
+  for (const int ordinal : lasting_contexts) end_context(ordinal, current_device());
+  lasting_contexts.clear();
 }
 
 // This starts a context there, so it is what finds that another process holds the GPU.

@@ -89,11 +89,18 @@ std::string address_limit_hint() {
 void check_device(std::optional<int> device) {
   const int count = cuda_gpus();
 #ifdef KOKKOS_ENABLE_CUDA
+  constexpr bool kokkos_uses_cuda = true;
+#else
+  constexpr bool kokkos_uses_cuda = false;
+#endif
+  if (count == 0 && (kokkos_uses_cuda || device.value_or(0) != 0)) {
+    if (const auto error = cuda_error()) throw UsageError(cuda_cannot_start + *error);
+  }
   // Kokkos starts all of its backends, and aborts if one has no device.
-  if (count == 0)
+  if (count == 0 && kokkos_uses_cuda) {
     throw UsageError("this program's Kokkos uses CUDA, and no GPU is visible" +
                      address_limit_hint());
-#endif
+  }
   if (count > 0 && device && *device >= count) {
     throw UsageError("--device=" + std::to_string(*device) + ": the visible GPUs are 0 to " +
                      std::to_string(count - 1));
@@ -158,7 +165,7 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   std::transform(words.begin(), words.end(), pointers.begin(),
                  [](std::string& word) { return word.data(); });
   int count = static_cast<int>(words.size());
-  const Topology& topology = Topology::own();
+  Topology::own();  // hwloc reads it before OpenMP binds this thread.
   fix_openmp_team();
   try {
     // Kokkos 3 warns on standard output, where that would precede the JSON or CSV.
@@ -189,20 +196,12 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
     Kokkos::finalize();
     throw UsageError("--kokkos-tools-libs: Kokkos could load no tool from it");
   }
-  machine_.no_gpu += address_limit_hint();
   if constexpr (has_native_cuda) {
     if (!kokkos_has_gpu && cuda_gpus() > 0) cuda::select_device(device.value_or(0));
-  } else {
-    machine_.no_gpu = "this program was built without CUDA (MEMSTRATA_CUDA)";
   }
   // Only now: until OpenMP has started its threads, the process is bound as its first one is.
-  machine_.binding = describe_binding();
-  machine_.sockets = topology.sockets(machine_.binding);
-  machine_.host = describe_host(machine_.binding);
+  machine_ = machine_without_backend();
   machine_.host.peak_bytes_per_second = host_peak ? host_peak : read_dimm_peak();
-  machine_.topology = std::make_shared<const Topology>(topology);
-  machine_.backend = backend_name();
-  machine_.host_backend = lower_case(HostExec::name());
   machine_.host_threads = HostExec().concurrency();
   if constexpr (has_native_cuda) machine_.other_gpus = cuda::describe_other_devices();
   machine_.threads = Exec().concurrency();
@@ -210,8 +209,13 @@ Backend::Backend(const std::vector<std::string>& arguments, std::optional<int> d
   machine_.team_scratch_bytes = on_gpu ? most_team_scratch() : 0;
   machine_.vector_bytes = on_gpu ? 0 : cpu_vector_bytes;
   machine_.has_kokkos_kernels = MEMSTRATA_HAS_KOKKOS_KERNELS != 0;
-  sensors_.emplace(without_meters(), powercap_folder);
+  const Machine found = without_meters();
+  sensors_.emplace(found, powercap_folder);
   machine_.driver_version = sensors_->nvml().driver_version();
+  if (!found.gpu || found.other_gpus.empty()) return;
+  const std::vector<Device> gpus = found.all_gpus();
+  own_path_kinds_ = sensors_->path_kinds(*found.gpu, gpus);
+  for (Device& other : machine_.other_gpus) other.path_kinds = sensors_->path_kinds(other, gpus);
 }
 
 Backend::~Backend() { Kokkos::finalize(); }
@@ -229,18 +233,18 @@ Machine Backend::without_meters() const {
   const HostMemory memory = read_host_memory();
   machine.host.free_bytes = memory.available;
   machine.host.limit_note = memory.limit_note;
-  const auto within_limit = [&memory](Device device) {
+  const auto completed = [&](Device device) {
+    if (!device.uuid.empty()) device.path_kinds = own_path_kinds_;
     if (memory.addressable && *memory.addressable < device.free_bytes) {
       device.free_bytes = *memory.addressable;
       device.limit_note = memory.limit_note;
     }
     return device;
   };
-  machine.device = within_limit(describe_gpu(machine.host).value_or(machine.host));
+  machine.device = completed(describe_gpu(machine.host).value_or(machine.host));
   if constexpr (has_native_cuda) {
     if (cuda_gpus() > 0) {
-      machine.gpu =
-          machine.backend == "cuda" ? machine.device : within_limit(cuda::describe_device());
+      machine.gpu = machine.backend == "cuda" ? machine.device : completed(cuda::describe_device());
     }
   }
   return machine;
@@ -252,6 +256,33 @@ int cuda_gpus() {
 #else
   return 0;
 #endif
+}
+
+std::optional<std::string> cuda_error([[maybe_unused]] std::optional<int> device) {
+#if MEMSTRATA_HAS_CUDA
+  if (cuda_gpus() > 0) return device ? cuda::context_error(*device) : std::nullopt;
+  auto error = cuda::start_error(read_host_memory().addressable.has_value());
+  if (error && Nvml::count_gpus() > 0) return error;
+#endif
+  return {};
+}
+
+Machine machine_without_backend() {
+  Machine machine;
+  machine.backend = backend_name();
+  machine.host_backend = lower_case(HostExec::name());
+  machine.topology = std::make_shared<const Topology>(Topology::own());
+  machine.binding = describe_binding();
+  machine.sockets = machine.topology->sockets(machine.binding);
+  machine.device = machine.host = describe_host(machine.binding);
+  if (!has_native_cuda) {
+    machine.no_gpu = "this program was built without CUDA (MEMSTRATA_CUDA)";
+  } else if (const auto error = cuda_error()) {
+    machine.no_gpu = cuda_cannot_start + *error;
+  } else {
+    machine.no_gpu += address_limit_hint();
+  }
+  return machine;
 }
 
 void launch_nothing() {

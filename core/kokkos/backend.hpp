@@ -31,6 +31,7 @@ class Backend {
   Machine without_meters() const;
 
   Machine machine_;
+  std::vector<std::string> own_path_kinds_;
   std::optional<Sensors> sensors_;
 };
 
@@ -51,5 +52,15 @@ void launch_nothing();
 
 // How many CUDA GPUs this process can use.
 int cuda_gpus();
+
+// Returns CUDA's own message if the driver lists GPUs and CUDA cannot start. With a `device`, it
+// also tries to start a context there.
+std::optional<std::string> cuda_error(std::optional<int> device = {});
+
+// Messages put this before it.
+inline constexpr const char* cuda_cannot_start = "CUDA cannot start: ";
+
+// Describes the host of a process whose Backend could not start.
+Machine machine_without_backend();
 
 }  // namespace memstrata

@@ -8,6 +8,7 @@
 
 #include "core/machine/bitmap.hpp"
 #include "core/machine/host_memory.hpp"
+#include "core/machine/nvml.hpp"
 #include "core/machine/topology.hpp"
 
 namespace memstrata {
@@ -102,6 +103,14 @@ void unbind_helpers(const std::vector<pid_t>& workers) {
       hwloc_set_proc_cpubind(topology(), thread, others.get(), HWLOC_CPUBIND_THREAD);
     }
   }
+}
+
+std::optional<int> count_host_gpus() {
+  // NVML lists only the GPUs that a cgroup allows, as under Slurm's ConstrainDevices.
+  std::error_code no_driver;
+  const std::filesystem::directory_iterator all("/proc/driver/nvidia/gpus", no_driver);
+  const auto loaded = static_cast<int>(std::distance(all, {}));
+  return std::max(Nvml::count_gpus(), loaded > 0 ? std::optional(loaded) : std::nullopt);
 }
 
 Device describe_host(const std::string& cpus) {

@@ -13,6 +13,9 @@ namespace memstrata {
 // Those CPUs with their caches, and the memory that this job may use.
 Device describe_host(const std::string& cpus);
 
+// Returns how many NVIDIA GPUs the host has, whatever CUDA_VISIBLE_DEVICES or a cgroup hides.
+std::optional<int> count_host_gpus();
+
 // The CPUs that any thread of this process may run on, such as "0-15".
 std::string describe_binding();
 

@@ -34,6 +34,16 @@ struct nvmlPciInfo_t {
 
 namespace memstrata {
 
+// Says where a GPU's active NVLinks lead.
+struct Nvml::NvlinkEnds {
+  using Address = std::array<unsigned, 3>;  // It is a PCI domain, bus and device.
+
+  std::optional<Address> own;
+  std::multiset<Address> gpus;  // Each direct link adds the GPU at its other end.
+  int to_switches = 0;
+  unsigned megabytes_per_second = 0;  // One link carries this in one direction. It is 0 if unknown.
+};
+
 template <class... Arguments>
 bool Nvml::call(const char* function, Arguments... arguments) const {
   void* symbol = library_ ? dlsym(library_.get(), function) : nullptr;
@@ -158,59 +168,59 @@ std::vector<bool> Nvml::nvlink_states() const {
   return states;
 }
 
-struct Nvml::NvlinkEnds {
-  using Address = std::array<unsigned, 3>;  // It is a PCI domain, bus and device.
-
-  std::optional<Address> own;
-  std::multiset<Address> gpus;  // Each direct link adds the GPU at its other end.
-  bool reaches_switch = false;
-};
-
-Nvml::NvlinkEnds Nvml::nvlink_ends() const {
-  enum : int { gpu, ibm_cpu };  // nvmlIntNvLinkDeviceType_t
+const Nvml::NvlinkEnds& Nvml::nvlink_ends() const {
+  if (nvlink_ends_) return *nvlink_ends_;
+  enum : int { gpu, ibm_cpu };                // nvmlIntNvLinkDeviceType_t
+  constexpr unsigned common_link_speed = 90;  // NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON
+  constexpr unsigned link_speed = 164;        // NVML_FI_DEV_NVLINK_GET_SPEED replaces it.
   const auto address = [](const std::optional<nvmlPciInfo_t>& pci) {
     return pci ? std::optional(NvlinkEnds::Address{pci->domain, pci->bus, pci->device})
                : std::nullopt;
   };
-  NvlinkEnds ends{.own = address(read<nvmlPciInfo_t>("nvmlDeviceGetPciInfo_v3"))};
+  NvlinkEnds ends{.own = address(read<nvmlPciInfo_t>("nvmlDeviceGetPciInfo_v3")),
+                  .megabytes_per_second = read_field(common_link_speed).value_or(0)};
   const std::vector<bool> states = nvlink_states();
   for (unsigned link = 0; link < states.size(); ++link) {
     if (!states[link]) continue;
+    if (ends.megabytes_per_second == 0) {
+      ends.megabytes_per_second = read_field(link_speed, link).value_or(0);
+    }
     const int type = read<int>("nvmlDeviceGetNvLinkRemoteDeviceType", link).value_or(gpu);
     if (type == gpu) {
       const auto end = address(read<nvmlPciInfo_t>("nvmlDeviceGetNvLinkRemotePciInfo_v2", link));
       if (end) ends.gpus.insert(*end);
     } else if (type != ibm_cpu) {
       // A virtual machine may not see the switches, whose type is then unknown.
-      ends.reaches_switch = true;
+      ++ends.to_switches;
     }
   }
-  return ends;
+  return *(nvlink_ends_ = std::make_unique<NvlinkEnds>(std::move(ends)));
 }
 
-std::string Nvml::pcie_path(const Nvml& other) const {
-  if (other.device_ == nullptr) return "";
-  const auto level = read<int>("nvmlDeviceGetTopologyCommonAncestor", other.device_);
+int Nvml::direct_nvlinks(const Nvml& other) const {
+  const auto& address = other.nvlink_ends().own;
+  return address ? static_cast<int>(nvlink_ends().gpus.count(*address)) : 0;
+}
+
+int Nvml::switched_nvlinks(const Nvml& other) const {
+  return std::min(nvlink_ends().to_switches, other.nvlink_ends().to_switches);
+}
+
+std::string Nvml::path_kind(const Nvml& other) const {
+  if (device_ == nullptr || other.device_ == nullptr) return "";
+  if (const int links = direct_nvlinks(other)) return "NVLink x" + std::to_string(links);
+  if (switched_nvlinks(other) > 0) return "NVLink";
+  const auto level = read<unsigned>("nvmlDeviceGetTopologyCommonAncestor", other.device_);
   // nvmlGpuTopologyLevel_t counts in tens.
   constexpr std::array names = {"PCIe on one board", "PCIe switch",       "PCIe switches",
                                 "PCIe host bridge",  "PCIe host bridges", "PCIe across sockets"};
-  return level && *level >= 0 && *level / 10 < std::ssize(names) ? names.at(*level / 10) : "";
+  return level && *level / 10 < names.size() ? names.at(*level / 10) : "";
 }
 
-std::vector<std::vector<std::string>> Nvml::path_kinds(const std::vector<const Nvml*>& gpus) {
-  std::vector<NvlinkEnds> ends;
-  std::vector kinds(gpus.size(), std::vector<std::string>(gpus.size()));
-  for (std::size_t a = 0; a < gpus.size(); ++a) {
-    ends.push_back(gpus[a]->nvlink_ends());
-    for (std::size_t b = 0; b < a; ++b) {
-      const std::size_t direct = ends[b].own ? ends[a].gpus.count(*ends[b].own) : 0;
-      const bool switched = ends[a].reaches_switch && ends[b].reaches_switch;
-      kinds[a][b] = kinds[b][a] = direct > 0 ? "NVLink x" + std::to_string(direct)
-                                  : switched ? "NVLink"
-                                             : gpus[a]->pcie_path(*gpus[b]);
-    }
-  }
-  return kinds;
+std::optional<double> Nvml::nvlink_bytes_per_second(const Nvml& other) const {
+  const int links = direct_nvlinks(other) + switched_nvlinks(other);
+  const double rate = 1e6 * links * nvlink_ends().megabytes_per_second;
+  return rate > 0 ? std::optional(rate) : std::nullopt;
 }
 
 std::optional<int> Nvml::processes() const {

@@ -20,9 +20,6 @@ class Nvml {
   // Returns how many GPUs the driver lists, whatever CUDA_VISIBLE_DEVICES says.
   static std::optional<int> count_gpus(const char* library = driver_library);
 
-  // Returns Device::path_kinds for each of these GPUs.
-  static std::vector<std::vector<std::string>> path_kinds(const std::vector<const Nvml*>& gpus);
-
   // NVML numbers cards differently from CUDA, so the card is found by UUID.
   explicit Nvml(const std::string& uuid, const char* library = driver_library);
   Nvml(const Nvml&) = delete;
@@ -43,6 +40,12 @@ class Nvml {
   std::optional<Link> best_link() const;
 
   GpuHealth health() const;
+
+  // Names the kind of path to that GPU, for Device::path_kinds. It is empty if unknown.
+  std::string path_kind(const Nvml& other) const;
+
+  // Returns the rate in one direction of the NVLinks to that GPU that were active when first read.
+  std::optional<double> nvlink_bytes_per_second(const Nvml& other) const;
 
   // The processes that compute on the GPU, this one included. A container may hide the others.
   std::optional<int> processes() const;
@@ -69,12 +72,14 @@ class Nvml {
   std::optional<double> watts(bool of_module) const;
   std::optional<double> celsius() const;
   std::vector<bool> nvlink_states() const;
-  NvlinkEnds nvlink_ends() const;
-  std::string pcie_path(const Nvml& other) const;
+  const NvlinkEnds& nvlink_ends() const;
+  int direct_nvlinks(const Nvml& other) const;
+  int switched_nvlinks(const Nvml& other) const;
 
   std::unique_ptr<void, int (*)(void*)> library_;
   void* device_ = nullptr;
   bool in_module_ = false;
+  mutable std::unique_ptr<NvlinkEnds> nvlink_ends_;
 };
 
 }  // namespace memstrata

@@ -16,6 +16,9 @@ class Sensors {
   const Nvml& nvml() const { return gpu(own_uuid_).nvml; }
   const Nvml& nvml(const Device& device) const { return gpu(device.uuid).nvml; }
 
+  // Returns Device::path_kinds for one of `gpus`, which are in the order of their ordinals.
+  std::vector<std::string> path_kinds(const Device& from, const std::vector<Device>& gpus) const;
+
   const EnergyMeter& meter(const Device& device) const {
     return device.is_gpu ? gpu(device.uuid).meter : cpus_;
   }

@@ -1,9 +1,11 @@
 #include "core/machine/topology.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <numeric>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 
@@ -38,8 +40,17 @@ std::int64_t size_of(hwloc_obj_t cache) {
   return static_cast<std::int64_t>(cache->attr->cache.size);
 }
 
-std::int64_t total_size(const std::vector<hwloc_obj_t>& caches) {
-  return std::transform_reduce(caches.begin(), caches.end(), std::int64_t{0}, std::plus(), size_of);
+constexpr std::array cache_types = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE};
+
+// Sums the instances of the last level that serve these CPUs.
+std::int64_t last_level_bytes(hwloc_topology_t topology, const Bitmap& cpus) {
+  std::int64_t bytes = 0;
+  for (const auto type : cache_types) {
+    std::int64_t sum = 0;
+    for (hwloc_obj_t cache : serving(topology, cpus, type)) sum += size_of(cache);
+    if (sum > 0) bytes = sum;
+  }
+  return bytes;
 }
 
 std::shared_ptr<hwloc_topology> load(const std::string& description, unsigned long flags) {
@@ -84,6 +95,36 @@ hwloc_obj_t own_node(const std::vector<hwloc_obj_t>& nodes, hwloc_obj_t cpu) {
   });
 }
 
+// Returns the nodes of the host's memory.
+std::vector<hwloc_obj_t> host_nodes(hwloc_topology_t topology) {
+  std::vector<hwloc_obj_t> nodes;
+  for (hwloc_obj_t node = hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, 0); node != nullptr;
+       node = node->next_cousin) {
+    if (node->subtype == nullptr || std::string_view(node->subtype) != "GPUMemory") {
+      nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+// Returns the sizes of the parts of a cache that the usable CPUs can fill from their own memory.
+// Linux reports a socket's whole L3, even where sub-NUMA clustering divides it among the nodes.
+std::vector<std::int64_t> usable_shares(hwloc_topology_t whole, hwloc_obj_t cache,
+                                        const Bitmap& usable) {
+  if (cache->type != HWLOC_OBJ_L3CACHE) return {size_of(cache)};
+  const std::vector<hwloc_obj_t> nodes = host_nodes(whole);
+  std::set<hwloc_obj_t> sharing;
+  std::set<hwloc_obj_t> used;
+  for (hwloc_obj_t cpu = nullptr; (cpu = hwloc_get_next_obj_inside_cpuset_by_type(
+                                       whole, cache->cpuset, HWLOC_OBJ_PU, cpu)) != nullptr;) {
+    hwloc_obj_t home = own_node(nodes, cpu);
+    sharing.insert(home);
+    if (hwloc_bitmap_isset(usable.get(), cpu->os_index) != 0) used.insert(home);
+  }
+  // NOLINTNEXTLINE(modernize-return-braced-init-list): Braces would list two sizes.
+  return std::vector<std::int64_t>(used.size(), size_of(cache) / std::ssize(sharing));
+}
+
 }  // namespace
 
 const Topology& Topology::own() {
@@ -103,21 +144,32 @@ Device Topology::describe(const std::string& cpus) const {
   host.name = model != nullptr ? model : "CPU";
   if (!packages.empty()) add_throughput(host, packages.front());
   host.units = std::max(1, static_cast<int>(serving(get(), usable, HWLOC_OBJ_CORE).size()));
-  for (const auto type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
-    std::vector<hwloc_obj_t> caches = serving(get(), usable, type);
-    for (hwloc_obj_t cache : caches) {
+  hwloc_topology_t whole = whole_.get();
+  hwloc_bitmap_and(usable.get(), usable.get(), hwloc_topology_get_topology_cpuset(get()));
+  for (const auto type : cache_types) {
+    std::vector<std::int64_t> sizes;
+    for (hwloc_obj_t cache : serving(whole, usable, type)) {
       host.line_bytes = std::max(host.line_bytes, static_cast<int>(cache->attr->cache.linesize));
+      if (size_of(cache) == 0) continue;
+      std::ranges::copy(usable_shares(whole, cache, usable), std::back_inserter(sizes));
     }
-    std::erase_if(caches, [](hwloc_obj_t cache) { return size_of(cache) == 0; });
-    if (caches.empty()) continue;
-    const auto [smallest, largest] = std::ranges::minmax(caches, {}, size_of);
-    host.caches.push_back({static_cast<int>(smallest->attr->cache.depth), size_of(smallest),
-                           static_cast<int>(caches.size()), size_of(largest) - size_of(smallest),
-                           total_size(caches) - size_of(smallest) * std::ssize(caches)});
-    // A cpuset hides the caches of other CPUs, and must not change the default sizes.
-    host.machine_cache_bytes = total_size(serving(whole_.get(), cpus_in(whole_.get(), ""), type));
+    if (sizes.empty()) continue;
+    const auto [smallest, largest] = std::ranges::minmax(sizes);
+    host.caches.push_back({type - HWLOC_OBJ_L1CACHE + 1, smallest, static_cast<int>(sizes.size()),
+                           largest - smallest,
+                           std::reduce(sizes.begin(), sizes.end()) - smallest * std::ssize(sizes)});
   }
+  // A cpuset hides the caches of other CPUs, and must not change the default sizes.
+  host.machine_cache_bytes = last_level_bytes(whole, cpus_in(whole, ""));
   return host;
+}
+
+int Topology::cpu_count() const { return hwloc_get_nbobjs_by_type(whole_.get(), HWLOC_OBJ_PU); }
+
+std::optional<std::int64_t> Topology::memory_bytes() const {
+  std::int64_t bytes = 0;
+  for (const NumaNode& node : nodes("")) bytes += node.memory_bytes.value_or(0);
+  return bytes > 0 ? std::optional(bytes) : std::nullopt;
 }
 
 std::vector<int> Topology::sockets(const std::string& cpus) const {
@@ -130,12 +182,9 @@ std::vector<int> Topology::sockets(const std::string& cpus) const {
 
 std::vector<NumaNode> Topology::nodes(const std::string& cpus) const {
   hwloc_topology_t whole = whole_.get();
-  std::vector<hwloc_obj_t> objects;
+  const std::vector<hwloc_obj_t> objects = host_nodes(whole);
   std::map<unsigned, NumaNode> by_number;
-  for (hwloc_obj_t object = hwloc_get_obj_by_type(whole, HWLOC_OBJ_NUMANODE, 0); object != nullptr;
-       object = object->next_cousin) {
-    if (object->subtype != nullptr && std::string_view(object->subtype) == "GPUMemory") continue;
-    objects.push_back(object);
+  for (hwloc_obj_t object : objects) {
     NumaNode& node = by_number[object->os_index];
     node.number = static_cast<int>(object->os_index);
     // A sandbox can give every node a size of 0.
@@ -145,6 +194,8 @@ std::vector<NumaNode> Topology::nodes(const std::string& cpus) const {
     node.has_memory =
         node.memory_bytes != 0 &&
         hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(whole), object->os_index) != 0;
+    node.cache_bytes =
+        last_level_bytes(whole, {hwloc_bitmap_dup(object->cpuset), hwloc_bitmap_free});
     if (hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(whole, HWLOC_OBJ_PACKAGE, object)) {
       node.socket = socket_number(package);
     }

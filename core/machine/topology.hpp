@@ -18,6 +18,8 @@ struct NumaNode {
   bool has_memory = false;  // that this process may use
   int cores = 0;            // even those that a cgroup hides
   int usable_cores = 0;
+  // This sums the last-level caches of all its cores, with the shares of other nodes in them.
+  std::int64_t cache_bytes = 0;
   // The usable ones, in the order in which threads take them: a core of each L3 in turn, and the
   // cores' second hardware threads last.
   std::vector<int> cpus;
@@ -36,7 +38,8 @@ class Topology {
   // A made-up one, from XML or from a description such as "pack:2 l3:12 core:8 pu:2".
   explicit Topology(const std::string& description);
 
-  // The model, cores and caches of those CPUs alone. It says nothing of memory.
+  // Returns the model, cores and caches of those CPUs alone, and nothing of memory. Under sub-NUMA
+  // clustering a node's memory uses only its share of L3, so each share counts as one instance.
   Device describe(const std::string& cpus) const;
 
   std::vector<int> sockets(const std::string& cpus) const;
@@ -44,6 +47,10 @@ class Topology {
   // Returns the nodes in the order of their numbers, without those that are empty or a GPU's
   // memory.
   std::vector<NumaNode> nodes(const std::string& cpus) const;
+
+  // These two describe the whole machine, whatever a cgroup hides.
+  int cpu_count() const;
+  std::optional<std::int64_t> memory_bytes() const;
 
   hwloc_topology* get() const { return raw_.get(); }
 

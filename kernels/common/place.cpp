@@ -115,9 +115,8 @@ Problem bind(Place& place, Point& point, Threads threads) {
 
   const Device& host = machine.host;
   Device device = describe(machine, {placement.cpus.begin(), placement.cpus.begin() + workers});
-  // Default sizes do not change with the number of threads.
-  if (home != nullptr)
-    device.machine_cache_bytes = describe(machine, home->cpus).last_cache_bytes();
+  // Default sizes change neither with the number of threads nor with a cpuset.
+  if (home != nullptr) device.machine_cache_bytes = home->cache_bytes;
   device.memory_bytes = host.memory_bytes;
   device.free_bytes = host.free_bytes;
   device.limit_note = host.limit_note;

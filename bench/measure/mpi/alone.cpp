@@ -26,4 +26,6 @@ std::optional<std::string> World::listen(double /*timeout_seconds*/) const { ret
 void World::answer(const std::string& /*message*/) const {}
 void World::abort(int exit_code) const { std::_Exit(exit_code); }
 
+bool is_mpi_job() { return false; }
+
 }  // namespace memstrata

@@ -17,7 +17,7 @@ namespace memstrata {
 
 // Only the members that are named here travel between ranks.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rank, host, device_name, device_uuid, cpus, sockets, host_cpu,
-                                   host_huge_pages, driver_version)
+                                   host_huge_pages, driver_version, facts)
 
 // In the unnamed namespace, these types' to_json would hide memstrata::to_json in a unity build.
 namespace messages {
@@ -41,6 +41,19 @@ Machine share_for(const Machine& machine, const World& world, const JobMessage& 
                   shared == job.ranks_by_shared_gpu.end() ? 1 : shared->second);
 }
 
+std::string introduce(const Machine& machine, const ReadFacts& read_facts) {
+  Rank rank = identify_rank(machine);
+  rank.facts = read_facts({});
+  return encode(rank);
+}
+
+// A case that names another GPU says nothing of the link of the rank's own.
+void note_link(std::optional<Link>& best, const Case& measured, const Outcome& outcome,
+               const std::string& own_uuid) {
+  const std::optional<Device>& device = measured.plan.device;
+  if (!device || device->uuid == own_uuid) keep_best_link(best, outcome.counters);
+}
+
 }  // namespace
 
 Rank identify_rank(const Machine& machine) {
@@ -61,10 +74,11 @@ std::vector<std::optional<std::string>> Leader::collect(const std::string& own) 
   return answers;
 }
 
-Machine Leader::collect_ranks(const Machine& own) {
+Machine Leader::collect_ranks(const Machine& own, const ReadFacts& read_facts) {
   std::vector<Rank> rank_list;
   std::map<std::string, int> users;
-  for (const auto& answer : collect(encode(identify_rank(own)))) {
+  for (const auto& answer :
+       collect(world_.size() > 1 ? introduce(own, read_facts) : encode(identify_rank(own)))) {
     if (!answer) {
       throw std::runtime_error(fmt::format("rank {} did not start in time", rank_list.size()));
     }
@@ -77,6 +91,22 @@ Machine Leader::collect_ranks(const Machine& own) {
   std::cerr << sharing_warnings(rank_list);
   rank_list_ = std::make_shared<const std::vector<Rank>>(std::move(rank_list));
   return share_for(own, world_, job);
+}
+
+std::vector<Rank> Leader::update_ranks(const ReadFacts& read_facts) {
+  std::vector<Rank> ranks = *rank_list_;
+  ranks.front().facts = read_facts(loaded_link_);
+  if (lost_) return ranks;
+  world_.tell(encode({{"facts", true}}));
+  const auto answers = collect(ranks.front().facts);
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    // A driver that hangs at the last question must not let its node pass.
+    if (!answers[rank]) {
+      throw std::runtime_error(name_rank(ranks, rank) + " did not describe its GPU in time");
+    }
+    ranks[rank].facts = *answers[rank];
+  }
+  return ranks;
 }
 
 void Leader::announce(const Case& next, bool afresh) const {
@@ -97,6 +127,7 @@ std::int64_t Leader::agree(std::int64_t own, std::int64_t settled) {
 
 Outcome Leader::merge(const Case& measured, const Outcome& own) {
   if (world_.size() == 1) return own;
+  note_link(loaded_link_, measured, own, rank_list_->front().device_uuid);
   const bool ran = !lost_;
   if (ran) answers_ = collect(encode(outcome_message(own)));
   std::vector<Outcome> outcomes;
@@ -132,11 +163,16 @@ int follow(const World& world, const Options& options, const std::vector<Family>
                              orders.last_name());
     world.abort(exit_code::failed);
   };
-  world.answer(encode(identify_rank(own.machine)));
+  std::optional<Link> loaded_link;
+  world.answer(introduce(own.machine, own.read_facts));
   for (;;) {
     const nlohmann::json message = listen();
     // Rank 0 alone carries the exit code: a launcher might kill it for another's.
     if (message.contains("exit")) return exit_code::passed;
+    if (message.contains("facts")) {
+      world.answer(own.read_facts(loaded_link));
+      continue;
+    }
     if (message.contains("job")) {
       const auto job = message.at("job").get<JobMessage>();
       machine = share_for(own.machine, world, job);
@@ -147,11 +183,12 @@ int follow(const World& world, const Options& options, const std::vector<Family>
     CaseRunner* const runner = own.runner;
     world.answer(std::to_string(runner != nullptr ? runner->prepare(*planned, afresh) : 0));
     const auto iterations = listen().at("iterations").get<std::int64_t>();
-    Outcome outcome{Status::failed, own.why_not};
+    Outcome outcome = own.why_not;
     if (runner != nullptr) {
       runner->time(iterations);
       outcome = runner->finish([](const std::string&) {});
     }
+    note_link(loaded_link, *planned, outcome, machine.native().device.uuid);
     world.answer(encode(outcome_message(outcome)));
   }
 }

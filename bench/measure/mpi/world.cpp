@@ -116,4 +116,10 @@ void World::abort(int exit_code) const {
   std::_Exit(exit_code);
 }
 
+bool is_mpi_job() {
+  int started = 0;
+  MPI_Initialized(&started);
+  return started != 0;
+}
+
 }  // namespace memstrata

@@ -40,6 +40,9 @@ class World {
   int local_size_ = 1;
 };
 
+// Returns whether a World of several processes has started.
+bool is_mpi_job();
+
 // How many processes the launcher says it has started; 0 without one, and -1 if it does not say.
 int launched_processes();
 

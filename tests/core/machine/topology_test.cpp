@@ -36,13 +36,16 @@ TEST(Topology, SocketsAreThoseOfTheCpus) {
   EXPECT_THAT(genoa.sockets("191-192"), ElementsAre(0, 1));
 }
 
-TEST(Topology, SubNumaAndNodesWithoutCpusDoNotDivideACache) {
+TEST(Topology, UnderSubNumaClusteringANodeWithCpusHasItsShareOfL3) {
   // Four groups share a socket's L3, and each has a second node, of HBM.
   const Topology max(
       "pack:2 l3:1(size=117964800) group:4 [numa] [numa] l2:14(size=2097152) core:1 pu:1");
   const Device group = max.describe("70-83");
   EXPECT_THAT(instances(group), ElementsAre(14, 1));
-  EXPECT_EQ(group.last_cache_bytes(), 117'964'800);
+  EXPECT_EQ(group.last_cache_bytes(), 117'964'800 / 4);
+  EXPECT_EQ(group.sizing_cache_bytes(), 2 * 117'964'800);
+  EXPECT_THAT(instances(max.describe("0-55")), ElementsAre(56, 4));
+  EXPECT_EQ(max.describe("0-55").last_cache_bytes(), 117'964'800);
   EXPECT_THAT(max.sockets("70-83"), ElementsAre(1));
 }
 
@@ -60,6 +63,14 @@ TEST(Topology, ACpusetDoesNotChangeTheDefaultSizes) {
   const Device first = Topology(testing::two_l3_caches(32, 96, 1)).describe("");
   EXPECT_EQ(first.last_cache_bytes(), 32 << 20);
   EXPECT_EQ(first.sizing_cache_bytes(), 128 << 20);
+  EXPECT_EQ(Topology(testing::two_l3_caches(32, 96, 1)).nodes("").at(0).cache_bytes, 128 << 20);
+}
+
+TEST(Topology, TheMachinesCpusAndMemoryIncludeWhatACgroupHides) {
+  const Topology hidden(testing::two_nodes(4096, 8192, 1, 1));
+  EXPECT_EQ(hidden.cpu_count(), 2);
+  EXPECT_EQ(hidden.memory_bytes(), 4096 + 8192);
+  EXPECT_FALSE(Topology(testing::two_nodes(0, 0, 3, 3)).memory_bytes());
 }
 
 TEST(Topology, ANodeWithNeitherCpusNorMemoryIsLeftOut) {
