@@ -10,7 +10,7 @@ SOURCE = Path(__file__).resolve().parents[1]
 SUFFIXES = {".hpp", ".cpp", ".cuh", ".cu"}
 
 CORE = ["core"]
-JUDGE = ["core/base", "bench/judge"]
+JUDGE = ["core/base", "core/machine/gpu_health.hpp", "bench/judge"]
 # One run passes through these folders in this order, and each may use those before it.
 FLOW = ["bench/cli", "bench/plan", "bench/measure", "bench/results", "bench/report", "bench/run"]
 HARNESS = [*CORE, *JUDGE, *FLOW]

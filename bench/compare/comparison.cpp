@@ -15,6 +15,7 @@ using judge::CaseResult;
 // Returns the median of the ranks, or the rank that did worse than that: one with a worse answer,
 // or else an outlier that does not pass.
 Pair judge_pair(const CaseResult& before, const CaseResult& after,
+                const std::vector<std::optional<int>>& counterparts,
                 const judge::BaselineRules& baseline_rules) {
   const judge::Rules rules = baseline_rules.for_cases(before, after.repetitions);
   Pair shown{&before, &after, judge::judge_cases(before, after, rules), std::nullopt};
@@ -28,19 +29,17 @@ Pair judge_pair(const CaseResult& before, const CaseResult& after,
   const std::unordered_set<int> outliers(after.outliers.begin(), after.outliers.end());
   for (int rank = 0; rank < std::ssize(after.ranks); ++rank) {
     if (!after.ranks[rank].sample) continue;
-    const judge::Judgement own = judge::judge_cases(before, after, rules, rank);
+    const judge::Judgement own = judge::judge_cases(before, after, rules, rank, counterparts[rank]);
     const bool stands_out = own.answer() > of_median ||
                             (own.answer() != judge::Answer::pass && outliers.contains(rank));
-    if (stands_out && badness(own) > badness(shown.judgement)) shown = {&before, &after, own, rank};
+    if (stands_out && badness(own) > badness(shown.judgement)) {
+      shown = {&before, &after, own, rank, counterparts[rank]};
+    }
   }
   return shown;
 }
 
 }  // namespace
-
-const std::optional<judge::Sample>& Pair::sample_after() const {
-  return rank ? after->ranks.at(*rank).sample : after->sample;
-}
 
 std::string Pair::verdict() const {
   return std::string(judge::word_for(judgement.change, after->metric));
@@ -64,7 +63,9 @@ Comparison::Comparison(const judge::Run& first, const judge::Run& second,
     if (matches[place] == nullptr) {
       only_in_baseline.push_back(&baseline.cases[place]);
     } else {
-      pairs.push_back(judge_pair(baseline.cases[place], *matches[place], rules));
+      const CaseResult& before = baseline.cases[place];
+      pairs.push_back(judge_pair(before, *matches[place],
+                                 judge::counterpart_ranks(baseline, before, run), rules));
     }
   }
   const std::unordered_set<const CaseResult*> matched(matches.begin(), matches.end());

@@ -16,10 +16,14 @@ struct Pair {
   const judge::CaseResult* after;
   judge::Judgement judgement;
   std::optional<int> rank;  // It is set if this rank is judged in place of the median of all.
+  std::optional<int> rank_before = std::nullopt;  // This rank of the baseline then stands for it.
 
   judge::LinedUp row() const { return {before, after}; }
   const std::string& label() const { return before->label.empty() ? after->label : before->label; }
-  const std::optional<judge::Sample>& sample_after() const;
+  const std::optional<judge::Sample>& sample_before() const {
+    return before->sample_of(rank_before);
+  }
+  const std::optional<judge::Sample>& sample_after() const { return after->sample_of(rank); }
   std::string verdict() const;
 
   // Absent if a metric is not credible, though the judgement then has a ratio.

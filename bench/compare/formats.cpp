@@ -163,7 +163,7 @@ std::string to_csv(const std::vector<Comparison>& comparisons, bool /*every_case
       const auto& [change, ratio, interval] = pair.judgement;
       rows.push_back(
           {baseline.name, run.name, pair.before->name, pair.label(), pair.before->metric.counter,
-           csv_median(pair.before->sample), csv_median(pair.sample_after()), csv_number(ratio),
+           csv_median(pair.sample_before()), csv_median(pair.sample_after()), csv_number(ratio),
            interval ? csv_number(interval->low) : "", interval ? csv_number(interval->high) : "",
            pair.verdict(), comparison.notes(pair), pair.after->name});
     }

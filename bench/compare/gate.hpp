@@ -7,6 +7,9 @@
 
 namespace memstrata::compare {
 
+// Whether check_health finds a fault of the run's node.
+bool shows_fault(const Comparison& comparison);
+
 // Does the work of --fail-on-regression: checks each run as bench --expect would, prints what does
 // not pass, and returns the exit code.
 int run_gate(const std::vector<Comparison>& comparisons, const judge::BaselineRules& rules,

@@ -67,14 +67,16 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
            "Keep the cases whose name or label matches; --filter=-REGEX drops them");
   app.add_flag("--all", options.every_case, "Between machines, list the cases without a ratio too");
   app.add_option("--tolerance", options.tolerances,
-                 "A smaller difference counts as none; default 5%. With TEXT=, only in the cases "
+                 "A smaller difference counts as none; default 5%, or under --fail-on-regression "
+                 "6% for memory bandwidth and 25% for PCIe. With TEXT=, only in the cases "
                  "whose name or label holds that text. The last that fits counts")
       ->type_name("[TEXT=]PERCENT")
       ->allow_extra_args(false);
   add_text("--noise", options.noise, "PERCENT",
            "The standard deviation to assume for a case that ran once");
   app.add_flag("--fail-on-regression", options.fail_on_regression,
-               "Exit 3 if a case is slower, failed or is missing, and 2 if one is undecided");
+               "Exit 3 if a case is slower, failed or is missing, or the run shows a fault of "
+               "its node, and 2 if something is undecided");
   try {
     app.parse(checked_arguments(arguments));
   } catch (const CLI::CallForHelp&) {
@@ -127,11 +129,12 @@ std::vector<Comparison> compare_all(const std::vector<judge::Run>& runs,
   for (auto run = runs.begin() + 1; run != runs.end(); ++run) {
     // A gate must not take another size for the one that it was told to watch.
     const bool by_role = !is_gate && judge::machines_differ(baseline, *run);
-    if (comparisons.emplace_back(baseline, *run, rules, by_role).pairs.empty()) {
+    // A fault of the node, such as lost memory, can change the names of all cases.
+    if (comparisons.emplace_back(baseline, *run, rules, by_role).pairs.empty() &&
+        !run->cases.empty() && !(is_gate && shows_fault(comparisons.back()))) {
       throw UsageError(fmt::format(
           "{} and {} have no case in common: they start with {} and {}. bench --suite=quick has "
-          "the "
-          "same cases on every machine",
+          "the same cases on every machine",
           baseline.path, run->path, baseline.cases.front().name, run->cases.front().name));
     }
   }
@@ -142,16 +145,19 @@ int compare_files(const Options& options) {
   const Format& format = chosen_format(options);
   const judge::Filter filter(options.filter, "--filter");
   judge::BaselineRules rules{.tolerances = judge::Tolerances(options.tolerances),
-                             .default_tolerance = default_tolerance,
+                             .tolerance_of_others = default_tolerance,
                              .judges_single_runs = false};
+  // Only a gate must bear with a link's noise. A plain comparison shows every clear difference.
+  if (!options.fail_on_regression) rules.default_tolerance = default_tolerance;
   if (!options.noise.empty()) rules.assumed_noise = judge::parse_percent(options.noise, "--noise");
   const std::optional<OutputFile> output = open_output(options);
 
   std::vector<judge::Run> runs = judge::read_runs(options.paths);
+  if (runs.front().cases.empty()) judge::require_baseline(runs.front());
   rules.tolerances.require_cases(judge::cases_of(runs.front()));
   for (judge::Run& run : runs) {
     if (options.fail_on_regression) judge::require_measured(run);
-    filter.apply(run);
+    if (!run.cases.empty()) filter.apply(run);
   }
   const std::vector<Comparison> comparisons = compare_all(runs, rules, options.fail_on_regression);
   const std::string text = format.render(comparisons, options.every_case);

@@ -159,7 +159,7 @@ Block pairs_block(const Comparison& comparison, const PairList& pairs) {
   for (const Pair* pair : pairs) {
     const auto& [change, ratio, interval] = pair->judgement;
     block.rows.push_back(
-        {pair->before->name, pair->label(), metric_text(pair->before->sample, *pair->before),
+        {pair->before->name, pair->label(), metric_text(pair->sample_before(), *pair->before),
          metric_text(pair->sample_after(), *pair->after), ratio ? number_text(*ratio) : "",
          interval ? range_text(interval->low, interval->high) : "", pair->verdict(),
          comparison.notes(*pair)});
@@ -285,7 +285,7 @@ Block paper_block(const Comparison& comparison, bool every_case) {
       notes = fmt::format("{}: {}; {}", before, sizes, notes);
     }
     const auto ratio = pair.trusted_ratio();
-    block.rows.push_back({titles[place], metric_text(pair.before->sample, *pair.before),
+    block.rows.push_back({titles[place], metric_text(pair.sample_before(), *pair.before),
                           metric_text(pair.sample_after(), *pair.after),
                           ratio ? number_text(*ratio, 3) : "", notes});
   }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "bench/judge/baseline.hpp"
+#include "bench/judge/health.hpp"
 #include "bench/judge/reading.hpp"
 #include "bench/report/formats.hpp"
 #include "core/base/errors.hpp"
@@ -15,10 +16,20 @@ namespace {
 
 using judge::Answer;
 
-// The judge reads this run as it would read its file, so that every program gives the same answer.
-judge::Run as_saved(Json context, const std::vector<Row>& rows) {
+judge::Run parse_rows(Json context, const std::vector<Row>& rows) {
   context["complete"] = true;
   return judge::parse_run(to_json(context, rows, ""), "this run");
+}
+
+// Names the case, and the rank or the GPU that ran it.
+std::string subject_of(const judge::Check& check, const judge::Run& run,
+                       const std::vector<Rank>& ranks) {
+  const judge::CaseResult& result =
+      check.found != nullptr && check.found->gpu ? *check.found : *check.expected;
+  if (!result.gpu) return fmt::format("{}: {}", result.name, name_rank(ranks, check.rank));
+  const judge::Gpu* const gpu = run.gpu_numbered(*result.gpu);
+  return fmt::format("{}: {}{}", result.name, run.ranks.at(check.rank).host,
+                     gpu != nullptr && !gpu->uuid.empty() ? " (" + gpu->uuid + ')' : "");
 }
 
 Json describe(const Finding& finding) {
@@ -49,6 +60,13 @@ std::size_t list(const Findings& findings, const Select& select, const char* key
 
 }  // namespace
 
+judge::Run as_saved(const Json& context, const Results& results) {
+  std::vector<Row> rows;
+  for (const std::vector<Row>& of_case : results.rows)
+    rows.insert(rows.end(), of_case.begin(), of_case.end());
+  return parse_rows(context, rows);
+}
+
 Baseline::Baseline(const Options& options) : options_(options) {
   try {
     baseline_ = judge::read_run(options.expect);
@@ -65,7 +83,10 @@ void Baseline::check_comparable(const Json& context, const std::vector<Case>& ca
     planned.push_back(
         {.source = &next, .status = Status::skipped, .message = "it has not run yet"});
   }
-  if (const auto cause = judge::why_not_comparable(baseline_, as_saved(context, planned))) {
+  const judge::Run run = parse_rows(context, planned);
+  if (const auto cause = judge::why_not_comparable(baseline_, run)) {
+    const auto faults = judge::check_health(run, {.baseline = &baseline_});
+    if (!faults.empty() && faults.front().answer == Answer::regression) return;
     throw UsageError(
         fmt::format("--expect: cannot compare this run with {}: {}", options_.expect, *cause));
   }
@@ -74,31 +95,30 @@ void Baseline::check_comparable(const Json& context, const std::vector<Case>& ca
 
 Findings Baseline::check(const Json& context, const Results& results,
                          const std::vector<Rank>& ranks) const {
-  std::vector<Row> rows;
-  for (const std::vector<Row>& of_case : results.rows)
-    rows.insert(rows.end(), of_case.begin(), of_case.end());
-  const judge::Run run = as_saved(context, rows);
+  const judge::Run run = as_saved(context, results);
   const judge::BaselineReport report =
-      judge::check_baseline(baseline_, run, {.default_tolerance = options_.tolerance});
+      judge::check_baseline(baseline_, run, {.default_tolerance = options_.expect_tolerance});
   Findings findings;
   for (const judge::Check& check : report.checks) {
     // A failed case that the baseline lacks is reported as a failure, and needs no finding.
     if (check.expected == nullptr) continue;
     // The judge knows that a limit of the process changed the sizes, and only this process knows
     // which.
-    const bool limited = check.found == nullptr && check.answer == Answer::cannot_tell;
+    const bool limited = check.found == nullptr && check.answer == Answer::cannot_tell &&
+                         judge::limit_changed_sizes(baseline_, run);
+    const std::optional<double> measured = report.obstacle ? std::nullopt : check.measured;
     const std::string cause = check.cause + (limited ? results.machine.host.limit_note : "");
-    findings.list.push_back(
-        {.baseline_case = check.expected->name,
-         .rank = check.rank,
-         .answer = report.obstacle ? Answer::cannot_tell : check.answer,
-         .run_case = check.measured ? check.found->name : "",
-         .host = run.ranks.at(check.rank).host,
-         .counter = check.expected->metric.counter,
-         .expected = check.expected->sample->median,
-         .measured = check.measured,
-         .text = fmt::format("{}: {}: {}", check.expected->name, name_rank(ranks, check.rank),
-                             report.obstacle.value_or(cause))});
+    findings.list.push_back({.baseline_case = check.expected->name,
+                             .rank = check.rank,
+                             .answer = report.obstacle ? Answer::cannot_tell : check.answer,
+                             .run_case = measured ? check.found->name : "",
+                             .host = run.ranks.at(check.rank).host,
+                             .counter = check.expected->metric.counter,
+                             .expected = check.expected_value(),
+                             .measured = measured,
+                             .text = fmt::format("{}: {}", subject_of(check, run, ranks),
+                                                 report.obstacle.value_or(cause)),
+                             .found_case = check.found != nullptr ? check.found->name : ""});
   }
   return findings;
 }
@@ -145,8 +165,9 @@ Findings Baseline::conclude(Session& session, const Results& results,
         fmt::format("--expect could not decide {} of {} checks", undecided, findings.list.size());
   } else if (!conclusion.regression) {
     conclusion.notes.push_back(fmt::format(
-        "all {} expected cases are within {:g}%{}", findings.list.size() / session.ranks().size(),
-        100 * options_.tolerance,
+        "all {} expected cases are within {}{}", findings.list.size() / session.ranks().size(),
+        options_.expect_tolerance ? fmt::format("{:g}%", 100 * *options_.expect_tolerance)
+                                  : "their tolerances",
         cleared == 0
             ? ""
             : ", some only when measured again; the results hold their first measurement"));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
+#include <tuple>
 
 namespace memstrata {
 
@@ -17,11 +17,14 @@ std::set<std::string> Findings::cases_to_retry() const {
 }
 
 void Findings::confirm(const std::set<std::string>& retried, const Findings& again) {
-  std::map<std::pair<std::string, int>, const Finding*> later;
-  for (const Finding& finding : again.list) later[{finding.baseline_case, finding.rank}] = &finding;
+  const auto key_of = [](const Finding& finding) {
+    return std::tuple(finding.baseline_case, finding.found_case, finding.rank);
+  };
+  std::map<std::tuple<std::string, std::string, int>, const Finding*> later;
+  for (const Finding& finding : again.list) later[key_of(finding)] = &finding;
   for (Finding& finding : list) {
     if (finding.answer == Answer::pass || !retried.contains(finding.run_case)) continue;
-    const auto found = later.find({finding.baseline_case, finding.rank});
+    const auto found = later.find(key_of(finding));
     if (found == later.end()) continue;
     const Finding& retry = *found->second;
     if (retry.answer == Answer::pass) {

@@ -22,6 +22,9 @@ struct Finding {
   std::string text;  // This names the case and the rank, and says what is wrong.
   // If the first measurement did not pass and a later one did, this is the later one's metric.
   std::optional<double> passing_retry;
+  // Several GPUs can be held against one case of the baseline. This names the run's case, whether
+  // or not it has a metric, and is empty if there is none.
+  std::string found_case = {};
 };
 
 // A run's findings, the worst first.

@@ -7,20 +7,11 @@
 #include <map>
 #include <unordered_set>
 
-#include "bench/judge/reading.hpp"
 #include "bench/judge/text.hpp"
-#include "core/base/errors.hpp"
 #include "core/base/units.hpp"
 
 namespace memstrata::judge {
 namespace {
-
-// With more noise than this, two runs can differ by a factor of 1.5 by chance.
-constexpr double great_noise = 0.096;
-
-int count_in(const Run& run, std::string_view key) {
-  return static_cast<int>(std::clamp(run.context[key].number().value_or(0), 0.0, 1e9));
-}
 
 std::int64_t memory_of(const Run& run) {
   const double bytes = run.context["device_memory_bytes"].number().value_or(0);
@@ -78,15 +69,17 @@ bool throttling_could_hide_loss(const CaseResult& expected, const Sample& before
   return judge_samples(unthrottled, after, higher_is_better, rules).answer() != Answer::pass;
 }
 
-Check check_rank(const CaseResult& expected, const Sample& before, const CaseResult& found,
-                 int rank, const BaselineRules& baseline_rules) {
+Check check_rank(const CaseResult& expected, std::optional<int> expected_rank,
+                 const CaseResult& found, int rank, const BaselineRules& baseline_rules) {
   const RankResult& own = found.ranks.at(rank);
   const Rules rules = baseline_rules.for_cases(expected, own.sample ? own.sample->repetitions : 1);
   Check check{.expected = &expected,
               .found = &found,
               .rank = rank,
               .answer = Answer::regression,
-              .tolerance = rules.tolerance};
+              .tolerance = rules.tolerance,
+              .expected_rank = expected_rank};
+  const Sample before = expected.sample_of(expected_rank).value_or(Sample());
   if (own.status != Status::passed) {
     // A rank that stopped because another one failed has shown nothing.
     const bool stopped = own.status == Status::skipped && found.status == Status::failed &&
@@ -99,7 +92,7 @@ Check check_rank(const CaseResult& expected, const Sample& before, const CaseRes
   } else if (!own.sample) {
     check.cause = "it has no figure";
   } else {
-    const Judgement judgement = judge_cases(expected, found, rules, rank);
+    const Judgement judgement = judge_cases(expected, found, rules, rank, expected_rank);
     check.measured = own.sample->median;
     check.answer = both_within_uncertainty(expected, found) ? Answer::pass : judgement.answer();
     const bool could_hide_loss =
@@ -146,128 +139,197 @@ bool retry_left_it_open(const Run& run, const Check& check) {
 
 // The logarithm of the factor by which it is worse, and 0 if it has no metric.
 double loss_of(const Check& check) {
-  if (!check.measured || !check.expected->sample) return 0;
-  const double change = std::log(*check.measured) - std::log(check.expected->sample->median);
+  if (!check.measured) return 0;
+  const double change = std::log(*check.measured) - std::log(check.expected_value());
   return check.expected->metric.higher_is_better ? -change : change;
 }
 
+// Pairs the cases of a run with those of a baseline, on whichever GPU they ran, and checks them.
+class BaselineChecker {
+ public:
+  BaselineChecker(const Run& baseline, const Run& run, const BaselineRules& rules)
+      : baseline_(baseline),
+        run_(run),
+        rules_(rules),
+        host_threads_(setups_of(baseline).front().host_threads,
+                      setups_of(run).front().host_threads) {}
+
+  std::vector<Check> check() {
+    const CaseList matches = match_cases(cases_of(baseline_), cases_of(run_));
+    std::unordered_set<const CaseResult*> matched;
+    for (std::size_t index = 0; index < matches.size(); ++index) {
+      if (!baseline_.cases[index].sample || matches[index] == nullptr) continue;
+      matched.insert(matches[index]);
+      check_case(*matches[index], &baseline_.cases[index]);
+    }
+    for (const CaseResult& found : run_.cases) {
+      if (!matched.contains(&found)) check_case(found, nullptr);
+    }
+    for (std::size_t index = 0; index < matches.size(); ++index) {
+      const CaseResult& expected = baseline_.cases[index];
+      if (!expected.sample || matches[index] != nullptr || covered_.contains(&expected)) continue;
+      if (!was_left_out(expected)) checks_.push_back(check_missing(expected));
+    }
+    return std::move(checks_);
+  }
+
+ private:
+  using Index = std::multimap<std::string, const CaseResult*>;
+
+  // `namesake` is the baseline's case of the same name, or null.
+  void check_case(const CaseResult& found, const CaseResult* namesake) {
+    std::map<const CaseResult*, std::vector<std::optional<int>>> counterparts;
+    for (int rank = 0; rank < std::ssize(found.ranks); ++rank) {
+      const CaseResult* const expected = expected_for(found, rank, namesake);
+      if (expected == nullptr) {
+        if (found.ranks[rank].status != Status::failed) continue;
+        checks_.push_back({.found = &found,
+                           .rank = rank,
+                           .answer = Answer::regression,
+                           .cause = status_text(found.ranks[rank])});
+        continue;
+      }
+      auto& ranks = counterparts[expected];
+      if (ranks.empty()) ranks = counterpart_ranks(baseline_, *expected, run_);
+      Check& check = checks_.emplace_back(check_rank(*expected, ranks[rank], found, rank, rules_));
+      if (const std::string doubt = other_host_threads(found); check.measured && !doubt.empty()) {
+        check.answer = Answer::cannot_tell;
+        check.cause = doubt;
+        check.measured.reset();
+      } else if (check.answer == Answer::regression && retry_left_it_open(run_, check)) {
+        check.answer = Answer::cannot_tell;
+        check.cause += "; measuring it again did not confirm that";
+      }
+    }
+  }
+
+  // A link is held against the same link of the baseline, since slots and paths differ by design.
+  const CaseResult* expected_for(const CaseResult& found, int rank, const CaseResult* namesake) {
+    const Gpu* const gpu = run_.gpu_of(found, rank);
+    const bool over_link = is_link(found.part);
+    if (gpu == nullptr || (!over_link && (namesake != nullptr || !found.gpu))) return namesake;
+    const auto in_same_place = [&](const CaseResult* other) {
+      const Gpu* const other_gpu = baseline_.gpu_of(*other);
+      return other_gpu != nullptr && other_gpu->place == gpu->place &&
+             (!found.peer || found.peer == other->peer);
+    };
+    if (namesake != nullptr && (baseline_.used_mpi() || in_same_place(namesake))) return namesake;
+    if (by_key_.empty()) build_indices();
+    const auto first_of_model = [&](const Index& index, const std::string& key, const auto& fits) {
+      for (auto [entry, end] = index.equal_range(key); entry != end; ++entry) {
+        const bool same_model = baseline_.gpu_of(*entry->second)->model == gpu->model;
+        if (same_model && fits(entry->second)) return entry->second;
+      }
+      return static_cast<const CaseResult*>(nullptr);
+    };
+    const CaseResult* expected = nullptr;
+    if (!run_.hosts[run_.ranks[rank].host_index].hides_gpus()) {
+      expected = first_of_model(by_key_, key_on_any_gpu(found), in_same_place);
+      covered_.insert(expected);
+    }
+    if (expected == nullptr) expected = namesake;
+    if (expected == nullptr) {
+      expected =
+          first_of_model(by_comparable_key_, comparable_key(found), [](auto*) { return true; });
+      // Only its own GPU's case makes up for a case of the baseline's own GPU.
+      if (expected != nullptr && !found.gpu && !expected->gpu && found.part == Part::peer_link) {
+        covered_.insert(expected);
+      }
+    }
+    return expected;
+  }
+
+  void build_indices() {
+    for (const CaseResult& result : baseline_.cases) {
+      if (!result.sample || baseline_.gpu_of(result) == nullptr) continue;
+      by_key_.emplace(key_on_any_gpu(result), &result);
+      by_comparable_key_.emplace(comparable_key(result), &result);
+    }
+  }
+
+  // The cases on the host of a GPU follow its threads, and those on the GPU do not.
+  std::string other_host_threads(const CaseResult& result) const {
+    const auto [before, now] = host_threads_;
+    if (!result.placed || before == now || before == 0 || now == 0) return "";
+    return fmt::format("the baseline ran with {} on the host, and this run with {}",
+                       counted(before, "thread"), now);
+  }
+
+  // Whether the process could see all of the baseline's GPUs, and was told to measure only its own.
+  bool was_left_out(const CaseResult& expected) const {
+    if (!needs_other_gpus(expected) || run_.cases.empty() || sees_fewer_gpus()) return false;
+    if (!run_.hosts.front().visible_gpus) return false;
+    return std::ranges::none_of(run_.cases, [&expected](const CaseResult& result) {
+      return result.gpu || (!expected.gpu && result.part == expected.part);
+    });
+  }
+
+  static bool needs_other_gpus(const CaseResult& result) {
+    return result.gpu || result.part == Part::peer_link || result.axis("traffic") != nullptr;
+  }
+
+  bool sees_fewer_gpus() const {
+    const Reading visible = run_.hosts.front().visible_gpus;
+    const Reading before = baseline_.hosts.front().visible_gpus;
+    const std::size_t described = baseline_.gpus.size() + 1 - baseline_.ranks.size();
+    return visible && *visible < before.value_or(static_cast<double>(described));
+  }
+
+  // check_health names a host that has lost a GPU, and a job may be given fewer through no fault.
+  Check check_missing(const CaseResult& expected) const {
+    Check check = check_absent(expected, baseline_, run_);
+    std::string excuse = other_host_threads(expected);
+    if (needs_other_gpus(expected) && sees_fewer_gpus()) {
+      excuse = "this run sees fewer GPUs than the baseline";
+    } else if (run_.is_of_older_release && !baseline_.is_of_older_release &&
+               (needs_other_gpus(expected) || expected.placed)) {
+      excuse = "this run is of an older release than the baseline";
+    }
+    if (excuse.empty()) return check;
+    check.answer = Answer::cannot_tell;
+    check.cause += "; " + excuse;
+    return check;
+  }
+
+  const Run& baseline_;
+  const Run& run_;
+  const BaselineRules& rules_;
+  std::pair<int, int> host_threads_;  // These are the baseline's and the run's.
+  Index by_key_;
+  Index by_comparable_key_;
+  std::unordered_set<const CaseResult*> covered_;  // A case of another name stands for these.
+  std::vector<Check> checks_;
+};
+
 }  // namespace
 
-std::vector<Setup> setups_of(const Run& run) {
-  std::map<std::string_view, int> ranks_on_host;
-  for (const Rank& rank : run.ranks) ++ranks_on_host[rank.host];
-  const bool used_host = run.on_gpu() && std::ranges::any_of(run.cases, &CaseResult::placed);
-  Setup setup{.device_name = "",
-              .backend = run.context["backend"].text(),
-              .on_gpu = run.on_gpu(),
-              .threads = run.on_gpu() ? 0 : count_in(run, "threads"),
-              .host_threads = used_host ? count_in(run, "host_threads") : 0,
-              .flush_cache = run.context["flush_cache"].boolean().value_or(false),
-              .optimized = run.context["build_type"].text() != "Debug" &&
-                           !run.context["compiler_flags"].text().ends_with("(not optimized)"),
-              .kokkos_tool = run.context["kokkos_tool_loaded"].boolean().value_or(false)};
-  std::vector<Setup> setups;
+double Check::expected_value() const {
+  return expected == nullptr ? 0 : expected->sample_of(expected_rank).value_or(Sample()).median;
+}
+
+std::vector<std::optional<int>> counterpart_ranks(const Run& baseline, const CaseResult& expected,
+                                                  const Run& run) {
+  std::vector<std::optional<int>> counterparts(run.ranks.size());
+  if (!is_link(expected.part) || !baseline.used_mpi() || !run.used_mpi()) return counterparts;
+  // The keys are the number of ranks on a host, and the place among them.
+  std::map<std::pair<int, int>, std::vector<std::pair<double, int>>> by_place;
+  for (const Rank& rank : baseline.ranks) {
+    if (const std::optional<Sample>& sample = expected.ranks[rank.number].sample) {
+      by_place[{rank.ranks_on_host, rank.place}].emplace_back(sample->median, rank.number);
+    }
+  }
+  for (auto& [place, ranks] : by_place) std::ranges::sort(ranks);
   for (const Rank& rank : run.ranks) {
-    setup.device_name = rank.device_name.empty() ? run.device_model() : rank.device_name;
-    setup.ranks_per_host = ranks_on_host[rank.host];
-    setups.push_back(setup);
+    const auto found = by_place.find({rank.ranks_on_host, rank.place});
+    if (found == by_place.end()) continue;
+    counterparts[rank.number] = found->second[found->second.size() / 2].second;
   }
-  return setups;
-}
-
-std::optional<std::string> why_not_comparable(const Setup& baseline, const Setup& run) {
-  if (baseline.backend != run.backend) {
-    return fmt::format("the baseline is from the {} backend, and this run from {}",
-                       baseline.backend, run.backend);
-  }
-  if (baseline.device_name != run.device_name) {
-    return fmt::format("the baseline is from another kind of device, {}, than this run's {}",
-                       baseline.device_name, run.device_name);
-  }
-  if (baseline.flush_cache != run.flush_cache) {
-    return fmt::format("the baseline ran {} --flush-cache, and this run {} it",
-                       baseline.flush_cache ? "with" : "without",
-                       run.flush_cache ? "with" : "without");
-  }
-  // A baseline that was slowed in these ways expects too little.
-  if (!baseline.optimized && run.optimized)
-    return "the baseline is from a build that was not optimized";
-  if (baseline.kokkos_tool && !run.kokkos_tool)
-    return "the baseline ran under a Kokkos tool, and this run without one";
-  if (baseline.threads != run.threads) {
-    return fmt::format("the baseline ran with {}, and this run with {}",
-                       counted(baseline.threads, "thread"), run.threads);
-  }
-  if (baseline.host_threads != run.host_threads && baseline.host_threads > 0 &&
-      run.host_threads > 0) {
-    return fmt::format("the baseline ran with {} on the host, and this run with {}",
-                       counted(baseline.host_threads, "thread"), run.host_threads);
-  }
-  // Ranks share their host's memory and links, so such a baseline expects too little.
-  if (baseline.ranks_per_host > run.ranks_per_host) {
-    return fmt::format("the baseline ran with {} ranks on a host, and this run with {}",
-                       baseline.ranks_per_host, run.ranks_per_host);
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> why_not_comparable(const Run& baseline, const Run& run) {
-  // The hosts of a job may hold different numbers of ranks, and the baseline's median mixes them.
-  Setup expected = std::ranges::min(setups_of(baseline), {}, &Setup::ranks_per_host);
-  expected.device_name = setups_of(baseline).front().device_name;
-  const std::vector<Setup> setups = setups_of(run);
-  for (std::size_t rank = 0; rank < setups.size(); ++rank) {
-    if (const auto why = why_not_comparable(expected, setups[rank])) {
-      return rank == 0 ? *why : fmt::format("{} ({})", *why, run.ranks[rank].describe());
-    }
-  }
-  return std::nullopt;
-}
-
-void require_baseline(const Run& baseline) {
-  require_measured(baseline);
-  const auto refuse = [&baseline](const std::string& cause) {
-    throw UsageError(fmt::format("cannot use {} as a baseline: {}", baseline.path, cause));
-  };
-  if (!baseline.complete()) refuse("its run was cut short, so it would expect too few cases");
-  for (const CaseResult& result : baseline.cases) {
-    if (result.status == Status::failed) {
-      refuse("a case failed in it, and would go unchecked: " + result.name);
-    }
-    const auto metric = result.counters.find(result.metric.counter);
-    if (metric != result.counters.end() && !result.sample) {
-      refuse(fmt::format("{}: '{}' is not above 0", result.name, metric->first));
-    }
-  }
-  const auto has_metric = [](const CaseResult& result) { return result.sample.has_value(); };
-  if (std::ranges::none_of(baseline.cases, has_metric)) refuse("no case passed in it");
-}
-
-std::vector<std::string> baseline_warnings(const Run& baseline) {
-  std::vector<std::string> lines;
-  const auto warn_of = [&](bool (*is_weak)(const CaseResult&, const Sample&), const char* fault) {
-    const auto weak = [is_weak](const CaseResult& result) {
-      return result.sample && is_weak(result, *result.sample);
-    };
-    const auto example = std::ranges::find_if(baseline.cases, weak);
-    if (example == baseline.cases.end()) return;
-    lines.push_back(fmt::format("{} of the cases of {}, such as {}, {}",
-                                std::ranges::count_if(baseline.cases, weak), baseline.path,
-                                example->name, fault));
-  };
-  warn_of([](const CaseResult&, const Sample& sample) { return sample.waited > disturbing_share; },
-          "were disturbed, so it expects too little; make it on an idle node");
-  warn_of([](const CaseResult&, const Sample& sample) { return sample.noise > great_noise; },
-          "vary so much that little can be decided; make it on an idle node");
-  warn_of([](const CaseResult& result, const Sample&) { return result.median("throttled") > 0; },
-          "were throttled, so it may expect too little");
-  warn_of([](const CaseResult&, const Sample& sample) { return sample.repetitions == 1; },
-          "ran once, so their noise is not known; make it with --benchmark_repetitions=5");
-  return lines;
+  return counterparts;
 }
 
 Rules BaselineRules::for_cases(const CaseResult& expected, int repetitions_of_run) const {
-  const double fallback = default_tolerance.value_or(default_tolerance_of(expected));
+  const double fallback =
+      default_tolerance.value_or(default_tolerance_of(expected, tolerance_of_others));
   Rules rules{tolerances.of(expected, fallback), assumed_noise};
   const bool both_ran_once = expected.repetitions == 1 && repetitions_of_run == 1;
   if (both_ran_once && judges_single_runs && !assumed_noise) rules.assumed_noise = 0;
@@ -283,37 +345,9 @@ Answer BaselineReport::answer() const {
 }
 
 BaselineReport check_baseline(const Run& baseline, const Run& run, const BaselineRules& rules) {
-  BaselineReport report{.checks = {}, .obstacle = why_not_comparable(baseline, run)};
+  BaselineReport report{.checks = BaselineChecker(baseline, run, rules).check(),
+                        .obstacle = why_not_comparable(baseline, run)};
   if (!run.complete()) report.obstacle = run.path + " is from an interrupted run";
-  const CaseList matches = match_cases(cases_of(baseline), cases_of(run));
-  const auto ranks = static_cast<int>(run.ranks.size());
-  std::unordered_set<const CaseResult*> checked;
-  for (std::size_t place = 0; place < matches.size(); ++place) {
-    const CaseResult& expected = baseline.cases[place];
-    if (!expected.sample) continue;
-    if (matches[place] == nullptr) {
-      report.checks.push_back(check_absent(expected, baseline, run));
-      continue;
-    }
-    checked.insert(matches[place]);
-    for (int rank = 0; rank < ranks; ++rank) {
-      Check check = check_rank(expected, *expected.sample, *matches[place], rank, rules);
-      if (check.answer == Answer::regression && retry_left_it_open(run, check)) {
-        check.answer = Answer::cannot_tell;
-        check.cause += "; measuring it again did not confirm that";
-      }
-      report.checks.push_back(std::move(check));
-    }
-  }
-  for (const CaseResult& result : run.cases) {
-    for (int rank = 0; rank < ranks && !checked.contains(&result); ++rank) {
-      if (result.ranks[rank].status != Status::failed) continue;
-      report.checks.push_back({.found = &result,
-                               .rank = rank,
-                               .answer = Answer::regression,
-                               .cause = status_text(result.ranks[rank])});
-    }
-  }
   std::ranges::stable_sort(report.checks, std::greater(), [](const Check& check) {
     return std::pair(check.answer, loss_of(check));
   });

@@ -52,12 +52,17 @@ struct Check {
   std::optional<double> measured = std::nullopt;  // The rank's median, if it could be compared.
   double tolerance = 0;
   std::string cause;  // Empty for a pass. "bytes_per_second is 90.00 GB/s, and 100.0 GB/s ..."
+  // It is set if this rank of the baseline stands for `rank`, in place of the median of all.
+  std::optional<int> expected_rank = std::nullopt;
+
+  double expected_value() const;  // It is 0 if the baseline lacks the case.
 };
 
 struct BaselineRules {
   Tolerances tolerances;
   // This holds where `tolerances` say nothing. Without it, default_tolerance_of does.
-  std::optional<double> default_tolerance = default_baseline_tolerance;
+  std::optional<double> default_tolerance = std::nullopt;
+  double tolerance_of_others = 0.1;                    // As default_tolerance_of takes it.
   std::optional<double> assumed_noise = std::nullopt;  // As in Rules.
   // Where both sides ran once and no noise is assumed, the tolerance alone decides. bench-compare
   // turns this off, and asks for --noise.
@@ -70,8 +75,9 @@ struct BaselineRules {
 bool limit_changed_sizes(const Run& baseline, const Run& run);
 
 struct BaselineReport {
-  // One for each rank and each case that the baseline measured. The regressions come first, then
-  // what is undecided, then the passes; each kind has its greatest loss first.
+  // One for each rank and each case that the baseline measured, on each GPU that ran such a case.
+  // The regressions come first, then what is undecided, then the passes; each kind has its greatest
+  // loss first.
   std::vector<Check> checks;
   // Set if the runs are not comparable, or the run was cut short.
   std::optional<std::string> obstacle;
@@ -80,8 +86,15 @@ struct BaselineReport {
   Answer answer() const;
 };
 
+// Returns for each rank of the run the baseline's rank that stands for it in a case, or nothing
+// where their median does. Links differ by design between the ranks of a host, so there it is the
+// middle one of the ranks in the same place on their hosts.
+std::vector<std::optional<int>> counterpart_ranks(const Run& baseline, const CaseResult& expected,
+                                                  const Run& run);
+
 // A case that failed, was skipped or is missing is a regression, unless a limit of the process
-// explains that. Call require_baseline first.
+// explains that. A GPU whose case the baseline lacks is held against the baseline's own GPU. Call
+// require_baseline first, and check_health beside it.
 BaselineReport check_baseline(const Run& baseline, const Run& run, const BaselineRules& rules);
 
 }  // namespace memstrata::judge

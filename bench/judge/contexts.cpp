@@ -15,9 +15,21 @@ namespace {
 using Lines = std::vector<std::pair<std::string, std::string>>;
 
 // These change from run to run on one machine, or repeat another key.
-constexpr std::array<std::string_view, 12> incidental_keys = {
-    "advice",   "command_line",   "date",   "device_free_bytes", "energy_trace",    "executable",
-    "load_avg", "measured_again", "misses", "memstrata_run_id",  "passed_on_retry", "undecided"};
+constexpr std::array<std::string_view, 15> incidental_keys = {"advice",
+                                                              "command_line",
+                                                              "date",
+                                                              "device_free_bytes",
+                                                              "energy_trace",
+                                                              "executable",
+                                                              "gpu_memory_temperature_celsius",
+                                                              "gpu_temperature_celsius",
+                                                              "load_avg",
+                                                              "measured_again",
+                                                              "misses",
+                                                              "memstrata_run_id",
+                                                              "passed_on_retry",
+                                                              "soak",
+                                                              "undecided"};
 constexpr std::size_t most_names = 4;
 
 // Returns the ranks' hosts or devices, each once.
@@ -34,6 +46,7 @@ std::vector<std::string> distinct(const Run& run, std::string Rank::*member) {
 std::optional<std::string> abridged(const Run& run, const std::string& key, const Fact& fact) {
   const std::string& recommendation = fact["recommendation"].text();
   if (key == "advice" && !recommendation.empty()) return recommendation;
+  if (key == "soak") return "(time series)";
   if (!std::holds_alternative<Fact::List>(fact.value)) return std::nullopt;
   const Fact::List& list = fact.list();
   if (key == "misses" || key == "undecided" || key == "host_nodes")
@@ -43,6 +56,7 @@ std::optional<std::string> abridged(const Run& run, const std::string& key, cons
     const auto is_suspect = [](const Fact& part) { return part["verdict"].text() == "suspect"; };
     return counted(std::ranges::count_if(list, is_suspect), "suspect");
   }
+  if (key == "other_gpus") return counted(list.size(), "GPU");
   if (key == "ranks") {
     return fmt::format("{} on {} ({})", counted(list.size(), "rank"),
                        first_few(distinct(run, &Rank::host), most_names),

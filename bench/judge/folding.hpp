@@ -32,6 +32,16 @@ struct CaseRows {
 // they do not declare its metric the scale is 0.
 CaseResult fold_rows(const CaseRows& rows, const Run& run);
 
+// Fills CaseResult::ranks, but for the samples. A run without MPI has one rank.
+void read_ranks(CaseResult& result, const CaseRows& rows, std::size_t ranks);
+
+// Adds the sample of each rank, and sorts the outliers.
+void add_rank_samples(CaseResult& result, const CaseRows& rows);
+
+SkipCause skip_cause_of(const Node& entry);
+std::uint32_t to_mask(double number);
+bool all_positive(const std::vector<double>& values);  // False if there are none.
+
 // Fills Run::hosts and Run::gpus from the context.
 void read_hardware(Run& run);
 
@@ -52,8 +62,8 @@ Enum enum_named(std::string_view name, Enum last, Enum fallback) {
 // a name or knows a family.
 void bring_up_to_date(Run& run);
 
-// Adds the samples of the case and of its ranks, and sorts its outliers. This needs the direction
-// of the metric, and so comes last.
+// Adds the samples of the case and of its ranks, and its limit. This needs the direction of the
+// metric, and so comes last.
 void add_samples(CaseResult& result, const CaseRows& rows);
 
 }  // namespace memstrata::judge

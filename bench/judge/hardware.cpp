@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "bench/judge/folding.hpp"
+#include "core/machine/gpu_health.hpp"
 
 namespace memstrata::judge {
 namespace {
@@ -84,6 +85,12 @@ Owner usual(const std::vector<const Owner*>& owners, const std::array<Key<Owner>
   return middle;
 }
 
+void read_host(Host& host, const Fact& facts) {
+  read_keys(host, facts, host_keys);
+  if (host.cpu_model.empty()) host.cpu_model = facts["host_cpu"].text();
+  if (host.cuda_error.empty()) host.cuda_error = facts["cuda_error"].text();
+}
+
 void read_gpu(Gpu& gpu, const Fact& facts) {
   read_keys(gpu, facts, gpu_keys);
   if (const auto ordinal = ordinal_in(facts["gpu"])) gpu.ordinal = ordinal;
@@ -101,6 +108,11 @@ bool Gpu::is_mig() const {
 
 std::string Gpu::name() const { return ordinal ? fmt::format("GPU {}", *ordinal) : "the GPU"; }
 
+Reading pcie_bytes_per_second(Reading generation, Reading width) {
+  if (!(generation >= 1.0 && generation <= 16.0 && width >= 1.0 && width <= 64.0)) return {};
+  return Link{static_cast<unsigned>(*generation), static_cast<unsigned>(*width)}.bytes_per_second();
+}
+
 Host usual_host(const std::vector<const Host*>& hosts) { return usual(hosts, host_keys); }
 Gpu usual_gpu(const std::vector<const Gpu*>& gpus) { return usual(gpus, gpu_keys); }
 
@@ -113,22 +125,29 @@ std::optional<int> ordinal_in(const Fact& fact) {
 // The top of the context describes rank 0, and its own entry of `ranks` may add to that.
 void read_hardware(Run& run) {
   const bool has_gpu = run.on_gpu() || !run.context["gpu_name"].text().empty();
-  std::unordered_set<std::string_view> hosts;
-  for (const Rank& rank : run.ranks) {
-    if (hosts.insert(rank.host).second) {
-      Host& host = run.hosts.emplace_back(Host{.rank = rank.number, .name = rank.host});
-      if (rank.number == 0) read_keys(host, run.context, host_keys);
-      read_keys(host, rank.facts, host_keys);
-    }
+  std::unordered_map<std::string_view, std::size_t> indices;
+  std::vector<int> ranks_on_host;
+  for (Rank& rank : run.ranks) {
+    const auto [entry, is_new] = indices.try_emplace(rank.host, run.hosts.size());
+    rank.host_index = entry->second;
+    if (is_new) run.hosts.push_back({.rank = rank.number, .name = rank.host});
+    ranks_on_host.resize(run.hosts.size());
+    rank.place = ranks_on_host[rank.host_index]++;
+    if (rank.number == 0) read_host(run.hosts.front(), run.context);
+    read_host(run.hosts[rank.host_index], rank.facts);
     if (!has_gpu) continue;
     Gpu& gpu = run.gpus.emplace_back(Gpu{.rank = rank.number, .host = rank.host});
     gpu.model = run.on_gpu() && !rank.device_name.empty() ? rank.device_name : run.device_model();
     if (rank.number == 0) read_gpu(gpu, run.context);
     read_gpu(gpu, rank.facts);
+    gpu.place = run.used_mpi() ? rank.place : gpu.ordinal.value_or(0);
   }
+  for (Rank& rank : run.ranks) rank.ranks_on_host = ranks_on_host[rank.host_index];
   if (!has_gpu) return;
   for (const Fact& facts : run.context["other_gpus"].list()) {
-    read_gpu(run.gpus.emplace_back(Gpu{.host = run.ranks.front().host}), facts);
+    Gpu& gpu = run.gpus.emplace_back(Gpu{.host = run.ranks.front().host});
+    read_gpu(gpu, facts);
+    gpu.place = gpu.ordinal.value_or(0);
   }
 }
 

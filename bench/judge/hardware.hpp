@@ -12,10 +12,15 @@ using Reading = std::optional<double>;
 struct Host {
   int rank = 0;  // This is the first rank on it.
   std::string name;
-  Reading gpus;          // The driver lists this many, whatever CUDA_VISIBLE_DEVICES says.
-  Reading visible_gpus;  // The process could use this many.
-  Reading memory_bytes;  // This is installed, whatever the job's limits.
-  Reading cpus;          // These are the hardware threads of the whole topology.
+  std::string cpu_model;
+  std::string cuda_error;  // It is empty unless CUDA could not start for some rank on it.
+  Reading gpus;            // The driver lists this many, whatever CUDA_VISIBLE_DEVICES says.
+  Reading visible_gpus;    // The process could use this many.
+  Reading memory_bytes;    // This is installed, whatever the job's limits.
+  Reading cpus;            // These are the hardware threads of the whole topology.
+
+  // Whether the job was given only some of the GPUs, which it then numbers in its own way.
+  bool hides_gpus() const { return visible_gpus && visible_gpus < gpus; }
 
   bool operator==(const Host&) const = default;
 };
@@ -25,6 +30,7 @@ struct Gpu {
   int rank = 0;
   std::string host;
   std::optional<int> ordinal;
+  int place = 0;     // This is its ordinal, or under MPI its rank's place on the host.
   std::string uuid;  // It may be empty.
   std::string model;
 
@@ -47,6 +53,12 @@ struct Gpu {
 
   bool operator==(const Gpu&) const = default;
 };
+
+// A sound memory corrects an error now and then. This many new ones show a failing cell or lane.
+inline bool is_corrected_ecc_flood(double new_errors) { return new_errors >= 1000; }
+
+// Returns the rate of one direction of a PCIe link, if its generation and width are known.
+Reading pcie_bytes_per_second(Reading generation, Reading width);
 
 // These return what comparable hosts or GPUs usually have: the upper median of each reading that
 // states equipment, among those that have it. Counters of errors and temperatures stay absent.

@@ -46,6 +46,7 @@ struct HealthFinding {
   std::string host;
   std::optional<int> gpu = std::nullopt;  // The ordinal.
   std::string gpu_uuid = {};
+  std::optional<int> numa_node = std::nullopt;
   std::string case_name = {};  // This case shows it best. It is empty if no case is needed.
   // It says what was found and what to do, and names neither the host nor the part:
   // "a row remap is pending; reset the GPU".
@@ -58,11 +59,15 @@ struct HealthFinding {
   std::string describe() const;
 };
 
+// Returns a regression that is about this GPU.
+HealthFinding finding_on(const Gpu& gpu, Cause cause, Part part, std::string message);
+
 // What is known from outside the run. Any member may be empty, and any function may return null.
 struct References {
   // This is the node's specification. Its GPUs' counters also serve as earlier readings.
   const Run* baseline = nullptr;
-  // These return what comparable hosts and GPUs elsewhere have; see usual_host and usual_gpu.
+  // These return what comparable hosts and GPUs elsewhere have; see usual_host and usual_gpu. They
+  // must return null where there is no other host, since a node would then excuse itself.
   std::function<const Host*(const Host&)> peer_host = nullptr;
   std::function<const Gpu*(const Gpu&)> peer_gpu = nullptr;
   // Returns the same GPU, by its UUID, as an earlier run left it.
@@ -78,9 +83,15 @@ struct HealthEvidence {
 
   std::vector<Host> hosts;
   std::vector<Gpu> gpus;
-  std::vector<HealthFinding> findings;  // These come from the cases, and from `cuda_error`.
-  // For each of `gpus`, these are the parts that some case measured without disturbance.
-  std::vector<std::vector<Part>> measured_parts;
+  std::vector<HealthFinding> findings;  // These come from the cases.
+  // These are the findings that the cases would have given if their parts had been at fault.
+  struct Coverage {
+    Cause cause;
+    Part part;
+    int rank;
+    std::optional<int> gpu;
+  };
+  std::vector<Coverage> coverage;
 };
 
 // Returns at most one finding for each cause and part. Regressions come first, in the order of
@@ -99,8 +110,8 @@ struct PeerPath {
   bool is_slow = false;
 };
 
-// Returns for each path the GPUs at fault, which are none unless it is slow. If only one end has
-// mostly slow paths, that is the one. Otherwise nothing tells the ends apart, and both are named.
+// Returns for each path the GPUs at fault, which are none unless it is slow. The end with more slow
+// paths is at fault. If both have as many, nothing tells them apart, and both are named.
 std::vector<std::vector<int>> gpus_at_fault(const std::vector<PeerPath>& paths);
 
 // Whether the case saturates its part and the rank came as near to the hardware's limit as sound

@@ -158,11 +158,14 @@ CaseList cases_of(const Run& run) {
 
 std::string content_key(const CaseResult& result) { return key_without(result, {}); }
 
+std::string key_on_any_gpu(const CaseResult& result) {
+  return key_without(result, {}, {"gpu", "peer"});
+}
+
 std::string comparable_key(const CaseResult& result) {
-  const bool over_link = result.part == Part::link || result.part == Part::peer_link;
   std::vector<std::string_view> places = {"gpu", "peer"};
   // Without a kind of path, only the node tells a near path from a remote one.
-  if (over_link && !result.path.empty()) places.emplace_back("memory_node");
+  if (is_link(result.part) && !result.path.empty()) places.emplace_back("memory_node");
   return key_without(result, {}, places) + (result.path.empty() ? "" : " over " + result.path);
 }
 

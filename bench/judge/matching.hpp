@@ -16,6 +16,9 @@ CaseList cases_of(const Run& run);
 // measured.
 std::string content_key(const CaseResult& result);
 
+// Returns the content key without the axes `gpu` and `peer`.
+std::string key_on_any_gpu(const CaseResult& result);
+
 // Returns a key under which comparable cases of different GPUs meet, if the GPUs are of one model.
 // It is the content key without the axes `gpu`, `peer` and `memory_node`, and with the kind of
 // path. A case with no kind of path keeps its `memory_node`.

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "bench/judge/folding.hpp"
+#include "core/base/sizes.hpp"
 #include "core/base/text.hpp"
 
 // What releases up to 0.1.0 knew of their cases but did not write. These rules describe those
@@ -70,6 +72,7 @@ void parse_name(CaseResult& result) {
 Part part_of(const CaseResult& result, const Run& run) {
   const std::string level = word_on(result, "level");
   if (result.family == "Transfer" && word_on(result, "direction") == "d2d") return Part::gpu_memory;
+  if (result.family == "Transfer" && word_on(result, "direction") == "peer") return Part::peer_link;
   if (is_any(result.family, {"Transfer", "MemoryType"}) || level == "host") return Part::link;
   // A kernel that asks for far more than memory carries is bound by the caches.
   const bool from_memory =
@@ -183,10 +186,128 @@ void add_gpu_facts(Run& run) {
   add("device_sector_bytes", 32);
 }
 
+std::optional<int> ordinal_on(const CaseResult& result, std::string_view axis_name) {
+  const AxisValue* const axis = result.axis(axis_name);
+  return axis == nullptr || !axis->number() ? std::nullopt : ordinal_in({*axis->number()});
+}
+
+// These kernels reach 86% of an H100's or H200's peak or more. Other variants need not.
+bool saturates_gpu_memory(const CaseResult& result) {
+  const bool streams = result.family == "Stream" && word_on(result, "variant") == "tuned";
+  const bool reads = result.family == "Bandwidth" && word_on(result, "level") == "dram" &&
+                     word_on(result, "block") == "auto" && result.axes.size() == 4;
+  return (streams || reads) && result.counter("dram_bytes_per_second") > 0;
+}
+
+bool saturates_host_link(const CaseResult& result) {
+  return result.family == "Transfer" && is_any(word_on(result, "direction"), {"h2d", "d2h"}) &&
+         word_on(result, "engine") == "copy" && word_on(result, "memory") == "pinned" &&
+         number_on(result, "size") >= 64 * mib;
+}
+
+void add_places_and_limit(CaseResult& result, const Run& run) {
+  if (result.family == "Transfer") {
+    const std::optional<int> gpu = ordinal_on(result, "gpu");
+    if (gpu && !run.gpus.empty() && gpu != run.gpus.front().ordinal) result.gpu = gpu;
+    if (!run.used_mpi()) result.peer = ordinal_on(result, "peer");
+  }
+  if (result.part == Part::gpu_memory && saturates_gpu_memory(result)) {
+    result.saturates = true;
+    const Reading peak = run.context["peak_bytes_per_second"].number();
+    if (peak > 0.0) result.limit = peak;
+  } else if (saturates_host_link(result)) {
+    result.saturates = true;
+    result.limit =
+        pcie_bytes_per_second(result.counter("link_generation"), result.counter("link_width"));
+    // Only the process's own GPU has its node in the context.
+    const std::optional<int> node = ordinal_on(result, "memory_node");
+    if (node && run.context["host_nodes"].list().size() > 1) {
+      const std::optional<int> nearest = ordinal_in(run.context["gpu_numa_node"]);
+      if (!result.gpu && nearest) result.path = node == nearest ? "nearest node" : "remote node";
+      if (result.path.empty()) result.saturates = false;
+      if (result.path.empty()) result.limit.reset();
+    }
+  }
+}
+
+// Those releases wrote the host's memory as far as a control group allowed it, and marked that only
+// on CPUs. Slurm's and Docker's limits are whole MiB, which the kernel's own total seldom is.
+Reading installed_bytes(const Run& run) {
+  if (run.context["memory_limited"].boolean() == true) return std::nullopt;
+  const Reading bytes = run.context["host_memory_bytes"].number();
+  return bytes > 0.0 && !(run.on_gpu() && std::fmod(*bytes, mib) == 0) ? bytes : std::nullopt;
+}
+
+// The context described only rank 0's host and GPU, and left out that GPU's ordinal.
+void add_equipment(Run& run) {
+  Host& host = run.hosts.front();
+  if (!host.cpus) host.cpus = run.context["num_cpus"].number();
+  if (!host.memory_bytes) host.memory_bytes = installed_bytes(run);
+  if (run.gpus.empty()) return;
+  Gpu& own = run.gpus.front();
+  if (!own.memory_bytes && run.on_gpu()) {
+    own.memory_bytes = run.context["device_memory_bytes"].number();
+  }
+  if (own.ordinal || run.gpus.size() == run.ranks.size()) return;
+  // Only an acceptance listed other GPUs, and it listed them all.
+  while (run.gpu_numbered(own.place) != nullptr) ++own.place;
+  own.ordinal = own.place;
+}
+
+// Returns the number that follows `word` in `text`.
+std::optional<int> number_after(std::string_view word, const std::string& text) {
+  const std::size_t found = text.find(word);
+  if (found == std::string::npos) return std::nullopt;
+  const auto number = decimal(split(text.substr(found + word.size()) + ' ', ' ').front());
+  return number ? ordinal_in({*number}) : std::nullopt;
+}
+
+Source source_of(const RecordedVerdict& verdict) {
+  const auto all_say = [&verdict](std::initializer_list<std::string_view> texts) {
+    return std::ranges::all_of(verdict.reasons, [texts](const std::string& reason) {
+      return std::ranges::any_of(
+          texts, [&reason](auto text) { return reason.find(text) != std::string::npos; });
+    });
+  };
+  if (verdict.reasons.empty()) return Source::comparable_parts;
+  if (all_say({"uncorrected error", "a bad row", "under load PCIe"})) return Source::health;
+  if (all_say({"cores and no memory"})) return Source::topology;
+  if (all_say({", and the baseline "})) return Source::baseline;
+  // A reason that compares two measurements gives their difference, and a failure's does not.
+  return verdict.word != "suspect" || all_say({"% in speed)"}) ? Source::comparable_parts
+                                                               : Source::failed;
+}
+
+// A verdict named its part in words, such as "the link of GPU 5 to the host".
+void add_verdict_keys(RecordedVerdict& verdict, const Run& run) {
+  const auto has = [&verdict](std::string_view text) {
+    return verdict.part.find(text) != std::string::npos;
+  };
+  verdict.source = source_of(verdict);
+  if (!has("GPU")) {
+    verdict.kind = has("cores") ? Part::cores : Part::socket_memory;
+    verdict.numa_node = number_after("node ", verdict.part);
+    return;
+  }
+  verdict.kind = has("memory") ? Part::gpu_memory : has("paths") ? Part::peer_link : Part::link;
+  verdict.gpu = number_after("GPU ", verdict.part);
+  const Gpu* gpu = verdict.gpu ? run.gpu_numbered(*verdict.gpu) : nullptr;
+  if (gpu == nullptr && !run.gpus.empty()) gpu = &run.gpus.front();
+  if (gpu != nullptr) verdict.gpu_uuid = gpu->uuid;
+}
+
 }  // namespace
 
 void bring_up_to_date(Run& run) {
-  if (!run.cases.empty() && run.cases.front().family.empty()) add_gpu_facts(run);
+  run.is_of_older_release = !run.cases.empty() && run.cases.front().family.empty();
+  if (run.is_of_older_release) {
+    add_gpu_facts(run);
+    add_equipment(run);
+  }
+  const Fact::List& entries = run.context["verdict"].list();
+  for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+    if (entries[entry]["kind"].is_null()) add_verdict_keys(run.verdicts[entry], run);
+  }
   const bool chose_layouts = devices_chose_layouts(run);
   for (CaseResult& result : run.cases) {
     if (result.metric.scale == 0) result.metric = undeclared_metric(result.metric.counter);
@@ -196,6 +317,7 @@ void bring_up_to_date(Run& run) {
                     has_any_axis(result, {"space", "threads", "cpu_node", "memory_node"});
     result.part = part_of(result, run);
     mark_free_axes(result, run, chose_layouts);
+    add_places_and_limit(result, run);
     if (result.status == Status::skipped) result.skip_cause = skip_cause_in(result.message);
     for (RankResult& rank : result.ranks) {
       if (rank.status == Status::skipped) rank.skip_cause = skip_cause_in(rank.message);

@@ -75,9 +75,20 @@ bool CaseResult::credible() const {
          counter(metric.counter) > counter(metric.counter + "_uncertainty");
 }
 
+const std::optional<Sample>& CaseResult::sample_of(std::optional<int> rank) const {
+  return rank ? ranks.at(*rank).sample : sample;
+}
+
+bool CaseResult::is_rate() const { return metric.counter.ends_with("_per_second"); }
+
+bool CaseResult::is_launch_bound() const {
+  const double seconds = counter("seconds_per_pass");
+  return seconds > 0 && seconds < 1e-4;
+}
+
 std::optional<double> CaseResult::share_of_limit() const {
   // Beside any other metric, such as an energy, the counter is about the case's bandwidth.
-  const double share = metric.counter.ends_with("_per_second") ? counter("peak_fraction") : 0;
+  const double share = is_rate() ? counter("peak_fraction") : 0;
   return share > 0 && credible() ? std::optional(share) : std::nullopt;
 }
 
@@ -107,6 +118,11 @@ bool Run::complete() const { return context["complete"].boolean().value_or(true)
 bool Run::on_gpu() const {
   const std::string& backend = context["backend"].text();
   return backend == "cuda" || backend == "hip" || backend == "sycl";
+}
+
+bool Run::optimized() const {
+  return context["build_type"].text() != "Debug" &&
+         !context["compiler_flags"].text().ends_with("(not optimized)");
 }
 
 const std::string& Run::device_model() const {

@@ -51,6 +51,9 @@ struct Rank {
   std::string host;
   std::string device_name;
   Fact facts;  // Its whole entry of the context's `ranks`; null for a run without MPI.
+  std::size_t host_index = 0;  // This is its host's index in Run::hosts.
+  int place = 0;               // This many earlier ranks are on its host.
+  int ranks_on_host = 1;
 
   std::string describe() const;  // "rank 3 on node17"
 };
@@ -91,6 +94,8 @@ struct CaseResult {
   std::string path;         // This is the kind of path that it copied over, if that is known.
   bool saturates = false;   // A sound part comes near its hardware limit in it.
   Metric metric;
+  // This is the hardware's limit in the metric's counter, if the case saturates and it is known.
+  std::optional<double> limit;
 
   Status status = Status::passed;  // A case that was not verified has failed.
   std::string message;
@@ -120,6 +125,13 @@ struct CaseResult {
 
   // Whether it has a metric that is neither above the hardware's limit nor within its uncertainty.
   bool credible() const;
+
+  // Returns the sample of that rank, or without one that of the case.
+  const std::optional<Sample>& sample_of(std::optional<int> rank) const;
+
+  bool is_rate() const;
+  // Whether a pass is so short that launching it takes much of its time.
+  bool is_launch_bound() const;
 
   // Returns the share of the hardware's limit that a credible rate reached, if the limit is known.
   std::optional<double> share_of_limit() const;
@@ -170,6 +182,8 @@ struct Run {
   std::vector<RecordedFinding> misses;     // The worst first.
   std::vector<RecordedFinding> undecided;  // The worst first.
 
+  bool is_of_older_release = false;  // Its rows do not describe themselves.
+
   // Null if there is none. It takes time in proportion to the number of cases.
   const CaseResult* find(std::string_view case_name) const;
 
@@ -185,6 +199,7 @@ struct Run {
   bool predicted() const;  // bench-predict wrote it.
   bool complete() const;
   bool on_gpu() const;
+  bool optimized() const;
   const std::string& device_model() const;  // `gpu_name`, or else `device_name`.
 
   // "AMD EPYC 9R14, openmp backend, 2 threads"

@@ -131,14 +131,18 @@ double parse_percent(std::string_view text, std::string_view option) {
   return percent / 100;
 }
 
-double default_tolerance_of(Part part, bool is_rate) {
+double default_tolerance_of(Part part, bool is_rate, double of_others) {
+  // The rate of a PCIe link follows the host's load, and varies by a fifth from run to run.
+  if (part == Part::link) return 0.25;
   // A lost memory channel costs 8% or more of a rate, and cards of one model differ by up to 5%.
   const bool is_memory = part == Part::gpu_memory || part == Part::socket_memory;
-  return is_memory && is_rate ? 0.06 : 0.1;
+  return is_memory && is_rate ? 0.06 : of_others;
 }
 
-double default_tolerance_of(const CaseResult& result) {
-  return default_tolerance_of(result.part, result.metric.counter.ends_with("_per_second"));
+double default_tolerance_of(const CaseResult& result, double of_others) {
+  const bool over_pcie = result.part == Part::peer_link && !result.path.starts_with("NVLink");
+  return default_tolerance_of(over_pcie ? Part::link : result.part,
+                              result.is_rate() && !result.is_launch_bound(), of_others);
 }
 
 Tolerances::Tolerances(const std::vector<std::string>& arguments) {

@@ -38,10 +38,11 @@ class Filter {
 // starts with `option`. A bare number above 0 and below 1 is refused, since it could be either.
 double parse_percent(std::string_view text, std::string_view option);
 
-// Returns how much worse than its baseline a case may be by default, as a fraction. It follows the
-// kind of metric; docs/faults.md has the table.
-double default_tolerance_of(const CaseResult& result);
-double default_tolerance_of(Part part, bool is_rate);
+// Returns how much worse than its baseline a case may be by default, as a fraction. The bandwidth
+// of memory and the links have their own, which docs/faults.md derives. `of_others` holds for the
+// remaining kinds of metric, such as latencies and the rates of caches.
+double default_tolerance_of(const CaseResult& result, double of_others = 0.1);
+double default_tolerance_of(Part part, bool is_rate, double of_others = 0.1);
 
 // How much worse a metric may be, as a fraction.
 class Tolerances {

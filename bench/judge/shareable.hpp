@@ -29,11 +29,15 @@ inline bool is_shareable_key(std::string_view key) {
       "gpu_name", "gpu_energy_meter", "gpu_numa_node", "gpu_link_generation", "gpu_link_width",
       "gpu_link_max_generation", "gpu_link_max_width", "gpu_ecc_corrected", "gpu_ecc_uncorrected",
       "gpu_row_remap_pending", "gpu_row_remap_failed", "gpu_power_limit_watts",
-      "gpu_default_power_limit_watts", "other_gpus",
+      "gpu_default_power_limit_watts", "gpu_ecc_corrected_aggregate",
+      "gpu_ecc_uncorrected_aggregate", "gpu_remapped_rows_corrected",
+      "gpu_remapped_rows_uncorrected", "gpu_pcie_replays", "gpu_temperature_celsius",
+      "gpu_memory_temperature_celsius", "gpu_nvlinks", "gpu_nvlinks_active", "gpu_peers",
+      "gpu_memory_bytes", "gpu_count", "host_gpu_count", "cuda_error", "other_gpus",
       // These describe the host.
       "host_cpu", "host_threads", "host_cache_bytes", "host_memory_bytes", "host_huge_pages",
       "host_peak_bytes_per_second", "host_nodes", "memory_limited", "num_cpus", "mhz_per_cpu",
-      "cpu_scaling_enabled", "caches", "binding", "ranks",
+      "cpu_scaling_enabled", "caches", "binding", "ranks", "host_installed_bytes", "host_cpu_count",
       // These occur within the lists and objects above.
       "type", "level", "size", "num_sharing", "bytes", "instances", "gpu", "node", "cores",
       "memory_bytes", "socket", "sockets", "cpus", "rank"};

@@ -135,14 +135,15 @@ Judgement judge_samples(const Sample& before, const Sample& after, bool higher_i
 }
 
 Judgement judge_cases(const CaseResult& before, const CaseResult& after, const Rules& rules,
-                      std::optional<int> rank) {
+                      std::optional<int> rank, std::optional<int> rank_before) {
   const Status status = rank ? after.ranks.at(*rank).status : after.status;
-  const std::optional<Sample>& sample = rank ? after.ranks.at(*rank).sample : after.sample;
+  const std::optional<Sample>& sample = after.sample_of(rank);
+  const std::optional<Sample>& earlier = before.sample_of(rank_before);
   if (status == Status::failed) return {Change::failed};
-  if (!before.sample || !sample || before.metric.counter != after.metric.counter) {
+  if (!earlier || !sample || before.metric.counter != after.metric.counter) {
     return {Change::not_comparable};
   }
-  const double ratio = sample->median / before.sample->median;
+  const double ratio = sample->median / earlier->median;
   // A case that failed on another rank has no counters that could speak against this one's metric.
   if (!before.credible() || (after.sample && !after.credible())) {
     return {Change::not_comparable, ratio};
@@ -150,7 +151,7 @@ Judgement judge_cases(const CaseResult& before, const CaseResult& after, const R
   if (before.counter("predicted") > 0 || after.counter("predicted") > 0) {
     return {Change::predicted, ratio};
   }
-  return judge_samples(*before.sample, *sample, after.metric.higher_is_better, rules);
+  return judge_samples(*earlier, *sample, after.metric.higher_is_better, rules);
 }
 
 std::string_view word_for(Change change, const Metric& metric) {

@@ -56,9 +56,11 @@ Judgement judge_samples(const Sample& before, const Sample& after, bool higher_i
                         const Rules& rules);
 
 // Also tells cases that failed, were predicted, or have no credible metric in common. With `rank`,
-// that rank of `after` is judged in place of the median of all.
+// that rank of `after` is judged in place of the median of all, and `rank_before` does the same
+// for `before`.
 Judgement judge_cases(const CaseResult& before, const CaseResult& after, const Rules& rules,
-                      std::optional<int> rank = std::nullopt);
+                      std::optional<int> rank = std::nullopt,
+                      std::optional<int> rank_before = std::nullopt);
 
 // Returns the word of bench-compare, such as "slower" or "too few repetitions to tell".
 std::string_view word_for(Change change, const Metric& metric);

@@ -12,6 +12,8 @@ enum class SkipCause { unknown, process_limit, memory, unsupported };
 // A row exercises a part up to `cores`. Only a verdict is about a GPU or a host as a whole.
 enum class Part { gpu_memory, socket_memory, link, peer_link, cores, gpu, host };
 
+inline bool is_link(Part part) { return part == Part::link || part == Part::peer_link; }
+
 // What decided an entry of the context's `verdict`.
 enum class Source { health, failed, comparable_parts, baseline, soak, topology };
 
