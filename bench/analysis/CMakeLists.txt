@@ -16,7 +16,7 @@ else()
 endif()
 
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
-add_executable(bench-report-data data/description.cpp data/main.cpp data/privacy.cpp
+add_executable(bench-report-data data/main.cpp data/privacy.cpp data/run_description.cpp
                                  data/traces.cpp)
 target_link_libraries(bench-report-data PRIVATE memstrata_judge fmt::fmt PkgConfig::pcre2)
 

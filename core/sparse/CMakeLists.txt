@@ -1,5 +1,6 @@
 # Reads, reorders and slices matrices on the host. It needs no Kokkos.
-add_library(memstrata_sparse STATIC matrix.cpp format/host_sliced_ell.cpp io/matrix_market.cpp
+add_library(memstrata_sparse STATIC matrix.cpp format/host_sliced_ell.cpp io/coordinates.cpp
+                                    io/market_lines.cpp io/matrix_market.cpp
                                     reorder/colouring.cpp reorder/reorder.cpp)
 target_link_libraries(memstrata_sparse PUBLIC memstrata_base PRIVATE fmt::fmt)
 if(MEMSTRATA_HAS_BOOST)

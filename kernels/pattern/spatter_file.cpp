@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -18,9 +19,6 @@ namespace memstrata::pattern {
 namespace {
 
 using Json = nlohmann::json;
-
-// Until the file is parsed an index can take this much memory, in a growing array of JSON values.
-constexpr std::int64_t memory_per_index = 100;
 
 // Describes a JSON value for a message.
 std::string describe(const Json& value) {
@@ -38,6 +36,27 @@ std::optional<std::int64_t> whole_number_of(const Json& value) {
   return value.get<std::int64_t>();
 }
 
+// The elements of one array. They are kept out of the JSON tree, which would take four times the
+// memory.
+struct IndexArray {
+  void add(const Json& element) {
+    if (const auto index = whole_number_of(element)) {
+      indices.push_back(*index);
+    } else if (first_invalid.empty()) {
+      first_invalid = describe(element);
+    }
+  }
+
+  std::vector<std::int64_t> indices;
+  std::string first_invalid;
+};
+using ArraysByKey = std::map<std::string_view, IndexArray>;
+
+struct ParsedFile {
+  Json objects;                     // The arrays in these objects are empty.
+  std::vector<ArraysByKey> arrays;  // These are the arrays of each object.
+};
+
 // This function and the next two throw UsageError with the cause alone.
 const Axis& key_named(const std::string& text) {
   const auto* const found = std::ranges::find(key::all, input::keyword(text), &Axis::name);
@@ -46,18 +65,12 @@ const Axis& key_named(const std::string& text) {
                                fmt::join(names_of(key::all), ", ")));
 }
 
-Indices indices_of(const Json& value) {
+Indices indices_of(const Json& value, IndexArray array) {
   if (value.is_string()) return parse_indices(value.get_ref<const std::string&>());
   if (!value.is_array()) throw UsageError("it takes an array or a string, not " + describe(value));
-  std::vector<std::int64_t> list;
-  list.reserve(value.size());
-  for (const Json& element : value) {
-    const auto index = whole_number_of(element);
-    if (!index)
-      throw UsageError("an index is a whole number from 0 to 2^53, not " + describe(element));
-    list.push_back(*index);
-  }
-  return list_of(std::move(list));
+  if (!array.first_invalid.empty())
+    throw UsageError("an index is a whole number from 0 to 2^53, not " + array.first_invalid);
+  return list_of(std::move(array.indices));
 }
 
 Value value_of(const Axis& axis, const Json& value) {
@@ -87,20 +100,22 @@ Value value_of(const Axis& axis, const Json& value) {
                                 cause.substr(0, cause.find("; last read"))));
 }
 
-// Returns the file's array. The parser stops as soon as the file breaks a limit, so that the tree
+// The parser stops as soon as the file breaks a limit, so that the tree
 // stays small. It also looks for repeated keys, which the tree would hide.
-Json parse_within_limits(const input::File& file, std::string_view text,
-                         std::int64_t most_indices) {
+ParsedFile parse_within_limits(const input::File& file, std::string_view text) {
   using Event = Json::parse_event_t;
   std::int64_t entry = -1;
   std::int64_t indices = 0;
   std::set<std::string_view> keys;
+  std::vector<ArraysByKey> arrays;
+  IndexArray* array = nullptr;
   const auto guard = [&](int depth, Event event, const Json& parsed) {
     if (event == Event::object_end || event == Event::array_end) return true;
     if (depth == 0 && event != Event::array_start)
       throw UsageError("expected a JSON array of objects");
     if (depth == 1) {
       keys.clear();
+      arrays.emplace_back();
       if (++entry == max_entries)
         throw UsageError(fmt::format("a file has at most {} entries", max_entries));
       if (event != Event::object_start) throw UsageError("expected an object");
@@ -108,14 +123,17 @@ Json parse_within_limits(const input::File& file, std::string_view text,
       const std::string_view name = key_named(parsed.get_ref<const std::string&>()).name;
       if (!keys.insert(name).second)
         throw UsageError(fmt::format("key '{}': it is given twice", name));
+      array = &arrays.back()[name];
     } else if (event == Event::object_start || (depth > 2 && event == Event::array_start)) {
       throw UsageError("nothing but a pattern's array of indices may be nested in an entry");
-    } else if (depth > 2 && ++indices > most_indices) {
-      throw UsageError(
-          fmt::format("the file's arrays have more than {} indices, the most that {}", most_indices,
-                      most_indices == max_file_indices ? "are read" : "the free memory allows"));
-    } else if (depth > 2 && indices % 2'000'000 == 0) {
-      file.report_progress(fmt::format("parsing, {} million indices", indices / 1'000'000));
+    } else if (depth > 2) {
+      if (++indices > max_file_indices)
+        throw UsageError(
+            fmt::format("the file's arrays have more than {} indices", max_file_indices));
+      if (indices % 2'000'000 == 0)
+        file.report_progress(fmt::format("parsing, {} million indices", indices / 1'000'000));
+      array->add(parsed);
+      return false;
     }
     return true;
   };
@@ -125,8 +143,9 @@ Json parse_within_limits(const input::File& file, std::string_view text,
     file.refuse(input::last_line_of(text.substr(0, zero)), "a zero byte: the file is not text");
   }
   try {
-    return Json::parse(text.begin(), text.end(), guard, /*allow_exceptions=*/true,
-                       /*ignore_comments=*/true);
+    Json objects = Json::parse(text.begin(), text.end(), guard, /*allow_exceptions=*/true,
+                               /*ignore_comments=*/true);
+    return {std::move(objects), std::move(arrays)};
   } catch (const UsageError& error) {
     file.refuse(place() + error.what());
   } catch (const Json::parse_error& error) {
@@ -138,7 +157,7 @@ Json parse_within_limits(const input::File& file, std::string_view text,
 
 // Adds the entry's indices, generated ones included, to `file_indices`. Throws UsageError with the
 // key and the cause.
-Entry entry_of(const Json& object, std::int64_t& file_indices) {
+Entry entry_of(const Json& object, ArraysByKey& arrays, std::int64_t& file_indices) {
   Entry entry;
   for (const auto& member : object.items()) {
     const Axis& axis = key_named(member.key());
@@ -147,7 +166,8 @@ Entry entry_of(const Json& object, std::int64_t& file_indices) {
         entry.set(axis, value_of(axis, member.value()));
         continue;
       }
-      entry.patterns[axis.name] = std::make_shared<const Indices>(indices_of(member.value()));
+      entry.patterns[axis.name] =
+          std::make_shared<const Indices>(indices_of(member.value(), std::move(arrays[axis.name])));
       file_indices += std::ssize(entry.patterns[axis.name]->values);
       if (file_indices > max_file_indices) {
         throw UsageError(
@@ -176,13 +196,13 @@ void add_to_digest(const Entry& entry, input::Digest& digest) {
 }  // namespace
 
 SpatterFile read_spatter_file(input::File& file, std::int64_t memory) {
-  // In a string, two characters can become a word of 16 bytes and an index of 8.
+  // In a string, two characters can become a word of 16 bytes and an index of 8. In an array they
+  // become an index of 8 bytes, or of 24 while its vector grows.
   constexpr std::int64_t memory_per_byte = 16;
   const std::int64_t limit = std::min(2 * gib, memory / memory_per_byte);
   const std::string_view text = file.whole_text(
       limit, limit == 2 * gib ? "the most that is read" : "the most that the free memory allows");
-  const Json objects =
-      parse_within_limits(file, text, std::min(max_file_indices, memory / memory_per_index));
+  auto [objects, arrays] = parse_within_limits(file, text);
   if (objects.empty()) file.refuse("the array has no entries");
   const auto entries = static_cast<std::int64_t>(objects.size());
   SpatterFile result;
@@ -190,7 +210,7 @@ SpatterFile read_spatter_file(input::File& file, std::int64_t memory) {
   input::Digest digest;
   for (std::int64_t e = 0; e < entries; ++e) {
     try {
-      result.entries.push_back(entry_of(objects[e], file_indices));
+      result.entries.push_back(entry_of(objects[e], arrays[e], file_indices));
       configure(result.entries[e], entries);
     } catch (const UsageError& error) {
       file.refuse(fmt::format("entry {}: {}", e, error.what()));

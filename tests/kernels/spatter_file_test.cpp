@@ -102,6 +102,15 @@ std::string repeated(const std::string& text, std::int64_t times) {
   return result;
 }
 
+TEST(Spatter, AnArrayThatFitsTheLimitOfBytesIsRead) {
+  // The reader has 64 MiB, in which a tree of JSON values would not hold this many.
+  constexpr std::int64_t zeros = 700'000;
+  input::File file = file_with(R"([{"pattern": [)" + repeated("0,", zeros) + "7]}]");
+  const auto read = pattern::read_spatter_file(file, 64 * mib).entries.at(0).patterns.at("pattern");
+  EXPECT_EQ(read->values.size(), zeros + 1);
+  EXPECT_EQ(read->values.back(), 7);
+}
+
 TEST(Spatter, RefusalsNameTheFileThePlaceAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"[]", "the array has no entries"},
@@ -129,8 +138,9 @@ TEST(Spatter, RefusalsNameTheFileThePlaceAndTheCause) {
       {R"([{"count": [1]}])", "entry 0: key 'count': it takes a whole number"},
       {R"([{"count": 1, "count": 2}])", "entry 0: key 'count': it is given twice"},
       {'[' + repeated("{},", 10'001), "entry 10000: a file has at most 10000 entries"},
-      {R"([{"pattern": [)" + repeated("0,", mib),
-       "entry 0: the file's arrays have more than 671088 indices"},
+      {R"([{"pattern": [)" + repeated("0,", 2 * mib), "the file is larger than 4 MiB"},
+      {R"([{"pattern": [1]}, {"pattern": [1, "x", true]}])",
+       "entry 1: key 'pattern': an index is a whole number from 0 to 2^53, not 'x'"},
       {R"([{"pattern": [-1]}])", "entry 0: key 'pattern': the index -1 is out of range"},
       {R"([{"pattern": "1,,2"}])", "entry 0: key 'pattern': the index '' is not"},
       {R"([{"pattern": "RANDOM:8"}])", "entry 0: key 'pattern': 'RANDOM' is no generator"},

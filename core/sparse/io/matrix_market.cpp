@@ -3,64 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <set>
 #include <utility>
 
-#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 #include "core/base/words.hpp"
+#include "core/sparse/io/market_lines.hpp"
 
 namespace memstrata::sparse {
 namespace {
-
-// The words of a line, up to a comment.
-struct Words {
-  explicit Words(std::string_view line);
-
-  std::array<std::string_view, 6> first;
-  std::size_t count = 0;
-};
-
-Words::Words(std::string_view line) {
-  const auto is_blank = [](char letter) {
-    return letter == ' ' || (letter >= '\t' && letter <= '\r');
-  };
-  for (std::size_t at = 0;; ++count) {
-    while (at < line.size() && is_blank(line[at])) ++at;
-    if (at == line.size() || line[at] == '%' || line[at] == '#') return;
-    const std::size_t start = at;
-    while (at < line.size() && !is_blank(line[at]) && line[at] != '%') ++at;
-    if (count < first.size()) first[count] = line.substr(start, at - start);
-  }
-}
-
-// Returns the banner in lower case. Comments and blank lines may come before it. `form` is the
-// banner that a message asks for.
-std::string find_banner(input::File& file, const char* form) {
-  while (const auto line = file.next_line()) {
-    if (Words(*line).count > 0) {
-      file.refuse(file.line_number(),
-                  fmt::format("expected the banner '{}' before {}", form, quoted_input(*line)));
-    }
-    std::string text = input::keyword(*line);
-    text.erase(0, text.find_first_not_of("% \t"));
-    if (Words(text).first[0] == "matrixmarket") return text;
-  }
-  file.refuse(file.line_number(), fmt::format("the file ends without the banner '{}'", form));
-}
-
-// Returns the first line after the banner that is neither blank nor a comment.
-std::string_view find_sizes(input::File& file) {
-  while (const auto line = file.next_line()) {
-    if (Words(*line).count > 0) return *line;
-  }
-  file.refuse(file.line_number(), "the file ends before the line of sizes; is it truncated?");
-}
 
 const std::map<std::string, std::size_t> values_by_field = {{"real", 1},    {"double", 1},
                                                             {"integer", 1}, {"unsigned-integer", 1},
@@ -174,9 +127,7 @@ Position read_entry(const input::File& file, const MarketHeader& header, const W
 // would still give a column, then nothing tells a whole file from a truncated one.
 void refuse_cut_index(const input::File& file, const MarketHeader& header, std::string_view line,
                       const Words& words, const Position& entry) {
-  const bool stops_at_column =
-      words.first[1].data() + words.first[1].size() == line.data() + line.size();
-  if (file.line_had_end() || !stops_at_column ||
+  if (!stops_at(file, line, words.first[1]) ||
       10 * (std::int64_t{entry.column} + 1) > header.columns)
     return;
   file.refuse(
@@ -195,6 +146,7 @@ struct EntryList {
 
 EntryList read_entries(input::File& file, const MarketHeader& header) {
   EntryList stored;
+  CutValueCheck cut_value;
   stored.entries.reserve(header.stored);
   while (const auto line = file.next_line()) {
     const Words words(*line);
@@ -205,6 +157,7 @@ EntryList read_entries(input::File& file, const MarketHeader& header) {
     }
     const Position entry = read_entry(file, header, words);
     refuse_cut_index(file, header, *line, words, entry);
+    if (header.values > 0) cut_value.check(file, *line, words.first[words.count - 1]);
     stored.entries.push_back(entry);
     std::int64_t& first_line =
         entry.row > entry.column ? stored.first_line_below : stored.first_line_above;
@@ -261,64 +214,6 @@ void refuse_both_triangles(const input::File& file, const Matrix& matrix, std::i
   }
 }
 
-void read_array_banner(input::File& file) {
-  constexpr const char* form = "%%MatrixMarket matrix array real general";
-  const std::set<std::string_view> fields = {"real", "double", "integer", "unsigned-integer"};
-  const std::string banner = find_banner(file, form);
-  const Words words(banner);
-  if (words.count != 5 || words.first[1] != "matrix" || words.first[2] != "array" ||
-      !fields.contains(words.first[3]) || words.first[4] != "general") {
-    file.refuse(
-        file.line_number(),
-        fmt::format(
-            "coordinates are a dense array, with the banner '{}'; in an archive, NAME_coord.mtx",
-            form));
-  }
-}
-
-std::pair<std::int64_t, std::int64_t> read_array_sizes(input::File& file) {
-  const std::string_view line = find_sizes(file);
-  const Words words(line);
-  const std::int64_t rows = input::whole_number(words.first[0]).value_or(0);
-  const std::int64_t columns = input::whole_number(words.first[1]).value_or(0);
-  const auto [fewer, more] = std::minmax(rows, columns);
-  if (words.count != 2 || fewer < 1 || fewer > max_dimensions || more > max_matrix_size) {
-    file.refuse(file.line_number(),
-                fmt::format("expected the numbers of points (1 to {}) and of dimensions (1 to "
-                            "{}), found {}",
-                            max_matrix_size, max_dimensions, quoted_input(line)));
-  }
-  return {rows, columns};
-}
-
-std::vector<double> read_array_values(input::File& file, std::int64_t count) {
-  std::vector<double> values;
-  while (const auto line = file.next_line()) {
-    const Words words(*line);
-    if (words.count == 0) continue;
-    // A file with a whole point on each line would silently be read in the wrong order.
-    if (words.count > 1) {
-      file.refuse(file.line_number(), "an array has one number a line, column after column");
-    }
-    if (std::ssize(values) == count) {
-      file.refuse(file.line_number(),
-                  fmt::format("more numbers than the {} that the sizes promise", count));
-    }
-    const auto value = input::real_number(words.first[0]);
-    if (!value || !std::isfinite(*value)) {
-      file.refuse(file.line_number(),
-                  "the coordinate " + quoted_input(words.first[0]) + " is no finite number");
-    }
-    values.push_back(*value + 0.0);  // Adding 0 gives -0 the digest of 0.
-  }
-  if (std::ssize(values) < count) {
-    file.refuse(file.line_number(),
-                fmt::format("the file ends after {} of {} numbers; is it truncated?", values.size(),
-                            count));
-  }
-  return values;
-}
-
 }  // namespace
 
 Matrix read_matrix_market(input::File& file, const MemoryCheck& shortage) {
@@ -336,25 +231,6 @@ Matrix read_matrix_market(input::File& file, const MemoryCheck& shortage) {
     refuse_both_triangles(file, matrix, std::max(stored.first_line_below, stored.first_line_above));
   }
   return matrix;
-}
-
-Coordinates read_coordinates(input::File& file) {
-  read_array_banner(file);
-  const auto [rows, columns] = read_array_sizes(file);
-  const bool by_rows = columns <= max_dimensions;
-  Coordinates result{by_rows ? rows : columns, static_cast<int>(by_rows ? columns : rows),
-                     read_array_values(file, rows * columns)};
-  if (!by_rows) {
-    const std::vector<double> by_point = result.values;
-    for (std::int64_t v = 0; v < rows * columns; ++v) {
-      result.values[v % rows * columns + v / rows] = by_point[v];
-    }
-  }
-  input::Digest digest;
-  digest.add(result.dimensions);
-  for (const double value : result.values) digest.add(std::bit_cast<std::int64_t>(value));
-  result.digest = digest.text();
-  return result;
 }
 
 }  // namespace memstrata::sparse

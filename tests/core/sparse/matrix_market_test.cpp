@@ -121,6 +121,24 @@ TEST(Coordinates, EverySpellingGivesTheSamePoints) {
             clean.digest);
 }
 
+TEST(Coordinates, AFileThatWasCutInsideItsLastValueIsRefused) {
+  const auto is_cut =
+      ::testing::ThrowsMessage<UsageError>(::testing::HasSubstr("is it truncated?"));
+  const std::string points = array_banner + "3 1\n1.500000e+00\n-2.500000e+01\n";
+  const std::string entries =
+      "%%MatrixMarket matrix coordinate real general\n3 3 3\n1 1 1.500000\n2 2 -25.000000\n3 3 ";
+  for (const std::string last : {"3.125000e+0", "3.125000", "3.1", "3"}) {
+    EXPECT_THAT([&] { coordinates_from(points + last); }, is_cut) << last;
+    EXPECT_EQ(coordinates_from(points + last + "\n").values.size(), 3) << last;
+  }
+  EXPECT_THAT([&] { testing::matrix_from(entries + "312.50"); }, is_cut);
+  EXPECT_EQ(testing::matrix_from(entries + "312.500000").totals.rows, 3);
+  EXPECT_EQ(coordinates_from(points + "3.125000e+02").values.back(), 312.5);
+  // Nothing can be told from values that were typed, or that vary in length.
+  EXPECT_EQ(coordinates_from(array_banner + "3 1\n0.5\n1.5\n2").values.back(), 2);
+  EXPECT_EQ(coordinates_from(array_banner + "3 1\n0.3333333\n0.25\n2").values.back(), 2);
+}
+
 TEST(Coordinates, ABadFileIsRefusedWithItsCause) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"1 2 3\n", "expected the banner"},

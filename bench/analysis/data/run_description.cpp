@@ -1,16 +1,12 @@
-#include "bench/analysis/data/description.hpp"
+#include "bench/analysis/data/run_description.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
-#include "bench/analysis/data/privacy.hpp"
-#include "bench/analysis/data/traces.hpp"
-#include "bench/judge/matching.hpp"
-#include "bench/judge/reading.hpp"
+#include "bench/analysis/data/json_values.hpp"
 #include "bench/judge/text.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/statistics.hpp"
@@ -20,37 +16,7 @@ namespace memstrata::analysis {
 namespace {
 
 using judge::CaseResult;
-using judge::Fact;
 using judge::Run;
-
-// Converts numbers, texts, and optionals and vectors of those.
-struct Json : Fact {
-  Json(Fact fact) : Fact(std::move(fact)) {}  // NOLINT(*-explicit-*): all of these are conversions.
-
-  template <class Value>
-  Json(const Value& from) {  // NOLINT(*-explicit-*)
-    if constexpr (std::is_convertible_v<Value, std::string_view>) {
-      value = std::string(from);
-    } else if constexpr (requires { from.has_value(); }) {
-      if (from) value = *from;
-    } else if constexpr (requires { from.begin(); }) {
-      List& items = value.emplace<List>();
-      for (const auto& item : from) items.push_back(Json(item));
-    } else {
-      value = from;
-    }
-  }
-};
-
-Fact tuple_of(std::initializer_list<Json> items) {
-  return {Fact::List(items.begin(), items.end())};
-}
-
-Fact object_of(std::initializer_list<std::pair<std::string, Json>> members) {
-  Fact::Object object;
-  for (const auto& [key, value] : members) object.push_back({key, value});
-  return {std::move(object)};
-}
 
 // Returns a count or a size of the context, or 0 if it is unknown.
 std::int64_t whole_number(const Fact& fact) {
@@ -69,18 +35,6 @@ void require_drawable(const Run& run, const CaseResult& result, const std::strin
   throw UsageError(fmt::format("{}: {}: '{}' is {:g}, and a plot takes 1e-30 to 1e30", run.path,
                                result.name, field, number));
 }
-
-using CasePlaces = std::map<std::string, std::size_t>;  // Its keys are the names in the file.
-
-// A run, with what the filter keeps of it and with its traces.
-struct ShownRun {
-  const Run& run;
-  CasePlaces all;
-  CasePlaces chosen;
-  FoundTraces traces;
-
-  std::size_t place_of(const CaseResult& result) const { return &result - run.cases.data(); }
-};
 
 // Returns the case at which each sweep of the host's threads saturates.
 std::set<const CaseResult*> saturating_cases(const Run& run) {
@@ -219,6 +173,31 @@ Fact::List describe_traces(const FoundTraces& found, const Run& run) {
   return traces;
 }
 
+FoundTraces traces_of(const ShownRun& shown, const std::string& given_folder) {
+  const bool is_given = !given_folder.empty();
+  const std::string folder = is_given ? given_folder : recorded_trace_folder(shown.run).string();
+  if (folder.empty()) return {};
+  FoundTraces found = find_traces(shown.run, folder);
+  if (is_given && !found.problem.empty()) throw UsageError("--traces: " + found.problem);
+  std::erase_if(found.traces, [&shown](const PowerTrace& trace) {
+    return !shown.chosen.contains(trace.result->name);
+  });
+  const auto is_traced = [&shown](const CaseResult& result) {
+    return result.counters.contains("watts") && shown.chosen.contains(result.name);
+  };
+  if (std::ranges::none_of(shown.run.cases, is_traced)) found.problem.clear();
+  return found;
+}
+
+}  // namespace
+
+ShownRun::ShownRun(const Run& whole, const Run& filtered, const std::string& trace_folder)
+    : run(whole) {
+  for (const CaseResult& result : run.cases) all[result.name] = index_of(result);
+  for (const CaseResult& result : filtered.cases) chosen[result.name] = all[result.name];
+  traces = traces_of(*this, trace_folder);
+}
+
 Fact describe_run(const ShownRun& shown) {
   const Run& run = shown.run;
   const Fact& context = run.context;
@@ -268,109 +247,6 @@ Fact describe_run(const ShownRun& shown) {
                     {"rankings", describe_rankings(shown)},
                     {"traces", describe_traces(shown.traces, run)},
                     {"trace_problem", printable(shown.traces.problem)}});
-}
-
-// This is Pennycook's metric: the harmonic mean of the shares of each machine's own limit.
-std::optional<double> portability(const judge::LinedUp& row) {
-  double sum = 0;
-  for (const CaseResult* result : row) {
-    const auto share = result == nullptr ? std::nullopt : result->share_of_limit();
-    if (!share) return std::nullopt;
-    sum += 1 / *share;
-  }
-  return static_cast<double>(row.size()) / sum;
-}
-
-Fact describe_row(const judge::LinedUp& row, const std::string& title,
-                  const std::vector<ShownRun>& runs, bool machines_differ) {
-  const std::vector<std::string> differing = judge::differing_axes(row);
-  Fact::List cases;
-  Fact::List resized;
-  std::set<std::string> choices;
-  for (std::size_t run = 0; run < row.size(); ++run) {
-    if (row[run] == nullptr) continue;
-    cases.push_back(tuple_of({run, runs[run].place_of(*row[run]), own_sizes(row, *row[run])}));
-    for (const std::string& name : differing) {
-      const judge::AxisValue* axis = row[run]->axis(name);
-      if (axis != nullptr && axis->freedom == judge::Freedom::choice) choices.insert(name);
-    }
-    for (std::size_t other = 0; other < row.size(); ++other) {
-      if (judge::is_resized({row[run], row[other]})) resized.push_back(tuple_of({run, other}));
-    }
-  }
-  return object_of({{"cases", cases},
-                    {"title", title},
-                    {"short_title", judge::titles({row}).front()},
-                    {"choices", choices},
-                    {"resized", resized},
-                    {"portability", machines_differ ? portability(row) : std::nullopt}});
-}
-
-// A folder that the user named must hold this run's traces and no other's.
-FoundTraces traces_of(const ShownRun& shown, const std::string& given_folder) {
-  const bool is_given = !given_folder.empty();
-  const std::string folder = is_given ? given_folder : recorded_trace_folder(shown.run).string();
-  if (folder.empty()) return {};
-  FoundTraces found = find_traces(shown.run, folder);
-  if (is_given && !found.problem.empty()) throw UsageError("--traces: " + found.problem);
-  std::erase_if(found.traces, [&shown](const PowerTrace& trace) {
-    return !shown.chosen.contains(trace.result->name);
-  });
-  const auto is_traced = [&shown](const CaseResult& result) {
-    return result.counters.contains("watts") && shown.chosen.contains(result.name);
-  };
-  if (std::ranges::none_of(shown.run.cases, is_traced)) found.problem.clear();
-  return found;
-}
-
-}  // namespace
-
-Fact describe_results(const std::vector<ResultInput>& inputs, const judge::Filter& filter) {
-  std::vector<std::string> paths;
-  paths.reserve(inputs.size());
-  for (const ResultInput& input : inputs) paths.push_back(input.path);
-  std::vector<Run> runs = judge::read_runs(paths);
-
-  // The filter, the traces and the line-up go by the text of the files, before any is left out.
-  std::vector<Run> filtered = runs;
-  std::vector<ShownRun> shown;
-  std::vector<const Run*> pointers;
-  for (std::size_t n = 0; n < runs.size(); ++n) {
-    filter.apply(filtered[n]);
-    shown.push_back({runs[n], {}, {}, {}});
-    ShownRun& own = shown.back();
-    for (const CaseResult& result : runs[n].cases) own.all[result.name] = own.place_of(result);
-    for (const CaseResult& result : filtered[n].cases)
-      own.chosen[result.name] = own.all[result.name];
-    own.traces = traces_of(own, inputs[n].trace_folder);
-    pointers.push_back(&runs[n]);
-  }
-  std::vector<judge::LinedUp> rows = judge::line_up(filtered);
-  for (judge::LinedUp& row : rows) {
-    for (std::size_t n = 0; n < runs.size(); ++n) {
-      if (row[n] != nullptr) row[n] = &runs[n].cases[shown[n].chosen.at(row[n]->name)];
-    }
-  }
-  const bool machines_differ = std::ranges::any_of(
-      runs, [&runs](const Run& run) { return judge::machines_differ(runs.front(), run); });
-  redact(runs);
-
-  Fact::List described_runs;
-  for (const ShownRun& run : shown) described_runs.push_back(describe_run(run));
-  const std::vector<std::string> titles = judge::titles(rows);
-  Fact::List described_rows;
-  for (std::size_t n = 0; n < rows.size(); ++n) {
-    described_rows.push_back(describe_row(rows[n], titles[n], shown, machines_differ));
-  }
-  Fact::Object flags;
-  for (const auto& [counter, note, meaning] : judge::known_flags)
-    flags.push_back({std::string(counter), Json(meaning)});
-  return object_of({{"runs", described_runs},
-                    {"rows", described_rows},
-                    {"machines_differ", machines_differ},
-                    {"flags", Fact{flags}},
-                    {"contexts", judge::contexts_side_by_side(pointers)},
-                    {"differences", judge::context_differences(pointers)}});
 }
 
 }  // namespace memstrata::analysis

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+
+#include "bench/analysis/data/traces.hpp"
+#include "bench/judge/fact.hpp"
+
+namespace memstrata::analysis {
+
+// A run, with the cases that the filter keeps and with their power traces. The JSON refers to a
+// case by its index in the run.
+struct ShownRun {
+  // If `trace_folder` is empty, the traces are sought where the result says. A folder that is given
+  // must hold this run's traces and no other's, or this throws UsageError.
+  ShownRun(const judge::Run& whole, const judge::Run& filtered, const std::string& trace_folder);
+
+  std::size_t index_of(const judge::CaseResult& result) const { return &result - run.cases.data(); }
+
+  const judge::Run& run;
+  // These map a case's name, as the file has it, to its index.
+  std::map<std::string, std::size_t> all;
+  std::map<std::string, std::size_t> chosen;
+  FoundTraces traces;
+};
+
+// Returns all that bench-report draws of one run. Throws UsageError for a number that no plot
+// takes.
+judge::Fact describe_run(const ShownRun& shown);
+
+}  // namespace memstrata::analysis
