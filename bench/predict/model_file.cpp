@@ -153,6 +153,9 @@ class RateFinder {
 
   std::vector<std::string> warnings() const {
     std::vector<std::string> lines;
+    if (run_.context["build_type"].text() == "Debug") {
+      lines.push_back(run_.path + " is from a Debug build, so its rates are too low");
+    }
     for (const judge::Flag& flag : judge::known_flags) {
       // A level that is no faster than the next is a fact of the machine.
       if (flag.counter == "like_next_level") continue;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "core/machine/host_memory.hpp"
+
 namespace memstrata::model {
 namespace {
 
@@ -19,9 +21,13 @@ double least_age(int bin) { return std::ldexp(1 + (bin % 4) / 4.0, bin / 4); }
 
 }  // namespace
 
-ReuseMeter::ReuseMeter(std::int64_t granules, std::uint32_t recent)
-    : touched_(std::bit_ceil(std::min<std::uint64_t>(granules + 1, most_granules))),
-      recent_(recent) {}
+ReuseMeter::ReuseMeter(std::int64_t granules, std::uint32_t recent) : recent_(recent) {
+  // The table is accessed at random, and with small pages most accesses would miss the TLB too.
+  const std::size_t size = std::bit_ceil(std::min<std::uint64_t>(granules + 1, most_granules));
+  touched_.reserve(size);
+  prefer_huge_pages(touched_.data(), size * sizeof(std::uint32_t));
+  touched_.resize(size);
+}
 
 void ReuseMeter::request(std::span<const std::uint64_t> granules) {
   const std::uint32_t before = now_;

@@ -23,6 +23,11 @@ class ReuseMeter {
   // An access is adjacent if the granule before its own was among the last `recent`.
   ReuseMeter(std::int64_t granules, std::uint32_t recent);
 
+  // Starts to load what a later request for the granule will need.
+  void prefetch(std::uint64_t granule) const {
+    __builtin_prefetch(&touched_[granule & (touched_.size() - 1)]);
+  }
+
   // Counts one request. Lanes of a warp that name the same granule share one access.
   void request(std::span<const std::uint64_t> granules);
 

@@ -13,6 +13,8 @@ namespace {
 constexpr std::int64_t stretch_slots = 1 << 24;
 // At most this many indices of one multiprocessor's share are followed.
 constexpr std::int64_t unit_slots = 1 << 22;
+// About this many indices are prefetched at a time.
+constexpr std::int64_t batch_slots = 64;
 // A prefetcher, or an open row of DRAM, is assumed to serve a neighbour within this many accesses.
 constexpr std::uint32_t stream_reach = 256;
 
@@ -31,6 +33,9 @@ class Walker {
 
   void visit(std::span<const std::uint32_t> indices, std::int64_t copy = 0) {
     const std::uint64_t offset = copy * pattern_.items;
+    for (const std::uint32_t index : indices) {
+      meter_.prefetch((offset + index) * target_.item_bytes / granule_);
+    }
     for (std::size_t first = 0; first < indices.size(); first += pattern_.lanes) {
       granules_.clear();
       for (const std::uint32_t index : indices.subspan(first, pattern_.lanes)) {
@@ -82,14 +87,17 @@ void walk_in_order(Walker& walker, const Pattern& pattern) {
   const bool samples = pattern.is_uniform && pattern.slots > 2 * stretch_slots;
   bool warming = samples;
   Numbers indices;
-  for (std::int64_t group = 0; group < pattern.groups && !walker.is_full(); ++group) {
+  for (std::int64_t group = 0; group < pattern.groups && !walker.is_full();) {
     if (samples && walker.slots() >= stretch_slots) {
       if (!warming) return;
       warming = false;
       walker.start_counting();
     }
     indices.clear();
-    pattern.append(group, indices);
+    // Short groups are visited together, so that the meter's cache misses overlap.
+    const std::int64_t batch =
+        samples ? std::min(batch_slots, stretch_slots - walker.slots()) : batch_slots;
+    while (group < pattern.groups && std::ssize(indices) < batch) pattern.append(group++, indices);
     walker.visit(indices);
   }
 }
@@ -112,8 +120,8 @@ void walk_on_unit(Walker& walker, const Pattern& pattern, const Teams& teams,
   const std::int64_t all = std::llround(pattern.all_groups());
   const std::int64_t end = teams.slide ? divide_up(all, units) : all;
   const std::size_t batch = std::size_t{1} * teams.in_flight * pattern.lanes;
-  std::vector<std::pair<std::int64_t, Numbers>>
-      warps;  // Each has its copy's number and its indices.
+  // Each warp has the number of its copy and its indices.
+  std::vector<std::pair<std::int64_t, Numbers>> warps;
   for (std::int64_t next = 0; next < end && walker.slots() < unit_slots; warps.clear()) {
     std::size_t longest = 0;
     for (std::int64_t team = 0; team < resident_teams(teams, machine); ++team) {

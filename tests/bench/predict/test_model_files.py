@@ -143,6 +143,13 @@ def test_a_rate_is_the_median_of_its_repetitions(programs):
     assert times(programs, model | {"benchmarks": rows}) == expected
 
 
+def test_a_model_from_a_debug_build_is_told(programs):
+    programs.save("debug.json", synthetic_models.cpu(build_type="Debug"))
+    warning = "debug.json is from a Debug build"
+    assert warning in programs.run("bench-predict debug.json Stream").stderr
+    assert programs.run("bench-predict cpu.json Stream").stderr == ""
+
+
 def test_a_doubtful_rate_is_told(programs):
     model = synthetic_models.cpu()
     model["benchmarks"][0]["disturbed"] = 1
