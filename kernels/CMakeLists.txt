@@ -91,6 +91,8 @@ memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp
 memstrata_family(transfer::family IN transfer HOST family.cpp CUDA engines.cu lane.cu workload.cu)
 memstrata_family(buffer_alloc::family IN buffer_alloc HOST family.cpp workload.cpp
                  CUDA cuda_apis.cu KOKKOS kokkos_api.cpp)
+memstrata_family(integrity::family IN integrity HOST family.cpp patterns.cpp tester.cpp workload.cpp
+                 BOTH_FORMS kokkos_memory.cpp)
 # The sources of these are in allocator/.
 memstrata_family(alloc::alloc_family)
 memstrata_family(alloc::churn_family)

@@ -36,11 +36,9 @@ Counters counts_since(const Counters& before, const Counters& now) {
 }
 
 Problem fault_in(const Counters& rise) {
-  const auto count = [&rise](const char* name) {
-    return static_cast<std::uint64_t>(rise.contains(name) ? rise.at(name) : 0);
-  };
+  const auto count = [&rise](const char* name) { return rise.contains(name) ? rise.at(name) : 0; };
   if (const auto errors = count("ecc_uncorrected"); errors > 0) {
-    return fmt::format("uncorrected ECC errors during the test: {}", errors);
+    return fmt::format("uncorrected ECC errors during the test: {:.0f}", errors);
   }
   return {};
 }

@@ -17,6 +17,16 @@ KOKKOS_FORCEINLINE_FUNCTION void add_atomically(T& target, T value) {
 #endif
 }
 
+// Returns the target's value before the addition.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T fetch_and_add(T& target, T value) {
+#ifdef MEMSTRATA_DEVICE_CODE
+  return Kokkos::atomic_fetch_add(&target, value);
+#else
+  return std::atomic_ref(target).fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void exchange_atomically(T& target, T value) {
 #ifdef MEMSTRATA_DEVICE_CODE

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <fstream>
 
 #include "core/base/errors.hpp"
+#include "core/base/sizes.hpp"
 #include "core/machine/bitmap.hpp"
 #include "core/machine/host.hpp"
 #include "core/machine/topology.hpp"
@@ -17,6 +19,14 @@ namespace {
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 }  // namespace
+
+std::optional<std::int64_t> read_free_bytes_of_node(int node, const std::filesystem::path& root) {
+  std::ifstream file(root / fmt::format("sys/devices/system/node/node{}/meminfo", node));
+  for (std::string word; file >> word;) {
+    if (std::int64_t free = 0; word == "MemFree:" && file >> free) return free * kib;
+  }
+  return {};
+}
 
 PlacedPages::~PlacedPages() {
   // malloc keeps small arrays' pages, and the wish would stay with them.

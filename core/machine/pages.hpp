@@ -1,9 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
 #include <vector>
 
 namespace memstrata {
+
+// Returns the bytes of a NUMA node that nothing holds, not even the page cache. `root` is the
+// folder that holds sys/.
+std::optional<std::int64_t> read_free_bytes_of_node(int node,
+                                                    const std::filesystem::path& root = "/");
 
 // Asks that host arrays lie on certain NUMA nodes, and finds out whether they do.
 class PlacedPages {

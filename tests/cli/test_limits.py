@@ -176,3 +176,15 @@ def test_ten_times_the_cases_touch_at_most_twelve_times_the_pages(small):
         return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
 
     assert page_faults(10_000) <= 12 * page_faults(1_000)
+
+
+@pytest.mark.usefixtures("huge_pages")
+def test_a_memory_test_stays_within_the_limit_or_is_not_tested(small):
+    line = "Integrity address_walk --benchmark_format=json"
+    limits = {resource.RLIMIT_AS: 1500 * MIB}
+    for row in json.loads(small(line, limits=limits).stdout)["benchmarks"]:
+        assert row["verified"] == 1
+        assert row["tested_bytes"] < 1200 * MIB
+    refusal = small(line, "size=2GiB", code=2, limits=limits).stderr
+    assert "not tested" in refusal
+    assert "ulimit -v allows" in refusal
