@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/judge/hardware.hpp"
 #include "core/machine/edac.hpp"
 #include "core/machine/sensors.hpp"
 
@@ -39,6 +40,9 @@ Problem fault_in(const Counters& rise) {
   const auto count = [&rise](const char* name) { return rise.contains(name) ? rise.at(name) : 0; };
   if (const auto errors = count("ecc_uncorrected"); errors > 0) {
     return fmt::format("uncorrected ECC errors during the test: {:.0f}", errors);
+  }
+  if (const auto errors = count("ecc_corrected"); judge::is_corrected_ecc_flood(errors)) {
+    return fmt::format("a flood of corrected ECC errors during the test: {:.0f}", errors);
   }
   return {};
 }

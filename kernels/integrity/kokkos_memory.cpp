@@ -35,8 +35,8 @@ class KokkosMemory final : public TestedMemory {
     placed_.place(memory_);
     filler_.step = 0x9e3779b97f4a7c15U;
     for (Index i = 0; i < Data::period; ++i) filler_.table[i] = (i + 1) * 0xbf58476d1ce4e5b9U;
-    KokkosMemory::sweep({.span = {0, allocation.words}, .written = &filler_});
     KokkosMemory::sweep({.span = eviction_span(), .written = &filler_});
+    if constexpr (!OnGpu) touch_pages();
     placed_.confirm();
   }
 
@@ -110,6 +110,21 @@ class KokkosMemory final : public TestedMemory {
 
   Span eviction_span() const { return {allocation_.words, allocation_.eviction_words}; }
 
+  // Linux grants a page only when it is touched, and kills a process if none is left. Another
+  // process may be taking memory too, so the pages are touched in slices while the rest still fits.
+  void touch_pages() {
+    constexpr Index slice = gib / word_bytes;
+    for (Index first = 0; first < allocation_.words; first += slice) {
+      const Index left = allocation_.words - first;
+      // A limit that makes allocations fail has counted the untouched pages already.
+      const HostMemory host = read_host_memory();
+      if (host.limit_note.empty() && host.available < left * word_bytes) {
+        throw Unavailable("another process took the memory while it was being allocated");
+      }
+      KokkosMemory::sweep({.span = {first, std::min(slice, left)}, .written = &filler_});
+    }
+  }
+
   template <class Functor>
   void launch(const char* label, const Functor& functor) const {
     if constexpr (OnGpu) {
@@ -142,7 +157,7 @@ class KokkosMemory final : public TestedMemory {
 
   Allocation allocation_;
   Placed placed_;
-  Data filler_;  // This is what the memory holds at first, and the eviction span for good.
+  Data filler_;  // The eviction span holds this.
   Array<Word> control_ = allocate<Word>("Integrity::control", control_words);
   // The host reaches `control_` through this copy of it.
   Array<Word, PinnedMemory> staged_ =

@@ -57,6 +57,8 @@ TEST_F(FaultTestRun, RunsOnceAndCountsOnlyItsOwnErrors) {
 TEST_F(FaultTestRun, FailsOnAnUncorrectedErrorOrAFloodOfCorrectedOnes) {
   EXPECT_STREQ(fault_of({{"ecc_uncorrected", 2}}).what(),
                "uncorrected ECC errors during the test: 2");
+  EXPECT_STREQ(fault_of({{"ecc_corrected", 1000}}).what(),
+               "a flood of corrected ECC errors during the test: 1000");
 }
 
 TEST_F(FaultTestRun, KeepsItsCountersWhenItFails) {
