@@ -55,7 +55,6 @@ function(memstrata_gtest name)
   memstrata_test(${name} GPU "${test_GPU}" COMMAND ${name}_test ENVIRONMENT ${test_ENVIRONMENT})
 endfunction()
 
-add_library(fake_nvml MODULE support/fake_nvml.cpp)
 add_library(label_tool MODULE support/label_tool.cpp)
 add_executable(faulty_bench support/faulty_bench.cpp)
 target_link_libraries(faulty_bench PRIVATE memstrata_harness)
@@ -71,7 +70,7 @@ memstrata_gtest(
           core/machine/powercap_test.cpp core/machine/topology_test.cpp
           core/base/file_lines_test.cpp core/machine/edac_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
-  ENVIRONMENT FAKE_NVML=$<TARGET_FILE:fake_nvml>)
+  ENVIRONMENT STAND_IN_LIBRARY=$<TARGET_FILE:stand_in>)
 
 memstrata_gtest(
   aligned_new
@@ -151,6 +150,7 @@ memstrata_test(
               LABEL_TOOL=$<TARGET_FILE:label_tool> UNPACKS=$<BOOL:${LibArchive_FOUND}>
               PARTITIONS=$<BOOL:${MEMSTRATA_HAS_METIS}>)
 
+add_subdirectory(stand_in)
 add_subdirectory(core/sparse)
 add_subdirectory(fuzz)
 add_subdirectory(bench/predict)
