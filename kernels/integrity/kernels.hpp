@@ -188,12 +188,14 @@ struct CopyPacks {
   Index items;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index pack) const {
-    stream_pack(target, pack * Pack<Word>::size, load_pack(source, pack * Pack<Word>::size));
+    store_pack(target, pack * Pack<Word>::size, load_pack(source, pack * Pack<Word>::size));
   }
 
   void operator()(Index begin, Index end) const {
     const CopyPacks own = *this;
-    for (Index pack = begin; pack < end; ++pack) own(pack);
+    for (Index i = begin * Pack<Word>::size; i < end * Pack<Word>::size; i += Pack<Word>::size) {
+      stream_pack(own.target, i, load_pack(own.source, i));
+    }
   }
 };
 

@@ -37,13 +37,13 @@ BitHistogram histogram_of(const std::vector<WrongWord>& words) {
 std::string describe_bits(const BitHistogram& counts) {
   constexpr int most_named = 8;
   const auto positions = std::ranges::count_if(counts, [](auto count) { return count > 0; });
-  if (positions > most_named) return fmt::format("{} of the 64 bits were wrong", positions);
+  if (positions > most_named) return fmt::format("{} of the 64", positions);
   std::string text;
   for (std::size_t bit = 0; bit < counts.size(); ++bit) {
     if (counts[bit] == 0) continue;
-    text += fmt::format("{}bit {} in {}", text.empty() ? "" : ", ", bit, counts[bit]);
+    text += fmt::format("{}{} ({}x)", text.empty() ? "" : ", ", bit, counts[bit]);
   }
-  return "wrong were " + text;
+  return text;
 }
 
 std::string hexadecimal(Word word) { return fmt::format("{:#018x}", word); }
@@ -75,11 +75,12 @@ Problem MemoryTest::verify() {
   if (evidence.wrong_words == 0) return {};
   const auto& [index, expected, actual] = evidence.listed.front().first_read;
   return fmt::format(
-      "wrong words: {}; the first, at offset {:#x}, was {} and should be {}; of {} examined, {}, "
-      "and a second read agreed in {}",
+      "wrong words: {}; the first, at offset {:#x}, was {} and should be {}; wrong bits: {}; "
+      "a second read agreed in {} of {}",
       evidence.wrong_words, index * word_bytes, hexadecimal(actual), hexadecimal(expected),
-      evidence.listed.size(), describe_bits(histogram_of(evidence.listed)),
-      std::ranges::count_if(evidence.listed, &WrongWord::second_read_agrees));
+      describe_bits(histogram_of(evidence.listed)),
+      std::ranges::count_if(evidence.listed, &WrongWord::second_read_agrees),
+      evidence.listed.size());
 }
 
 Counters MemoryTest::counters(const Timing& /*timing*/) const {

@@ -107,7 +107,8 @@ TEST(SimulatedFaults, AFailedRowHoldsTheEvidence) {
                         .counters = test.counters({}),
                         .details = test.details()};
   EXPECT_THAT(outcome.message, ::testing::HasSubstr("wrong words: 3; the first, at offset 0x"));
-  EXPECT_THAT(outcome.message, ::testing::HasSubstr("bit " + std::to_string(bit) + " in 3,"));
+  EXPECT_THAT(outcome.message,
+              ::testing::HasSubstr("wrong bits: " + std::to_string(bit) + " (3x);"));
   const Json row =
       Json::parse(to_json({}, rows_of(cases.at(0), {outcome}, 0), "")).at("benchmarks").at(0);
   EXPECT_EQ(row.at("verified"), 0);
