@@ -61,7 +61,8 @@ target_compile_features(memstrata_public_harness INTERFACE cxx_std_20)
 target_compile_options(memstrata_public_harness INTERFACE
                        $<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>)
 
-add_library(memstrata_accept STATIC accept/cases.cpp accept/mode.cpp accept/verdict.cpp)
+add_library(memstrata_accept STATIC accept/cases.cpp accept/mode.cpp accept/report.cpp
+                                    accept/verdict.cpp)
 target_link_libraries(memstrata_accept PUBLIC memstrata_harness PRIVATE fmt::fmt)
 
 # The harness with memstrata's own families, and the modes that need them.

@@ -47,25 +47,46 @@ int exit_code_of_run(const Results& results, const Conclusion& conclusion) {
   return exit_code::passed;
 }
 
+// Names every fault that the run shows by itself. These decide the exit code only of a run that
+// checks the node.
+void report_health(const std::vector<judge::HealthFinding>& health, bool checks_node,
+                   Conclusion& conclusion) {
+  std::vector<std::string> lines;
+  for (const judge::HealthFinding& finding : health) {
+    if (finding.answer == judge::Answer::regression) {
+      lines.push_back("suspect: " + finding.describe());
+      conclusion.regression |= checks_node;
+    } else if (checks_node) {
+      lines.push_back("cannot tell: " + finding.describe());
+      if (!conclusion.undecided) conclusion.undecided = "cannot tell whether the node is sound";
+    }
+  }
+  conclusion.notes.insert(conclusion.notes.begin(), lines.begin(), lines.end());
+}
+
 int conclude_run(Session& session, const Results& results, const Setup& setup,
                  const Options& options, Mode& mode, const std::optional<Baseline>& baseline) {
   const std::vector<GpuState> gpus = session.gpu_states();
   Conclusion conclusion{.context = session.describe_end(gpus)};
   std::optional<Findings> findings;
   if (baseline) findings = baseline->conclude(session, results, conclusion);
-  mode.conclude({results, setup, gpus, findings ? &*findings : nullptr}, conclusion);
+
+  const bool checks_node = baseline || (options.suite == Suite::health && !options.model);
+  std::optional<judge::Run> run;
+  std::vector<judge::HealthFinding> health;
+  if (checks_node || !gpus.empty()) {
+    Json context = results.context;
+    context.update(conclusion.context);
+    run = as_saved(context, results);
+    health = judge::check_health(*run, {.baseline = baseline ? &baseline->run() : nullptr});
+  }
+  report_health(health, checks_node, conclusion);
+  mode.conclude({results, setup, run ? &*run : nullptr, health, findings ? &*findings : nullptr},
+                conclusion);
   if (const Problem unwritten = session.finish(conclusion.context, conclusion.text)) {
     conclusion.unwritten = unwritten;
   }
   for (const std::string& note : conclusion.notes) bench_log.note(note);
-  // An acceptance has these among its verdicts.
-  if (!options.accept) {
-    for (const GpuReport& report : gpu_reports(results.machine, gpus)) {
-      if (report.is_fault) bench_log.note("suspect: " + report.part + ": " + report.reason);
-    }
-  }
-  const bool checks_node = options.suite == Suite::health && !options.model;
-  if (checks_node && has_memory_fault(results.machine, gpus)) conclusion.regression = true;
   return exit_code_of_run(results, conclusion);
 }
 

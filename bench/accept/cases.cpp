@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "bench/results/gpu_state.hpp"
+#include "bench/judge/selection.hpp"
 #include "core/base/text.hpp"
 #include "core/machine/topology.hpp"
 
@@ -14,10 +14,15 @@ namespace {
 // A DIMM channel is 8% or more of a node's bandwidth.
 constexpr double channel_tolerance = 0.05;
 
-std::string part_of(const NumaNode& node, const char* what) {
-  return fmt::format("the {} node {}{}", what, node.number,
-                     node.socket ? fmt::format(" (socket {})", *node.socket) : "");
-}
+// A GPU and its links repeat closely, so a short timing serves. A case that only informs also keeps
+// its buffers for all repetitions, since preparing them takes longer than the timing.
+constexpr Effort on_host{.time_share = 0.5};
+constexpr Effort on_gpu{.time_share = 0.4};
+constexpr Effort on_link{.time_share = 0.2};
+constexpr Effort informing{.time_share = 0.3, .rounds = 1};
+
+using Kind = judge::Part;
+using Role = PartTest::Role;
 
 // A benchmark as it is written on the command line, without its placement.
 struct Benchmark {
@@ -44,15 +49,16 @@ class TestPlanner {
     }
   }
 
-  void test_gpu_memory(const Benchmark& benchmark) {
+  void test_gpu_memory(const Benchmark& benchmark, double tolerance = 0.1) {
     if (!machine_.device.is_gpu) return;
-    add(benchmark.command, {gpu_memory_name(machine_, machine_.device), "GPU " + benchmark.test});
+    add_on_every_gpu(benchmark.command, {own_gpu_memory(), "GPU " + benchmark.test, tolerance},
+                     on_gpu);
   }
 
   void test_cores(const Benchmark& benchmark) {
     for (const NumaNode& node : nodes_) {
       if (node.cores == 0) continue;
-      add(run_on(node, benchmark), {.part = part_of(node, "cores of"),
+      add(run_on(node, benchmark), {.part = part_of_node(node, "cores of", Kind::cores),
                                     .test = benchmark.test,
                                     .doubt = why_not_comparable_});
     }
@@ -61,7 +67,8 @@ class TestPlanner {
   void test_memory(const Benchmark& benchmark, double tolerance) {
     for (const NumaNode& node : nodes_) {
       if (node.cores == 0) continue;
-      PartTest test{part_of(node, "memory of"), benchmark.test, tolerance, why_not_comparable_};
+      PartTest test{part_of_node(node, "memory of"), benchmark.test, tolerance,
+                    why_not_comparable_};
       if (node.memory_bytes == 0) test.fault = "this node has cores and no memory";
       if (benchmark.is_threaded && 2 * threads_ < node.cores) {
         test.doubt = fmt::format("{} of {} cores cannot show a lost channel; use OpenMP on all",
@@ -84,7 +91,7 @@ class TestPlanner {
         if (!all_pairs && first != nodes_.front().number) continue;
         // A path is named by its end, since slow memory slows every path to it.
         add(fmt::format("{} memory_node={}", run_on(from, benchmark), to.number),
-            {.part = part_of(to, "paths to"),
+            {.part = part_of_node(to, "paths to"),
              .test = fmt::format("{} between nodes {} and {}", benchmark.test, first, second),
              .doubt = why_not_comparable_});
       }
@@ -92,9 +99,8 @@ class TestPlanner {
   }
 
   void inform_on_gpu(const Benchmark& benchmark) {
-    add(benchmark.command, {.part = gpu_memory_name(machine_, machine_.device),
-                            .test = benchmark.test,
-                            .only_informs = true});
+    add(benchmark.command,
+        {.part = own_gpu_memory(), .test = benchmark.test, .role = Role::informs}, informing);
   }
 
   void inform_on_first_node(const Benchmark& benchmark) {
@@ -102,7 +108,8 @@ class TestPlanner {
         nodes_, [](const NumaNode& node) { return !node.cpus.empty() && node.has_memory; });
     if (first == nodes_.end()) return;
     add(run_on(*first, benchmark),
-        {.part = part_of(*first, "memory of"), .test = benchmark.test, .only_informs = true});
+        {.part = part_of_node(*first, "memory of"), .test = benchmark.test, .role = Role::informs},
+        informing);
   }
 
   // The counts are 1, 2, 4, 8, 12, 16, 24, 32, 48 and so on.
@@ -114,30 +121,53 @@ class TestPlanner {
     }
   }
 
-  // GPUs of one model are compared with each other, each on the way to its nearest node.
-  void test_copies(const Device& gpu) {
-    const std::string copy =
-        machine_.other_gpus.empty() ? "Transfer" : fmt::format("Transfer gpu={}", gpu.ordinal);
-    add(copy + " direction=d2d size=1GiB",
-        {gpu_memory_name(machine_, gpu), "a copy within the " + gpu.name});
-    const bool one_host_node = std::ranges::count(nodes_, true, &NumaNode::has_memory) == 1;
-    for (const NumaNode& host : nodes_) {
-      if (!host.has_memory) continue;
-      for (const char* direction : {"h2d", "d2h"}) {
-        const std::string test =
-            one_host_node || gpu.numa_node == host.number
-                ? fmt::format("{} of the {} with its nearest node", direction, gpu.name)
-                : fmt::format("{} of GPU {} with node {}", direction, gpu.ordinal, host.number);
-        add(fmt::format("{} direction={} size=256MiB memory_node={}", copy, direction, host.number),
-            {gpu_link_name(machine_, gpu), test});
+  // Every bit of each GPU's memory, and of a sample of each NUMA node's, is checked at 0 and at 1.
+  void test_for_errors() {
+    constexpr Effort on_same_buffers{.rounds = 1};
+    const std::string pass = "Integrity pattern=stress passes=1";
+    const auto test_of = [](const NodePart& part) {
+      return PartTest{.part = part, .test = "the test for errors", .role = Role::finds_errors};
+    };
+    if (machine_.device.is_gpu) add_on_every_gpu(pass, test_of(own_gpu_memory()), on_same_buffers);
+    for (const NumaNode& node : nodes_) {
+      if (!node.has_memory) continue;
+      add(fmt::format("{} size=sample memory_node={}", pass, node.number),
+          test_of(part_of_node(node, node.cores > 0 ? "memory of" : "paths to")), on_same_buffers);
+    }
+  }
+
+  void test_copy_within_gpus(double tolerance) {
+    if (!machine_.gpu) return;
+    add_on_every_gpu(transfer_by(*machine_.gpu) + " direction=d2d size=1GiB",
+                     {own_gpu_memory(), "a copy within the GPU", tolerance}, on_gpu);
+  }
+
+  // A switch that several GPUs share shows only while they all copy.
+  void test_host_link(const Device& gpu) {
+    const NodePart link = part_of_gpu(Kind::link, gpu.ordinal);
+    for (const char* direction : {"h2d", "d2h"}) {
+      const std::string copy = fmt::format("{} direction={}", transfer_by(gpu), direction);
+      for (const NumaNode& host : nodes_) {
+        if (!host.has_memory) continue;
+        add(fmt::format("{} size=256MiB memory_node={}", copy, host.number), {link, direction},
+            on_link);
       }
+      if (machine_.other_gpus.empty()) continue;
+      add(copy + " size=32MiB traffic=all",
+          {link, fmt::format("{} of all GPUs at once", direction)}, on_link);
     }
+  }
+
+  void test_peer_links(const Device& gpu) {
+    const NodePart links = part_of_gpu(Kind::peer_link, gpu.ordinal);
     for (const int peer : gpu.peers) {
-      const auto [first, second] = std::minmax(gpu.ordinal, peer);
-      add(fmt::format("{} size=256MiB peer={}", copy, peer),
-          {fmt::format("the paths from GPU {}", gpu.ordinal),
-           fmt::format("a copy between GPUs {} and {}", first, second)});
+      const std::string copy = fmt::format("{} size=256MiB peer={}", transfer_by(gpu), peer);
+      add(copy, {links, "a copy"}, on_link);
+      if (peer > gpu.ordinal) add(copy + " direction=exchange", {links, "an exchange"}, on_link);
     }
+    if (gpu.peers.size() < 2) return;
+    add(transfer_by(gpu) + " direction=peer size=32MiB traffic=all",
+        {links, "copies between all pairs at once"}, on_link);
   }
 
   TestPlan take() { return std::move(plan_); }
@@ -148,9 +178,22 @@ class TestPlanner {
     return benchmark.is_threaded ? fmt::format("{} threads={}", command, threads_) : command;
   }
 
-  void add(const std::string& command, PartTest test) {
-    plan_.requests.push_back({split(command, ' ')});
+  std::string transfer_by(const Device& gpu) const {
+    return machine_.other_gpus.empty() ? "Transfer" : fmt::format("Transfer gpu={}", gpu.ordinal);
+  }
+
+  NodePart own_gpu_memory() const {
+    return part_of_gpu(Kind::gpu_memory, machine_.native().device.ordinal);
+  }
+
+  void add(const std::string& command, PartTest test, Effort effort = on_host) {
+    plan_.requests.push_back({.words = split(command, ' '), .effort = effort});
     plan_.tests.push_back(std::move(test));
+  }
+
+  void add_on_every_gpu(const std::string& command, PartTest test, Effort effort) {
+    add(command, std::move(test), effort);
+    plan_.requests.back().on_every_gpu = true;
   }
 
   const Machine& machine_;
@@ -164,14 +207,15 @@ class TestPlanner {
 
 TestPlan plan_tests(const Machine& machine) {
   TestPlanner planner(machine);
+  const double card_tolerance = judge::default_tolerance_of(Kind::gpu_memory, true);
   const Benchmark triad{"Stream op=triad", "triad"};
-  planner.test_gpu_memory(triad);
+  planner.test_gpu_memory(triad, card_tolerance);
   planner.test_memory(triad, channel_tolerance);
 
   const Benchmark l2_read{"Bandwidth level=l2", "L2 read"};
   const Benchmark dram_read{"Bandwidth level=dram", "DRAM read"};
   planner.test_gpu_memory(l2_read);
-  planner.test_gpu_memory(dram_read);
+  planner.test_gpu_memory(dram_read, card_tolerance);
   planner.test_cores({"Bandwidth level=l1", "L1 read"});
   planner.test_cores(l2_read);
   planner.inform_on_thread_counts(dram_read);
@@ -191,8 +235,23 @@ TestPlan plan_tests(const Machine& machine) {
     if (machine.host_threads > 1) planner.inform_on_first_node(loaded);
   }
 
-  for (const Device& gpu : machine.all_gpus()) planner.test_copies(gpu);
+  planner.test_for_errors();
+  planner.test_copy_within_gpus(card_tolerance);
+  for (const Device& gpu : machine.all_gpus()) planner.test_host_link(gpu);
+  for (const Device& gpu : machine.all_gpus()) planner.test_peer_links(gpu);
   return planner.take();
+}
+
+// The links are measured in turn, so their copies are smaller and briefer than the suite's own.
+std::vector<Request> health_of_every_gpu(const Machine& machine) {
+  std::vector<Request> requests = {{.on_every_gpu = true}};
+  const auto add = [&requests](const Device& gpu, const char* copies) {
+    requests.push_back({.words = split(fmt::format("Transfer gpu={} {}", gpu.ordinal, copies), ' '),
+                        .effort = {.time_share = 0.1}});
+  };
+  for (const Device& gpu : machine.all_gpus()) add(gpu, "direction=h2d,d2h size=64MiB");
+  for (const Device& gpu : machine.other_gpus) add(gpu, "direction=peer size=256MiB");
+  return requests;
 }
 
 }  // namespace memstrata::accept

@@ -3,18 +3,25 @@
 #include <string>
 #include <vector>
 
+#include "bench/accept/report.hpp"
 #include "bench/plan/plan.hpp"
 
 namespace memstrata::accept {
 
 // One test of one part of a node.
 struct PartTest {
-  std::string part;
-  std::string test;           // Parts that are given the same test should perform alike.
-  double tolerance = 0.1;     // A sound part may trail the others by this share.
-  Problem doubt;              // This says why the test could mislead.
-  Problem fault;              // This is a fault that is known before the test runs.
-  bool only_informs = false;  // Only a failure, or a regression from the baseline, counts.
+  enum class Role {
+    compared,      // Its metric is compared with that of comparable parts and of the baseline.
+    finds_errors,  // It must run and verify, and its speed does not matter.
+    informs,       // Only a failure, or a regression from the baseline, counts.
+  };
+
+  NodePart part;           // A case that was repeated for another GPU tests that GPU's part.
+  std::string test;        // Parts that are given the same test should perform alike.
+  double tolerance = 0.1;  // A sound part may trail the others by this share.
+  Problem doubt;           // This says why the test could mislead.
+  Problem fault;           // This is a fault that is known before the test runs.
+  Role role = Role::compared;
 };
 
 // The cases of --suite=accept. `tests[i]` says what `requests[i]` shows.
@@ -24,5 +31,8 @@ struct TestPlan {
 };
 
 TestPlan plan_tests(const Machine& machine);
+
+// Returns the health suite for one process that covers several GPUs.
+std::vector<Request> health_of_every_gpu(const Machine& machine);
 
 }  // namespace memstrata::accept

@@ -1,31 +1,12 @@
 #include "bench/accept/mode.hpp"
 
-#include <algorithm>
-#include <array>
-#include <utility>
+#include <set>
 
 #include "bench/accept/verdict.hpp"
-#include "core/base/text.hpp"
+#include "bench/measure/mpi/world.hpp"
 
 namespace memstrata::accept {
 namespace {
-
-const char* name_of(Verdict::Word word) {
-  constexpr std::array names = {"not judged", "sound", "not measured", "cannot tell", "suspect"};
-  return names.at(static_cast<std::size_t>(word));
-}
-
-std::string verdict_table(const std::vector<Verdict>& verdicts) {
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& [part, word, reasons] : verdicts) {
-    std::vector<std::string> row = {name_of(word), part, ""};
-    for (const std::string& reason : reasons) {
-      row.back() = printable(reason);
-      rows.push_back(std::exchange(row, {"", "", ""}));
-    }
-  }
-  return "\nVerdict\n" + align_columns(rows, "lll", "  ");
-}
 
 class Acceptance final : public Mode {
  public:
@@ -41,21 +22,12 @@ class Acceptance final : public Mode {
   }
 
   void conclude(const Measured& measured, Conclusion& conclusion) override {
-    const std::vector<Verdict> verdicts =
-        judge_parts(measured.results, plan_.tests, measured.gpus, measured.findings);
-    conclusion.text = verdict_table(verdicts);
-    Json& described = conclusion.context["verdict"] = Json::array();
-    for (const auto& [part, word, reasons] : verdicts) {
-      described.push_back({{"part", part}, {"verdict", name_of(word)}, {"reasons", reasons}});
-      if (word != Verdict::Word::suspect) continue;
-      conclusion.regression = true;
-      if (!prints_verdicts_) conclusion.notes.push_back("suspect: " + part + ": " + reasons[0]);
+    std::set<std::string> near_limit;
+    for (const judge::CaseResult& result : measured.run->cases) {
+      if (judge::is_near_limit(result)) near_limit.insert(result.name);
     }
-    if (const Problem open = why_undecided(verdicts)) {
-      const bool has_baseline = measured.findings != nullptr;
-      conclusion.undecided = "--suite=accept " + *open +
-                             (has_baseline ? "" : "; compare with a sound node by --expect");
-    }
+    report_verdicts(judge_tests(measured.results, plan_.tests, near_limit, measured.findings),
+                    measured, prints_verdicts_, conclusion);
   }
 
  private:
@@ -63,10 +35,51 @@ class Acceptance final : public Mode {
   TestPlan plan_;
 };
 
+// Returns why a case was not measured, unless the node's design rules it out. Another process may
+// hold a peer GPU by right, as in exclusive-process mode.
+Problem why_not_measured(const Row& row) {
+  const Case& planned = *row.source;
+  if (planned.plan.part == Part::peer_link || (planned.obstacle && !planned.lacks_memory))
+    return {};
+  if (row.status == Status::skipped) return row.message;
+  if (!row.spread || row.spread->problems.empty()) return {};
+  const Spread::RankProblem& first = row.spread->problems.front();
+  return name_rank(*row.spread->rank_list, first.rank) + ": " + first.message;
+}
+
+// The checks on health and --expect, which every mode shares, give most of its conclusion.
+class HealthCheck final : public Mode {
+ public:
+  // A launcher starts a rank for each GPU, so each keeps to its own.
+  explicit HealthCheck(const Options& options)
+      : covers_every_gpu_(!options.device &&
+                          (launched_processes() == 0 || launched_processes() == 1)) {}
+
+  std::optional<std::vector<Request>> requests(const Machine& machine) override {
+    if (!covers_every_gpu_ || machine.other_gpus.empty()) return {};
+    return health_of_every_gpu(machine);
+  }
+
+  void conclude(const Measured& measured, Conclusion& conclusion) override {
+    for (const std::vector<Row>& rows : measured.results.rows) {
+      const Problem cause = rows.empty() ? Problem() : why_not_measured(rows.front());
+      if (!cause || conclusion.undecided) continue;
+      conclusion.undecided = rows.front().source->name + " was not measured: " + *cause;
+    }
+  }
+
+ private:
+  bool covers_every_gpu_;
+};
+
 }  // namespace
 
 std::unique_ptr<Mode> make_mode(const Options& options) {
   return std::make_unique<Acceptance>(options);
+}
+
+std::unique_ptr<Mode> make_health_mode(const Options& options) {
+  return std::make_unique<HealthCheck>(options);
 }
 
 }  // namespace memstrata::accept

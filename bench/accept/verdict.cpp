@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/base/units.hpp"
 
@@ -11,6 +12,7 @@ namespace memstrata::accept {
 namespace {
 
 using judge::Answer;
+using judge::Source;
 using Word = Verdict::Word;
 
 // One part's repetitions of one test.
@@ -18,7 +20,9 @@ struct Trial {
   const Row* row;  // This is the row that stands for the case.
   const PartTest* test;
   judge::Sample sample;
+  std::vector<Verdict> verdicts;
 
+  const Case& planned() const { return *row->source; }
   const Figure& metric() const { return row->source->family->figure; }
   bool is_higher_better() const { return metric().better == Figure::Better::higher; }
 };
@@ -36,11 +40,29 @@ std::string quantity(double value, const Figure& metric) {
   return format_number(value * metric.scale) + ' ' + metric.unit;
 }
 
+// Returns the ends of a copy between two GPUs.
+std::optional<judge::PeerPath> ends_of(const Trial& trial) {
+  const std::optional<Device>& gpu = trial.planned().plan.device;
+  if (trial.test->part.kind != judge::Part::peer_link || !gpu || !gpu->peer) return {};
+  return judge::PeerPath{gpu->ordinal, *gpu->peer};
+}
+
+std::string title_of(const Trial& trial) {
+  std::string title = trial.test->test;
+  const std::string& path = trial.planned().plan.path;
+  if (const auto ends = ends_of(trial)) {
+    title += fmt::format(" from GPU {} to GPU {}", ends->from, ends->to);
+  }
+  return path.empty() ? title : fmt::format("{} ({})", title, path);
+}
+
 std::string describe(const Trial& trial) {
-  std::string text = trial.test->test + ": " + quantity(trial.sample.median, trial.metric());
-  const Counters& counters = trial.row->counters;
-  if (counters.contains("peak_fraction")) {
-    text += fmt::format(", {:.0f}% of the peak", 100 * counters.at("peak_fraction"));
+  std::string text = title_of(trial) + ": " + quantity(trial.sample.median, trial.metric());
+  for (const auto& [counter, limit] :
+       {std::pair("peak_fraction", "peak"), std::pair("link_fraction", "link's rate")}) {
+    const auto share = trial.row->counters.find(counter);
+    if (share == trial.row->counters.end()) continue;
+    text += fmt::format(", {:.0f}% of the {}", 100 * share->second, limit);
   }
   return text;
 }
@@ -59,24 +81,54 @@ bool is_disturbed(const Trial& trial) {
 
 Verdict verdict_on(const Trial& trial, Word word, const std::string& text,
                    const std::string& remark = "") {
-  return {trial.test->part, word, {remark.empty() ? text : text + "; " + remark}};
+  const NodePart& part = trial.test->part;
+  const std::optional<int> gpu = trial.planned().gpu;
+  return {gpu ? part_of_gpu(part.kind, *gpu) : part,
+          word,
+          {remark.empty() ? text : text + "; " + remark}};
 }
 
-// `trials` are those of the same test on all parts.
-Verdict judge_by_comparable_parts(const Trial& trial, const std::vector<const Trial*>& trials) {
-  if (trial.row->source->shrunk_into_cache) {
+// Trials with one key should perform alike: they are the same test, on GPUs of one model and over
+// one kind of path. Where that kind is unknown, only a path's two directions are alike.
+auto comparable_key(const Trial& trial, const Machine& machine) {
+  const Case& planned = trial.planned();
+  std::string model;
+  for (const Device& gpu : machine.all_gpus()) {
+    if (gpu.ordinal == (planned.gpu ? planned.gpu : trial.test->part.gpu)) model = gpu.name;
+  }
+  std::pair<int, int> pair;
+  if (const auto ends = ends_of(trial); ends && planned.plan.path.empty()) {
+    pair = std::minmax(ends->from, ends->to);
+  }
+  return std::tuple(trial.test->test, model, planned.plan.path, pair);
+}
+
+std::vector<judge::Sample> samples_of_others(const Trial& trial,
+                                             const std::vector<Trial*>& trials) {
+  std::vector<judge::Sample> others;
+  for (const Trial* other : trials) {
+    if (other != &trial) others.push_back(other->sample);
+  }
+  // One slow GPU slows most of the paths of a small node, so the faster half is the measure.
+  if (ends_of(trial)) {
+    std::ranges::sort(others, std::greater(), &judge::Sample::median);
+    others.resize((others.size() + 1) / 2);
+  }
+  return others;
+}
+
+// `trials` are all that are comparable, this one included.
+Verdict judge_by_comparable_parts(const Trial& trial, const std::vector<Trial*>& trials) {
+  if (trial.planned().shrunk_into_cache) {
     return verdict_on(trial, Word::not_measured, describe(trial),
                       "it shrank to fit the memory, so a cache holds part of it");
   }
-  std::vector<judge::Sample> peers;
-  for (const Trial* other : trials) {
-    if (other != &trial) peers.push_back(other->sample);
-  }
-  if (peers.empty())
+  const std::vector<judge::Sample> others = samples_of_others(trial, trials);
+  if (others.empty())
     return verdict_on(trial, Word::not_judged, describe(trial), "there is no comparable part");
 
   const auto [answer, typical] = judge::judge_among_peers(
-      trial.sample, peers, trial.is_higher_better(), trial.test->tolerance);
+      trial.sample, others, trial.is_higher_better(), trial.test->tolerance);
   const std::string text = describe_beside(trial, "comparable parts", typical);
   const auto undecided = [&](const std::string& why) {
     return verdict_on(trial, Word::cannot_tell, text, why);
@@ -87,7 +139,13 @@ Verdict judge_by_comparable_parts(const Trial& trial, const std::vector<const Tr
   }
   if (trial.test->doubt) return undecided(*trial.test->doubt);
   if (answer == Answer::cannot_tell) return undecided("the repetitions vary too much");
-  return verdict_on(trial, answer == Answer::pass ? Word::sound : Word::suspect, text);
+  if (answer == Answer::regression) return verdict_on(trial, Word::suspect, text);
+  // A link fails at both of its ends, so its two directions cannot vouch for each other.
+  if (trial.test->part.kind == judge::Part::peer_link && trials.size() == 2) {
+    return verdict_on(trial, Word::not_judged, describe(trial),
+                      "only one other path is comparable");
+  }
+  return verdict_on(trial, Word::sound, text);
 }
 
 Verdict judge_by_baseline(const Trial& trial, const Finding& finding) {
@@ -113,75 +171,108 @@ Verdict judge_by_baseline(const Trial& trial, const Finding& finding) {
                         : "");
 }
 
-// Returns a verdict for each test, of which a part can have several.
-std::vector<Verdict> judge_tests(const Results& results, const std::vector<PartTest>& tests,
-                                 const Findings* findings) {
-  const auto finding_of = [findings](const Row& row) {
-    return findings != nullptr ? findings->of(row.source->name) : nullptr;
-  };
-  std::vector<Verdict> verdicts;
+// Returns the verdict on a test that has no metric to compare, or nothing if it has one.
+std::optional<Verdict> judge_without_metric(const Trial& trial) {
+  const Row& row = *trial.row;
+  if (!trial.test->fault && row.status == Status::passed) return {};
+  const bool is_suspect = trial.test->fault || row.status == Status::failed;
+  Verdict verdict = verdict_on(trial, is_suspect ? Word::suspect : Word::not_measured,
+                               trial.test->fault.value_or(title_of(trial) + ": " + row.message));
+  verdict.source = trial.test->fault ? Source::topology : Source::failed;
+  return verdict;
+}
+
+bool is_suspect(const Verdict& verdict) { return verdict.word == Word::suspect; }
+
+// A slow GPU slows the paths to it too. This moves the suspicion on each of one test's copies to
+// the GPU at fault, and adds that GPU to `blamed`.
+void blame_gpus(const std::vector<Trial*>& copies, std::set<std::optional<int>>& blamed) {
+  std::vector<judge::PeerPath> paths;
+  for (const Trial* copy : copies) {
+    paths.push_back(ends_of(*copy).value());
+    paths.back().is_slow = std::ranges::any_of(copy->verdicts, is_suspect);
+  }
+  const std::vector<std::vector<int>> at_fault = judge::gpus_at_fault(paths);
+  for (std::size_t p = 0; p < paths.size(); ++p) {
+    if (!paths[p].is_slow) continue;
+    Verdict verdict = *std::ranges::find_if(copies[p]->verdicts, is_suspect);
+    copies[p]->verdicts.clear();
+    for (const int gpu : at_fault[p]) {
+      verdict.part = part_of_gpu(judge::Part::peer_link, gpu);
+      copies[p]->verdicts.push_back(verdict);
+      blamed.insert(gpu);
+    }
+  }
+}
+
+void blame_slow_paths(std::vector<Trial>& trials) {
+  std::map<std::string, std::vector<Trial*>> copies_by_test;
+  std::vector<Trial*> to_all_peers;
+  for (Trial& trial : trials) {
+    if (trial.test->part.kind != judge::Part::peer_link) continue;
+    (ends_of(trial) ? copies_by_test[trial.test->test] : to_all_peers).push_back(&trial);
+  }
+  std::set<std::optional<int>> blamed;
+  for (const auto& [test, copies] : copies_by_test) blame_gpus(copies, blamed);
+  if (blamed.empty()) return;
+  // Another GPU's copies to all of its peers include the slow paths, and so show nothing new.
+  for (Trial* trial : to_all_peers) {
+    std::erase_if(trial->verdicts,
+                  [&blamed](const Verdict& verdict) { return !blamed.contains(verdict.part.gpu); });
+  }
+}
+
+// Returns each case's trial, with the verdicts that do not depend on other parts.
+std::vector<Trial> trials_of(const Results& results, const std::vector<PartTest>& tests,
+                             const Findings* findings) {
   std::vector<Trial> trials;
   for (const std::vector<Row>& rows : results.rows) {
     const auto row = std::ranges::find_if(rows, &Row::stands_for_case);
     if (row == rows.end()) continue;
-    const PartTest& test = tests.at(row->source->request.value());
-    if (const Finding* finding = finding_of(*row)) {
-      const Verdict verdict = judge_by_baseline({&*row, &test, sample_of(rows)}, *finding);
-      if (!test.only_informs || verdict.word == Word::suspect) verdicts.push_back(verdict);
+    Trial& trial = trials.emplace_back(Trial{&*row, &tests.at(row->source->request.value())});
+    if (row->status == Status::passed) trial.sample = sample_of(rows);
+    if (const Finding* finding = findings != nullptr ? findings->of(row->source->name) : nullptr) {
+      Verdict verdict = judge_by_baseline(trial, *finding);
+      verdict.source = Source::baseline;
+      if (trial.test->role == PartTest::Role::compared || is_suspect(verdict)) {
+        trial.verdicts.push_back(verdict);
+      }
     }
-    if (test.only_informs && row->status != Status::failed) continue;
-    if (test.fault) {
-      verdicts.push_back({test.part, Word::suspect, {*test.fault}});
-    } else if (row->status == Status::passed) {
-      trials.push_back({&*row, &test, sample_of(rows)});
-    } else {
-      verdicts.push_back({test.part,
-                          row->status == Status::failed ? Word::suspect : Word::not_measured,
-                          {fmt::format("{}: {}", test.test, row->message)}});
-    }
+    if (trial.test->role == PartTest::Role::informs && row->status != Status::failed) continue;
+    if (const auto verdict = judge_without_metric(trial)) trial.verdicts.push_back(*verdict);
   }
-  std::map<std::string, std::vector<const Trial*>> by_test;
-  for (const Trial& trial : trials) by_test[trial.test->test].push_back(&trial);
-  for (const Trial& trial : trials) {
-    const Verdict verdict = judge_by_comparable_parts(trial, by_test.at(trial.test->test));
-    if (verdict.word != Word::not_judged || finding_of(*trial.row) == nullptr)
-      verdicts.push_back(verdict);
-  }
-  return verdicts;
+  return trials;
 }
 
 }  // namespace
 
-std::vector<Verdict> judge_parts(const Results& results, const std::vector<PartTest>& tests,
-                                 const std::vector<GpuState>& gpus, const Findings* findings) {
-  std::vector<Verdict> all;
-  for (const auto& [part, is_fault, reason] : gpu_reports(results.machine, gpus)) {
-    all.push_back({part, is_fault ? Word::suspect : Word::sound, {reason}});
-  }
-  std::ranges::move(judge_tests(results, tests, findings), std::back_inserter(all));
-  std::ranges::stable_sort(all, std::greater(), &Verdict::word);
-  std::vector<Verdict> parts;
-  for (const Verdict& verdict : all) {
-    const auto known = std::ranges::find(parts, verdict.part, &Verdict::part);
-    if (known == parts.end()) {
-      parts.push_back(verdict);
-    } else if (verdict.word != Word::sound && verdict.word != Word::cannot_tell) {
-      // A part lists every fault, and every test that its verdict does not cover.
-      const std::string& reason = verdict.reasons.front();
-      if (reason != known->reasons.back()) known->reasons.push_back(reason);
+std::vector<Verdict> judge_tests(const Results& results, const std::vector<PartTest>& tests,
+                                 const std::set<std::string>& near_limit,
+                                 const Findings* findings) {
+  std::vector<Trial> trials = trials_of(results, tests, findings);
+  std::map<decltype(comparable_key(trials[0], results.machine)), std::vector<Trial*>> comparable;
+  for (Trial& trial : trials) {
+    if (trial.test->role == PartTest::Role::compared && !judge_without_metric(trial)) {
+      comparable[comparable_key(trial, results.machine)].push_back(&trial);
     }
   }
-  return parts;
-}
-
-Problem why_undecided(const std::vector<Verdict>& verdicts) {
-  const auto some_part_is = [&verdicts](Word word) {
-    return std::ranges::count(verdicts, word, &Verdict::word) > 0;
-  };
-  if (some_part_is(Word::not_measured)) return "could not measure some part";
-  if (some_part_is(Word::cannot_tell)) return "cannot tell for some part";
-  if (some_part_is(Word::not_judged)) return "could not judge some part";
-  return {};
+  for (const auto& [key, group] : comparable) {
+    for (Trial* trial : group) {
+      Verdict verdict = judge_by_comparable_parts(*trial, group);
+      if (verdict.word == Word::not_judged && !trial->verdicts.empty()) continue;
+      if (verdict.word == Word::not_judged && near_limit.contains(trial->planned().name)) {
+        verdict = verdict_on(*trial, Word::sound, describe(*trial));
+        verdict.source = Source::health;
+      }
+      trial->verdicts.push_back(verdict);
+    }
+  }
+  blame_slow_paths(trials);
+  std::vector<Verdict> verdicts;
+  for (const Trial& trial : trials) {
+    verdicts.insert(verdicts.end(), trial.verdicts.begin(), trial.verdicts.end());
+  }
+  return verdicts;
 }
 
 }  // namespace memstrata::accept

@@ -1,32 +1,21 @@
 #pragma once
 
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "bench/accept/cases.hpp"
 #include "bench/expect/findings.hpp"
-#include "bench/results/gpu_state.hpp"
 
-// Judges the parts of a node: by what the GPU says of itself, by comparing parts that should be
-// alike, and by the baseline if there is one.
+// Judges the tests of an acceptance: by comparing parts that should be alike, by the hardware's
+// limit, and by the baseline if there is one.
 namespace memstrata::accept {
 
-struct Verdict {
-  // A part gets the last of these that any of its tests gives.
-  enum class Word { not_judged, sound, not_measured, cannot_tell, suspect };
-
-  std::string part;
-  Word word = Word::not_measured;
-  std::vector<std::string> reasons;  // The first reason decided the verdict.
-};
-
-// Returns a verdict for each part, the worst first. `findings` is null without a baseline.
-std::vector<Verdict> judge_parts(const Results& results, const std::vector<PartTest>& tests,
-                                 const std::vector<GpuState>& gpus,
+// Returns a verdict for each test, of which a part can have several. `near_limit` names the cases
+// that came as near to the hardware's limit as sound parts do. `findings` is null without a
+// baseline.
+std::vector<Verdict> judge_tests(const Results& results, const std::vector<PartTest>& tests,
+                                 const std::set<std::string>& near_limit,
                                  const Findings* findings = nullptr);
-
-// Returns why the verdicts are too little evidence for a pass, if so.
-Problem why_undecided(const std::vector<Verdict>& verdicts);
 
 }  // namespace memstrata::accept

@@ -1,7 +1,5 @@
 #include "bench/results/gpu_state.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "bench/measure/conditions.hpp"
@@ -57,46 +55,6 @@ Json describe_health(const std::vector<GpuState>& gpus) {
     facts.update(describe_gpu(state.gpu, state.health, state.loaded_link));
   }
   return context;
-}
-
-std::string gpu_memory_name(const Machine& machine, const Device& gpu) {
-  if (machine.other_gpus.empty()) return "the GPU's memory";
-  return fmt::format("the memory of GPU {}", gpu.ordinal);
-}
-
-std::string gpu_link_name(const Machine& machine, const Device& gpu) {
-  if (machine.other_gpus.empty()) return "the GPU's link to the host";
-  return fmt::format("the link of GPU {} to the host", gpu.ordinal);
-}
-
-std::vector<GpuReport> gpu_reports(const Machine& machine, const std::vector<GpuState>& gpus) {
-  std::vector<GpuReport> reports;
-  for (const auto& [gpu, health, loaded] : gpus) {
-    const std::string memory = gpu_memory_name(machine, gpu);
-    if (health.uncorrected_errors == 0U) reports.push_back({memory, false, "no uncorrected error"});
-    if (const auto errors = health.uncorrected_errors.value_or(0); errors > 0) {
-      reports.push_back(
-          {memory, true, fmt::format("uncorrected errors since the driver started: {}", errors)});
-    }
-    if (health.remap_failed == true)
-      reports.push_back({memory, true, "a bad row could not be replaced"});
-    if (health.remap_pending == true)
-      reports.push_back({memory, true, "a bad row waits for a reset of the GPU"});
-    if (!loaded || !health.best_link) continue;
-    reports.push_back(
-        {gpu_link_name(machine, gpu), loaded->is_below(*health.best_link),
-         fmt::format("under load PCIe {} x{}, of {} x{}", loaded->generation, loaded->width,
-                     health.best_link->generation, health.best_link->width)});
-  }
-  return reports;
-}
-
-bool has_memory_fault(const Machine& machine, const std::vector<GpuState>& gpus) {
-  // A link can be narrow by design, so only the memory's own state counts.
-  return std::ranges::any_of(gpus, [&machine](const GpuState& state) {
-    return std::ranges::any_of(gpu_reports(machine, {{state.gpu, state.health}}),
-                               &GpuReport::is_fault);
-  });
 }
 
 }  // namespace memstrata

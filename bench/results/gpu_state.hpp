@@ -24,20 +24,4 @@ std::vector<GpuState> gpu_states(const Results& results,
 // Returns the context's keys for these GPUs.
 Json describe_health(const std::vector<GpuState>& gpus);
 
-// These name the parts of a GPU in messages and verdicts.
-std::string gpu_memory_name(const Machine& machine, const Device& gpu);
-std::string gpu_link_name(const Machine& machine, const Device& gpu);
-
-// One thing that the driver has shown about a part of a GPU.
-struct GpuReport {
-  std::string part;
-  bool is_fault = false;
-  std::string reason;
-};
-
-// Whether some GPU has uncorrected ECC errors, or a bad row that has not been replaced.
-bool has_memory_fault(const Machine& machine, const std::vector<GpuState>& gpus);
-
-std::vector<GpuReport> gpu_reports(const Machine& machine, const std::vector<GpuState>& gpus);
-
 }  // namespace memstrata

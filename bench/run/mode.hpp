@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/results/gpu_state.hpp"
+#include "bench/judge/health.hpp"
 #include "bench/results/results.hpp"
 
 namespace memstrata {
@@ -16,7 +16,10 @@ struct Findings;
 struct Measured {
   const Results& results;
   const Setup& setup;
-  const std::vector<GpuState>& gpus;
+  // This is the run as the judge reads it. It is null if no GPU, baseline or check of the node
+  // needs it.
+  const judge::Run* run;
+  const std::vector<judge::HealthFinding>& health;
   const Findings* findings;  // This is null without --expect.
 };
 

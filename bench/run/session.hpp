@@ -7,6 +7,7 @@
 #include "bench/measure/mpi/protocol.hpp"
 #include "bench/measure/workers.hpp"
 #include "bench/report/report.hpp"
+#include "bench/results/gpu_state.hpp"
 #include "bench/run/mode.hpp"
 #include "bench/run/signals.hpp"
 #include "core/base/log.hpp"

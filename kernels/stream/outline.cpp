@@ -11,7 +11,13 @@ namespace {
 std::vector<Point> suite(Suite suite, const Machine& machine) {
   using namespace axis;
   if (suite == Suite::quick) return {{{size, 256 * mib}}};
-  if (suite == Suite::health) return {{op["triad"]}, {op["read"]}};
+  if (suite == Suite::health) {
+    std::vector<Point> points = {{op["triad"]}, {op["read"]}};
+    if (machine.device.is_gpu)
+      points.insert(points.end(), {{op["triad"], node::axis::space["host"]},
+                                   {op["read"], node::axis::space["host"]}});
+    return points;
+  }
   if (suite == Suite::standard) return {{{S, 2}}, {{S, 1}}};
   std::vector<Point> points;
   for (const std::string_view kernel : variant.words) {
@@ -45,10 +51,14 @@ Resolved resolve(Point& point, const Setup& setup) {
   }
   const Parameters stream{operations.at(point.choice(axis::op)), S, size / (4 * S), setup.seed,
                           place.placement};
+  // On a CPU, a sound part's share of the peak depends on its threads and on its design.
+  const bool saturates =
+      place.machine.device.is_gpu && point.is(axis::variant["tuned"]) && size >= gib;
   return {place.complete(
               {.obstacle = obstacle(point, place),
                .footprint = {.device = saturating_product({size, stream.operation.arrays()})},
                .part = Part::memory,
+               .saturates = saturates,
                .free_axes = {{axis::size.name, Freedom::streamed_amount}}}),
           stream, place.machine};
 }

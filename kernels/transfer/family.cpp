@@ -50,6 +50,8 @@ constexpr Axis gpu{.name = "gpu",
                    .default_rule = "that of --device"};
 }  // namespace axis
 
+constexpr const char* nearest_node = "nearest node";
+
 // Returns the directions that go with the other axes. Exchange runs only on request.
 std::vector<Value> directions(const Point& point, const Setup& /*setup*/) {
   if (point.has(axis::peer)) return {std::string(axis::direction["peer"].word)};
@@ -68,6 +70,8 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
   if (suite == Suite::quick) return {{{size, 16 * mib}}};
   if (suite == Suite::health) {
     std::vector<Point> points = {{direction["h2d"], large}, {direction["d2h"], large}};
+    // Beside a CPU backend, no other case measures the GPU's memory.
+    if (machine.gpu && !machine.device.is_gpu) points.push_back({direction["d2d"], large});
     if (!machine.other_gpus.empty()) points.push_back({direction["peer"], {size, 256 * mib}});
     return points;
   }
@@ -145,24 +149,48 @@ Problem choose_gpus(CopyConfig& copy, const Point& point, const Machine& machine
   return {};
 }
 
-std::string path_of(const CopyConfig& copy, const Point& point, bool has_one_node) {
-  const Device& gpu = copy.device;
-  if (is_between_gpus(copy.direction)) {
-    const bool is_known = gpu.peer && *gpu.peer < std::ssize(gpu.path_kinds);
-    return is_known ? gpu.path_kinds[*gpu.peer] : "";
+// Returns the kinds of all of a GPU's paths to other GPUs, such as "1 NVLink x12, 2 PCIe switch".
+std::string all_paths_of(const Device& gpu) {
+  std::map<std::string, int> counts;
+  for (const int peer : gpu.peers) {
+    if (peer < std::ssize(gpu.path_kinds)) ++counts[gpu.path_kinds[peer]];
   }
-  if (!point.has(axis::memory_node)) return "";
-  if (has_one_node || gpu.numa_node == point.number<int>(axis::memory_node)) return "nearest node";
-  return gpu.numa_node ? "remote node" : "";
+  std::vector<std::string> kinds;
+  kinds.reserve(counts.size());
+  for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, kind));
+  return fmt::format("{}", fmt::join(kinds, ", "));
 }
 
-// A large copy by the copy engine fills its link, if it has the link to itself and the way is
-// short.
+std::string path_to_node(const Device& gpu, int number, const std::vector<NumaNode>& nodes) {
+  if (nodes.size() == 1 || gpu.numa_node == number) return nearest_node;
+  const auto near = std::ranges::find(nodes, gpu.numa_node, &NumaNode::number);
+  const auto far = std::ranges::find(nodes, number, &NumaNode::number);
+  // Nothing is known to be as fast as such a path, so it is a kind of its own.
+  if (near == nodes.end() || far == nodes.end() || far->cores == 0) {
+    return fmt::format("GPU {} with node {}", gpu.ordinal, number);
+  }
+  return near->socket == far->socket ? "node of its socket" : "node of another socket";
+}
+
+std::string path_of(const CopyConfig& copy, const Point& point,
+                    const std::vector<NumaNode>& nodes) {
+  const Device& gpu = copy.device;
+  if (point.has(axis::memory_node)) {
+    return path_to_node(gpu, point.number<int>(axis::memory_node), nodes);
+  }
+  if (point.has(axis::traffic)) return all_paths_of(gpu);
+  const bool is_known = gpu.peer && *gpu.peer < std::ssize(gpu.path_kinds);
+  return is_between_gpus(copy.direction) && is_known ? gpu.path_kinds[*gpu.peer] : "";
+}
+
+// A large copy by the copy engine fills the memory or link that it has to itself, on a short path.
 bool saturates(const CopyConfig& copy, const std::string& path) {
   if (copy.by_kernel || copy.size < 64 * mib || !copy.busy_gpus.empty()) return false;
+  if (copy.direction == Direction::d2d) return copy.size >= 512 * mib;
   if (copy.direction == Direction::peer) return path.starts_with("NVLink");
+  const bool is_far = copy.device.numa_node && !path.empty() && path != nearest_node;
   const bool one_way = copy.direction == Direction::h2d || copy.direction == Direction::d2h;
-  return one_way && copy.memory == Memory::pinned && (!copy.memory_node || path == "nearest node");
+  return one_way && copy.memory == Memory::pinned && !is_far;
 }
 
 // The footprint's `device` is what the copying GPU holds, and the host holds buffers for all GPUs.
@@ -190,10 +218,11 @@ Plan plan(Point& point, const Setup& setup) {
   copy.home_gpu = copy.device.ordinal;
   Problem problem = choose_gpus(copy, point, machine);
   if (!problem) problem = node::memory_node_obstacle(point, machine);
+  const std::vector<NumaNode> nodes = machine.topology->nodes("");
+  const std::string path = path_of(copy, point, nodes);
+  const bool is_saturating = saturates(copy, path);
   // With one node there is no choice, and the system need not tell where a page lies.
-  const bool has_one_node = machine.topology->nodes("").size() == 1;
-  const std::string path = path_of(copy, point, has_one_node);
-  if (point.has(axis::memory_node) && !has_one_node) {
+  if (point.has(axis::memory_node) && nodes.size() > 1) {
     copy.device.numa_node = copy.memory_node = point.number<int>(axis::memory_node);
   }
   Plan plan{.obstacle = problem ? problem : obstacle(copy, point.has(axis::traffic)),
@@ -203,7 +232,7 @@ Plan plan(Point& point, const Setup& setup) {
             .part = copy.direction == Direction::d2d  ? Part::memory
                     : is_between_gpus(copy.direction) ? Part::peer_link
                                                       : Part::link,
-            .saturates = saturates(copy, path),
+            .saturates = is_saturating,
             .path = path};
   // The harness would put the buffers of all GPUs on this one's node.
   if (!copy.busy_gpus.empty()) plan.device->numa_node.reset();

@@ -1,5 +1,6 @@
 #include "kernels/transfer/lane.cuh"
 
+#include "core/base/sizes.hpp"
 #include "core/cuda/device.hpp"
 #include "core/machine/host.hpp"
 
@@ -57,9 +58,9 @@ std::int64_t Lane::wrong_words() const {
   const cuda::OnDevice there(gpu_);
   const Fill expected{random_, size_};
   std::int64_t wrong = 0;
-  for (const auto& [words, on_host] : destinations_) {
-    wrong += on_host ? count_wrong(words.get(), words_, expected)
-                     : cuda::count_wrong(words.get(), words_, expected, stream_);
+  for (const auto& [words, on_host, host_fills] : destinations_) {
+    wrong += host_fills ? count_wrong(words.get(), words_, expected)
+                        : cuda::count_wrong(words.get(), words_, expected, stream_);
   }
   return wrong;
 }
@@ -75,7 +76,9 @@ Lane::End Lane::make_end(Memory memory) const {
   const bool on_host = memory != Memory::device;
   cuda::Buffer words = cuda::allocate(spaces[static_cast<int>(memory)], 8 * words_);
   if (on_host && holds_pages_) words = cuda::keep_on_host(words, 8 * words_);
-  return {std::static_pointer_cast<std::uint64_t[]>(words), on_host};
+  // The GPU fills a large pinned buffer through the link ten times as fast as one core could.
+  const bool gpu_fills = !on_host || (memory == Memory::pinned && size_ >= 16 * mib);
+  return {std::static_pointer_cast<std::uint64_t[]>(words), on_host, !gpu_fills};
 }
 
 Lane::End Lane::make_peer_end(int peer) const {
@@ -94,7 +97,7 @@ Lane::End Lane::make_peer_end(int peer) const {
 }
 
 void Lane::write(const End& end, const Fill& fill) const {
-  if (end.on_host) return write_fill(end.words.get(), words_, fill);
+  if (end.host_fills) return write_fill(end.words.get(), words_, fill);
   cuda::write_fill(end.words.get(), words_, fill, stream_);
   cuda::wait_for(stream_);
 }

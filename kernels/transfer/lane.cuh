@@ -42,6 +42,7 @@ class Lane {
   struct End {
     std::shared_ptr<std::uint64_t[]> words;
     bool on_host = false;
+    bool host_fills = false;  // Otherwise the GPU writes and checks its contents.
   };
 
   End make_end(Memory memory) const;

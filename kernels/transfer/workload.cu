@@ -66,12 +66,11 @@ class TransferWorkload final : public Workload {
 
   // Each timed lane is measured under the full load of all the others, and their rates are added.
   std::optional<double> run_timed(std::int64_t passes) override {
-    const bool enqueues = config_.memory == Memory::pinned || config_.memory == Memory::device;
     std::vector<double> seconds;
     for (std::size_t l = 0; l < timed_lanes_; ++l) {
       const Lane* opposite = lanes_.size() == 2 ? &lanes_[1 - l] : nullptr;
-      seconds.push_back(enqueues ? time_on_device(lanes_[l], passes)
-                                 : time_on_host(lanes_[l], opposite, passes));
+      seconds.push_back(is_timed_on_device() ? time_on_device(lanes_[l], passes)
+                                             : time_on_host(lanes_[l], opposite, passes));
     }
     totals_.passes += static_cast<double>(passes);
     if (shows_latency()) {
@@ -111,6 +110,8 @@ class TransferWorkload final : public Workload {
       throw Unavailable("the host's buffer does not lie on that NUMA node");
     }
     if (const auto node = lanes_[0].host_numa_node()) counters["host_numa_node"] = *node;
+    // Waiting for a core cannot lengthen copies that were all enqueued before they started.
+    if (is_timed_on_device()) counters["core_wait_fraction"] = 0;
     if (totals_.calls > 0) counters["call_seconds"] = totals_.call_seconds / totals_.calls;
     if (config_.direction == Direction::both && totals_.passes > 0) {
       const double bytes = static_cast<double>(config_.size) * totals_.passes;
@@ -121,6 +122,10 @@ class TransferWorkload final : public Workload {
   }
 
  private:
+  bool is_timed_on_device() const {
+    return config_.memory == Memory::pinned || config_.memory == Memory::device;
+  }
+
   bool shows_latency() const { return lanes_.size() == 1 && config_.size <= mib; }
 
   // All lanes start when the gate opens. So the others were busy throughout if they took longer.

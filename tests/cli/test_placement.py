@@ -60,7 +60,6 @@ def test_a_verdict_with_nothing_to_compare_is_no_pass(bench, context, tmp_path):
     (cores,) = (entry for entry in document["context"]["verdict"] if "cores" in entry["part"])
     assert cores["verdict"] == "not judged"
     assert document["benchmarks"][0]["repetitions"] == 5
-    bench(line, f"--expect={saved}", "--tolerance=10000%")
 
     for rate, verdict, code in (1, "sound", 0), (1e30, "suspect", 3):
         for row in document["benchmarks"]:

@@ -52,6 +52,27 @@ TEST(HostLink, WhatTheCardLacksIsNamed) {
             gib);
 }
 
+TEST(Transfer, WhatCannotRunOnSeveralGpusIsNamed) {
+  const Machine four = testing::with_gpus(4);
+  EXPECT_THAT(obstacle({"Transfer", "d2d", "1", "gpu=4"}, four), HasSubstr("0 to 3"));
+  EXPECT_THAT(obstacle({"Transfer", "exchange", "peer=0"}, four),
+              HasSubstr("cannot address GPU 0"));
+  EXPECT_THAT(obstacle({"Transfer", "h2d", "memory=pageable", "traffic=all"}, four),
+              HasSubstr("pinned"));
+  EXPECT_THAT(obstacle({"Transfer", "h2d", "traffic=all"}, gpu_machine()), HasSubstr("several"));
+}
+
+TEST(Transfer, WithAllTrafficEachGpuCopiesToEveryPeerAndNoTwoToTheSameAtOnce) {
+  const Machine machine = testing::with_gpus(4);
+  const auto [timed, background] = transfer::routes_of({.direction = transfer::Direction::peer,
+                                                        .device = machine.device,
+                                                        .busy_gpus = machine.other_gpus});
+  ASSERT_EQ(timed.size(), 1);
+  ASSERT_EQ(background.size(), 3);
+  EXPECT_THAT(timed[0].peers, ::testing::ElementsAre(1, 2, 3));
+  EXPECT_THAT(background[1].peers, ::testing::ElementsAre(3, 0, 1));
+}
+
 TEST(Transfer, BothDirectionsGiveTheSumOfTheirRatesHoweverTheyVary) {
   transfer::LaneTimes times;
   const double seconds = times.add({1, 4}) + times.add({5, 1}) + times.add({2, 1});

@@ -66,6 +66,22 @@ inline Machine gpu_machine(std::int64_t memory = 80 * gib) {
   return machine;
 }
 
+// Returns a machine whose GPUs all reach each other by NVLink. Half of them are on NUMA node 0.
+inline Machine with_gpus(int count) {
+  Machine machine = gpu_machine();
+  for (int ordinal = count - 1; ordinal >= 0; --ordinal) {
+    Device gpu = machine.device;
+    gpu.ordinal = ordinal;
+    gpu.numa_node = 2 * ordinal / count;
+    gpu.path_kinds.assign(count, "NVLink");
+    for (int step = 1; step < count; ++step) gpu.peers.push_back((ordinal + step) % count);
+    if (count > 1) gpu.peer = gpu.peers.front();
+    if (ordinal > 0) machine.other_gpus.insert(machine.other_gpus.begin(), gpu);
+    if (ordinal == 0) machine.gpu = machine.device = gpu;
+  }
+  return machine;
+}
+
 inline Machine mi300x_machine() {
   Machine machine = cpu_machine(512 * gib);
   machine.backend = "hip";

@@ -30,9 +30,8 @@ class Acceptance {
       : machine_(testing::with_host(base, testing::genoa, threads, binding)),
         cases_(plan_acceptance(machine_)) {}
 
-  // `health` is the last GPU's.
-  std::vector<Verdict> judge(double noise, const Change& change, const GpuHealth& health = {},
-                             const Findings& findings = {}) {
+  std::vector<Verdict> judge(double noise, const Change& change, const Findings& findings = {},
+                             const std::set<std::string>& near_limit = {}) {
     Results results{Json(), machine_, cases_};
     for (const Case& planned : cases_) {
       EXPECT_FALSE(planned.obstacle) << planned.name;
@@ -43,11 +42,17 @@ class Acceptance {
       }
       results.rows[planned.index] = rows_of(planned, outcomes, 0.1);
     }
-    const auto health_of = [&](const Device& gpu) {
-      return gpu.ordinal == std::ssize(machine_.other_gpus) ? health : GpuHealth{};
-    };
-    return judge_parts(results, plan_tests(machine_).tests, gpu_states(results, health_of),
-                       &findings);
+    return merge_by_part(judge_tests(results, plan_tests(machine_).tests, near_limit, &findings),
+                         {});
+  }
+
+  // Returns the names of the cases that can show a part to be near its limit.
+  std::set<std::string> saturating() const {
+    std::set<std::string> names;
+    for (const Case& planned : cases_) {
+      if (planned.plan.saturates) names.insert(planned.name);
+    }
+    return names;
   }
 
   // As if every case had met a baseline of the unchanged node.
@@ -72,7 +77,7 @@ class Acceptance {
 std::vector<std::string> parts_that_are(Word word, const std::vector<Verdict>& verdicts) {
   std::vector<std::string> parts;
   for (const Verdict& verdict : verdicts) {
-    if (verdict.word == word) parts.push_back(verdict.part);
+    if (verdict.word == word) parts.push_back(verdict.part.name);
   }
   return parts;
 }
@@ -154,7 +159,7 @@ TEST(Verdict, OfACaseThatOnlyInformsOnlyAFailureCounts) {
 
 TEST(Verdict, AFewThreadsCannotVouchForTheChannels) {
   const auto verdicts = Acceptance(testing::cpu_machine(), 1).judge(0, no_change);
-  EXPECT_EQ(verdicts[1].part, second_socket);
+  EXPECT_EQ(verdicts[1].part.name, second_socket);
   EXPECT_EQ(verdicts[1].word, Word::cannot_tell);
   EXPECT_THAT(verdicts[1].reasons.front(), HasSubstr("1 of 96 cores"));
 }
@@ -174,20 +179,20 @@ TEST(Verdict, TheBaselineJudgesWhatAllPartsShare) {
   };
   const auto both = ElementsAre("the memory of node 0 (socket 0)", second_socket);
   Findings findings = node.met_baseline();
-  EXPECT_EQ(parts_that_are(Word::sound, node.judge(0, losing(0.02), {}, findings)).size(), 6);
-  // One channel is within the default --tolerance.
-  EXPECT_THAT(parts_that_are(Word::cannot_tell, node.judge(0, losing(0.08), {}, findings)), both);
+  EXPECT_EQ(parts_that_are(Word::sound, node.judge(0, losing(0.02), findings)).size(), 6);
+  // A wide --tolerance lets a lost channel pass the baseline.
+  EXPECT_THAT(parts_that_are(Word::cannot_tell, node.judge(0, losing(0.08), findings)), both);
   for (Finding& finding : findings.list) {
     if (finding.run_case.starts_with("Stream")) finding.answer = judge::Answer::regression;
   }
-  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, losing(0.5), {}, findings)), both);
+  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, losing(0.5), findings)), both);
 }
 
 TEST(Verdict, APartThatIsNotShownToBeSoundIsNoPass) {
-  const Verdict sound{"one part", Word::sound};
+  const Verdict sound{{"one part"}, Word::sound};
   EXPECT_EQ(why_undecided({sound}), std::nullopt);
   for (const Word word : {Word::not_judged, Word::not_measured, Word::cannot_tell}) {
-    EXPECT_NE(why_undecided({sound, {"another", word}}), std::nullopt);
+    EXPECT_NE(why_undecided({sound, {{"another"}, word}}), std::nullopt);
   }
 }
 
@@ -197,7 +202,7 @@ TEST(Verdict, AmongManyNodesEachIsReachedByAFewPaths) {
       "pack:2 group:4 [numa(memory=68719476736)] l3:1(size=33554432) core:8 pu:1", 64);
   std::map<std::string, int> tests;
   for (const Case& planned : plan_acceptance(machine)) {
-    const std::string part = plan_tests(machine).tests.at(planned.request.value()).part;
+    const std::string part = plan_tests(machine).tests.at(planned.request.value()).part.name;
     if (part.starts_with("the paths")) ++tests[part];
   }
   EXPECT_EQ(tests.size(), 8);
@@ -211,81 +216,121 @@ TEST(Verdict, ANodeWithoutMemoryIsASuspect) {
   Results results{Json(), machine, cases};
   for (const Case& planned : cases)
     results.rows[planned.index] = rows_of(planned, {{Status::skipped}}, 0.1);
-  EXPECT_THAT(parts_that_are(Word::suspect, judge_parts(results, plan_tests(machine).tests, {})),
-              ElementsAre(second_socket));
-}
-
-TEST(Verdict, AGpuIsJudgedByWhatItSaysOfItself) {
-  Acceptance node(testing::gpu_machine());
-  const auto suspects = [&node](double width, const GpuHealth& health) {
-    const auto with_link = [width](const Case& planned, Outcome& outcome) {
-      if (planned.family->name != "Transfer") return;
-      outcome.counters.insert({{"link_generation", 5}, {"link_width", width}});
-    };
-    return parts_that_are(Word::suspect, node.judge(0, with_link, health));
-  };
-  const Link best{5, 16};
-  const std::string memory = "the GPU's memory";
-  const std::string link = "the GPU's link to the host";
-  EXPECT_THAT(suspects(16, {best, 70, 0, false, false}), IsEmpty());
-  EXPECT_THAT(suspects(8, {best}), ElementsAre(link));
-  EXPECT_THAT(suspects(16, {best, 0, 1}), ElementsAre(memory));
-  EXPECT_THAT(suspects(16, {best, 0, 0, true}), ElementsAre(memory));
-  EXPECT_THAT(parts_that_are(Word::not_judged, node.judge(0, no_change)),
-              ElementsAre(memory, link));
-}
-
-TEST(Verdict, OnlyTheMemorysOwnFaultsFailAHealthCheck) {
-  const Machine machine = testing::gpu_machine();
-  const auto fails = [&machine](const GpuHealth& health) {
-    return has_memory_fault(machine, {{machine.device, health, Link{5, 8}}});
-  };
-  EXPECT_FALSE(fails({Link{5, 16}, 70, 0, false, false}));
-  EXPECT_TRUE(fails({.uncorrected_errors = 1}));
-  EXPECT_TRUE(fails({.remap_pending = true}));
-  EXPECT_TRUE(fails({.remap_failed = true}));
-}
-
-Machine with_four_gpus() {
-  Machine machine = testing::gpu_machine();
-  for (int ordinal = 0; ordinal < 4; ++ordinal) {
-    Device gpu = machine.device;
-    gpu.ordinal = ordinal;
-    gpu.numa_node = ordinal / 2;
-    gpu.peer = (ordinal + 1) % 4;
-    gpu.peers = {(ordinal + 1) % 4, (ordinal + 2) % 4, (ordinal + 3) % 4};
-    (ordinal == 0 ? *machine.gpu : machine.other_gpus.emplace_back()) = gpu;
-  }
-  return machine;
-}
-
-TEST(Verdict, OfSeveralGpusTheSlowOrFaultyOneIsNamed) {
-  Acceptance node(with_four_gpus());
-  const auto suspects_with_slow = [&node](const std::string& start, const std::string& end) {
-    return parts_that_are(Word::suspect, node.judge(0.01, [&](const Case& planned,
-                                                              Outcome& outcome) {
-      if (!planned.name.starts_with("Transfer/direction:" + start) || !planned.name.ends_with(end))
-        return;
-      outcome.counters["bytes_per_second"] *= 0.8;
-    }));
-  };
-  EXPECT_THAT(suspects_with_slow("none", ""), IsEmpty());
-  EXPECT_THAT(suspects_with_slow("d2d", "gpu:2"), ElementsAre("the memory of GPU 2"));
-  EXPECT_THAT(suspects_with_slow("h2d", "gpu:1"), ElementsAre("the link of GPU 1 to the host"));
-  EXPECT_THAT(suspects_with_slow("peer", "peer:0/gpu:3"), ElementsAre("the paths from GPU 3"));
-  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, no_change, {.uncorrected_errors = 1})),
-              ElementsAre("the memory of GPU 3"));
-
-  const auto narrow = [](const Case& planned, Outcome& outcome) {
-    if (planned.family->name != "Transfer") return;
-    outcome.counters["link_generation"] = 5;
-    outcome.counters["link_width"] = planned.name.ends_with("gpu:3") ? 8 : 16;
-  };
-  EXPECT_THAT(parts_that_are(Word::suspect, node.judge(0, narrow, {Link{5, 16}})),
-              ElementsAre("the link of GPU 3 to the host"));
   EXPECT_THAT(
-      testing::plan({"Transfer", "d2d", "1", "gpu=4", "--list"}, with_four_gpus()).at(0).obstacle,
-      ::testing::Optional(HasSubstr("0 to 3")));
+      parts_that_are(Word::suspect,
+                     merge_by_part(judge_tests(results, plan_tests(machine).tests, {}), {})),
+      ElementsAre(second_socket));
+}
+
+TEST(Verdict, ALoneGpuIsSoundOnlyNearItsLimits) {
+  Acceptance node(testing::gpu_machine());
+  const auto gpu_parts = ElementsAre("the memory of GPU 0", "the PCIe link of GPU 0");
+  EXPECT_THAT(parts_that_are(Word::not_judged, node.judge(0, no_change)), gpu_parts);
+  const auto verdicts = node.judge(0, no_change, {}, node.saturating());
+  EXPECT_EQ(parts_that_are(Word::sound, verdicts).size(), verdicts.size());
+}
+
+TEST(Verdict, AFindingOnHealthOutranksTestsThatPassedAndHidesNoOtherFault) {
+  const judge::HealthFinding narrow{.part = judge::Part::link, .gpu = 2, .message = "x8 of x16"};
+  const auto merged_with = [&narrow](Word word) {
+    return merge_by_part({{part_of_gpu(judge::Part::link, 2), word, {"h2d"}}}, {narrow}).at(0);
+  };
+  EXPECT_EQ(merged_with(Word::sound).word, Word::suspect);
+  EXPECT_EQ(merged_with(Word::sound).source, judge::Source::health);
+  EXPECT_THAT(merged_with(Word::suspect).reasons, ElementsAre("x8 of x16", "h2d"));
+  EXPECT_EQ(merged_with(Word::suspect).source, judge::Source::comparable_parts);
+}
+
+int gpu_of(const Case& planned) { return planned.on_gpu ? planned.gpu.value_or(0) : -1; }
+
+bool touches(const Case& planned, int gpu) {
+  return planned.plan.part == Part::peer_link &&
+         (gpu_of(planned) == gpu || planned.plan.device->peer.value_or(gpu) == gpu);
+}
+
+template <class Select>
+Acceptance::Change slowing(Select is_slow) {
+  return [is_slow](const Case& planned, Outcome& outcome) {
+    if (is_slow(planned)) outcome.counters["bytes_per_second"] *= 0.8;
+  };
+}
+
+TEST(Verdict, OfSeveralGpusTheSlowOneIsNamed) {
+  Acceptance node(testing::with_gpus(4));
+  const auto suspects_with_slow = [&node](const std::string& text, int gpu) {
+    return parts_that_are(Word::suspect, node.judge(0.01, slowing([&](const Case& planned) {
+                                                      return planned.name.find(text) !=
+                                                                 std::string::npos &&
+                                                             gpu_of(planned) == gpu;
+                                                    })));
+  };
+  EXPECT_THAT(suspects_with_slow("none", 0), IsEmpty());
+  EXPECT_THAT(suspects_with_slow("Stream", 3), ElementsAre("the memory of GPU 3"));
+  EXPECT_THAT(suspects_with_slow("d2d", 2), ElementsAre("the memory of GPU 2"));
+  EXPECT_THAT(suspects_with_slow("h2d", 1), ElementsAre("the PCIe link of GPU 1"));
+  EXPECT_THAT(suspects_with_slow("pinned/traffic:all", 0), ElementsAre("the PCIe link of GPU 0"));
+  EXPECT_THAT(suspects_with_slow("device/traffic:all", 2), ElementsAre("the peer links of GPU 2"));
+  EXPECT_THAT(suspects_with_slow("peer:0", 3),
+              ElementsAre("the peer links of GPU 3", "the peer links of GPU 0"));
+}
+
+TEST(Verdict, AGpuWhoseLinksAreSlowBothWaysIsNamedAndNotItsPeers) {
+  for (const int gpus : {3, 4, 8}) {
+    Acceptance node(testing::with_gpus(gpus));
+    const auto verdicts =
+        node.judge(0.005, slowing([](const Case& planned) { return touches(planned, 1); }));
+    EXPECT_THAT(parts_that_are(Word::suspect, verdicts), ElementsAre("the peer links of GPU 1"))
+        << gpus;
+  }
+}
+
+TEST(Verdict, TheTwoDirectionsOfOneLinkDoNotVouchForEachOther) {
+  EXPECT_THAT(
+      parts_that_are(Word::not_judged, Acceptance(testing::with_gpus(2)).judge(0, no_change)),
+      ElementsAre("the peer links of GPU 0", "the peer links of GPU 1"));
+}
+
+TEST(Verdict, PathsOfAnotherKindMayBeSlower) {
+  Machine machine = testing::with_gpus(4);
+  const auto bridge_in_pairs = [](Device& gpu) {
+    gpu.path_kinds.assign(4, "PCIe across sockets");
+    gpu.path_kinds[gpu.ordinal ^ 1] = "NVLink x12";
+  };
+  bridge_in_pairs(*machine.gpu);
+  machine.device = *machine.gpu;
+  std::ranges::for_each(machine.other_gpus, bridge_in_pairs);
+  const auto verdicts = Acceptance(machine).judge(
+      0, slowing([](const Case& planned) { return planned.plan.path.starts_with("PCIe"); }));
+  EXPECT_EQ(parts_that_are(Word::sound, verdicts).size(), verdicts.size());
+}
+
+TEST(Acceptance, EveryKernelRunsOnEveryGpuAndTheOwnGpuKeepsItsNames) {
+  const auto kernels_by_gpu = [](int gpus) {
+    std::map<int, std::vector<std::string>> names;
+    for (const Case& planned : plan_acceptance(testing::with_gpus(gpus))) {
+      if (planned.at_once && !planned.plan.native) names[gpu_of(planned)].push_back(planned.name);
+    }
+    return names;
+  };
+  std::vector<std::string> names = kernels_by_gpu(1).at(0);
+  EXPECT_GE(names.size(), 5);
+  EXPECT_EQ(kernels_by_gpu(8).at(0), names);
+  for (std::string& name : names) name += "/gpu:7";
+  EXPECT_EQ(kernels_by_gpu(8).at(7), names);
+}
+
+TEST(Health, OneProcessCoversEveryPartOfEveryGpuAndTheHost) {
+  const Machine machine = testing::with_gpus(8);
+  std::map<int, std::set<Part>> parts;
+  for (const Case& planned :
+       testing::plan({"--suite=health"}, machine, health_of_every_gpu(machine))) {
+    EXPECT_FALSE(planned.obstacle) << planned.name;
+    parts[gpu_of(planned)].insert(planned.plan.part.value_or(Part::cores));
+  }
+  EXPECT_THAT(parts[-1], ElementsAre(Part::memory));
+  for (int gpu = 0; gpu < 8; ++gpu) {
+    EXPECT_THAT(parts[gpu], ElementsAre(Part::cores, Part::memory, Part::link, Part::peer_link));
+  }
 }
 
 }  // namespace
