@@ -255,24 +255,32 @@ class BaselineChecker {
                        counted(before, "thread"), now);
   }
 
-  // Whether the process could see all of the baseline's GPUs, and was told to measure only its own.
+  // Whether the case is one of a process that measures every GPU, and this run had them all, but
+  // was told to measure one, or gave each to a rank.
   bool was_left_out(const CaseResult& expected) const {
-    if (!needs_other_gpus(expected) || run_.cases.empty() || sees_fewer_gpus()) return false;
-    if (!run_.hosts.front().visible_gpus) return false;
-    return std::ranges::none_of(run_.cases, [&expected](const CaseResult& result) {
-      return result.gpu || (!expected.gpu && result.part == expected.part);
-    });
+    if (!names_gpus(expected) || std::ranges::any_of(run_.cases, names_gpus)) return false;
+    if (run_.used_mpi()) return run_.ranks.front().ranks_on_host >= gpus_of_baseline();
+    const auto picks_gpu = [](const Fact& word) { return word.text().starts_with("--device"); };
+    return !sees_fewer_gpus() &&
+           std::ranges::any_of(run_.context["command_line"].list(), picks_gpu);
+  }
+
+  static bool names_gpus(const CaseResult& result) {
+    return result.gpu || result.axis("gpu") != nullptr || result.axis("traffic") != nullptr;
   }
 
   static bool needs_other_gpus(const CaseResult& result) {
-    return result.gpu || result.part == Part::peer_link || result.axis("traffic") != nullptr;
+    return names_gpus(result) || result.part == Part::peer_link;
+  }
+
+  double gpus_of_baseline() const {
+    const auto described = std::ranges::count(baseline_.gpus, 0, &Gpu::rank);
+    return baseline_.hosts.front().visible_gpus.value_or(static_cast<double>(described));
   }
 
   bool sees_fewer_gpus() const {
     const Reading visible = run_.hosts.front().visible_gpus;
-    const Reading before = baseline_.hosts.front().visible_gpus;
-    const std::size_t described = baseline_.gpus.size() + 1 - baseline_.ranks.size();
-    return visible && *visible < before.value_or(static_cast<double>(described));
+    return visible && *visible < gpus_of_baseline();
   }
 
   // check_health names a host that has lost a GPU, and a job may be given fewer through no fault.

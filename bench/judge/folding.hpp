@@ -45,9 +45,6 @@ bool all_positive(const std::vector<double>& values);  // False if there are non
 // Fills Run::hosts and Run::gpus from the context.
 void read_hardware(Run& run);
 
-// Returns the number of a GPU or a NUMA node, if the fact is one.
-std::optional<int> ordinal_in(const Fact& fact);
-
 // Returns the enumerator that name_of spells so. A later release may know more values than this
 // one, so those get the fallback.
 template <class Enum>

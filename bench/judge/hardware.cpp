@@ -13,20 +13,20 @@ namespace memstrata::judge {
 namespace {
 
 template <class Owner>
-struct Key {
+struct ContextKey {
   const char* name;
   Reading Owner::*member;
   bool is_equipment = false;
 };
 
-constexpr std::array<Key<Host>, 4> host_keys = {{
+constexpr std::array<ContextKey<Host>, 4> host_keys = {{
     {"host_gpu_count", &Host::gpus, true},
     {"gpu_count", &Host::visible_gpus, true},
     {"host_installed_bytes", &Host::memory_bytes, true},
     {"host_cpu_count", &Host::cpus, true},
 }};
 
-constexpr std::array<Key<Gpu>, 21> gpu_keys = {{
+constexpr std::array<ContextKey<Gpu>, 21> gpu_keys = {{
     {"gpu_memory_bytes", &Gpu::memory_bytes, true},
     {"gpu_link_generation", &Gpu::link_generation, true},
     {"gpu_link_width", &Gpu::link_width, true},
@@ -61,17 +61,18 @@ Reading reading_of(const Fact& fact, const char* key) {
 }
 
 template <class Owner, std::size_t count>
-void read_keys(Owner& owner, const Fact& facts, const std::array<Key<Owner>, count>& keys) {
-  for (const Key<Owner>& key : keys) {
+void read_keys(Owner& owner, const Fact& facts, const std::array<ContextKey<Owner>, count>& keys) {
+  for (const ContextKey<Owner>& key : keys) {
     if (const Reading reading = reading_of(facts[key.name], key.name)) owner.*key.member = reading;
   }
 }
 
 template <class Owner, std::size_t count>
-Owner usual(const std::vector<const Owner*>& owners, const std::array<Key<Owner>, count>& keys) {
+Owner usual(const std::vector<const Owner*>& owners,
+            const std::array<ContextKey<Owner>, count>& keys) {
   Owner middle;
   std::vector<double> values;
-  for (const Key<Owner>& key : keys) {
+  for (const ContextKey<Owner>& key : keys) {
     if (!key.is_equipment) continue;
     values.clear();
     for (const Owner* owner : owners) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/judge/fact.hpp"
+
 // The hosts and GPUs that a result's context describes. Whatever the run could not read is absent.
 namespace memstrata::judge {
 
@@ -53,6 +55,9 @@ struct Gpu {
 
   bool operator==(const Gpu&) const = default;
 };
+
+// Returns the number of a GPU or a NUMA node, if the fact is one.
+std::optional<int> ordinal_in(const Fact& fact);
 
 // A sound memory corrects an error now and then. This many new ones show a failing cell or lane.
 inline bool is_corrected_ecc_flood(double new_errors) { return new_errors >= 1000; }

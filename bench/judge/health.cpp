@@ -42,14 +42,14 @@ const Gpu* with_uuid(const std::vector<Gpu>& gpus, const std::string& uuid) {
   return uuid.empty() || found == gpus.end() ? nullptr : &*found;
 }
 
-void check_uncorrected_errors(const Gpu& gpu, const Gpu* earlier, bool baseline_has_them,
+void check_uncorrected_errors(const Gpu& gpu, const Gpu& earlier, bool baseline_has_them,
                               Findings& findings) {
   const auto add = [&](std::string message) -> HealthFinding& {
     return findings.emplace_back(
         finding_on(gpu, Cause::uncorrected_ecc, Part::gpu_memory, std::move(message)));
   };
   const double total = gpu.ecc_uncorrected_aggregate.value_or(0);
-  const Reading before = earlier != nullptr ? earlier->ecc_uncorrected_aggregate : std::nullopt;
+  const Reading& before = earlier.ecc_uncorrected_aggregate;
   if (gpu.ecc_uncorrected > 0.0) {
     add(
         fmt::format("uncorrected ECC errors since the driver was loaded: {}; reset the GPU, and "
@@ -70,7 +70,7 @@ void check_uncorrected_errors(const Gpu& gpu, const Gpu* earlier, bool baseline_
   }
 }
 
-void check_corrected_errors(const Gpu& gpu, const Gpu* earlier, Findings& findings) {
+void check_corrected_errors(const Gpu& gpu, const Gpu& earlier, Findings& findings) {
   const auto add = [&](double count, const char* period) -> HealthFinding& {
     return findings.emplace_back(finding_on(
         gpu, Cause::corrected_ecc_flood, Part::gpu_memory,
@@ -79,7 +79,7 @@ void check_corrected_errors(const Gpu& gpu, const Gpu* earlier, Findings& findin
                     count, period)));
   };
   const double total = gpu.ecc_corrected_aggregate.value_or(0);
-  const Reading before = earlier != nullptr ? earlier->ecc_corrected_aggregate : std::nullopt;
+  const Reading& before = earlier.ecc_corrected_aggregate;
   if (is_corrected_ecc_flood(gpu.ecc_corrected.value_or(0))) {
     add(*gpu.ecc_corrected, "since the driver was loaded");
   } else if (before && is_corrected_ecc_flood(total - *before)) {
@@ -94,11 +94,12 @@ void check_errors(const Gpu& gpu, const References& references, Findings& findin
   const Gpu* const in_baseline =
       references.baseline != nullptr ? with_uuid(references.baseline->gpus, gpu.uuid) : nullptr;
   const Gpu* earlier = references.earlier_gpu ? references.earlier_gpu(gpu) : nullptr;
-  if (earlier == nullptr) earlier = in_baseline;
+  static const Gpu unknown;
+  if (earlier == nullptr) earlier = in_baseline != nullptr ? in_baseline : &unknown;
   const bool baseline_has_them = in_baseline != nullptr && in_baseline->ecc_uncorrected_aggregate >=
                                                                gpu.ecc_uncorrected_aggregate;
-  check_uncorrected_errors(gpu, earlier, baseline_has_them, findings);
-  check_corrected_errors(gpu, earlier, findings);
+  check_uncorrected_errors(gpu, *earlier, baseline_has_them, findings);
+  check_corrected_errors(gpu, *earlier, findings);
   if (gpu.remap_failed > 0.0) {
     findings.push_back(finding_on(gpu, Cause::remap_failed, Part::gpu_memory,
                                   "a row remap failed; replace the GPU"));

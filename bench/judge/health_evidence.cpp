@@ -115,15 +115,21 @@ class CaseExaminer {
     Observation observation{&result, rank, run_.gpu_of(result, rank)};
     if (result.part != Part::peer_link || observation.gpu == nullptr) return observation;
     std::optional<int> peer = result.peer;
-    // A job's rows do not name each rank's peer, which is the next GPU unless an axis chooses it.
-    const Reading visible = run_.hosts[run_.ranks[rank].host_index].visible_gpus;
-    if (run_.used_mpi() && result.axis("peer") == nullptr && observation.gpu->ordinal &&
-        visible >= 2.0 && visible < 1e6) {
-      peer = (*observation.gpu->ordinal + 1) % static_cast<int>(*visible);
-    }
+    if (run_.used_mpi() && result.axis("peer") == nullptr) peer = next_peer(*observation.gpu);
     const auto found = gpus_by_ordinal_.find({observation.gpu->host, peer.value_or(-1)});
     if (found != gpus_by_ordinal_.end()) observation.other_end = found->second;
     return observation;
+  }
+
+  // A job's rows do not name each rank's peer, which is the next GPU that it can address.
+  std::optional<int> next_peer(const Gpu& gpu) const {
+    std::optional<int> next;
+    const auto order = [&gpu](int peer) { return std::pair(peer < gpu.ordinal, peer); };
+    for (const Fact& entry : run_.ranks[gpu.rank].facts["gpu_peers"].list()) {
+      const std::optional<int> peer = ordinal_in(entry);
+      if (peer && (!next || order(*peer) < order(*next))) next = peer;
+    }
+    return next;
   }
 
   static bool shows_its_part(const Observation& observation) {

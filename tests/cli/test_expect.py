@@ -149,7 +149,7 @@ def test_a_miss_is_measured_again_on_new_buffers(expecting):
     assert errors.count("created") == 2 * 2
     assert (context["measured_again"], context["misses"]) == (["Faulty/fault:slow_once"], [])
     assert "passed only when measured again: Faulty/fault:slow_once" in errors
-    assert "within 10%, some only when measured again" in errors
+    assert "within their tolerances, some only when measured again" in errors
     (cleared,) = context["passed_on_retry"]
     assert cleared["measured"] < cleared["expected"] < cleared["measured_again"]
     errors, context = expecting("none", 1e15, 3)

@@ -200,10 +200,10 @@ def test_an_unknown_figure_is_judged_as_it_declares(save, compare, better, verdi
 
 def test_a_tolerance_can_be_for_some_cases(compare, save):
     files = [
-        save(f"{n}.json", result(case("Transfer", n, n), case("Stream", 1, 1))) for n in (100, 88)
+        save(f"{n}.json", result(case("Transfer", n, n), case("Stream", 1, 1))) for n in (100, 78)
     ]
     compare(*files, "--fail-on-regression", code=3)
-    compare(*files, "--fail-on-regression", "--tolerance=transfer=20%", "--tolerance=1")
+    compare(*files, "--fail-on-regression", "--tolerance=transfer=30%", "--tolerance=1")
     assert "no case has 'x'" in compare(*files, "--tolerance=x=20%", code=2).stderr
 
 

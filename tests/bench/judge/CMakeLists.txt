@@ -1,6 +1,6 @@
 memstrata_gtest(
   judge
-  SOURCES matching_test.cpp reading_test.cpp verdict_test.cpp
+  SOURCES health_test.cpp matching_test.cpp reading_test.cpp verdict_test.cpp
   LIBRARIES memstrata_judge fmt::fmt GTest::gtest_main
   ENVIRONMENT JUDGE_TESTS=${CMAKE_CURRENT_SOURCE_DIR})
 
