@@ -90,6 +90,25 @@ int conclude_run(Session& session, const Results& results, const Setup& setup,
   return exit_code_of_run(results, conclusion);
 }
 
+// Ends a check of a node on which nothing can be measured, since CUDA cannot start.
+int conclude_without_cuda(Results found, const Options& options, Mode& mode) {
+  Files files;
+  check_outputs(options, files, {}, mode);
+  Report report(options, std::move(found), false, [](Json&) {});
+  const Results& results = report.results();
+  const judge::Run run = as_saved(results.context, results);
+  const std::vector<judge::HealthFinding> health = judge::check_health(run);
+  Conclusion conclusion;
+  report_health(health, true, conclusion);
+  if (options.accept) {
+    const Setup setup{results.machine, options.seed, files};
+    mode.conclude({results, setup, &run, health, nullptr}, conclusion);
+  }
+  conclusion.unwritten = report.finish(conclusion.context, conclusion.text);
+  for (const std::string& note : conclusion.notes) bench_log.note(note);
+  return exit_code_of_run(results, conclusion);
+}
+
 int run_leader(const World& world, Leader& leader, const Options& options,
                const std::vector<Family>& families, ChooseMode choose_mode) {
   const std::vector<Selection> selections = parse_selections(options.words, families);
@@ -113,7 +132,13 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   // The files and cases outlive the session, whose workloads and signal handler refer to them.
   Files files(show_progress);
   std::vector<Case> cases;
-  Session session(world, leader, options);
+  std::optional<Session> started;
+  try {
+    started.emplace(world, leader, options);
+  } catch (const NoCuda& error) {
+    return conclude_without_cuda(results_without_cuda(error, leader, options), options, *mode);
+  }
+  Session& session = *started;
   if (options.kokkos_help) return exit_code::passed;
   Json context = session.describe();
   if (options.info) {
@@ -146,13 +171,8 @@ int run_program(int argc, char** argv, const std::vector<Family>& families,
     const World world;
     if (world.rank() > 0) return run_follower(world, options, families);
     Leader leader(world, options);
-    const int code = bench_log.exit_code_of([&] {
-      try {
-        return run_leader(world, leader, options, families, choose_mode);
-      } catch (const NoCuda& error) {
-        return report_no_cuda(error, leader, options);
-      }
-    });
+    const int code = bench_log.exit_code_of(
+        [&] { return run_leader(world, leader, options, families, choose_mode); });
     leader.end_job(code);
     return code;
   });

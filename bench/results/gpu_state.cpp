@@ -8,6 +8,7 @@ namespace memstrata {
 namespace {
 
 bool runs_on(const Case& planned, const Device& gpu) {
+  if (planned.gpu) return planned.gpu == gpu.ordinal;
   const std::optional<Device>& device = planned.plan.device;
   return device && device->is_gpu && device->ordinal == gpu.ordinal;
 }

@@ -1,10 +1,5 @@
 #include "bench/run/no_cuda.hpp"
 
-#include "bench/report/formats.hpp"
-#include "bench/report/report.hpp"
-#include "bench/run/session.hpp"
-#include "core/base/errors.hpp"
-
 namespace memstrata {
 namespace {
 
@@ -23,20 +18,14 @@ void require_cuda(const Options& options, std::optional<int> device) {
   if (const Problem error = cuda_error(device)) throw NoCuda(*error);
 }
 
-int report_no_cuda(const NoCuda& error, Leader& leader, const Options& options) {
-  const std::string message = cuda_cannot_start + std::string(error.what());
-  bench_log.note(message);
-  require_no_input(options.out, "--benchmark_out", {options.expect});
-  require_same_kind(options.out, output_kind(Output::result));
+Results results_without_cuda(const NoCuda& error, Leader& leader, const Options& options) {
   Machine machine = machine_without_backend();
-  machine.device.no_energy_meter = message;
+  machine.device.no_energy_meter = error.what();
   leader.collect_ranks(machine, facts_without_backend(machine, &error));
   Json context = describe_context(options, machine, Sensors(machine, ""));
   context["cuda_error"] = error.what();
   if (leader.rank_list()->size() > 1) context["ranks"] = describe_ranks(*leader.rank_list());
-  Report report(options, Results{std::move(context), machine, {}}, false, [](Json&) {});
-  if (const Problem unwritten = report.finish(Json::object(), "")) throw UsageError(*unwritten);
-  return exit_code::regression;
+  return {std::move(context), machine, {}};
 }
 
 Follower follower_without_backend(const std::exception& error) {

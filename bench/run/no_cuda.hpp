@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bench/measure/mpi/protocol.hpp"
+#include "bench/results/results.hpp"
 
 // A node whose GPUs are listed although CUDA cannot start is faulty, so a check of the node must
 // say so in its file and its exit code.
@@ -19,8 +20,8 @@ struct NoCuda : std::runtime_error {
 // CUDA must also be able to start a context there.
 void require_cuda(const Options& options, std::optional<int> device = {});
 
-// Writes the outputs of such a check, which have no rows. Returns the exit code.
-int report_no_cuda(const NoCuda& error, Leader& leader, const Options& options);
+// Returns the results of such a check on rank 0, which have a context and no cases.
+Results results_without_cuda(const NoCuda& error, Leader& leader, const Options& options);
 
 // Returns the state of a rank other than 0 that `error` kept from starting.
 Follower follower_without_backend(const std::exception& error);
