@@ -65,9 +65,13 @@ add_library(memstrata_accept STATIC accept/cases.cpp accept/mode.cpp accept/repo
                                     accept/verdict.cpp)
 target_link_libraries(memstrata_accept PUBLIC memstrata_harness PRIVATE fmt::fmt)
 
+add_library(memstrata_soak STATIC soak/mode.cpp soak/outputs.cpp soak/probes.cpp soak/record.cpp
+                                  soak/steadiness.cpp soak/supervisor.cpp soak/targets.cpp)
+target_link_libraries(memstrata_soak PUBLIC memstrata_accept memstrata_families PRIVATE fmt::fmt)
+
 # The harness with memstrata's own families, and the modes that need them.
 add_library(memstrata_bench INTERFACE)
-target_link_libraries(memstrata_bench INTERFACE memstrata_accept memstrata_advise
+target_link_libraries(memstrata_bench INTERFACE memstrata_accept memstrata_advise memstrata_soak
                                                 memstrata_model_suite memstrata_catalogue)
 
 add_executable(bench main.cpp measure/aligned_new.cpp)

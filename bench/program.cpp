@@ -147,7 +147,11 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   }
 
   const Setup setup{session.machine(), options.seed, files};
-  cases = plan_cases(selections, families, options, setup, mode->requests(session.machine()));
+  if (auto own = mode->own_cases(setup)) {
+    cases = std::move(*own);
+  } else {
+    cases = plan_cases(selections, families, options, setup, mode->requests(session.machine()));
+  }
   if (options.list || options.list_names) {
     std::cout << case_list(cases, options.list_names);
     return exit_code::passed;

@@ -8,7 +8,7 @@ add_library(
   family/footprint.cpp family/point.cpp family/workload.cpp
   machine/core_wait.cpp machine/cpu_facts.cpp machine/dimms.cpp machine/edac.cpp machine/gpu_facts.cpp
   machine/host.cpp machine/host_memory.cpp machine/mapping.cpp machine/pages.cpp
-  machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp machine/topology.cpp)
+  machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp machine/socket_sensors.cpp machine/topology.cpp)
 target_link_libraries(
   memstrata_core
   PUBLIC memstrata_base

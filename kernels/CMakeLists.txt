@@ -93,6 +93,8 @@ memstrata_family(buffer_alloc::family IN buffer_alloc HOST family.cpp workload.c
                  CUDA cuda_apis.cu KOKKOS kokkos_api.cpp)
 memstrata_family(integrity::family IN integrity HOST family.cpp patterns.cpp tester.cpp workload.cpp
                  BOTH_FORMS kokkos_memory.cpp)
+memstrata_family(soak::family IN soak HOST family.cpp BOTH_FORMS arithmetic.cpp memory.cpp
+                 CUDA links.cu)
 # The sources of these are in allocator/.
 memstrata_family(alloc::alloc_family)
 memstrata_family(alloc::churn_family)

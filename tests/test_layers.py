@@ -50,6 +50,7 @@ ALLOWED = {
     "bench/fleet": JUDGE,
     "bench/expect": HARNESS,
     "bench/accept": [*HARNESS, "bench/expect"],
+    "bench/soak": [*HARNESS, "bench/accept", "kernels/common", "kernels/soak/family.hpp"],
     "bench/advise": [*HARNESS, *PLANS],
     "bench/predict": [*HARNESS, *PLANS],
     "bench/predict/model": [*CORE, *PLANS],

@@ -20,7 +20,8 @@ namespace {
 
 const std::map<std::string, Suite> suites = {
     {"quick", Suite::quick},   {"standard", Suite::standard}, {"full", Suite::full},
-    {"health", Suite::health}, {"accept", Suite::health},     {"model", Suite::health}};
+    {"health", Suite::health}, {"accept", Suite::health},     {"model", Suite::health},
+    {"soak", Suite::health}};
 
 // Google Benchmark's flags that it acts on itself. The others concern selection, timing and
 // output, which are this program's.
@@ -46,6 +47,15 @@ Number parse_number(const std::string& option, std::string_view text, Number min
 
 double parse_seconds(const std::string& option, std::string_view text, double least = 0) {
   return parse_number(option, text, least, 86400.0, "s", " of seconds");
+}
+
+// Takes seconds, or a number that ends in s, m or h.
+double parse_duration(const std::string& option, std::string_view text) {
+  if (text.ends_with('h')) return 3600 * parse_number(option, text, 0.001, 168.0, "h", " of hours");
+  if (text.ends_with('m')) {
+    return 60 * parse_number(option, text, 0.02, 10'080.0, "m", " of minutes");
+  }
+  return parse_number(option, text, 0.5, 604'800.0, "s", " of seconds (or 10m, or 2h)");
 }
 
 std::string format_by_ending(const std::string& path) {
@@ -119,8 +129,11 @@ class OptionParser {
           options.suite = suites.at(name);
           options.accept = name == "accept";
           options.model = name == "model";
+          options.soak = name == "soak";
         })
         ->transform(CLI::IsMember(suites, CLI::ignore_case));
+    add("--duration", "TIME", "Of --suite=soak, such as 90s, 10m or 2h; default 5m",
+        [&options](auto& name, auto& text) { options.soak_seconds = parse_duration(name, text); });
     add("--device", "N", "The GPU, among those visible",
         [&options](auto& name, auto& text) { options.device = parse_number(name, text, 0, 1023); });
     add("--host-peak", "GB/s", "The peak of all of the host's memory; default by its DIMMs",
@@ -261,6 +274,17 @@ void require_values(const std::vector<std::string>& arguments, const CLI::App& a
   }
 }
 
+void refuse_beside_soak(const Options& options, const CLI::App& app) {
+  const auto refuse = [](const std::string& what) {
+    throw UsageError("--suite=soak loads the whole node for --duration; leave out " + what);
+  };
+  if (!options.words.empty() && !options.help) refuse(quoted_input(options.words.front()));
+  for (const char* name : {"--benchmark_filter", "--benchmark_min_time", "--benchmark_repetitions",
+                           "--benchmark_dry_run", "--energy", "--energy-trace", "--flush-cache"}) {
+    if (app.count(name) > 0) refuse(name);
+  }
+}
+
 }  // namespace
 
 Options parse_options(const std::vector<std::string>& command_line,
@@ -315,6 +339,14 @@ Options parse_options(const std::vector<std::string>& command_line,
     options.advise_words = std::exchange(options.words, {});
   } else if (options.advise.empty() && !options.advise_out.empty()) {
     throw UsageError("--advise-out needs --advise");
+  }
+  if (options.soak) {
+    refuse_beside_soak(options, parser.app());
+    // Its workers report each pass, from the first.
+    options.timing = {.iterations = 1, .warm_up_seconds = 0};
+    options.display_aggregates_only = options.format == "console";
+  } else if (parser.app().count("--duration") > 0) {
+    throw UsageError("--duration needs --suite=soak");
   }
   if (options.accept || !options.advise.empty()) {
     // A verdict or a tie needs each case's spread.

@@ -41,9 +41,11 @@ struct Options {
   bool list_names = false;
 
   std::optional<Suite> suite;
-  // With either of these, a mode chooses the suite's cases, whatever `suite` says.
+  // With any of these, a mode chooses the suite's cases, whatever `suite` says.
   bool accept = false;
   bool model = false;
+  bool soak = false;
+  double soak_seconds = 300;
   std::string advise;
   std::vector<std::string>
       advise_words;  // With --advise, the user's words are here and not in `words`.

@@ -33,9 +33,8 @@ Condition sense_cpu(const Work& work) {
 
 bool is_throttled(std::uint64_t reasons, std::optional<double> clock_hz,
                   std::optional<double> full_clock_hz) {
-  constexpr std::uint64_t power_cap = 0x4;
   const bool kept_clock = clock_hz && full_clock_hz && *clock_hz >= 0.97 * *full_clock_hz;
-  return (kept_clock ? reasons & ~power_cap : reasons) != 0;
+  return (kept_clock ? reasons & ~power_cap_reason : reasons) != 0;
 }
 
 void Conditions::add(const Condition& now) {

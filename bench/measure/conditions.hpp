@@ -29,6 +29,9 @@ using Sense = std::function<Condition(const Work&)>;
 Sense sense_gpu(const Nvml& nvml);
 Condition sense_cpu(const Work& work);
 
+// This is the power cap's bit among the throttle reasons.
+inline constexpr std::uint64_t power_cap_reason = 0x4;
+
 // The power cap's bit also shows while the clock hardly moves. The other reasons mean a fault.
 bool is_throttled(std::uint64_t reasons, std::optional<double> clock_hz,
                   std::optional<double> full_clock_hz);

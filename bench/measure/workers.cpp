@@ -160,6 +160,11 @@ void Worker::send(const std::vector<Order>& orders) {
   write_message(socket_, messages);
 }
 
+bool Worker::has_answer() const {
+  pollfd wanted{.fd = socket_, .events = POLLIN};
+  return loss_ || poll(&wanted, 1, 0) > 0;
+}
+
 Outcome Worker::receive() {
   if (!loss_ && !is_readable(socket_, timeout_seconds_)) {
     loss_ = "its worker process gave no answer in time; see --rank-timeout";

@@ -28,8 +28,11 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  // Makes the worker start on these repetitions. Receive all of their outcomes before sending more.
+  // Makes the worker start on these repetitions. At most a few dozen sendings may be unanswered.
   void send(const std::vector<Order>& orders);
+
+  // Returns whether `receive` would not have to wait.
+  bool has_answer() const;
 
   // Waits for the outcome of the next repetition. If the worker could not start, has died or gives
   // no answer in time, this and every later outcome is a failure that says so.

@@ -328,7 +328,7 @@ std::vector<Case> plan_cases(std::vector<Selection> selections, const std::vecto
         planner.add_requests(family, *requests);
       } else if (!selection.choices.empty() || outside_suite) {
         planner.add_sweep(selection);
-      } else if (!options.accept && !options.model) {
+      } else if (!options.accept && !options.model && !options.soak) {
         planner.add_suite(family, options.suite.value_or(Suite::standard));
       }
     }

@@ -11,6 +11,7 @@
 namespace memstrata {
 
 struct Findings;
+class Sensors;
 
 // What a run has established, from which a mode draws its conclusion.
 struct Measured {
@@ -44,6 +45,15 @@ class Mode {
 
   // Returns the cases to run in place of a suite's, or nothing to keep the user's selection.
   virtual std::optional<std::vector<Request>> requests(const Machine& /*machine*/) { return {}; }
+
+  // A mode that runs its loads by itself overrides these two. The first returns the cases that it
+  // reports. The second gives each one's outcomes so far to `add`, and returns true.
+  using AddOutcomes = std::function<void(const Case&, const std::vector<Outcome>&, bool finished)>;
+  virtual std::optional<std::vector<Case>> own_cases(const Setup& /*setup*/) { return {}; }
+  virtual bool measure(const std::vector<Case>& /*cases*/, const Sensors& /*sensors*/,
+                       const AddOutcomes& /*add*/) {
+    return false;
+  }
 
   // May change a copy of the context, each time that it is written as JSON.
   virtual void edit_context(Json& /*context*/) const {}

@@ -86,7 +86,7 @@ Json Session::describe() const {
   return context;
 }
 
-const Results& Session::measure(const std::vector<Case>& cases, Json context, const Mode& mode) {
+const Results& Session::measure(const std::vector<Case>& cases, Json context, Mode& mode) {
   runner_.emplace(options_, *backend_, trace_suffix(world_));
   report_.emplace(options_, Results{std::move(context), machine_, cases}, !mode.replaces_tables(),
                   [&mode](Json& written) { mode.edit_context(written); });
@@ -99,13 +99,15 @@ const Results& Session::measure(const std::vector<Case>& cases, Json context, co
       }
     }
   };
+  mode_measured_ = mode.measure(cases, backend_->sensors(), add);
+  if (mode_measured_) return report_->results();
   run_cases(cases, options_, machine_.binding, *runner_, leader_,
             {std::bind_front(&Report::begin, &*report_), add});
   return report_->results();
 }
 
 std::optional<Results> Session::measure_again(const std::vector<Case>& cases) {
-  if (leader_.lost_a_rank()) return {};
+  if (leader_.lost_a_rank() || mode_measured_) return {};
   Results results{Json(), machine_, cases};
   run_cases(cases, options_, machine_.binding, *runner_, leader_,
             {[](const Case& next, const std::string&) { show_progress("again: " + next.name); },

@@ -27,9 +27,10 @@ class Session {
   Json describe() const;
 
   // Runs the cases, and writes their tables and the output file as they finish. Call it once.
-  const Results& measure(const std::vector<Case>& cases, Json context, const Mode& mode);
+  const Results& measure(const std::vector<Case>& cases, Json context, Mode& mode);
 
-  // Runs cases on new buffers, and writes nothing. Returns nothing once a rank has been lost.
+  // Runs cases on new buffers, and writes nothing. Returns nothing once a rank has been lost,
+  // or if the mode ran the loads by itself.
   std::optional<Results> measure_again(const std::vector<Case>& cases);
 
   std::vector<GpuState> gpu_states() const;
@@ -54,6 +55,7 @@ class Session {
   std::optional<Report> report_;
   std::shared_ptr<void> signal_handler_;
   Problem unwritten_trace_;
+  bool mode_measured_ = false;
 };
 
 // Measures the cases that the first process sends, in a worker. Returns the exit code.

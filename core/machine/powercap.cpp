@@ -1,5 +1,6 @@
 #include "core/machine/powercap.hpp"
 
+#include <charconv>
 #include <fstream>
 #include <stdexcept>
 #include <string>
@@ -17,6 +18,18 @@ T read_file(const fs::path& path) {
   throw std::runtime_error("cannot read " + path.string() + ", which is usually for root only");
 }
 
+// A zone intel-rapl:A:B belongs to intel-rapl:A, whose name is "package-N" or "package-N-die-M".
+std::optional<int> socket_of(const fs::path& zone) {
+  const std::string own = zone.filename();
+  const std::string top = own.substr(0, own.find(':', own.find(':') + 1));
+  const auto name = read_file<std::string>(zone.parent_path() / top / "name");
+  constexpr std::string_view start = "package-";
+  int socket = 0;
+  if (!name.starts_with(start)) return {};
+  std::from_chars(name.data() + start.size(), name.data() + name.size(), socket);
+  return socket;
+}
+
 struct Zone {
   fs::path counter;
   std::int64_t range = 0;
@@ -25,7 +38,7 @@ struct Zone {
 
 }  // namespace
 
-EnergyMeter open_powercap(const fs::path& folder) {
+EnergyMeter open_powercap(const fs::path& folder, std::optional<int> socket) {
   std::vector<Zone> zones;
   MeterCoverage coverage;
   std::error_code missing;
@@ -36,6 +49,7 @@ EnergyMeter open_powercap(const fs::path& folder) {
     if (!entry.filename().string().starts_with("intel-rapl:")) continue;
     const auto name = read_file<std::string>(entry / "name");
     if (!name.starts_with("package") && name != "dram") continue;
+    if (socket && socket_of(entry) != *socket) continue;
     (name == "dram" ? coverage.dram : coverage.cpu) = true;
     zones.push_back({entry / "energy_uj", read_file<std::int64_t>(entry / "max_energy_range_uj"),
                      read_file<std::int64_t>(entry / "energy_uj")});

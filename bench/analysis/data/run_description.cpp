@@ -189,10 +189,41 @@ FoundTraces traces_of(const ShownRun& shown, const std::string& given_folder) {
   return found;
 }
 
+// Takes only numbers from the file, so that the result may be shown to others. A series that has
+// none is left out.
+Fact::List describe_timelines(const Run& run) {
+  constexpr std::size_t most_devices = 256;
+  const Fact& soak = run.context["soak"];
+  const double seconds = soak["interval_seconds"].number().value_or(0);
+  if (soak.is_null()) return {};
+  if (seconds <= 0 || !is_drawable(seconds) || soak["devices"].list().size() > most_devices) {
+    throw UsageError(
+        fmt::format("{}: 'soak' needs 'interval_seconds' above 0, and at most {} 'devices'",
+                    run.path, most_devices));
+  }
+  Fact::List timelines;
+  for (const Fact& device : soak["devices"].list()) {
+    Fact::Object series;
+    for (const auto& [name, entries] : device["series"].members()) {
+      Fact::List values;
+      for (const Fact& entry : entries.list()) {
+        const auto value = entry.number();
+        values.push_back(value >= 0 && is_drawable(value.value_or(0)) ? Json(value) : Fact());
+      }
+      if (!std::ranges::all_of(values, &Fact::is_null)) series.push_back({name, Fact{values}});
+    }
+    const bool is_gpu = !device["gpu"].is_null();
+    const std::string name = is_gpu ? fmt::format("GPU {}", whole_number(device["gpu"]))
+                                    : fmt::format("node {}", whole_number(device["numa_node"]));
+    timelines.push_back(tuple_of({name, is_gpu, seconds, Fact{series}}));
+  }
+  return timelines;
+}
+
 }  // namespace
 
 ShownRun::ShownRun(const Run& whole, const Run& filtered, const std::string& trace_folder)
-    : run(whole) {
+    : run(whole), timelines(describe_timelines(whole)) {
   for (const CaseResult& result : run.cases) all[result.name] = index_of(result);
   for (const CaseResult& result : filtered.cases) chosen[result.name] = all[result.name];
   traces = traces_of(*this, trace_folder);
@@ -245,6 +276,7 @@ Fact describe_run(const ShownRun& shown) {
                     {"verdicts", describe_verdicts(run)},
                     {"recommendation", context["advice"]["recommendation"].text()},
                     {"rankings", describe_rankings(shown)},
+                    {"timelines", shown.timelines},
                     {"traces", describe_traces(shown.traces, run)},
                     {"trace_problem", printable(shown.traces.problem)}});
 }

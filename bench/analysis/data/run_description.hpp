@@ -23,6 +23,7 @@ struct ShownRun {
   std::map<std::string, std::size_t> all;
   std::map<std::string, std::size_t> chosen;
   FoundTraces traces;
+  judge::Fact::List timelines;  // A soak's are taken before the context is redacted.
 };
 
 // Returns all that bench-report draws of one run. Throws UsageError for a number that no plot

@@ -22,6 +22,7 @@ from .results import (
     Row,
     Run,
     Sample,
+    Timeline,
     Trace,
     Verdict,
 )
@@ -50,6 +51,7 @@ def to_run(entry: Entry) -> Run:
         Ranking(subject, baseline, [Choice(name, cases[n], *rest) for name, n, *rest in choices])
         for subject, baseline, choices in entry["rankings"]
     ]
+    entry["timelines"] = [Timeline(*fields) for fields in entry["timelines"]]
     entry["traces"] = [
         Trace(cases[place], kernel, [Sample(*sample) for sample in samples])
         for place, kernel, samples in entry["traces"]

@@ -21,6 +21,7 @@ from .plots import (
     ranks,
     roofline,
     service,
+    soak,
 )
 from .plots.canvas import Plot, use_style
 from .results import CaseResult, Report, Run, grouped, titles
@@ -29,7 +30,7 @@ from .results import CaseResult, Report, Run, grouped, titles
 def draw(report: Report) -> list[Plot]:
     use_style()
     topics = (advice, hierarchy, node, roofline, gather, memory_types, link, allocators, service)
-    plots = [plot for topic in (*topics, power, ranks) for plot in topic.plots(report.runs)]
+    plots = [plot for topic in (soak, *topics, power, ranks) for plot in topic.plots(report.runs)]
     plots += bars.remaining(report, {case for plot in plots for case in plot.shown})
 
     # A name holds users' text, and becomes a file's name and an id.

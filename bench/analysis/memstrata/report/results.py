@@ -160,6 +160,15 @@ class Trace(NamedTuple):
     samples: list[Sample]
 
 
+class Timeline(NamedTuple):
+    """What bench --suite=soak recorded of one GPU or NUMA node."""
+
+    name: str
+    is_gpu: bool
+    interval_seconds: float
+    series: dict[str, list[float | None]]
+
+
 @dataclass(eq=False)
 class Run:
     name: str
@@ -188,6 +197,7 @@ class Run:
     verdicts: list[Verdict]
     recommendation: str
     rankings: list[Ranking]
+    timelines: list[Timeline]
     traces: list[Trace]
     trace_problem: str  # It names folders, so it is for standard error alone.
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "bench/judge/verdict.hpp"
+#include "bench/soak/record.hpp"
+#include "kernels/soak/family.hpp"
+
+// Judges a device by its own course over time. docs/soak.md states the rules.
+namespace memstrata::soak {
+
+// Returns the share by which a sound part may trail its own start, or comparable parts.
+double tolerance_of(Part part);
+
+// Whether other work took the device's cores in that time.
+bool is_disturbed(const Totals& totals);
+
+// Says how often heat or a brake held the clock down, if that happened.
+// The power cap does not count, since a soak aims for it.
+Problem throttling_of(const Record& record);
+
+struct Steadiness {
+  judge::Answer answer = judge::Answer::cannot_tell;
+  std::string reason;
+};
+
+// Compares a load's worst stretch with its start. The load must have run.
+Steadiness judge_steadiness(const LoadKind& kind, const Figure& metric, const Record& record);
+
+}  // namespace memstrata::soak
