@@ -25,7 +25,8 @@ std::vector<double> intervals_between(const std::vector<double>& times) {
 
 }  // namespace
 
-Attendance::Attendance(const Fleet& fleet) : devices_(fleet.devices), times_(fleet.devices.size()) {
+Attendance::Attendance(const Fleet& fleet)
+    : devices_(fleet.devices), last_reports_(fleet.last_reports), times_(fleet.devices.size()) {
   std::vector<const Visit*> latest(devices_.size());
   for (const Visit& visit : fleet.visits) {
     times_[visit.device].push_back(visit.time);
@@ -33,15 +34,16 @@ Attendance::Attendance(const Fleet& fleet) : devices_(fleet.devices), times_(fle
     if (last == nullptr || last->time <= visit.time) last = &visit;
   }
   using TwoTexts = std::pair<std::string, std::string>;
-  std::map<TwoTexts, std::vector<const Visit*>> by_host_and_backend;
+  std::map<std::tuple<std::string, std::string, bool>, std::vector<const Visit*>>
+      by_host_and_backend;
   std::map<TwoTexts, DevicesByHost> gpus_by_model_and_cpu;
   for (const Visit* visit : latest) {
+    if (visit == nullptr) continue;
     const Device& device = devices_[visit->device];
     std::ranges::sort(times_[visit->device]);
     by_host_[device.host].push_back(visit->device);
-    double& last_report = last_reports_.try_emplace(device.host, never).first->second;
-    last_report = std::max(last_report, visit->time);
-    by_host_and_backend[{device.host, visit->kind->backend}].push_back(visit);
+    by_host_and_backend[{device.host, visit->kind->backend, visit->kind->beside_gpu}].push_back(
+        visit);
     if (!device.has_uuid) continue;
     DevicesByHost& gpus = gpus_by_model_and_cpu[{visit->kind->model, visit->kind->host_cpu}];
     gpus[device.host].push_back(visit->device);
@@ -135,15 +137,19 @@ std::vector<Silence> Attendance::silent(std::optional<double> days) const {
   const double usual_limit =
       days ? 0 : std::clamp(1.5 * quantile(last_intervals, 0.9), 2 * day, long_ago);
   const double now = present_time();
+  const auto limit_of = [&](std::size_t device) {
+    return days ? *days * day : std::max(usual_limit, 1.5 * own_interval[device]);
+  };
   const auto is_late = [&](std::size_t device) {
-    const double limit = days ? *days * day : std::max(usual_limit, 1.5 * own_interval[device]);
-    return now - last_run(device) > limit;
+    return now - last_run(device) > limit_of(device);
   };
 
   std::vector<Silence> found;
   for (const auto& [host, own] : by_host_) {
     if (std::ranges::all_of(own, is_late)) {
-      found.push_back({host, "", last_reports_.at(host)});
+      // A host on which CUDA cannot start reports, though none of its devices does.
+      const double last_report = last_reports_.at(host);
+      if (now - last_report > limit_of(own.front())) found.push_back({host, "", last_report});
       continue;
     }
     for (const std::size_t device : own) {

@@ -19,12 +19,12 @@ struct Silence {
 // Tells which devices still report, and which have been replaced.
 class Attendance {
  public:
-  // The fleet must have a visit, and outlive this.
+  // The fleet must have a file, and outlive this.
   explicit Attendance(const Fleet& fleet);
 
   const std::string& host_of(std::size_t device) const { return devices_[device].host; }
+  // The device must have a visit.
   double last_run(std::size_t device) const { return times_[device].back(); }
-  const std::map<std::string, double>& last_reports() const { return last_reports_; }
   const std::set<std::size_t>& replaced() const { return replaced_; }
 
   // Returns whether what the device showed at that time still counts.
@@ -48,10 +48,10 @@ class Attendance {
   double present_time() const;
 
   const std::vector<Device>& devices_;
+  const std::map<std::string, double>& last_reports_;
   std::vector<std::vector<double>> times_;    // It has the rising times of each device's runs.
   std::vector<std::set<double>> early_ends_;  // It has the times of those runs.
   DevicesByHost by_host_;
-  std::map<std::string, double> last_reports_;
   std::set<std::size_t> replaced_;
 };
 

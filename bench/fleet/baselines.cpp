@@ -11,9 +11,15 @@
 namespace memstrata::fleet {
 namespace {
 
-CaseCheck kept_check(const judge::Check& check, const judge::Run& run) {
-  CaseCheck kept{check.expected, check.found == nullptr ? "" : judge::content_key(*check.found),
-                 check.answer, check.measured, check.cause};
+CaseCheck kept_check(const judge::Check& check, const judge::Run& baseline, const judge::Run& run) {
+  CaseCheck kept{.baseline = &baseline,
+                 .expected = check.expected,
+                 .found_key = check.found == nullptr ? "" : series_key(*check.found, run),
+                 .lane = lane_of(check.found == nullptr ? *check.expected : *check.found),
+                 .answer = check.answer,
+                 .measured = check.measured,
+                 .wanted = check.expected_value(),
+                 .cause = check.cause};
   // A job that ends early, as at its time limit, lacks cases through no fault of the node, and says
   // nothing against what an earlier run measured.
   if (!check.measured && !run.complete()) {
@@ -21,6 +27,14 @@ CaseCheck kept_check(const judge::Check& check, const judge::Run& run) {
     kept.found_key.clear();
   }
   return kept;
+}
+
+// An older release lacks the cases that were added since. A GPU copies to another peer if its usual
+// one has lost peer access, and check_health names that one.
+void excuse_absence(const judge::Run& run, CaseCheck& check) {
+  const bool other_release = Release::of(run) != Release::of(*check.baseline);
+  if (other_release) check.cause += "; another release of memstrata made the baseline";
+  if (other_release || check.expected->peer) check.answer = judge::Answer::cannot_tell;
 }
 
 }  // namespace
@@ -37,18 +51,25 @@ Baselines::Baselines(const std::vector<std::string>& paths, const judge::Toleran
   }
 }
 
-bool Baselines::cover(const std::string& model, const std::string& backend) const {
-  return std::ranges::any_of(setups_, [&](const judge::Setup& setup) {
-    return setup.device_name == model && setup.backend == backend;
-  });
+std::vector<const judge::Run*> Baselines::of_model(const Kind& kind) const {
+  std::vector<const judge::Run*> found;
+  for (std::size_t b = 0; b < runs_.size(); ++b) {
+    if (setups_[b].device_name == kind.model && setups_[b].backend == kind.backend) {
+      found.push_back(&runs_[b]);
+    }
+  }
+  return found;
 }
 
 // Of the comparable baselines, the last with as many ranks on a host counts, or else the last.
-RankChecks Baselines::choose_for(const judge::Setup& setup) const {
-  RankChecks choice;
+// A soak has other rates than any suite, so it needs no baseline and is held only against a soak.
+MemberChecks Baselines::choose_for(const judge::Setup& setup, bool soak) const {
+  MemberChecks choice;
   for (std::size_t b = 0; b < runs_.size(); ++b) {
-    if (setups_[b].device_name != setup.device_name || setups_[b].backend != setup.backend)
+    if (setups_[b].device_name != setup.device_name || setups_[b].backend != setup.backend ||
+        is_soak(runs_[b]) != soak) {
       continue;
+    }
     const bool same_ranks = setups_[b].ranks_per_host == setup.ranks_per_host;
     if (const auto why = judge::why_not_comparable(setups_[b], setup)) {
       if (choice.baseline == nullptr)
@@ -57,27 +78,38 @@ RankChecks Baselines::choose_for(const judge::Setup& setup) const {
       choice = {&runs_[b], same_ranks};
     }
   }
-  if (!runs_.empty() && choice.baseline == nullptr && choice.obstacle.empty()) {
+  if (!runs_.empty() && !soak && choice.baseline == nullptr && choice.obstacle.empty()) {
     choice.obstacle = "any baseline, since none is of their device and backend";
   }
   return choice;
 }
 
-std::vector<RankChecks> Baselines::check(const judge::Run& run) const {
-  std::vector<RankChecks> ranks;
-  for (const judge::Setup& setup : judge::setups_of(run)) ranks.push_back(choose_for(setup));
+std::vector<MemberChecks> Baselines::check(const judge::Run& run, const Members& members) const {
+  std::vector<MemberChecks> checks(members.all().size());
+  if (runs_.empty() || run.cases.empty()) return checks;
+  const std::vector<judge::Setup> setups = judge::setups_of(run);
+  for (std::size_t m = 0; m < checks.size(); ++m) {
+    checks[m] = choose_for(setups[members.all()[m].rank], is_soak(run));
+  }
   for (const judge::Run& baseline : runs_) {
-    if (std::ranges::count(ranks, &baseline, &RankChecks::baseline) == 0) continue;
+    if (std::ranges::count(checks, &baseline, &MemberChecks::baseline) == 0) continue;
     for (const judge::Check& check : judge::check_baseline(baseline, run, rules_).checks) {
       if (check.expected == nullptr) continue;
       // A case that the run lacks has one check, which stands for every rank.
-      const std::size_t end = check.found == nullptr ? ranks.size() : check.rank + 1;
-      for (std::size_t r = check.rank; r < end; ++r) {
-        if (ranks[r].baseline == &baseline) ranks[r].cases.push_back(kept_check(check, run));
+      const bool lacks = check.found == nullptr;
+      const int end =
+          lacks && !check.expected->gpu ? static_cast<int>(setups.size()) : check.rank + 1;
+      for (int rank = check.rank; rank < end; ++rank) {
+        // The cases of a GPU that took no part are left to the count of GPUs.
+        auto owner = members.owner_of(run, lacks ? *check.expected : *check.found, rank);
+        if (!owner && !check.expected->gpu) owner = rank;
+        if (!owner || checks[*owner].baseline != &baseline) continue;
+        CaseCheck& kept = checks[*owner].cases.emplace_back(kept_check(check, baseline, run));
+        if (lacks) excuse_absence(run, kept);
       }
     }
   }
-  return ranks;
+  return checks;
 }
 
 }  // namespace memstrata::fleet

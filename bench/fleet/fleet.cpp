@@ -7,7 +7,9 @@
 #include <cstring>
 #include <ctime>
 
+#include "bench/judge/matching.hpp"
 #include "bench/judge/reading.hpp"
+#include "bench/judge/text.hpp"
 #include "core/base/errors.hpp"
 
 namespace memstrata::fleet {
@@ -29,29 +31,13 @@ double time_of(const judge::Run& run) {
   return static_cast<double>(local - parsed.tm_gmtoff);
 }
 
-// `groups` has the group of each rank, whose visits are numbered from `first_visit`.
-void add_readings(const judge::CaseResult& result, const std::vector<Group*>& groups,
-                  std::size_t first_visit) {
-  const std::string key = judge::content_key(result);
-  const bool credible = result.status != judge::Status::passed || result.credible();
-  for (std::size_t r = 0; r < groups.size(); ++r) {
-    const judge::RankResult& rank = result.ranks[r];
-    Reading reading{first_visit + r, std::nan(""), 0, rank.throttle_reasons.value_or(0)};
-    // A signal, as at a job's time limit, is no fault of the rank that records it.
-    if (rank.status == judge::Status::failed && rank.message != "interrupted") {
-      groups[r]->series_of(key, result).errors[reading.visit] = rank.message;
-    } else if (rank.sample && credible) {
-      reading.value = rank.sample->median;
-      const double waited = rank.sample->waited;
-      if (waited > judge::disturbing_share) reading.waited = static_cast<float>(waited);
-    } else {
-      continue;
-    }
-    groups[r]->series_of(key, result).readings.push_back(reading);
-  }
+judge::Run measured_run(const std::string& path) {
+  judge::Run run = judge::read_run(path);
+  judge::require_measured(run);
+  return run;
 }
 
-void add_visit(const Visit& visit, const RankChecks& checks, Group& group) {
+void add_visit(const Visit& visit, const MemberChecks& checks, Group& group) {
   if (group.latest.try_emplace(visit.device, visit).first->second.time <= visit.time) {
     group.latest[visit.device] = visit;
   }
@@ -61,24 +47,44 @@ void add_visit(const Visit& visit, const RankChecks& checks, Group& group) {
     first = std::min(first, obstacle);
   }
   if (checks.baseline != nullptr) group.baselines[checks.baseline] = checks.same_ranks;
+  if (checks.baseline != nullptr && checks.cases.empty()) {
+    double& last = group.beyond_baseline.try_emplace(visit.device, visit.time).first->second;
+    last = std::max(last, visit.time);
+  }
   for (const CaseCheck& check : checks.cases) {
-    LastChecks& last = group.checks[{visit.device, check.expected->name}];
+    LastChecks& last =
+        group.checks[{visit.device, judge::comparable_key(*check.expected), check.lane}];
     auto& kept = check.found_key.empty() ? last.without_case : last.with_case;
-    if (!kept || kept->time <= visit.time) kept = LastChecks::Dated{visit.time, check};
+    // The ranks that share a socket each have a check, and the worst counts.
+    if (!kept || std::pair(kept->time, kept->check.answer) < std::pair(visit.time, check.answer)) {
+      kept = LastChecks::Dated{visit.time, check};
+    }
   }
 }
 
 // The two groups have no host in common.
 void move_into(Group& group, Group& stray) {
+  for (const auto& [device, visit] : stray.latest) group.with_other_threads.insert(device);
   group.latest.merge(stray.latest);
   group.checks.merge(stray.checks);
   group.baselines.merge(stray.baselines);
   group.baseline_obstacles.merge(stray.baseline_obstacles);
-  for (Series& more : stray.series) {
-    Series& series = group.series_of(judge::content_key(more.example), more.example);
-    series.readings.insert(series.readings.end(), more.readings.begin(), more.readings.end());
-    series.errors.merge(more.errors);
+  group.beyond_baseline.merge(stray.beyond_baseline);
+  for (const Series& more : stray.series) {
+    Series& series = group.series_of(more.key, more.rows.front());
+    series.by_slot = series.by_slot || more.by_slot;
+    for (Reading reading : more.readings) {
+      reading.row = series.row_of(more.rows[reading.row]);
+      series.readings.push_back(reading);
+    }
+    series.errors.insert(more.errors.begin(), more.errors.end());
   }
+}
+
+// A job in a cpuset has fewer threads on a host that has all of its CPUs.
+bool is_in_cpuset(const Group& stray, const Group& usual) {
+  return stray.host_cpus > 0 && stray.host_cpus >= usual.host_cpus &&
+         !std::ranges::includes(usual.bindings, stray.bindings);
 }
 
 }  // namespace
@@ -93,7 +99,7 @@ std::string day_of(double time) {
 Series& Group::series_of(const std::string& key, const judge::CaseResult& result) {
   const auto [entry, is_new] =
       series_index_.try_emplace({key, result.metric.counter}, series.size());
-  if (is_new) series.push_back({result});
+  if (is_new) series.emplace_back().key = key;
   return series[entry->second];
 }
 
@@ -104,52 +110,146 @@ std::optional<std::size_t> Group::find_series(const std::string& key,
 }
 
 PreparedRun::PreparedRun(const std::string& path, bool short_hosts, const Baselines& baselines)
-    : run(judge::read_run(path)) {
-  judge::require_measured(run);
-  time = time_of(run);
-  processes = processes_of(run, short_hosts);
-  checks = baselines.check(run);
-  records = records_of(run, processes.front().device);
+    : run(measured_run(path)),
+      time(time_of(run)),
+      members(run, short_hosts),
+      checks(baselines.check(run, members)),
+      evidence(run) {
+  for (const judge::CaseResult& result : run.cases) keys.push_back(series_key(result, run));
+  for (judge::Host& host : evidence.hosts) host.name = host_name(host.name, short_hosts);
+  for (judge::Gpu& gpu : evidence.gpus) gpu.host = host_name(gpu.host, short_hosts);
+  for (auto& finding : evidence.findings) finding.host = host_name(finding.host, short_hosts);
 }
 
 void Fleet::add(const PreparedRun& prepared) {
   ++files;
-  const std::size_t first_visit = visits.size();
-  std::vector<Group*> group_of_rank;
-  const bool single_host = std::ranges::all_of(prepared.processes, [&](const Process& process) {
-    return process.device.host == prepared.processes.front().device.host;
-  });
-  for (const Process& process : prepared.processes) {
-    const auto [device, is_new] = device_index_.try_emplace(process.device, devices.size());
-    if (is_new) devices.push_back(process.device);
-    visits.push_back({device->second, prepared.time, &*kinds_.insert(process.kind).first,
-                      &*settings_.insert(process.settings).first, prepared.run.complete(),
-                      single_host});
-    Group& group = groups[process.kind];
-    if (group.latest.empty()) group.kind = process.kind;
-    add_visit(visits.back(), prepared.checks[group_of_rank.size()], group);
-    group_of_rank.push_back(&group);
-  }
-  for (const judge::CaseResult& result : prepared.run.cases) {
-    add_readings(result, group_of_rank, first_visit);
-  }
-  add_records(prepared.records, visits[first_visit]);
+  const std::vector<Place> places = add_visits(prepared);
+  for (std::size_t c = 0; c < prepared.run.cases.size(); ++c) add_readings(prepared, c, places);
+  add_health(prepared, places);
+  add_verdicts(prepared, places);
 }
 
-void Fleet::add_records(const Records& more, const Visit& visit) {
-  for (const Record& record : more.entries) {
-    const auto [entry, is_new] = records.try_emplace({record.device, record.topic});
-    LastRecord& last = entry->second;
-    // Of two records of the same second, a fault stays.
-    if (is_new ||
-        std::tie(last.visit.time, last.record.fault) < std::tie(visit.time, record.fault)) {
-      last = {record, visit, more.gpus.size()};
+std::size_t Fleet::index_of(const Device& device) {
+  const auto [entry, is_new] = device_index_.try_emplace(device, devices.size());
+  if (is_new) devices.push_back(device);
+  return entry->second;
+}
+
+std::vector<Fleet::Place> Fleet::add_visits(const PreparedRun& prepared) {
+  const judge::Run& run = prepared.run;
+  const std::vector<Member>& members = prepared.members.all();
+  std::vector<bool> ran(members.size());
+  for (const judge::CaseResult& result : run.cases) {
+    for (const judge::Rank& rank : run.ranks) {
+      if (const auto owner = prepared.members.owner_of(run, result, rank.number))
+        ran[*owner] = true;
     }
   }
-  if (more.gpus.empty()) return;
-  const std::pair used(visit.time, more.gpus);
-  auto& last = gpus_used_together.try_emplace(devices[visit.device].host, used).first->second;
-  last = std::max(last, used);
+  const bool several_gpus = std::ranges::any_of(
+      run.cases, [](const judge::CaseResult& result) { return result.gpu.has_value(); });
+  const Release* const release = &*releases_.insert(Release::of(run)).first;
+  std::vector<Place> places;
+  for (const Member& member : members) {
+    const std::size_t m = places.size();
+    Place& place = places.emplace_back(Place{index_of(member.device), nullptr, visits.size()});
+    if (!ran[m]) continue;
+    visits.push_back({place.device, prepared.time, &*kinds_.insert(member.kind).first,
+                      &*settings_.insert(member.settings).first, release, member.slot,
+                      run.complete(), run.hosts.size() == 1,
+                      several_gpus || member.kind.ranks_per_host > 1});
+    Group& group = groups[member.kind];
+    place.group = &group;
+    if (group.latest.empty()) group.kind = member.kind;
+    add_visit(visits.back(), prepared.checks[m], group);
+    if (member.kind.threads == 0) continue;
+    group.bindings.insert(binding_of(run, run.ranks[member.rank])["cpus"].text());
+    const judge::Host& host = run.hosts[run.ranks[member.rank].host_index];
+    group.host_cpus = std::max(group.host_cpus, host.cpus.value_or(0));
+  }
+  return places;
+}
+
+void Fleet::add_readings(const PreparedRun& prepared, std::size_t case_index,
+                         const std::vector<Place>& places) {
+  const judge::CaseResult& result = prepared.run.cases[case_index];
+  const bool credible = result.status != judge::Status::passed || result.credible();
+  std::map<std::size_t, std::vector<int>> ranks_by_owner;
+  for (const judge::Rank& rank : prepared.run.ranks) {
+    const auto owner = prepared.members.owner_of(prepared.run, result, rank.number);
+    if (owner) ranks_by_owner[*owner].push_back(rank.number);
+  }
+  for (const auto& [owner, ranks] : ranks_by_owner) {
+    Reading reading{.visit = static_cast<std::uint32_t>(places[owner].visit)};
+    const std::string* error = nullptr;
+    int measured = 0;
+    for (const int number : ranks) {
+      const judge::RankResult& rank = result.ranks[number];
+      reading.throttle_reasons |= rank.throttle_reasons.value_or(0);
+      // A signal, as at a job's time limit, is no fault of the rank that records it.
+      if (rank.status == judge::Status::failed && rank.message != "interrupted") {
+        error = &rank.message;
+      } else if (rank.sample && credible) {
+        reading.value += (rank.sample->median - reading.value) / ++measured;
+        if (rank.sample->waited <= judge::disturbing_share) continue;
+        reading.waited = std::max(reading.waited, static_cast<float>(rank.sample->waited));
+      }
+    }
+    if (error == nullptr && measured == 0) continue;
+    Series& series = places[owner].group->series_of(prepared.keys[case_index], result);
+    series.by_slot = series.by_slot || has_unlike_ranks(result, prepared.run);
+    reading.row = series.row_of(result);
+    if (const auto peer = prepared.members.peer_of(result, ranks.front())) {
+      reading.peer = static_cast<std::uint32_t>(places[*peer].device);
+    }
+    if (error != nullptr) {
+      reading.value = std::nan("");
+      series.errors[{reading.visit, lane_of(result)}] = *error;
+    }
+    series.readings.push_back(reading);
+  }
+}
+
+void Fleet::add_health(const PreparedRun& prepared, const std::vector<Place>& places) {
+  HealthRecord& record = health.emplace_back(HealthRecord{prepared.time, prepared.evidence});
+  for (std::size_t g = 0; g < record.evidence.gpus.size(); ++g) {
+    record.gpu_devices.push_back(places[g].device);
+  }
+  for (const judge::Host& host : record.evidence.hosts) {
+    index_of({host.name});
+    record.host_kinds.push_back(&*kinds_.insert(prepared.members.all()[host.rank].kind).first);
+    double& last = last_reports.try_emplace(host.name, prepared.time).first->second;
+    last = std::max(last, prepared.time);
+  }
+}
+
+void Fleet::add_verdicts(const PreparedRun& prepared, const std::vector<Place>& places) {
+  const auto first_to_run =
+      std::ranges::find_if(places, [](const Place& place) { return place.group != nullptr; });
+  if (first_to_run == places.end()) return;
+  const bool has_failure =
+      std::ranges::count(prepared.run.cases, judge::Status::failed, &judge::CaseResult::status) > 0;
+  for (const judge::RecordedVerdict& entry : prepared.run.verdicts) {
+    // check_health is repeated with the peers, and a failure is read from its row.
+    if (entry.source == judge::Source::health ||
+        (entry.source == judge::Source::failed && has_failure) ||
+        (entry.word != "suspect" && entry.word != "sound")) {
+      continue;
+    }
+    const auto owner = prepared.members.owner_of(entry);
+    const Place& witness =
+        owner && places[*owner].group != nullptr ? places[*owner] : *first_to_run;
+    VerdictRecord record{prepared.time, "", witness.device, visits[witness.visit].kind,
+                         entry.source};
+    if (entry.word == "suspect") {
+      record.fault = fmt::format("{}: {}", entry.part, judge::joined(entry.reasons, "; "));
+    }
+    const VerdictTopic topic{
+        owner ? places[*owner].device : whole(prepared.evidence.hosts.front().name), entry.kind,
+        entry.numa_node, is_soak(prepared.run)};
+    VerdictRecord& last = verdicts.try_emplace(topic, record).first->second;
+    // Of two entries of the same second, a fault stays.
+    if (std::tie(last.time, last.fault) < std::tie(record.time, record.fault)) last = record;
+  }
 }
 
 void Fleet::join_stray_groups() {
@@ -166,7 +266,8 @@ void Fleet::join_stray_groups() {
       const std::set<std::string> usual_hosts = hosts_of(usual);
       const std::set<std::string> hosts = hosts_of(*group);
       const auto is_usual = [&](const std::string& host) { return usual_hosts.contains(host); };
-      if (hosts.size() >= least_peers || std::ranges::any_of(hosts, is_usual)) continue;
+      const bool is_few = hosts.size() < std::max(least_peers, usual_hosts.size() / 10);
+      if (!is_few || std::ranges::any_of(hosts, is_usual) || is_in_cpuset(*group, usual)) continue;
       move_into(usual, *group);
       groups.erase(groups.find(group->kind));
     }

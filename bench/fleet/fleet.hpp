@@ -1,15 +1,17 @@
 #pragma once
 
-#include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "bench/fleet/baselines.hpp"
 #include "bench/fleet/hardware.hpp"
-#include "bench/fleet/records.hpp"
+#include "bench/fleet/series.hpp"
+#include "bench/judge/health.hpp"
 
 // Keeps the metrics of many runs in a few bytes each. Times are seconds since 1970, and devices and
 // visits are known by their index in the Fleet.
@@ -31,22 +33,11 @@ struct Visit {
   double time = 0;
   const Kind* kind = nullptr;
   const Settings* settings = nullptr;
+  const Release* release = nullptr;
+  int slot = 0;
   bool complete = true;
-  bool single_host = true;  // No other host took part in the run.
-};
-
-struct Reading {
-  std::size_t visit = 0;
-  double value = 0;  // It is NaN for a failure.
-  float waited = 0;  // It is the share that other work took, or 0 if that was too little to matter.
-  std::uint32_t throttle_reasons = 0;
-};
-
-// Every reading of one case in one group.
-struct Series {
-  judge::CaseResult example;  // The first result that was read gives the name, metric and part.
-  std::vector<Reading> readings;
-  std::map<std::size_t, std::string> errors;  // The key is the visit that failed.
+  bool single_host = true;    // No other host took part in the run.
+  bool several_gpus = false;  // The run had several ranks on the host, or measured several GPUs.
 };
 
 // What a device's runs last showed of one case of its baseline.
@@ -60,23 +51,49 @@ struct LastChecks {
   std::optional<Dated> without_case;
 };
 
-struct LastRecord {
-  Record record;
-  Visit visit;           // This is the visit of the run's rank 0.
-  std::size_t gpus = 0;  // It is the size of the run's Records::gpus.
+// What one run says of its own hardware, until the peers are known.
+struct HealthRecord {
+  double time = 0;
+  judge::HealthEvidence evidence;        // Its hosts are named as the fleet's are.
+  std::vector<std::size_t> gpu_devices;  // There is one for each of the evidence's GPUs.
+  std::vector<const Kind*> host_kinds;   // There is one for each of its hosts.
+};
+
+// The last entry of a file's own verdict on one part.
+struct VerdictRecord {
+  double time = 0;
+  std::string fault;        // It is empty if the part was sound.
+  std::size_t witness = 0;  // The verdict rests on this device's cases of that time.
+  const Kind* kind = nullptr;
+  judge::Source source = judge::Source::comparable_parts;
+};
+
+struct VerdictTopic {
+  std::size_t device = 0;
+  judge::Part part = judge::Part::host;
+  std::optional<int> numa_node;
+  bool soak = false;
+
+  auto operator<=>(const VerdictTopic&) const = default;
 };
 
 // The devices of one kind. Maps with a number as their key are by device.
 struct Group {
   Kind kind;
   std::map<std::size_t, Visit> latest;
-  std::vector<Series> series;  // They are in the order in which they were first read.
-  std::map<std::pair<std::size_t, std::string_view>, LastChecks> checks;  // The text is the case.
+  std::deque<Series> series;  // They are in the order in which they were first read.
+  // The text is the comparable_key of the baseline's case.
+  std::map<std::tuple<std::size_t, std::string, Lane>, LastChecks> checks;
   std::map<const judge::Run*, bool> baselines;  // It tells whether each had as many ranks.
   // It has the time of the first run that the baseline could not judge, and the reason.
   std::map<std::size_t, std::pair<double, std::string>> baseline_obstacles;
+  // It has the time of the last run whose baseline had no case for the device.
+  std::map<std::size_t, double> beyond_baseline;
+  std::set<std::string> bindings;  // Each is the list of CPUs that some process was allowed.
+  double host_cpus = 0;            // This is the most that one of its hosts has, or 0 if unknown.
+  std::set<std::size_t> with_other_threads;  // These devices joined it from another group.
 
-  // Adds a series if there is none for this case and metric. `key` is the case's content_key.
+  // Adds a series if there is none for this case and metric. `key` is the case's series_key.
   Series& series_of(const std::string& key, const judge::CaseResult& result);
   std::optional<std::size_t> find_series(const std::string& key, const judge::Metric& metric) const;
 
@@ -91,9 +108,10 @@ struct PreparedRun {
 
   judge::Run run;
   double time = 0;
-  std::vector<Process> processes;
-  std::vector<RankChecks> checks;
-  Records records;
+  Members members;
+  std::vector<std::string> keys;  // It has the series_key of each case.
+  std::vector<MemberChecks> checks;
+  judge::HealthEvidence evidence;
 };
 
 // It points into the Baselines that its runs were prepared with.
@@ -104,27 +122,44 @@ class Fleet {
 
   std::size_t files = 0;
   std::vector<std::string> left_out;  // Each says why a file or a folder could not be read.
+  std::map<std::string, double> last_reports;  // It has every host.
+  // A device need not have a visit: a host as a whole has none, nor has a GPU that ran no case.
   std::vector<Device> devices;
   std::vector<Visit> visits;
   std::map<Kind, Group> groups;
-  std::map<std::pair<Device, std::string>, LastRecord> records;  // The text is the topic.
-  // It has the time and the GPUs of each host's last process that used several.
-  std::map<std::string, std::pair<double, std::set<std::string>>> gpus_used_together;
+  std::deque<HealthRecord> health;
+  std::map<VerdictTopic, VerdictRecord> verdicts;
 
   void add(const PreparedRun& prepared);
 
-  // Moves one or two hosts that only ever ran with other threads, as with SMT off, into the group
-  // of the rest, where they can be judged.
+  // Moves a few hosts that only ever ran with other threads, as with SMT off, into the group of the
+  // rest, where they can be judged.
   void join_stray_groups();
 
   std::set<std::string> hosts_of(const Group& group) const;
 
+  // Returns the device that stands for the host as a whole.
+  std::size_t whole(const std::string& host) const { return device_index_.at({host}); }
+
  private:
-  void add_records(const Records& more, const Visit& visit);
+  // Where one member of the run that is being added is kept.
+  struct Place {
+    std::size_t device = 0;
+    Group* group = nullptr;  // It is null, and there is no visit, if it ran no case.
+    std::size_t visit = 0;
+  };
+
+  std::size_t index_of(const Device& device);
+  std::vector<Place> add_visits(const PreparedRun& prepared);
+  void add_health(const PreparedRun& prepared, const std::vector<Place>& places);
+  void add_verdicts(const PreparedRun& prepared, const std::vector<Place>& places);
+  static void add_readings(const PreparedRun& prepared, std::size_t case_index,
+                           const std::vector<Place>& places);
 
   std::map<Device, std::size_t> device_index_;
   std::set<Kind> kinds_;
   std::set<Settings> settings_;
+  std::set<Release> releases_;
 };
 
 }  // namespace memstrata::fleet

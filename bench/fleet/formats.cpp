@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "bench/judge/text.hpp"
 #include "core/base/text.hpp"
@@ -16,18 +15,7 @@ constexpr std::string_view csv_head =
     "host,device,part,test,case,figure,value,expected,unit,change,date,since,message,settings,"
     "group";
 
-// A wrong baseline or tolerance must not take a cluster out of service.
-constexpr std::size_t most_drained_percent = 10;
-constexpr std::size_t hosts_always_drained = 5;
-
-// A shell or scontrol would read any other name as several words, a range or every node.
-bool is_plain_host(std::string_view host) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '-';
-  };
-  return host.find_first_not_of(".-") == 0 && std::ranges::all_of(host, is_plain) &&
-         lower_case(host) != "all";
-}
+constexpr std::size_t most_undecided_shown = 20;
 
 std::string remarks_on(const Suspect& suspect, double last_report) {
   const Finding& shown = suspect.findings.front();
@@ -36,6 +24,8 @@ std::string remarks_on(const Suspect& suspect, double last_report) {
     const bool is_told = &finding == &shown || finding.result == &no_case();
     if (is_told && !finding.message.empty()) remarks.push_back(finding.message);
   }
+  if (shown.point != nullptr && shown.point->device != shown.device)
+    remarks.emplace_back("in a copy to it");
   if (shown.test == Test::group) remarks.emplace_back("against its group");
   if (shown.test == Test::baseline) remarks.emplace_back("against the baseline");
   if (shown.time < last_report - day) remarks.push_back("measured on " + day_of(shown.time));
@@ -80,27 +70,6 @@ Cells csv_row(const Suspect& suspect, const Finding& finding) {
           csv_guarded(suspect.kind->describe())};
 }
 
-std::string prometheus_label(std::string_view key, std::string_view value) {
-  std::string escaped;
-  for (const char letter : value) {
-    if (letter == '\\' || letter == '"') escaped += '\\';
-    escaped += letter;
-  }
-  return fmt::format("{}=\"{}\"", key, escaped);
-}
-
-// Each sample has its labels and its value.
-using Samples = std::vector<std::pair<std::string, double>>;
-
-std::string gauge(std::string_view name, std::string_view meaning, const Samples& samples) {
-  std::string text = fmt::format(
-      "# HELP memstrata_fleet_{0} {1}\n# TYPE memstrata_fleet_{0} gauge\n", name, meaning);
-  for (const auto& [labels, value] : samples) {
-    text += fmt::format("memstrata_fleet_{}{{{}}} {:.15g}\n", name, labels, value);
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string_view name_of(Test test) {
@@ -110,23 +79,25 @@ std::string_view name_of(Test test) {
 }
 
 std::string_view name_of(Reason reason) {
-  constexpr std::array names{"baseline",  "not_comparable", "disturbed",
-                             "cut_short", "lacking",        "not_judged"};
+  constexpr std::array names{"baseline",    "not_comparable", "disturbed",   "cut_short",
+                             "lacking",     "not_judged",     "unconfirmed", "other_release",
+                             "other_setup", "recorded"};
   return names.at(static_cast<std::size_t>(reason));
 }
 
 std::string summary_line(const Verdict& verdict) {
   std::string found = verdict.open_questions().empty() ? "No suspect" : "Cannot tell: no suspect";
   if (!verdict.suspects.empty()) found = judge::counted(verdict.suspect_hosts().size(), "suspect");
-  const std::size_t hosts = verdict.last_reports.size();
+  const std::size_t hosts = verdict.fleet->last_reports.size();
   const std::size_t judged = verdict.judged_hosts.size();
   const std::size_t left_out = verdict.fleet->left_out.size();
-  return fmt::format("{} among {}, from {} up to {}{}.", found,
-                     judged == hosts ? judge::counted(hosts, "host")
-                                     : fmt::format("{} judged hosts of {}", judged, hosts),
-                     judge::counted(verdict.fleet->files, "file"),
-                     day_of(std::ranges::max(verdict.fleet->visits, {}, &Visit::time).time),
-                     left_out == 0 ? "" : fmt::format("; {} left out", left_out));
+  return fmt::format(
+      "{} among {}, from {} up to {}{}.", found,
+      judged == hosts ? judge::counted(hosts, "host")
+                      : fmt::format("{} judged hosts of {}", judged, hosts),
+      judge::counted(verdict.fleet->files, "file"),
+      day_of(std::ranges::max_element(verdict.fleet->health, {}, &HealthRecord::time)->time),
+      left_out == 0 ? "" : fmt::format("; {} left out", left_out));
 }
 
 std::string short_name(const std::string& device) {
@@ -161,7 +132,7 @@ std::vector<Cells> suspect_table(const Verdict& verdict) {
     const Device& device = *suspect.device;
     Cells& row = rows.emplace_back(finding_cells(suspect.findings.front()));
     row.insert(row.begin(), {device.host, short_name(device.name), std::string(suspect.part.text)});
-    row.push_back(remarks_on(suspect, verdict.last_reports.at(device.host)));
+    row.push_back(remarks_on(suspect, verdict.fleet->last_reports.at(device.host)));
   }
   return rows;
 }
@@ -169,7 +140,7 @@ std::vector<Cells> suspect_table(const Verdict& verdict) {
 std::vector<Cells> undecided_table(const Verdict& verdict) {
   std::vector<Cells> rows{{"host", "device", "figure", "expected", "change", "case", "notes"}};
   std::set<std::size_t> shown;
-  for (const auto& [reason, finding] : verdict.doubts) {
+  for (const auto& [reason, finding, kind] : verdict.doubts) {
     if (reason != Reason::baseline || !shown.insert(finding.device).second) continue;
     const Device& device = verdict.device(finding.device);
     Cells& row = rows.emplace_back(finding_cells(finding));
@@ -190,7 +161,12 @@ std::string to_text(const Verdict& verdict) {
   }
   std::string text = summary_line(verdict) + '\n';
   text += titled_table("Suspects, the worst first", suspect_table(verdict), "lllrrrll");
-  text += titled_table("Cannot tell against the baseline", undecided_table(verdict), "llrrrll");
+  std::vector<Cells> undecided = undecided_table(verdict);
+  const std::size_t devices = undecided.size() - 1;
+  undecided.resize(1 + std::min(devices, most_undecided_shown));
+  text += titled_table("Cannot tell against the baseline", undecided, "llrrrll");
+  if (devices > most_undecided_shown)
+    text += fmt::format("  and {} more, which --format=json has\n", devices - most_undecided_shown);
   text += titled_table("Stopped reporting", silent, "lll");
   text += titled_table("Groups", groups, "rl");
   for (const std::string& note : verdict.notes) text += fmt::format("\n{}\n", note);
@@ -209,91 +185,11 @@ std::string to_csv(const Verdict& verdict) {
   return judge::csv_text(rows);
 }
 
-DrainList drain_list(const Verdict& verdict) {
-  std::set<std::string> broken;
-  for (const Suspect& suspect : verdict.suspects) {
-    if (suspect.findings.front().is_hard_fault()) broken.insert(suspect.device->host);
-  }
-  const std::size_t most =
-      std::max(hosts_always_drained, verdict.last_reports.size() * most_drained_percent / 100);
-  DrainList list;
-  std::size_t slow = 0;
-  std::vector<std::string> spared;
-  for (const std::string& host : verdict.suspect_hosts()) {
-    if (!is_plain_host(host)) {
-      list.notes.push_back(
-          fmt::format("the suspect {} is not listed, since a command could misread that name",
-                      quoted_input(host)));
-    } else if (broken.contains(host) || ++slow <= most) {
-      list.hosts.push_back(host);
-    } else {
-      spared.push_back(host);
-    }
-  }
-  if (spared.empty()) return list;
-  list.notes.push_back(
-      fmt::format("the list holds at most {} hosts without a hard fault ({}% of the fleet, or {}), "
-                  "and leaves out {}: {}",
-                  most, most_drained_percent, hosts_always_drained,
-                  judge::counted(spared.size(), "suspect"), judge::joined(spared, ",")));
-  return list;
-}
-
-std::string to_hosts(const Verdict& verdict) {
-  const std::vector<std::string> hosts = drain_list(verdict).hosts;
-  return hosts.empty() ? "" : judge::joined(hosts, ",") + '\n';
-}
-
-std::string to_prometheus(const Verdict& verdict) {
-  const auto by_host = [&verdict](const std::set<std::string>& chosen) {
-    Samples samples;
-    for (const auto& [host, time] : verdict.last_reports) {
-      samples.emplace_back(prometheus_label("host", host), chosen.contains(host) ? 1 : 0);
-    }
-    return samples;
-  };
-  std::set<std::string> suspects;
-  std::map<std::string, double> losses;
-  for (const Suspect& suspect : verdict.suspects) {
-    suspects.insert(suspect.device->host);
-    // A device can be a suspect in two groups, and a set of labels may come only once.
-    losses.try_emplace(fmt::format("{},{},{}", prometheus_label("host", suspect.device->host),
-                                   prometheus_label("device", suspect.device->name),
-                                   prometheus_label("part", suspect.part.key)),
-                       -std::expm1(-suspect.findings.front().loss));
-  }
-  Samples reports;
-  for (const auto& [host, time] : verdict.last_reports) {
-    reports.emplace_back(prometheus_label("host", host), time);
-  }
-  return gauge("suspect", "1 if the host is a suspect.", by_host(suspects)) +
-         gauge("judged", "1 if a test could decide on the host.", by_host(verdict.judged_hosts)) +
-         gauge("undecided", "1 if a device of the host neither passes nor is a suspect.",
-               by_host(verdict.undecided_hosts())) +
-         gauge("silent", "1 if the host, or a GPU of it, has stopped reporting.",
-               by_host(verdict.silent_hosts())) +
-         gauge("loss_ratio",
-               "The share of its speed that a suspect lost in its worst case; 1 for a hard fault.",
-               {losses.begin(), losses.end()}) +
-         gauge("slower_groups", "The groups that have lost speed as a whole.",
-               {{"", verdict.groups_with_common_loss}}) +
-         gauge("last_report_timestamp_seconds", "When the host's newest result was measured.",
-               reports) +
-         gauge("files", "The result files.",
-               {{prometheus_label("state", "read"), verdict.fleet->files},
-                {prometheus_label("state", "left_out"), verdict.fleet->left_out.size()}});
-}
-
 bool is_text_csv_or_prometheus(std::string_view start) {
   const std::string_view line = start.substr(0, start.find('\n'));
   const auto has = [line](std::string_view words) { return line.find(words) != line.npos; };
   const bool is_summary = (has(" suspect among ") || has(" suspects among ")) && has(" up to ");
   return is_summary || has(csv_head) || line.starts_with("# HELP memstrata_fleet_");
-}
-
-bool is_host_list(std::string_view start) {
-  if (start.ends_with('\n')) start.remove_suffix(1);
-  return std::ranges::all_of(split(start, ','), is_plain_host);
 }
 
 }  // namespace memstrata::fleet

@@ -1,18 +1,24 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "bench/fleet/verdict.hpp"
+#include "core/base/output_file.hpp"
 
-// Writes a verdict as text, CSV, a list of hosts or metrics. json.hpp has the rest.
+// Writes a verdict in each of the formats.
 namespace memstrata::fleet {
 
 std::string to_text(const Verdict& verdict);
+std::string to_json(const Verdict& verdict);
 std::string to_csv(const Verdict& verdict);
 std::string to_hosts(const Verdict& verdict);
 std::string to_prometheus(const Verdict& verdict);
+
+// Returns all that the page shows, for bench/analysis/memstrata/fleet to draw. Only that reads it.
+std::string describe_page(const Verdict& verdict);
 
 // These tell from the start of a file whether the functions above wrote it.
 bool is_text_csv_or_prometheus(std::string_view start);
@@ -25,6 +31,12 @@ struct DrainList {
 
 // Lists every host with a hard fault, and of the other suspects at most a share of the fleet.
 DrainList drain_list(const Verdict& verdict);
+
+// A list of hosts has no mark of its own, so a hidden copy beside it tells that bench-fleet wrote
+// it. A list without one, from a person or an earlier release, is kept under the name that is
+// returned. Throws UsageError if such a list names no host of the fleet.
+std::filesystem::path write_host_list(const Verdict& verdict, const std::filesystem::path& path,
+                                      OutputFile& output);
 
 // The rest is what the formats have in common.
 std::string_view name_of(Test test);

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <compare>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "bench/judge/run.hpp"
 
-// Tells which device a rank ran on, which others are comparable with it, and how it was set up.
+// Tells which devices a run measured, which others are comparable with each, and how it was set up.
 namespace memstrata::fleet {
 
-// A GPU, or the CPUs that one process ran on.
+// A GPU, or the CPUs that one process ran on. Without a name it is the host as a whole.
 struct Device {
   std::string host;
   std::string name;
@@ -28,6 +30,7 @@ struct Kind {
   int threads = 0;
   int ranks_per_host = 1;
   bool flushed = false;
+  bool beside_gpu = false;  // These are the CPUs of a GPU node, and `model` is still its GPU's.
 
   auto operator<=>(const Kind&) const = default;
 
@@ -39,13 +42,59 @@ struct Kind {
 using Setting = std::pair<std::string, std::string>;
 using Settings = std::vector<Setting>;
 
-struct Process {
+// One release or build of memstrata. The kernels of two can differ in speed.
+struct Release {
+  std::string version;
+  std::string commit;
+
+  auto operator<=>(const Release&) const = default;
+
+  static Release of(const judge::Run& run);
+};
+
+// One of the devices of a run.
+struct Member {
   Device device;
   Kind kind;
   Settings settings;
+  int rank = 0;  // This is the first rank that used it.
+  int slot = 0;  // This is its place on its host: its local rank, or else a GPU's ordinal.
 };
 
-// Returns one for each rank, in order. Throws UsageError if the run does not name a rank's host.
-std::vector<Process> processes_of(const judge::Run& run, bool short_hosts);
+class Members {
+ public:
+  // Throws UsageError if the run does not name a rank's host.
+  Members(const judge::Run& run, bool short_hosts);
+
+  // The first are those of Run::gpus, in that order.
+  const std::vector<Member>& all() const { return all_; }
+
+  // The rest return places in all(). A case of the baseline can lack an owner in this run.
+  std::optional<std::size_t> owner_of(const judge::Run& run, const judge::CaseResult& result,
+                                      int rank) const;
+
+  // Returns the GPU at the other end of a copy between two GPUs.
+  std::optional<std::size_t> peer_of(const judge::CaseResult& result, int rank) const;
+
+  // Returns the part's GPU or CPUs, or nothing if it belongs to the host as a whole.
+  std::optional<std::size_t> owner_of(const judge::RecordedVerdict& verdict) const;
+
+ private:
+  void add_other_gpus(const judge::Run& run);
+  void add_cpus(const judge::Run& run, const std::vector<Member>& ranks);
+  void find_next_gpus(const judge::Run& run);
+  std::optional<std::size_t> gpu_numbered(int ordinal) const;
+
+  std::vector<Member> all_;
+  std::size_t gpus_ = 0;
+  std::map<int, std::size_t> by_ordinal_;        // These are the GPUs of rank 0's process.
+  std::vector<std::size_t> cpus_of_rank_;        // It is empty if no case ran on the CPUs.
+  std::map<std::size_t, std::size_t> next_gpu_;  // Under MPI each rank copies to the next GPU.
+};
+
+// Returns the facts that have the rank's `cpus` and `sockets`.
+const judge::Fact& binding_of(const judge::Run& run, const judge::Rank& rank);
+
+std::string host_name(const std::string& name, bool short_hosts);
 
 }  // namespace memstrata::fleet

@@ -1,5 +1,4 @@
-#include "bench/fleet/json.hpp"
-
+// Writes the JSON, and the description of the page.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,6 +29,10 @@ Json number_or_null(std::optional<double> value, double scale = 1) {
 Json finding_fields(const Finding& finding) {
   const judge::Metric& metric = finding.result->metric;
   return {{"test", name_of(finding.test)},
+          {"cause", finding.cause ? Json(judge::name_of(*finding.cause)) : Json()},
+          {"part", finding.part || finding.result != &no_case()
+                       ? Json(judge::name_of(finding.part.value_or(finding.result->part)))
+                       : Json()},
           {"case", finding.result->name},
           {"figure", metric.counter},
           {"value", number_or_null(finding.value, metric.scale)},
@@ -70,7 +73,7 @@ Json history_fields(const Suspect& suspect) {
   const Finding& shown = suspect.findings.front();
   if (shown.track == nullptr) return nullptr;
   std::vector<std::pair<double, double>> runs;
-  for (const Track::Point& point : shown.track->history_of(shown.device)) {
+  for (const Track::Point& point : shown.track->history_of(*shown.point)) {
     if (!point.failed()) runs.emplace_back(point.time, point.value);
   }
   if (runs.empty()) return nullptr;
@@ -194,7 +197,7 @@ std::string to_json(const Verdict& verdict) {
     undecided.push_back(doubt_fields(doubt, verdict.device(doubt.about.device)));
   }
   Json not_judged = Json::array();
-  for (const auto& [host, time] : verdict.last_reports) {
+  for (const auto& [host, time] : verdict.fleet->last_reports) {
     if (!verdict.judged_hosts.contains(host)) not_judged.push_back(host);
   }
   Json groups = Json::array();
@@ -203,7 +206,7 @@ std::string to_json(const Verdict& verdict) {
   }
   return dumped({{own_json_key, 1},
                  {"files", verdict.fleet->files},
-                 {"hosts", verdict.last_reports.size()},
+                 {"hosts", verdict.fleet->last_reports.size()},
                  {"suspects", std::move(suspects)},
                  {"undecided", std::move(undecided)},
                  {"silent", silent_fields(verdict)},

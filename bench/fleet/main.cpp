@@ -4,7 +4,6 @@
 
 #include "bench/fleet/files.hpp"
 #include "bench/fleet/formats.hpp"
-#include "bench/fleet/json.hpp"
 #include "bench/fleet/options.hpp"
 #include "bench/fleet/page.hpp"
 #include "bench/judge/text.hpp"
@@ -66,7 +65,7 @@ int run(const Options& options) {
   const judge::Tolerances tolerances(options.tolerances);
   const ResultFiles files = find_results(options.paths);
   const auto page = options.output_is_page ? std::optional(PageWriter()) : std::nullopt;
-  const auto output =
+  auto output =
       options.output.empty() ? std::nullopt : std::optional(open_output(options, files.paths));
   const Baselines baselines(options.baselines, tolerances);
   for (const judge::Run& baseline : baselines.runs())
@@ -80,7 +79,16 @@ int run(const Options& options) {
   }
   const Verdict verdict = judge_fleet(fleet, tolerances, baselines, options.silent_days);
   const std::string text = render(verdict, options.format);
-  if (output) output->write(page ? page->draw(describe_page(verdict)) : text);
+  if (page) {
+    output->write(page->draw(describe_page(verdict)));
+  } else if (output && options.format == Format::hosts) {
+    const std::string kept = write_host_list(verdict, options.output, *output);
+    if (!kept.empty())
+      logger.note(fmt::format("{} held a list that may be someone else's; it is now {}",
+                              options.output, kept));
+  } else if (output) {
+    output->write(text);
+  }
   if (page || !output) std::cout << text;
   if (!std::cout.flush()) throw UsageError("cannot write to standard output");
   log_omissions(verdict, options.format);

@@ -52,7 +52,7 @@ void choose_format(const std::optional<Format>& given, Options& options) {
 
 const std::string_view help_text = R"(Usage: bench-fleet [OPTION...] PATH...
 
-Finds the nodes that are slower than comparable ones, or than they were.
+Finds the nodes that are faulty, or slower than comparable ones or than they were.
 Each PATH is a result of bench, or a folder of them.
 
   --format=FORMAT             text, json, csv, hosts or prometheus; by default
@@ -62,9 +62,9 @@ Each PATH is a result of bench, or a folder of them.
   --expect=FILE               a baseline to judge against too; one for each
                               kind of device
   --tolerance=[TEXT=]PERCENT  a smaller loss makes no suspect; default 3%, and
-                              10% against a baseline. With TEXT=, only in the
-                              cases whose name or label holds that text. The
-                              last that fits counts
+                              as in bench --expect against a baseline. With
+                              TEXT=, only in the cases whose name or label
+                              holds that text. The last that fits counts
   --silent-after=DAYS         when a host has stopped reporting; default 1.5
                               times the usual interval
   --short-hosts               cut host names at their first dot

@@ -72,6 +72,25 @@ double usual_deviation(const std::vector<Scatter>& scatters) {
   return deviations.empty() ? 0 : median(deviations);
 }
 
+double long_tail(double deviations) {
+  // scatter_of finds a deviation of about 1.2 in that distribution, whose tail has a closed form.
+  const double t = 1.2 * deviations;
+  const double x = t / std::hypot(2.0, t);
+  return (1 - x) * (1 - x) * (2 + x) / 4;
+}
+
+double combined_chance(const std::vector<double>& chances) {
+  double surprise = 0;
+  for (const double chance : chances) surprise -= std::log(std::max(chance, 1e-30));
+  double term = std::exp(-surprise);
+  double sum = 0;
+  for (std::size_t k = 1; k <= chances.size(); ++k) {
+    sum += term;
+    term *= surprise / static_cast<double>(k);
+  }
+  return sum;
+}
+
 std::optional<Cluster> upper_cluster(std::vector<double> values, double usual, std::size_t tests) {
   const std::ptrdiff_t fewest = std::max<std::ptrdiff_t>(2, std::ssize(values) / 10 + 1);
   if (std::ssize(values) < 2 * fewest) return std::nullopt;

@@ -29,6 +29,13 @@ Scatter scatter_of(const std::vector<double>& values);
 // Returns the median deviation of those that have one, or else 0.
 double usual_deviation(const std::vector<Scatter>& scatters);
 
+// Returns the chance that noise with long tails falls so many of scatter_of's deviations below its
+// middle. Such noise is taken to follow Student's t distribution with four degrees of freedom.
+double long_tail(double deviations);
+
+// Returns the chance that independent events are together as unlikely as these, by Fisher's method.
+double combined_chance(const std::vector<double>& chances);
+
 // The upper of two clusters.
 struct Cluster {
   double middle = 0;

@@ -34,28 +34,48 @@ std::map<double, std::size_t> periods_by_day(const std::vector<Track::Point>& po
 
 Track::Track(const Series& series, const std::vector<Visit>& visits, std::size_t hosts)
     : series_(&series) {
+  std::vector<Lane> lanes;
+  lanes.reserve(series.rows.size());
+  for (const judge::CaseResult& row : series.rows) lanes.push_back(lane_of(row));
   points.reserve(series.readings.size());
   for (const Reading& reading : series.readings) {
     const Visit& visit = visits[reading.visit];
-    points.push_back({reading, visit.device, visit.time, score_of(reading.value)});
+    points.push_back(
+        {reading, visit.device, lanes[reading.row], visit.time, score_of(reading.value)});
   }
   std::sort(points.begin(), points.end(), [](const Point& a, const Point& b) {
-    return std::tie(a.device, a.time, b.visit) < std::tie(b.device, b.time, a.visit);
+    return std::tie(a.device, a.lane, a.time, b.visit) <
+           std::tie(b.device, b.lane, b.time, a.visit);
   });
   // A copy of a file is no second run. The one that was read last comes first, and stays.
   const auto is_copy = [](const Point& a, const Point& b) {
-    return a.device == b.device && a.time == b.time;
+    return a.continues(b) && a.time == b.time;
   };
   points.erase(std::unique(points.begin(), points.end(), is_copy), points.end());
+  drop_other_releases(visits);
   for (std::size_t first = 0; first < points.size(); first += histories.back().size()) {
-    histories.push_back(history_of(points[first].device));
+    histories.push_back(history_of(points[first]));
   }
   if (hosts >= least_hosts_in_common) remove_trend();
   run_to_run = scatter_of_differences(1 / std::numbers::sqrt2);
 }
 
-std::span<const Track::Point> Track::history_of(std::size_t device) const {
-  return std::ranges::equal_range(points, device, {}, &Point::device);
+// Another release can have a faster or slower kernel, so an upgrade cuts a device's history.
+void Track::drop_other_releases(const std::vector<Visit>& visits) {
+  auto kept = points.end();
+  for (auto point = points.end(); point != points.begin();) {
+    --point;
+    const bool is_stale = kept != points.end() && kept->continues(*point) &&
+                          visits[kept->visit].release != visits[point->visit].release;
+    if (!is_stale) *--kept = *point;
+  }
+  points.erase(points.begin(), kept);
+}
+
+std::span<const Track::Point> Track::history_of(std::size_t device, Lane lane) const {
+  return std::ranges::equal_range(points, std::pair(device, lane), {}, [](const Point& point) {
+    return std::pair(point.device, point.lane);
+  });
 }
 
 // The differences are those between each device's consecutive undisturbed scores.
@@ -64,7 +84,7 @@ Scatter Track::scatter_of_differences(double scale) const {
   const Point* previous = nullptr;
   for (const Point& point : points) {
     if (!point.is_undisturbed()) continue;
-    if (previous != nullptr && previous->device == point.device) {
+    if (previous != nullptr && point.continues(*previous)) {
       differences.push_back(scale * (point.score - previous->score));
     }
     previous = &point;
@@ -76,21 +96,33 @@ void Track::remove_trend() {
   const auto periods =
       periods_by_day(points, std::max(least_hosts_in_common, (histories.size() + 1) / 2));
   if (periods.empty()) return;
-  std::vector<std::vector<double>> gains(periods.rbegin()->second + 1);
+  struct Gain {
+    double size;
+    std::size_t since;  // This is the period of the history's first run.
+  };
+  std::vector<std::vector<Gain>> gains(periods.rbegin()->second + 1);
   std::vector<std::vector<double>> times(gains.size());
   const Point* first = nullptr;
   for (const Point& point : points) {
     if (!point.is_undisturbed()) continue;
-    if (first == nullptr || first->device != point.device) first = &point;
+    if (first == nullptr || !point.continues(*first)) first = &point;
     const std::size_t period = periods.at(day_number(point));
-    gains[period].push_back(point.score - first->score);
+    gains[period].push_back({point.score - first->score, periods.at(day_number(*first))});
     times[period].push_back(point.time);
   }
   const double noise = scatter_of_differences(1).deviation;
   for (std::size_t period = 0; period < gains.size(); ++period) {
+    // A history that began later, as after an upgrade, starts from the trend of its time.
+    std::vector<double> totals;
+    for (const auto [size, since] : gains[period]) {
+      if (since < period) totals.push_back(trend[since] + size);
+    }
     // The trend is the median, unless a tenth lie above it by more than noise.
-    trend.push_back(
-        std::max(quantile(gains[period], 0.5), quantile(gains[period], 0.9) - 3 * noise));
+    if (totals.size() >= least_hosts_in_common) {
+      trend.push_back(std::max(quantile(totals, 0.5), quantile(totals, 0.9) - 3 * noise));
+    } else {
+      trend.push_back(period == 0 ? 0 : trend.back());
+    }
     trend_times.push_back(quantile(times[period], 0.5));
   }
   const double last = trend.back();

@@ -12,6 +12,9 @@
 // Turns the readings of a fleet into its suspects. Every output format reads the Verdict.
 namespace memstrata::fleet {
 
+// A note names at most this many hosts or devices.
+inline constexpr std::size_t most_names = 8;
+
 // Where to look first for the cause of a loss.
 struct LikelyPart {
   std::string_view key;  // Files have this.
@@ -36,14 +39,13 @@ struct JudgedGroup {
 // It points into the fleet and its baselines.
 struct Verdict {
   const Fleet* fleet = nullptr;
-  std::map<std::string, double> last_reports;  // It has every host.
-  std::vector<JudgedGroup> groups;             // The largest is first.
-  std::set<std::string> judged_hosts;          // On these a test could decide.
-  std::vector<Suspect> suspects;               // The worst is first.
-  std::set<Device> faulty_devices;             // The suspects with a HardFault point into this.
-  std::vector<Doubt> doubts;                   // The worst is first. None is about a suspect.
+  std::vector<JudgedGroup> groups;     // The largest is first.
+  std::set<std::string> judged_hosts;  // On these a test could decide.
+  std::vector<Suspect> suspects;       // The worst is first.
+  std::vector<Doubt> doubts;           // The worst is first. None is about a suspect.
   std::vector<Silence> silent;
   std::size_t groups_with_common_loss = 0;
+  std::map<std::size_t, const judge::Gpu*> gpus;  // See HardwareReport.
   std::vector<std::string> notes;
 
   const Device& device(std::size_t index) const { return fleet->devices[index]; }
@@ -56,8 +58,14 @@ struct Verdict {
   std::vector<std::string> open_questions() const;
 };
 
-// The fleet must have a visit. Throws UsageError if a tolerance, or every baseline, fits nothing.
+// The fleet must have a file. Throws UsageError if a tolerance, or every baseline, fits nothing.
 Verdict judge_fleet(const Fleet& fleet, const judge::Tolerances& tolerances,
                     const Baselines& baselines, std::optional<double> silent_days);
+
+// These are steps of judge_fleet; see suspects.cpp and doubts.cpp. Doubts are added after suspects.
+void add_suspects(const Examination& examination, Verdict& verdict);
+void add_suspects(const HardwareReport& report, Verdict& verdict);
+void doubt_the_unjudged(std::vector<Examination>& examinations, const Fleet& fleet);
+void add_doubts(std::vector<Doubt> doubts, Verdict& verdict);
 
 }  // namespace memstrata::fleet

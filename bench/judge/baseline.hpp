@@ -12,8 +12,6 @@
 // --fail-on-regression.
 namespace memstrata::judge {
 
-inline constexpr double default_baseline_tolerance = 0.1;
-
 // What changes the metrics of a process without showing in the names of its cases.
 struct Setup {
   std::string device_name;  // As Rank has it.

@@ -22,10 +22,10 @@ from made_up import case, failed
 
 def test_a_baseline_finds_a_fleet_that_is_slow_throughout():
     (baseline,) = documents(1, noise=0)
-    results = documents(4, *(slow(node, "link", 0.85) for node in range(4)))
+    results = documents(4, *(slow(node, "link", 0.75) for node in range(4)))
     assert verdict_on(results).suspects == []
     assert len(verdict_on(results, baseline=baseline).suspects) == 4
-    assert verdict_on(results, "--tolerance=transfer=20", baseline=baseline).suspects == []
+    assert verdict_on(results, "--tolerance=transfer=40", baseline=baseline).suspects == []
 
 
 def test_a_baseline_allows_for_its_own_noise_and_misses_an_absent_case():
@@ -48,6 +48,8 @@ def test_a_case_that_a_limit_gave_another_size_is_not_absent(limited, memory, co
     baseline["benchmarks"] += case("Flops", 100)
     baseline["context"]["device_memory_bytes"] = 2e10
     saved["context"] |= {"device_memory_bytes": memory, "memory_limited": limited}
+    for run in baseline, saved:
+        run["context"]["backend"] = "openmp"
     assert verdict_on([saved], baseline=baseline).code == code
 
 
@@ -138,7 +140,9 @@ def test_the_spread_of_a_group_excuses_all_but_a_device_far_below_it(seed):
     results = documents(100, slow(7, H2D, 0.6, gpu=2), gpus=4, noise=noisy_links, seed=seed)
     verdict = verdict_on(results, baseline=baseline)
     assert [suspect.device for suspect in verdict.suspects] == ["GPU-7-2"]
-    assert set(doubts(verdict).values()) == {"baseline"}
+    assert verdict.undecided == []
+    strict = verdict_on(results, "--tolerance=10%", baseline=baseline)
+    assert (parts(strict), set(doubts(strict).values())) == ({host(7): "link"}, {"baseline"})
 
 
 @pytest.mark.parametrize("weeks", [1, 6])

@@ -62,6 +62,31 @@ def test_what_all_have_lost_is_noted_and_drains_nobody():
     assert (unaccused.code, unaccused.suspects) == (2, [])
 
 
+@pytest.mark.parametrize("weeks", [2, 5])
+def test_a_common_loss_shows_through_the_noise_of_each_link(weeks):
+    faults = [slow(node, "link", 0.88, since=weeks - 1) for node in range(50)]
+    results = documents(50, *faults, weeks=weeks, noise=lambda name: 0.06 * (name == H2D) + 0.002)
+    verdict = verdict_on(results)
+    assert (verdict.code, verdict.suspects) == (2, [])
+    assert "in 2 cases" in verdict.notes[0]
+
+
+def test_hosts_that_join_after_a_common_loss_do_not_accuse_the_rest():
+    faults = [slow(node, "link", 0.88, since=3) for node in range(20)]
+    results = documents(20, *faults, weeks=8)
+    late = [run for run in results[:80] if run["context"]["host_name"] >= host(12)]
+    verdict = verdict_on([run for run in results if run not in late])
+    assert (verdict.code, verdict.suspects) == (2, [])
+
+
+@pytest.mark.parametrize(("commit", "code"), [("same", 3), ("later", 0)])
+def test_an_upgrade_cuts_a_nodes_history(commit, code):
+    results = documents(1, slow(0, "memory", 0.8, since=5), weeks=8, noise=0.002)
+    for week, run in enumerate(results):
+        run["context"]["memstrata_commit"] = "same" if week < 5 else commit
+    assert verdict_on(results).code == code
+
+
 def test_order_and_copies_change_nothing():
     results = documents(10, slow(3, "memory", 0.9, since=5), weeks=10)
     plain, mixed = verdict_on(results), verdict_on(results[::-1] + results[:50])
@@ -79,6 +104,7 @@ def test_order_and_copies_change_nothing():
 def test_a_repaired_host_is_cleared_by_its_next_job(rank):
     before = documents(6, slow(1, "link", 0.5, gpu=0), gpus=2)
     before[1]["context"]["ranks"][0] |= rank
+    before[1]["context"]["device_uuid"] = rank["device_uuid"]
     problem = [{"rank": 0, "status": "failed", "message": "no GPU"}]
     before[1]["benchmarks"] += failed("Flops", rank_values=[None, 1], rank_problems=problem)
     assert list(parts(verdict_on(before))) == [host(1)]

@@ -85,6 +85,19 @@ def test_a_few_fast_hosts_or_slow_slots_in_every_host_accuse_nobody():
     assert verdict_on(documents(20, *slots, gpus=2)).suspects == []
 
 
+def test_one_slow_slot_of_eight_is_compared_with_itself():
+    slots = [slow(node, "link", 0.5, gpu=3) for node in range(6)]
+    verdict = verdict_on(documents(6, *slots, slow(2, "link", 0.8, gpu=3), gpus=8))
+    assert [suspect.device for suspect in verdict.suspects] == ["GPU-2-3"]
+
+
+def test_where_outliers_are_common_a_loss_needs_a_second_reading():
+    outliers = [slow(node, H2D, 0.9 - node / 1000) for node in range(0, 100, 10)]
+    verdict = verdict_on(documents(100, *outliers, slow(7, "link", 0.8)))
+    assert parts(verdict) == {host(7): "link"}
+    assert doubts(verdict) == {host(node): "unconfirmed" for node in range(0, 100, 10)}
+
+
 def test_the_gpus_of_one_node_are_judged_by_each_other():
     (suspect,) = verdict_on(documents(1, slow(0, "link", 0.5, gpu=2), gpus=4)).suspects
     assert (suspect.device, suspect.findings[0].change) == (

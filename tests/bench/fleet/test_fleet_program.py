@@ -52,7 +52,7 @@ def odd(tmp_path):
 def test_the_worst_comes_first_in_every_format(fleet, results):
     lines = fleet(results, code=3).stdout.splitlines()
     assert lines[0] == f"2 suspects among 12 hosts, from 60 files up to {day(4)}."
-    assert lines[4].split()[:4] == [host(7), "GPU-7-1", "the", "link"] and " GB/s " in lines[4]
+    assert lines[4].split()[:4] == [host(7), "GPU-7-1", "the", "PCIe"] and " GB/s " in lines[4]
     assert "GPU memory" in lines[5] and f"a step on {day(2)}" in lines[5]
     assert fleet(results, "--format=hosts", code=3).stdout == "node007,node003\n"
     worst = json.loads(fleet(results, "--format=json", code=3).stdout)["suspects"][0]
@@ -273,6 +273,22 @@ def test_no_file_of_another_kind_is_replaced(fleet, results, tmp_path, name, tex
         in fleet(results, "-o", name, "--format=text", code=2).stderr
     )
     assert (tmp_path / name).read_text() == text
+
+
+def test_a_list_of_hosts_replaces_only_its_own_kind(fleet, results, tmp_path):
+    def write_list(*options, code=3):
+        return fleet(results, "--format=hosts", "-o", "drain", *options, code=code).stderr
+
+    for text in "hello\n", "login1,login2\n", "node001\nnode002\n", "node001":
+        (tmp_path / "drain").write_text(text)
+        assert "will not replace drain" in write_list(code=2)
+        assert (tmp_path / "drain").read_text() == text
+    # A person or an earlier release could have written this.
+    (tmp_path / "drain").write_text("node001,node002\n")
+    assert "it is now drain.earlier" in write_list()
+    assert write_list("--tolerance=20%") == ""
+    lists = {path.name: path.read_text() for path in tmp_path.glob("drain*")}
+    assert lists == {"drain": "node007\n", "drain.earlier": "node001,node002\n"}
 
 
 def test_the_order_of_the_arguments_and_the_number_of_cores_change_nothing(fleet, results):

@@ -1,0 +1,234 @@
+// The test `group`, which compares each device's last readings with those of comparable devices.
+#include <algorithm>
+
+#include "bench/fleet/examination.hpp"
+#include "core/base/statistics.hpp"
+
+namespace memstrata::fleet {
+namespace {
+
+using Points = std::vector<const Point*>;
+
+constexpr double least_cluster_ratio = 1.25;
+
+std::vector<double> scores_of(const Points& points) {
+  std::vector<double> scores;
+  scores.reserve(points.size());
+  for (const Point* point : points) scores.push_back(point->score);
+  return scores;
+}
+
+double chance_of(const Examination& examination, const Scatter& scatter, double usual) {
+  return scatter.critical(examination.terms.latest_readings) * scatter.trusted(usual);
+}
+
+// A slot that is slow in nearly every host, such as one of x8, was built so, and its devices are
+// compared only with each other.
+std::vector<Points> split_by_slot(const Examination& examination, const Track& track) {
+  std::map<int, Points> slots;
+  for (const auto history : track.histories) {
+    const Point& last = history.back();
+    if (last.failed() || examination.terms.attendance.replaced().contains(last.device)) continue;
+    slots[examination.visit_of(last).slot].push_back(&last);
+  }
+  double best = -std::numeric_limits<double>::infinity();
+  for (const auto& [slot, points] : slots) {
+    if (examination.count_hosts(points) >= least_peers)
+      best = std::max(best, median(scores_of(points)));
+  }
+  std::vector<Points> sets(1);
+  for (auto& [slot, points] : slots) {
+    const bool is_slow =
+        examination.count_hosts(points) >= least_peers &&
+        quantile(scores_of(points), 0.9) < best - examination.tolerated_loss(track);
+    if (is_slow || track.series().by_slot) {
+      sets.push_back(std::move(points));
+    } else {
+      sets.front().insert(sets.front().end(), points.begin(), points.end());
+    }
+  }
+  std::ranges::sort(sets.front());
+  std::erase(sets, Points());
+  return sets;
+}
+
+// The set with the most devices is first.
+std::vector<Points> split_by_release(const Examination& examination, const Points& points) {
+  std::map<Release, Points> releases;
+  for (const Point* point : points)
+    releases[*examination.visit_of(*point).release].push_back(point);
+  std::vector<Points> sets;
+  sets.reserve(releases.size());
+  for (auto& [release, own] : releases) sets.push_back(std::move(own));
+  std::ranges::stable_sort(sets, std::greater(), [](const Points& own) { return own.size(); });
+  return sets;
+}
+
+// A few fast devices, a small gain, or a slow device that every host has, must not accuse the rest.
+bool sets_the_standard(const Examination& examination, const Cluster& faster,
+                       const Points& points) {
+  Points slower = points;
+  std::erase_if(slower, [&](const Point* point) { return point->score >= faster.least; });
+  const std::size_t hosts = examination.count_hosts(points);
+  const std::size_t spared = hosts - examination.count_hosts(slower);
+  return faster.gap > std::log(least_cluster_ratio) && spared >= least_peers && 3 * spared >= hosts;
+}
+
+// `usual` is the usual deviation of the group's cases.
+void set_limits(const Examination& examination, double usual, Standing& standing) {
+  const std::vector<double> scores = scores_of(standing.points);
+  standing.middle = median(scores);
+  if (scores.size() < least_peers) return;
+  const double tolerated = examination.tolerated_loss(*standing.track);
+  Scatter scatter = scatter_of(scores);
+  const auto faster = upper_cluster(scores, usual, examination.terms.latest_readings);
+  if (examination.count_hosts(standing.points) >= least_hosts_in_common) {
+    const Scatter& own = faster ? faster->scatter : scatter;
+    standing.spread = {faster ? faster->middle : standing.middle, own.trusted(usual),
+                       std::max(chance_of(examination, own, usual), tolerated),
+                       quantile(scores, 0.9)};
+  }
+  if (faster && sets_the_standard(examination, *faster, standing.points)) {
+    standing.middle = faster->middle;
+    scatter = faster->scatter;
+  }
+  standing.deviation = scatter.trusted(usual);
+  standing.limit = std::max(chance_of(examination, scatter, usual), tolerated);
+}
+
+void compare_in_case(Examination& examination, const Standing& standing) {
+  for (const Point* point : standing.points) {
+    if (!examination.is_current(*point)) continue;
+    const double loss = standing.middle - point->score;
+    const double excused = std::log(judge::undisturbed_factor(point->waited, true));
+    if (loss <= *standing.limit) {
+      examination.judged.insert(point->device);
+    } else if (Finding finding = loss_in(*standing.track, *point, Test::group, loss);
+               loss - excused <= *standing.limit) {
+      examination.doubt(Reason::disturbed, std::move(finding));
+    } else {
+      examination.accuse(std::move(finding));
+    }
+  }
+}
+
+// Devices that ran otherwise than those of the standing can clear these points, but not accuse
+// them.
+void compare_with_others(Examination& examination, const Track& track, const Points& points,
+                         const Standing& others, Reason reason) {
+  for (const Point* point : points) {
+    if (!others.limit || !examination.is_current(*point)) continue;
+    const double loss = others.middle - point->score;
+    if (loss > *others.limit) {
+      examination.doubt(reason, loss_in(track, *point, Test::group, loss));
+    } else if (reason == Reason::other_release) {
+      examination.judged.insert(point->device);
+    }
+  }
+}
+
+// The mean loss over the cases of one part shows what the noise of each case hides.
+void compare_in_part(Examination& examination, const std::vector<const Standing*>& standings) {
+  struct Tally {
+    double total = 0;  // It sums the losses, each as a share of its case's limit.
+    std::size_t cases = 0;
+    const Track* last_case = nullptr;
+    double worst_loss = 0;
+    const Standing* worst_case = nullptr;  // It is null if every loss is within the tolerance.
+    const Point* worst_point = nullptr;
+  };
+  std::map<std::size_t, Tally> tallies;
+  std::map<const Track*, std::size_t> readings;
+  for (const Standing* standing : standings) {
+    readings[standing->track] += standing->points.size();
+    for (const Point* point : standing->points) tallies.try_emplace(point->device);
+  }
+  // A case that too few have would keep the others from being judged.
+  std::erase_if(readings, [&](const auto& entry) { return 2 * entry.second <= tallies.size(); });
+  if (readings.size() < 2) return;
+  for (const Standing* standing : standings) {
+    if (!readings.contains(standing->track)) continue;
+    const double tolerated = examination.tolerated_loss(*standing->track);
+    for (const Point* point : standing->points) {
+      Tally& tally = tallies[point->device];
+      if (!examination.is_current(*point) || !point->is_undisturbed() ||
+          tally.last_case == standing->track)
+        continue;
+      const double loss = standing->middle - point->score;
+      tally.total += loss / *standing->limit;
+      ++tally.cases;
+      tally.last_case = standing->track;
+      if (loss > std::max(tally.worst_loss, tolerated)) {
+        tally = {tally.total, tally.cases, tally.last_case, loss, standing, point};
+      }
+    }
+  }
+  std::erase_if(tallies, [&](const auto& entry) { return entry.second.cases < readings.size(); });
+  if (tallies.size() < 2 * least_peers) return;
+  std::vector<double> totals;
+  totals.reserve(tallies.size());
+  for (const auto& [device, tally] : tallies) totals.push_back(tally.total);
+  // Faster devices have a loss below 0, so the median is not exactly 0.
+  const double limit = median(totals) + chance_of(examination, scatter_of(totals), 0);
+  for (const auto& [device, tally] : tallies) {
+    // A loss beyond the limit of its own case has been reported already.
+    const Standing* worst = tally.worst_case;
+    if (tally.total <= limit || worst == nullptr || tally.worst_loss > *worst->limit) continue;
+    examination.accuse(loss_in(*worst->track, *tally.worst_point, Test::group, tally.worst_loss));
+  }
+}
+
+}  // namespace
+
+void compare_with_peers(Examination& examination) {
+  // These hold the devices of all releases, beside those whose release has too few hosts.
+  std::vector<std::pair<Standing, Points>> mixed;
+  std::vector<Scatter> scatters;
+  for (const Track& track : examination.tracks) {
+    for (const Points& points : split_by_slot(examination, track)) {
+      const std::vector<Points> releases = split_by_release(examination, points);
+      for (const Points& own : releases) {
+        for (const Point* point : own)
+          examination.standing_index[point] = examination.standings.size();
+        examination.standings.push_back({&track, own});
+        scatters.push_back(scatter_of(scores_of(own)));
+        if (releases.size() > 1 && examination.count_hosts(own) < least_hosts_in_common) {
+          mixed.emplace_back(Standing{&track, points}, own);
+        }
+      }
+    }
+  }
+  const double usual = usual_deviation(scatters);
+  std::map<std::pair<judge::Part, bool>, std::vector<const Standing*>> by_part;
+  for (Standing& standing : examination.standings) {
+    set_limits(examination, usual, standing);
+    if (!standing.limit) continue;
+    compare_in_case(examination, standing);
+    const Track& track = *standing.track;
+    by_part[{track.result().part, track.series().key.ends_with(soak_mark)}].push_back(&standing);
+  }
+  for (const auto& [part, standings] : by_part) compare_in_part(examination, standings);
+  for (auto& [all, few] : mixed) {
+    set_limits(examination, usual, all);
+    compare_with_others(examination, *all.track, few, all, Reason::other_release);
+  }
+}
+
+void compare_with_larger_group(Examination& small, const Examination& large) {
+  // Of several standings of a case, as for slots or releases, the slowest is the fairest.
+  std::map<std::string_view, const Standing*> by_key;
+  for (const Standing& standing : large.standings) {
+    if (!standing.limit) continue;
+    const Standing*& slowest =
+        by_key.try_emplace(standing.track->series().key, &standing).first->second;
+    if (standing.middle < slowest->middle) slowest = &standing;
+  }
+  for (const Standing& standing : small.standings) {
+    const auto others = by_key.find(standing.track->series().key);
+    if (others == by_key.end()) continue;
+    compare_with_others(small, *standing.track, standing.points, *others->second,
+                        Reason::other_setup);
+  }
+}
+
+}  // namespace memstrata::fleet
