@@ -5,16 +5,7 @@ import os
 import subprocess
 
 import pytest
-
-OPEN_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMP_NUM_THREADS": "1",
-}
+from mpi_launch import OPEN_MPI, mpi_command, mpi_environment
 
 
 @pytest.fixture
@@ -23,12 +14,10 @@ def job(tmp_path):
 
     def launch(program, line, settings, code=0):
         out = tmp_path / "out.json"
-        command = [os.environ["MPIEXEC"]]
-        for setting in settings:
-            rank = program.command(f"--benchmark_min_time=0.01 {line}", f"--benchmark_out={out}")
-            command += ["-n", "1", "env", *setting.split(), *rank, ":"]
+        rank = program.command(f"--benchmark_min_time=0.01 {line}", f"--benchmark_out={out}")
+        command = mpi_command([["env", *setting.split(), *rank] for setting in settings])
         done = subprocess.run(
-            command[:-1], capture_output=True, text=True, timeout=120, env=os.environ | OPEN_MPI
+            command, capture_output=True, text=True, timeout=120, env=mpi_environment()
         )
         assert done.returncode == code, done.stderr + done.stdout
         return done, json.loads(out.read_text()) if out.exists() else None

@@ -21,15 +21,15 @@ thread_local int current_ordinal = 0;
 thread_local cudaError_t last_error = cudaSuccess;
 std::map<int, Context> contexts;
 
-int gpu_with_ordinal(int ordinal) {
-  const std::vector<int> gpus = visible_gpus();
-  require(ordinal >= 0 && ordinal < std::ssize(gpus), cudaErrorInvalidDevice);
-  return gpus[ordinal];
+// As in CUDA, the first call decides which GPUs the process sees.
+const std::vector<int>& gpus() {
+  static const std::vector<int> visible = visible_gpus();
+  return visible;
 }
 
-void require_no_planted(const char* name, int gpu = -1) {
-  const auto error = static_cast<cudaError_t>(whole_setting(name, gpu));
-  require(error == cudaSuccess, error);
+int gpu_with_ordinal(int ordinal) {
+  require(ordinal >= 0 && ordinal < std::ssize(gpus()), cudaErrorInvalidDevice);
+  return gpus()[ordinal];
 }
 
 bool can_access(int gpu, int peer) {
@@ -67,9 +67,9 @@ cudaError_t api_call(const std::function<void()>& body) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   try {
-    require_no_planted("cuda_error");
-    static const bool has_gpus = !visible_gpus().empty();
-    require(has_gpus, cudaErrorNoDevice);
+    static const auto start_error = static_cast<cudaError_t>(whole_setting("cuda_error"));
+    require(start_error == cudaSuccess, start_error);
+    require(!gpus().empty(), cudaErrorNoDevice);
     body();
     return cudaSuccess;
   } catch (const Failure& failure) {
@@ -79,7 +79,8 @@ cudaError_t api_call(const std::function<void()>& body) {
 
 Context& context_on(int gpu) {
   if (!contexts.contains(gpu)) {
-    require_no_planted("context_error", gpu);
+    const auto error = static_cast<cudaError_t>(whole_setting("context_error", gpu));
+    require(error == cudaSuccess, error);
     const int mode = whole_setting("compute_mode", gpu);
     require(mode == cudaComputeModeDefault ||
                 (mode != cudaComputeModeProhibited && processes_on(gpu).empty()),
@@ -119,7 +120,7 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
 cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return api_call([&] { *count = static_cast<int>(visible_gpus().size()); });
+  return api_call([&] { *count = static_cast<int>(gpus().size()); });
 }
 
 cudaError_t cudaGetDevice(int* device) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <tuple>
 
 #include "core/base/random.hpp"
 #include "tests/stand_in/node.hpp"
@@ -35,8 +36,9 @@ Resource nvlinks(int gpu, int other, const std::string& direction) {
 // Returns a factor near 1, which follows from the host and the count of earlier calls.
 double noise() {
   static std::int64_t calls = 0;
-  const double uniform = Random(whole_setting("host"), 0).below(calls++, 2001) / 1000.0 - 1;
-  return 1 + setting("noise") * uniform;
+  static const Random random(whole_setting("host"), 0);
+  static const double most = setting("noise");
+  return 1 + most * (random.below(calls++, 2001) / 1000.0 - 1);
 }
 
 // Returns the rate of the first operation of each queue.
@@ -55,9 +57,7 @@ std::vector<double> shared_rates(const std::vector<Queue*>& queues) {
   return rates;
 }
 
-}  // namespace
-
-std::vector<Resource> resources_of_copy(int from, int to, bool has_peer_access) {
+std::vector<Resource> find_resources(int from, int to, bool has_peer_access) {
   if (from == host && to == host) return {resource("host", 0, 10e9)};
   if (from == to) {
     // The memory makes two transfers a clock, and a copy both reads and writes each byte.
@@ -74,6 +74,15 @@ std::vector<Resource> resources_of_copy(int from, int to, bool has_peer_access) 
   if (!has_peer_access || switch_of(from) != switch_of(to)) {
     resources.insert(resources.end(), {pcie_switch(from, "out"), pcie_switch(to, "in")});
   }
+  return resources;
+}
+
+}  // namespace
+
+std::span<const Resource> resources_of_copy(int from, int to, bool has_peer_access) {
+  static std::map<std::tuple<int, int, bool>, std::vector<Resource>> known;
+  std::vector<Resource>& resources = known[{from, to, has_peer_access}];
+  if (resources.empty()) resources = find_resources(from, to, has_peer_access);
   return resources;
 }
 

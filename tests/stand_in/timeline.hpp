@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,12 +20,12 @@ struct Resource {
 };
 
 // Returns what a copy uses. Between GPUs without peer access, it goes through the host's memory.
-std::vector<Resource> resources_of_copy(int from, int to, bool has_peer_access);
+std::span<const Resource> resources_of_copy(int from, int to, bool has_peer_access);
 
 // One piece of a stream's work.
 struct Operation {
   double bytes = 0;
-  std::vector<Resource> resources;
+  std::span<const Resource> resources;
   std::function<void(double seconds)> when_done;  // It may be empty.
 };
 
