@@ -124,7 +124,8 @@ Findings Baseline::check(const Json& context, const Results& results,
 }
 
 // The tables and the file keep the first measurement.
-void Baseline::retry(Findings& findings, Session& session, const Results& first) const {
+void Baseline::retry(Findings& findings, Session& session, const Json& context,
+                     const Results& first) const {
   constexpr int most_retries = 3;
   for (int attempt = 1; attempt <= most_retries; ++attempt) {
     const std::set<std::string> names = findings.cases_to_retry();
@@ -140,15 +141,18 @@ void Baseline::retry(Findings& findings, Session& session, const Results& first)
     std::this_thread::sleep_for(std::chrono::duration<double>(pause));
     const std::optional<Results> again = session.measure_again(cases);
     if (!again) return;
-    findings.confirm(names, check(first.context, *again, session.ranks()));
+    findings.confirm(names, check(context, *again, session.ranks()));
   }
 }
 
 Findings Baseline::conclude(Session& session, const Results& results,
                             Conclusion& conclusion) const {
-  Findings findings = check(results.context, results, session.ranks());
+  // Only the end of a run describes its other GPUs.
+  Json context = results.context;
+  context.update(conclusion.context);
+  Findings findings = check(context, results, session.ranks());
   conclusion.context["measured_again"] = findings.cases_to_retry();
-  retry(findings, session, results);
+  retry(findings, session, context, results);
 
   const auto answer_is = [](Answer answer) {
     return [answer](const Finding& finding) { return finding.answer == answer; };

@@ -22,12 +22,13 @@ class Baseline {
   // the node has a fault that the run should go on to report, such as lost CPUs.
   void check_comparable(const Json& context, const std::vector<Case>& cases) const;
 
-  // Checks the results, and measures again what did not pass.
+  // Checks the results, and measures again what did not pass. The conclusion's context must already
+  // describe the end of the run.
   Findings conclude(Session& session, const Results& results, Conclusion& conclusion) const;
 
  private:
   Findings check(const Json& context, const Results& results, const std::vector<Rank>& ranks) const;
-  void retry(Findings& findings, Session& session, const Results& first) const;
+  void retry(Findings& findings, Session& session, const Json& context, const Results& first) const;
 
   const Options& options_;
   judge::Run baseline_;
