@@ -26,9 +26,10 @@ UNITS = {
 @rfm.simple_test
 class MemstrataHealth(rfm.RunOnlyRegressionTest):
     #: An earlier health.json; by default the partition's extras["memstrata_baseline"].
-    #: With neither, the test checks only that the results are correct.
+    #: With neither, the test checks only what a run shows by itself.
     baseline = variable(str, value="")
-    tolerance = variable(str, value="10%")
+    #: By default each kind of metric has its own.
+    tolerance = variable(str, value="")
 
     descr = "Memory bandwidth and latency against the site's baseline"
     valid_systems = ["*"]
@@ -47,17 +48,34 @@ class MemstrataHealth(rfm.RunOnlyRegressionTest):
         options = ["--suite=health", f"--benchmark_out={RESULTS}"]
         baseline = self.baseline or self.current_partition.extras.get("memstrata_baseline")
         if baseline:
-            options += [f"--expect={os.path.abspath(baseline)}", f"--tolerance={self.tolerance}"]
+            options.append(f"--expect={os.path.abspath(baseline)}")
+        if self.tolerance:
+            options.append(f"--tolerance={self.tolerance}")
         # The job runs in the stage folder, and ReFrame pastes these words into a shell script.
         program = os.path.abspath(self.executable) if "/" in self.executable else self.executable
         self.executable = shlex.quote(program)
         self.executable_opts = [shlex.quote(word) for word in options + self.executable_opts]
 
+    @run_before("run")
+    def request_resources(self) -> None:
+        partition = self.current_partition
+        if partition.scheduler.registered_name not in ("slurm", "squeue"):
+            return
+        # ReFrame drops num_gpus_per_node unless the partition defines this resource.
+        if self.num_gpus_per_node and "_rfm_gpu" not in partition.resources:
+            self.job.options.append(f"--gpus-per-node={self.num_gpus_per_node}")
+        # The ranks also measure the host's memory, so each needs cores of its own.
+        cpus = partition.processor.num_cpus
+        if cpus and self.num_tasks_per_node and not self.num_cpus_per_task:
+            self.num_cpus_per_task = cpus // self.num_tasks_per_node
+            self.job.launcher.options.append(f"--cpus-per-task={self.num_cpus_per_task}")
+
     @sanity_function
     def every_device_is_healthy(self) -> bool:
         output = Path(self.stagedir, sn.evaluate(self.stdout)).read_text()
         errors = Path(self.stagedir, sn.evaluate(self.stderr)).read_text()
-        reasons = re.findall(r"^bench: miss: .*", errors, re.M) or errors.splitlines()[-10:]
+        faults = re.findall(r"^bench: (?:suspect|miss): .*", errors, re.M)
+        reasons = faults or errors.splitlines()[-10:]
         summary = re.findall(r"^\d+ verified, .*|^exit code of bench: .*", output, re.M)
         # ReFrame formats the message, so braces in it are doubled.
         message = "\n".join(summary + reasons).replace("{", "{{").replace("}", "}}")

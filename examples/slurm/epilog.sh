@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# For Epilog= in slurm.conf, on nodes that jobs do not share. At most once a day it checks each GPU
-# against a baseline of one process, and drains the node if one misses it, fails or has a fault in its
-# memory. A check that could not decide drains nothing, and is repeated after an hour.
+# For Epilog= in slurm.conf, on nodes that jobs do not share. At most once a day it checks the host
+# and all of its GPUs against a baseline of one process. It drains the node if a part has a fault, or
+# if a case regresses or fails. A check that could not decide drains nothing, and is repeated after an
+# hour.
 set -uo pipefail
 export PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin # Slurm sets none.
 
 bench=${BENCH:-/opt/memstrata/bin/bench}
-baseline=${BASELINE:-/etc/memstrata/one-gpu.json}
+baseline=${BASELINE:-/etc/memstrata/baseline.json}
+[[ -n ${BASELINE:-} || -e $baseline ]] || baseline=/etc/memstrata/one-gpu.json
 results=${RESULTS:-/var/spool/memstrata} # a folder that all nodes share, for bench-fleet
 stamp=${STAMP:-/run/memstrata-checked}
 gpus=${GPUS:-4} # that a node should have, or 0
@@ -32,17 +34,23 @@ if ((found < gpus)); then
   log "$found of $gpus GPUs answer"
   drain "$found of $gpus GPUs answer"
 fi
-for ((device = 0; device < (gpus > 0 ? gpus : 1); ++device)); do
-  output=$(timeout --kill-after=20 300 "$bench" --suite=health --device=$device \
-    --expect="$baseline" --benchmark_out="$results/" 2>&1)
-  code=$?
-  ((code == 0)) && continue
-  fault=$(grep -m 1 -E "^bench: (miss: |suspect: the GPU's memory|suspect: the memory)|FAILED: " <<<"$output")
-  cause=${fault:-$(tail -n 1 <<<"$output")}
-  log "device $device, exit $code: $cause"
-  # 2 means that a case stayed undecided or that the check itself failed, as with a missing file.
-  # 126 and 127 mean a broken installation. None of them accuses the node, and none clears it.
-  [[ -z $fault && $code =~ ^(2|126|127)$ ]] || drain "$cause"
-  touch -d '23 hours ago' "$stamp"
-done
+output=$(timeout --kill-after=20 300 "$bench" --suite=health --expect="$baseline" \
+  --benchmark_out="$results/" 2>&1)
+code=$?
+((code == 0)) && exit 0
+
+# A part's own fault says more than the cases that it slows, so it comes first.
+faults=$(
+  grep -E '^bench: suspect: ' <<<"$output"
+  grep -E '^bench: miss: |FAILED: ' <<<"$output"
+)
+causes=${faults:-$(grep '^bench: cannot tell: ' <<<"$output" || tail -n 1 <<<"$output")}
+while read -r cause; do
+  log "exit $code: ${cause#bench: }"
+done < <(head -n 20 <<<"$causes")
+# 2 means that something stayed undecided or that the check itself failed, as with a missing file.
+# 126 and 127 mean a broken installation. None of them accuses the node, and none clears it.
+reason=${causes%%$'\n'*}
+[[ -z $faults && $code =~ ^(2|126|127)$ ]] || drain "${reason#bench: }"
+touch -d '23 hours ago' "$stamp"
 exit 0

@@ -14,6 +14,7 @@ FILTER = "Bandwidth/level:l2|Latency/level:l2"
 
 # Stands in for Slurm with a single task.
 SRUN = """
+echo "$@" >srun-arguments
 while [ "${1#--}" != "$1" ]; do shift; done
 exec "$@"
 """
@@ -55,9 +56,9 @@ def reframe(installed: Path, folder: Path, *settings: str, code: int = 0) -> dic
     return case
 
 
-def sbatch(installed: Path, folder: Path, *arguments: str, code: int = 0) -> str:
+def sbatch(installed: Path, folder: Path, *arguments: str, code: int = 0, **variables: str) -> str:
     write_script(folder / "srun", SRUN)
-    env = {
+    env = variables | {
         "PATH": f"{folder}:{os.environ['PATH']}",
         "BENCH": str(installed / "bin/bench"),
         "SLURM_JOB_ID": "17",
@@ -106,6 +107,39 @@ def test_reframe_fails_where_a_case_stays_undecided(installed: Path, tmp_path: P
     reason = reframe(installed, tmp_path, f"executable={bench}", code=1)["fail_reason"]
     assert "exit code of bench: 2" in reason
     assert "cannot tell: Stream" in reason
+
+
+@needs_reframe
+@pytest.mark.parametrize(
+    ("resources", "request_line"),
+    [
+        ([], "--gpus-per-node=4"),
+        ([{"name": "_rfm_gpu", "options": ["--gres=gpu:{num_gpus_per_node}"]}], "--gres=gpu:4"),
+    ],
+)
+def test_reframe_asks_slurm_for_gpus_and_cores(
+    installed: Path, tmp_path: Path, resources: list, request_line: str
+) -> None:
+    partition = {"name": "gpu", "scheduler": "slurm", "launcher": "srun", "resources": resources}
+    partition |= {"environs": ["builtin"], "processor": {"num_cpus": 64}}
+    system = {"name": "site", "hostnames": [".*"], "partitions": [partition]}
+    (tmp_path / "site.json").write_text(json.dumps({"systems": [system]}))
+    test = installed / EXAMPLES / "reframe/memstrata_health.py"
+    counts = [f"-S{name}=4" for name in ("num_tasks", "num_tasks_per_node", "num_gpus_per_node")]
+    command = "reframe", "-C", "site.json", "-c", test, "--dry-run", *counts
+    run(*command, cwd=tmp_path, env={"HOME": str(tmp_path)})
+    (script,) = tmp_path.glob("stage/**/rfm_job.sh")
+    lines = script.read_text().splitlines()
+    assert [line for line in lines if "gpu" in line.lower()] == [f"#SBATCH {request_line}"]
+    assert any(line.startswith("srun ") and "--cpus-per-task=16" in line for line in lines)
+
+
+def test_slurm_script_shares_the_cpus_of_the_smallest_node(installed: Path, tmp_path: Path) -> None:
+    job = {"SLURM_JOB_CPUS_PER_NODE": "128,64(x2)", "SLURM_NTASKS_PER_NODE": "4"}
+    sbatch(installed, tmp_path, "--version", code=0, **job)
+    assert "--cpus-per-task=16 " in (tmp_path / "srun-arguments").read_text()
+    sbatch(installed, tmp_path, "--version", code=0, SLURM_CPUS_PER_TASK="8", **job)
+    assert "--cpus-per-task=8 " in (tmp_path / "srun-arguments").read_text()
 
 
 def test_slurm_script_measures_a_baseline(installed: Path, tmp_path: Path) -> None:
@@ -184,11 +218,33 @@ def test_the_epilog_drains_for_a_miss_that_could_not_be_saved(epilog, tmp_path: 
     assert "miss: Stream" in (tmp_path / "drained").read_text()
 
 
-def test_the_epilog_names_a_fault_of_the_memory(epilog, tmp_path: Path) -> None:
-    fault = "suspect: the memory of GPU 2: a bad row could not be replaced"
-    write_script(tmp_path / "bench", f"echo 'bench: {fault}'; echo '9 verified'; exit 3")
+def test_the_epilog_logs_every_fault_and_drains_for_the_first(epilog, tmp_path: Path) -> None:
+    faults = [
+        "suspect: the memory of GPU 2: a row remap failed",
+        "suspect: GPU 5: it was thermally throttled",
+        "miss: Stream/gpu:5",
+    ]
+    lines = "".join(f"echo 'bench: {fault}'; " for fault in (faults[2], *faults[:2]))
+    write_script(tmp_path / "bench", f"echo \"$@\" >>calls; {lines}echo '9 verified'; exit 3")
     epilog(BENCH="./bench")
-    assert fault in (tmp_path / "drained").read_text()
+    assert (tmp_path / "drained").read_text().endswith(f"reason=memstrata: {faults[0]}\n")
+    logged = (tmp_path / "syslog").read_text().splitlines()
+    assert [line.partition("exit 3: ")[2] for line in logged] == faults
+    (call,) = (tmp_path / "calls").read_text().splitlines()
+    assert "--device" not in call
+
+
+def test_the_epilog_drains_a_node_with_fewer_cpus_than_its_baseline(
+    epilog, installed: Path, tmp_path: Path
+) -> None:
+    path = tmp_path / "base.json"
+    write_baseline(installed, path, speed=0.001)
+    baseline = json.loads(path.read_text())
+    for key in "host_cpu_count", "threads":
+        baseline["context"][key] *= 2
+    path.write_text(json.dumps(baseline))
+    epilog()
+    assert "CPUs, and the baseline has" in (tmp_path / "drained").read_text()
 
 
 @pytest.mark.parametrize("cause", ["base.json", "cannot tell"])
