@@ -23,6 +23,21 @@ std::string obstacle_of(const std::vector<std::string>& words, const Machine& ma
   return testing::plan(words, machine).at(0).obstacle.value_or("");
 }
 
+TEST(Place, ARankWithSomeOfTheCoresKeepsTheNamesOfTheHostsDramCases) {
+  for (const char* topology : {testing::genoa, testing::xeon_max}) {
+    const auto name = [topology](const std::vector<std::string>& words, const char* binding) {
+      const Machine machine = testing::with_host(testing::gpu_machine(), topology, 4, binding);
+      return testing::plan(words, machine).at(0).name;
+    };
+    for (const std::vector<std::string>& words :
+         std::vector<std::vector<std::string>>{{"Stream", "op=triad", "space=host"},
+                                               {"Bandwidth", "level=dram", "space=host"},
+                                               {"Stream", "op=triad", "cpu_node=0", "threads=2"}}) {
+      EXPECT_EQ(name(words, "0-3"), name(words, ""));
+    }
+  }
+}
+
 TEST(Place, ThreadsWithNoNodeSpreadOverTheSocketsAndKeepTheirDataNear) {
   Point point{{axis::threads, 4}};
   const Placement placement = locate(point, genoa()).placement;

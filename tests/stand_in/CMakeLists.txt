@@ -7,9 +7,9 @@ if(NOT MEMSTRATA_CUDA)
   return()
 endif()
 
+add_library(twin_gpu MODULE twin.cpp)
+target_link_libraries(twin_gpu PRIVATE memstrata_options CUDA::toolkit ${CMAKE_DL_LIBS})
 if(backend_needs_gpu)
-  add_library(twin_gpu MODULE twin.cpp)
-  target_link_libraries(twin_gpu PRIVATE memstrata_options CUDA::toolkit ${CMAKE_DL_LIBS})
   memstrata_test(
     twin_gpu GPU NVIDIA
     COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_twin.py

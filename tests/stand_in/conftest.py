@@ -67,9 +67,9 @@ class Nodes:
     def _new_file(self):
         return self.folder / f"{next(self.numbers)}.json"
 
-    def run(self, settings, line, out=None, **variables):
+    def run(self, settings, line, out=None, launcher=(), **variables):
         out = out or self._new_file()
-        return self._run(self._command(settings, line, out, variables), out)
+        return self._run([*launcher, *self._command(settings, line, out, variables)], out)
 
     def job(self, ranks, line):
         """Starts an MPI rank for each of these settings."""
@@ -81,6 +81,8 @@ class Nodes:
 
 @pytest.fixture(scope="session")
 def nodes(tmp_path_factory):
+    if len(list(Path("/proc/driver/nvidia/gpus").glob("*"))) > 1:
+        pytest.skip("the real GPUs of this host would count as those of the modelled one")
     return Nodes(tmp_path_factory.mktemp("nodes"))
 
 

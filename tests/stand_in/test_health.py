@@ -5,6 +5,7 @@ from conftest import topology
 
 HEALTH = "--suite=health"
 THERMAL = 0x20
+ULIMIT = {"launcher": ["prlimit", f"--as={8 << 30}"]}
 
 # Each fault is planted in one GPU, and must be named as a fault of this part of it.
 FAULTS = {
@@ -171,13 +172,17 @@ def test_a_node_where_cuda_cannot_start_is_named(nodes, fault, message):
         ("cuda_error=802", {}, "CUDA cannot start: system not yet initialized"),
         ("gpus=2", {"CUDA_VISIBLE_DEVICES": ""}, "no NVIDIA GPU is visible"),
         ("gpus=0", {}, "no NVIDIA GPU is visible"),
+        ("cuda_error=2", ULIMIT, "no NVIDIA GPU is visible, or CUDA lacks address space"),
+        ("cuda_error=802", ULIMIT, "CUDA cannot start: system not yet initialized"),
     ],
 )
 def test_other_runs_say_why_they_have_no_gpu(nodes, settings, variables, reason):
-    run = nodes.run(settings, "--suite=quick --benchmark_filter=Transfer|^Flops", **variables)
+    run = nodes.run(
+        settings, "--suite=quick --benchmark_filter=Transfer|^Latency.*:16384", **variables
+    )
     skipped = [row["skip_message"] for row in run.rows if row["family"] == "Transfer"]
     assert skipped and all(message.startswith(reason) for message in skipped)
-    assert ("cuda_error" in run.context) == ("cuda_error" in settings)
+    assert ("cuda_error" in run.context) == reason.startswith("CUDA cannot start")
 
 
 def test_each_rank_describes_its_own_gpu_at_the_end(nodes):

@@ -78,6 +78,7 @@ void enqueue(cudaStream_t stream, Operation operation) {
 // Work takes effect as it is enqueued. Its times are found once the host waits for any of it.
 void finish_all() {
   std::vector<Queue*> queues;
+  queues.reserve(streams.size() + default_streams.size());
   for (auto& [handle, stream] : streams) queues.push_back(&stream.queue);
   for (auto& [gpu, queue] : default_streams) queues.push_back(&queue);
   run_queues(queues);
