@@ -34,6 +34,8 @@ struct nvmlPciInfo_t {
 
 namespace memstrata {
 
+constexpr unsigned nvlink_count_field = 91;  // NVML_FI_DEV_NVLINK_LINK_COUNT
+
 // Says where a GPU's active NVLinks lead.
 struct Nvml::NvlinkEnds {
   using Address = std::array<unsigned, 3>;  // It is a PCI domain, bus and device.
@@ -146,7 +148,8 @@ GpuHealth Nvml::health() const {
   if (const unsigned degrees = read_field(memory_temperature).value_or(0); degrees > 0) {
     health.memory_celsius = degrees;
   }
-  if (const auto states = nvlink_states(); !states.empty()) {
+  // A count of 0 is a fact too, which shows a GPU that has lost all of its links.
+  if (const auto states = nvlink_states(); !states.empty() || read_field(nvlink_count_field)) {
     health.nvlinks = static_cast<int>(states.size());
     health.active_nvlinks = static_cast<int>(std::ranges::count(states, true));
   }
@@ -156,9 +159,8 @@ GpuHealth Nvml::health() const {
 // Returns whether each link is active. A link that is down can refuse to tell its state, and can be
 // missing from the driver's count, so the card has as many as either way shows.
 std::vector<bool> Nvml::nvlink_states() const {
-  constexpr unsigned link_count = 91;  // NVML_FI_DEV_NVLINK_LINK_COUNT
   constexpr unsigned most_links = 64;
-  const unsigned counted = read_field(link_count).value_or(0);
+  const unsigned counted = read_field(nvlink_count_field).value_or(0);
   std::vector<bool> states;
   for (unsigned link = 0; link < most_links; ++link) {
     const auto state = read<int>("nvmlDeviceGetNvLinkState", link);

@@ -11,6 +11,7 @@ ULIMIT = {"launcher": ["prlimit", f"--as={8 << 30}"]}
 FAULTS = {
     "nvlink_speed@=0.3": "the peer links of ",
     "nvlinks_down@=2": "the peer links of ",
+    "nvlinks@=0": "the peer links of ",
     "peer_access@=0": "the peer links of ",
     f"throttle_reasons@={THERMAL} clock_mhz@=1200": "",
     "power_limit@=250": "",

@@ -44,7 +44,7 @@ TEST(Nvml, AReadingHasOnlyTheSensorsThatExist) {
   EXPECT_EQ(reading.celsius, 41);
   EXPECT_FALSE(reading.watts);
   EXPECT_FALSE(nvml.health().memory_celsius);
-  EXPECT_FALSE(nvml.health().nvlinks);
+  EXPECT_EQ(nvml.health().active_nvlinks, 0);
 }
 
 TEST(Nvml, TheCardTellsItsLinksErrorsAndProcesses) {
