@@ -7,6 +7,7 @@
 #include "bench/judge/baseline.hpp"
 #include "bench/judge/matching.hpp"
 #include "bench/judge/verdict.hpp"
+#include "core/base/log.hpp"
 
 namespace memstrata::compare {
 
@@ -48,5 +49,13 @@ struct Comparison {
   judge::CaseList only_in_baseline;
   judge::CaseList only_in_run;
 };
+
+// Whether check_health finds a fault of the run's node.
+bool shows_fault(const Comparison& comparison);
+
+// Does the work of --fail-on-regression: checks each run as bench --expect would, prints what does
+// not pass, and returns the exit code.
+int run_gate(const std::vector<Comparison>& comparisons, const judge::BaselineRules& rules,
+             const Log& log);
 
 }  // namespace memstrata::compare

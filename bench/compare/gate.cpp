@@ -1,10 +1,9 @@
-#include "bench/compare/gate.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>
 
+#include "bench/compare/comparison.hpp"
 #include "bench/judge/health.hpp"
 #include "bench/judge/text.hpp"
 

@@ -7,7 +7,6 @@
 #include <iostream>
 
 #include "bench/compare/formats.hpp"
-#include "bench/compare/gate.hpp"
 #include "bench/judge/reading.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/log.hpp"

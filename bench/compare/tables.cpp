@@ -1,5 +1,3 @@
-#include "bench/compare/tables.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "bench/compare/formats.hpp"
 #include "core/base/statistics.hpp"
 
 namespace memstrata::compare {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <unordered_map>
 
 #include "bench/judge/folding.hpp"
@@ -67,10 +68,13 @@ void read_keys(Owner& owner, const Fact& facts, const std::array<ContextKey<Owne
   }
 }
 
+// Returns the same quantile of each reading that states equipment, rounded up to a value that
+// occurs.
 template <class Owner, std::size_t count>
-Owner usual(const std::vector<const Owner*>& owners,
-            const std::array<ContextKey<Owner>, count>& keys) {
-  Owner middle;
+Owner quantile_of(const std::vector<const Owner*>& owners,
+                  const std::array<ContextKey<Owner>, count>& keys, double share,
+                  std::size_t least_count = 1) {
+  Owner result;
   std::vector<double> values;
   for (const ContextKey<Owner>& key : keys) {
     if (!key.is_equipment) continue;
@@ -78,12 +82,13 @@ Owner usual(const std::vector<const Owner*>& owners,
     for (const Owner* owner : owners) {
       if (const Reading& reading = owner->*key.member) values.push_back(*reading);
     }
-    if (values.empty()) continue;
-    const auto upper_median = values.begin() + std::ssize(values) / 2;
-    std::nth_element(values.begin(), upper_median, values.end());
-    middle.*key.member = *upper_median;
+    if (values.size() < least_count) continue;
+    const double index = std::ceil(share * static_cast<double>(values.size() - 1));
+    const auto chosen = values.begin() + static_cast<std::ptrdiff_t>(index);
+    std::nth_element(values.begin(), chosen, values.end());
+    result.*key.member = *chosen;
   }
-  return middle;
+  return result;
 }
 
 void read_host(Host& host, const Fact& facts) {
@@ -114,8 +119,13 @@ Reading pcie_bytes_per_second(Reading generation, Reading width) {
   return Link{static_cast<unsigned>(*generation), static_cast<unsigned>(*width)}.bytes_per_second();
 }
 
-Host usual_host(const std::vector<const Host*>& hosts) { return usual(hosts, host_keys); }
-Gpu usual_gpu(const std::vector<const Gpu*>& gpus) { return usual(gpus, gpu_keys); }
+Host usual_host(const std::vector<const Host*>& hosts) {
+  return quantile_of(hosts, host_keys, 0.5);
+}
+Gpu usual_gpu(const std::vector<const Gpu*>& gpus) { return quantile_of(gpus, gpu_keys, 0.5); }
+Host least_host(const std::vector<const Host*>& hosts) { return quantile_of(hosts, host_keys, 0); }
+Gpu least_gpu(const std::vector<const Gpu*>& gpus) { return quantile_of(gpus, gpu_keys, 0); }
+Gpu greatest_gpu(const std::vector<const Gpu*>& gpus) { return quantile_of(gpus, gpu_keys, 1, 2); }
 
 std::optional<int> ordinal_in(const Fact& fact) {
   const auto* const whole = std::get_if<std::int64_t>(&fact.value);

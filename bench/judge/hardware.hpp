@@ -70,4 +70,10 @@ Reading pcie_bytes_per_second(Reading generation, Reading width);
 Host usual_host(const std::vector<const Host*>& hosts);
 Gpu usual_gpu(const std::vector<const Gpu*>& gpus);
 
+// These return the least and the greatest of each such reading. The greatest is a standard for
+// the others, so it is absent unless two have the reading.
+Host least_host(const std::vector<const Host*>& hosts);
+Gpu least_gpu(const std::vector<const Gpu*>& gpus);
+Gpu greatest_gpu(const std::vector<const Gpu*>& gpus);
+
 }  // namespace memstrata::judge

@@ -46,6 +46,7 @@ struct HealthFinding {
   std::string host;
   std::optional<int> gpu = std::nullopt;  // The ordinal.
   std::string gpu_uuid = {};
+  int place = 0;  // As Gpu has it.
   std::optional<int> numa_node = std::nullopt;
   std::string case_name = {};  // This case shows it best. It is empty if no case is needed.
   // It says what was found and what to do, and names neither the host nor the part:
@@ -98,6 +99,10 @@ struct HealthEvidence {
 // Cause. A sound run has none.
 std::vector<HealthFinding> check_health(const HealthEvidence& evidence,
                                         const References& references = {});
+
+// This is the step of check_health that judges the readings of the hosts and GPUs.
+std::vector<HealthFinding> check_readings(const HealthEvidence& evidence,
+                                          const References& references);
 
 // Whether a run read or measured all that it would take to repeat a finding of an earlier run of
 // the same host. If so, and check_health does not repeat it, the fault has gone.

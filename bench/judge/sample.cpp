@@ -1,6 +1,7 @@
 #include "bench/judge/sample.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
 #include "core/base/statistics.hpp"
@@ -12,6 +13,11 @@ double standard_deviation(const std::vector<double>& values) {
   double squares = 0;
   for (const double value : values) squares += (value - middle) * (value - middle);
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
+}
+
+double student_t_quantile(double freedom, double probability) {
+  using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return quantile(boost::math::students_t_distribution<double, Policy>(freedom), probability);
 }
 
 Sample summarize(std::vector<double> values, double waited) {

@@ -29,6 +29,9 @@ Sample moved_to(const Sample& sample, double median);
 // Returns the standard deviation of at least two values.
 double standard_deviation(const std::vector<double>& values);
 
+// Returns the quantile of Student's t distribution. `freedom` may be infinite.
+double student_t_quantile(double freedom, double probability);
+
 // Returns the share of a timing that other work may have taken: what its threads waited for a core,
 // or the turns of the other processes on its GPU.
 double waiting_share(double core_wait_fraction, double other_processes);

@@ -77,7 +77,4 @@ struct PeerJudgement {
 PeerJudgement judge_among_peers(const Sample& own, const std::vector<Sample>& peers,
                                 bool higher_is_better, double tolerance);
 
-// Returns the quantile of Student's t distribution. `freedom` may be infinite.
-double student_t_quantile(double freedom, double probability);
-
 }  // namespace memstrata::judge

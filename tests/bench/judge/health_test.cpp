@@ -267,6 +267,8 @@ TEST(Health, ANarrowLinkIsAFaultUnlessItsReferenceHasOne) {
               ElementsAre("narrow_link link GPU-1"));
   EXPECT_THAT(found({.gpus = 1, .facts = {{0, narrow}}}), ElementsAre("narrow_link link GPU-0"));
   EXPECT_THAT(found(with(-1, narrow)), IsEmpty());
+  EXPECT_THAT(found({.facts = {{1, narrow}, {-1, R"("gpu_link_width": null,)"}}}),
+              ElementsAre("narrow_link link GPU-1"));
   EXPECT_THAT(found(with(1, narrow), with(1, narrow)), IsEmpty());
   EXPECT_THAT(found(with(2, narrow), with(1, narrow)), ElementsAre("narrow_link link GPU-2"));
   EXPECT_THAT(found(with(-1, narrow), {}), testing::SizeIs(4));
