@@ -68,7 +68,7 @@ memstrata_gtest(
           core/machine/cpu_limits_test.cpp core/machine/gpu_facts_test.cpp
           core/machine/host_test.cpp core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
           core/machine/powercap_test.cpp core/machine/topology_test.cpp
-          core/base/file_lines_test.cpp core/machine/edac_test.cpp
+          core/base/file_lines_test.cpp core/machine/edac_test.cpp core/machine/socket_sensors_test.cpp
   LIBRARIES memstrata_core GTest::gtest_main
   ENVIRONMENT STAND_IN_LIBRARY=$<TARGET_FILE:stand_in>)
 
@@ -88,13 +88,14 @@ memstrata_gtest(
           bench/advise/ranking_test.cpp kernels/indexed_test.cpp kernels/spatter_file_test.cpp
           kernels/free_axes_test.cpp bench/expect/findings_test.cpp bench/report/description_test.cpp
           kernels/integrity_faults_test.cpp kernels/integrity_plan_test.cpp
-          bench/measure/error_counts_test.cpp
+          bench/measure/error_counts_test.cpp bench/soak/soak_test.cpp
   LIBRARIES memstrata_bench GTest::gtest_main)
 
 set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
                  kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp
                  kernels/random_access_test.cpp kernels/gather_csr_test.cpp
-                 kernels/sliced_test.cpp kernels/pattern_test.cpp kernels/integrity_test.cpp)
+                 kernels/sliced_test.cpp kernels/pattern_test.cpp kernels/integrity_test.cpp
+                 kernels/soak_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
   SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp ${kernel_tests}

@@ -44,7 +44,10 @@ Problem fault_of(const LoadKind& kind, const Record& record) {
 Counters row_counters(const LoadKind& kind, const Totals& window) {
   Counters counters =
       known_of(window, std::array{"watts", "celsius", "memory_celsius", "running_clock_hz",
-                                  "throttle_reasons", "core_wait_fraction", "other_processes"});
+                                  "throttle_reasons", "other_processes"});
+  if (is_timed_by_host(kind.part)) {
+    counters.merge(known_of(window, std::array{"core_wait_fraction"}));
+  }
   if (kind.part == Part::link) {
     counters.merge(known_of(window, std::array{"link_generation", "link_width", "pcie_replays"}));
   } else if (kind.part == Part::memory) {
@@ -53,7 +56,7 @@ Counters row_counters(const LoadKind& kind, const Totals& window) {
   if (const auto reasons = window.find("throttle_reasons")) {
     counters["throttled"] = (static_cast<std::uint64_t>(*reasons) & ~power_cap_reason) != 0 ? 1 : 0;
   }
-  counters["disturbed"] = is_disturbed(window) ? 1 : 0;
+  counters["disturbed"] = is_disturbed(window, kind.part) ? 1 : 0;
   counters["verified"] = 1;
   return counters;
 }
@@ -105,6 +108,10 @@ Json describe_series(const Record& record) {
 
 std::vector<Outcome> outcomes_of(const LoadKind& kind, const Figure& metric, const Record& record) {
   if (const Problem fault = fault_of(kind, record)) return {{Status::failed, *fault}};
+  // A failed copy between GPUs would accuse the other GPU too.
+  if (record.stop && record.stop->status == Status::failed && kind.part == Part::peer_link) {
+    return {{Status::skipped, "the load of its GPU ended early"}};
+  }
   if (record.stop) return {*record.stop};
   std::vector<Outcome> outcomes;
   const std::size_t length = record.intervals.size() / Record::windows;

@@ -27,7 +27,8 @@ struct Stretch {
 };
 
 // Returns each stretch of a tenth of the run, within the limits above, with its median rate.
-std::vector<Stretch> stretches_of(const std::string& counter, const Record& record) {
+std::vector<Stretch> stretches_of(const LoadKind& kind, const Record& record) {
+  const std::string counter = kind.counter("rate");
   const double seconds = std::clamp(record.duration / 10, least_sag_seconds, most_sag_seconds);
   const auto length = static_cast<std::size_t>(std::ceil(seconds / record.interval_seconds));
   std::vector<Stretch> stretches;
@@ -37,7 +38,8 @@ std::vector<Stretch> stretches_of(const std::string& counter, const Record& reco
       if (const auto rate = record.intervals[i].find(counter)) rates.push_back(*rate);
     }
     if (2 * rates.size() <= length) continue;
-    stretches.push_back({first, median(rates), is_disturbed(record.span(first, length))});
+    stretches.push_back(
+        {first, median(rates), is_disturbed(record.span(first, length), kind.part)});
   }
   return stretches;
 }
@@ -50,8 +52,8 @@ double tolerance_of(Part part) {
   return part == Part::memory ? 0.1 : part == Part::cores ? 0.15 : 0.2;
 }
 
-bool is_disturbed(const Totals& totals) {
-  return totals.find("core_wait_fraction") > judge::disturbing_share ||
+bool is_disturbed(const Totals& totals, Part part) {
+  return (is_timed_by_host(part) && totals.find("core_wait_fraction") > judge::disturbing_share) ||
          totals.find("other_processes") > judge::disturbing_share;
 }
 
@@ -79,7 +81,7 @@ Steadiness judge_steadiness(const LoadKind& kind, const Figure& metric, const Re
   const double start = record.start.find(counter).value_or(mean_rate);
 
   // A sag that nothing disturbed outranks a deeper one that other work can explain.
-  std::vector<Stretch> sags = stretches_of(counter, record);
+  std::vector<Stretch> sags = stretches_of(kind, record);
   std::erase_if(sags, [&](const Stretch& stretch) {
     return stretch.rate >= (1 - tolerance_of(kind.part)) * start;
   });

@@ -10,8 +10,11 @@ namespace memstrata::soak {
 // Returns the share by which a sound part may trail its own start, or comparable parts.
 double tolerance_of(Part part);
 
-// Whether other work took the device's cores in that time.
-bool is_disturbed(const Totals& totals);
+// The GPU times its copies itself, so a wait of the launching thread cannot slow a link.
+inline bool is_timed_by_host(Part part) { return part == Part::memory || part == Part::cores; }
+
+// Whether other work may have slowed the part in that time.
+bool is_disturbed(const Totals& totals, Part part);
 
 // Says how often heat or a brake held the clock down, if that happened.
 // The power cap does not count, since a soak aims for it.

@@ -12,6 +12,7 @@
 #include "bench/run/session.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
+#include "core/machine/host.hpp"
 
 namespace memstrata::soak {
 namespace {
@@ -74,7 +75,7 @@ class Watch {
   std::vector<std::string> take_news() {
     std::vector<std::string> news;
     for (const auto& [counter, seconds] : record_.first_error_seconds) {
-      if (announced_.insert(counter).second) news.push_back("the first of its " + counter);
+      if (announced_.insert(counter).second) news.push_back(counter + " began to rise");
     }
     if (record_.stop && announced_.insert("").second) news.push_back(record_.stop->message);
     return news;
@@ -148,6 +149,8 @@ void supervise(const std::vector<Target>& targets, const Options& options, const
   const double interval = records.of_targets.at(0).interval_seconds;
   const std::chrono::duration<double> pause(std::min(interval / 10, 0.02));
   show_progress("soak: starting the loads");
+  // The GPUs' workers have a CPU to spare, where the calls of the driver disturb no load.
+  if (targets.back().gpu) bind_thread_to(targets.back().place.cpus);
   std::deque<Watch> watches;
   for (std::size_t t = 0; t < targets.size(); ++t) {
     watches.emplace_back(targets[t], options, sensors, records.of_targets[t], records.mutex);

@@ -129,7 +129,7 @@ class SoakPlanner {
     const std::optional<int> node = target.gpu ? target.gpu->numa_node : target.node.value().number;
     const std::string gpus_of_node =
         judge::counted(std::ranges::count(gpus_, node, &Device::numa_node), "GPU");
-    if (kind == Part::link) return "copies, on a node with " + gpus_of_node;
+    if (kind == Part::link) return "copies of " + gpus_of_node + " with one NUMA node";
     std::string name = kind == Part::memory ? "traffic" : "arithmetic";
     if (!target.gpu) {
       name += " of " + judge::counted(target.place.threads, "thread");
@@ -139,7 +139,7 @@ class SoakPlanner {
       return name + (are_placed ? " beside " + gpus_of_node : " on " + target.name);
     }
     const Device& gpu = *target.gpu;
-    std::multiset<std::string> paths;
+    std::set<std::string> paths;
     if (gpu.peer) paths.insert(path_kind(gpu, *gpu.peer));
     for (const Device& other : gpus_) {
       if (other.peer == gpu.ordinal) paths.insert(path_kind(other, gpu.ordinal));

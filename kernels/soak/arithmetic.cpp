@@ -90,34 +90,36 @@ struct GpuCompute {
     Floats floats(seed, problem);
     Doubles doubles(seed, problem);
     MatrixProducts products(seed, problem);
-    constexpr int unrolled = 4;
+    std::uint32_t of_products = 0;
     MEMSTRATA_NO_UNROLL
-    for (int left = steps / unrolled; left > 0; --left) {
+    for (int round = 1; round <= steps / MatrixProducts::round_steps; ++round) {
+      products.begin_round(round);
       MEMSTRATA_UNROLL
-      for (int n = 0; n < unrolled; ++n) {
+      for (int n = 0; n < MatrixProducts::round_steps; ++n) {
         products.step();
         floats.step();
         floats.step();
         if (UsesDoubles) doubles.step();
       }
+      products.end_round(of_products);
     }
-    Word checksum = 0;
+    Word checksum = of_products;
     floats.fold_into(checksum);
     doubles.fold_into(checksum);
-    products.fold_into(checksum);
     const Index item = Index{team.league_rank()} * team_size + team.team_rank();
     if (item < items) checksums[item] = checksum;
   }
 };
 
 std::vector<Word> expected_on_gpu(const ArithmeticConfig& config) {
-  const int matrix_steps = has_tensor_cores() ? config.steps : 0;
+  const bool multiplies = has_tensor_cores();
+  const int rounds = config.steps / MatrixProducts::round_steps;
   std::vector<Word> expected(Batch::problems);
   for (int problem = 0; problem < Batch::problems; ++problem) {
     Word& checksum = expected[problem];
+    checksum = MatrixProducts::expected(config.seed, problem, rounds, multiplies);
     Floats(config.seed, problem).fold_expected(checksum, 2 * config.steps);
     Doubles(config.seed, problem).fold_expected(checksum, config.uses_doubles ? config.steps : 0);
-    MatrixProducts::fold_expected(checksum, config.seed, problem, matrix_steps);
   }
   return expected;
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
@@ -64,6 +66,8 @@ class SoakWorkload final : public SelfTimed {
     for (std::size_t l = 0; l < loads_.links.size(); ++l) {
       if (const auto& link = loads_.links[l]) tallies_[2 + l] += link->finish();
     }
+    // A pass lasts its period even without kernels, which bounds the rate of a worker's reports.
+    std::this_thread::sleep_for(std::chrono::duration<double>(config_.seconds - pass.seconds()));
     return pass.seconds();
   }
 
@@ -132,10 +136,9 @@ Plan plan(Point& point, const Setup& setup) {
   const Device& device = place.machine.device;
   if (runs_kernels) {
     // The host's NUMA nodes may share one limit of memory.
-    point.set_default(
-        {axis::size, device.is_gpu && !device.shares_host_memory
-                         ? std::max(default_budget(device) / mib, std::int64_t{1}) * mib
-                         : streaming_array_bytes(device, 8)});
+    point.set_default({axis::size, device.is_gpu && !device.shares_host_memory
+                                       ? device.memory_bytes / mib * 3 / 4 * mib
+                                       : streaming_array_bytes(device, 8)});
   }
   const std::int64_t bytes = runs_kernels ? point.number(axis::size) : 0;
   const std::int64_t milliseconds = point.number(axis::period);

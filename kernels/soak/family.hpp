@@ -21,7 +21,7 @@ inline constexpr Axis size{
     .kind = Axis::Kind::bytes,
     .min = mib,
     .max = 64 * tib,
-    .default_rule = "half of a GPU's memory; on a CPU, well beyond the caches"};
+    .default_rule = "3/4 of a GPU's memory; on a CPU, well beyond the caches"};
 inline constexpr Axis period{
     .name = "period", .meaning = "the milliseconds of a pass", .max = 10'000, .defaults = "200"};
 inline constexpr Axis errors{.name = "errors",

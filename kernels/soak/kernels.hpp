@@ -40,13 +40,13 @@ struct Batch {
   const double* operands;  // Only a CPU loads its operands. A GPU keeps them in registers.
 };
 
-// Adds a value to a checksum. The factor is odd, so a change of one value always changes the
-// checksum.
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION void fold(Word& checksum, T value) {
-  Word bits = 0;
+// Adds a value to a checksum that is at least as wide. The factor is odd, so a change of one value
+// always changes the checksum.
+template <class Checksum, class T>
+KOKKOS_FORCEINLINE_FUNCTION void fold(Checksum& checksum, T value) {
+  std::conditional_t<sizeof(T) == 4, std::uint32_t, Word> bits = 0;
   memcpy(&bits, &value, sizeof(T));
-  checksum = checksum * 0x100000001b3U + bits;
+  checksum = checksum * 0x01000193U + bits;
 }
 
 void compute(const Batch& batch);

@@ -26,7 +26,12 @@ class Relay {
               cuda::allocate<std::uint64_t>(cuda::Space::device, count_)},
         far_(allocate_far(count_, peer)) {}
 
-  // The other buffers still hold an earlier fill, which serves as their poison.
+  void poison(const Fill& fill) const {
+    for (const Words& words : {far_, near_[1]})
+      cuda::write_fill(words.get(), count_, fill, stream_);
+  }
+
+  // The other buffers still hold an earlier fill, so a copy that does nothing is found too.
   void fill(const Fill& fill) const { cuda::write_fill(near_[0].get(), count_, fill, stream_); }
 
   void enqueue_round_trip(int trip) const {
@@ -62,9 +67,11 @@ class Link {
   Link(std::int64_t bytes, std::optional<int> peer, std::uint64_t seed)
       : bytes_(bytes), seed_(seed) {
     for (int r = 0; r < link_relays; ++r) relays_.emplace_back(bytes, peer);
-    if (!peer) return;
-    cuda::check(cudaDeviceEnablePeerAccess(*peer, 0), "to reach the other GPU");
-    peer_access_ = {nullptr, [peer](void*) { cudaDeviceDisablePeerAccess(*peer); }};
+    if (peer) {
+      cuda::check(cudaDeviceEnablePeerAccess(*peer, 0), "to reach the other GPU");
+      peer_access_ = {nullptr, [peer](void*) { cudaDeviceDisablePeerAccess(*peer); }};
+    }
+    for (int r = 0; r < link_relays; ++r) relays_[r].poison(fill_of(r));
   }
 
   void start(double seconds) {

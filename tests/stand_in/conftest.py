@@ -55,7 +55,8 @@ class Nodes:
             "HWLOC_SYNTHETIC": topology(),
         } | variables
         words = [f"{name}={value}" for name, value in variables.items()]
-        program = [os.environ["BENCH"], *QUICK.split(), *line.split(), f"--benchmark_out={out}"]
+        quick = [] if "--suite=soak" in line else QUICK.split()
+        program = [os.environ["BENCH"], *quick, *line.split(), f"--benchmark_out={out}"]
         return ["env", "-u", "CUDA_VISIBLE_DEVICES", *words, *program]
 
     def _run(self, command, out):

@@ -22,10 +22,11 @@ void Contents::fill(const Fill& fill) {
 }
 
 bool Contents::copy_from(const Contents& source, std::int64_t bytes, bool corrupts) {
-  if (source.copied_bytes_ > 0) return false;
-  copied_ = source.rest_;
+  const bool relays = source.copied_bytes_ > 0;
+  if (relays && source.copied_bytes_ != bytes) return false;
+  copied_ = relays ? source.copied_ : source.rest_;
   copied_bytes_ = bytes;
-  corrupt_word_ = corrupts ? std::optional(bytes / 16) : std::nullopt;
+  corrupt_word_ = corrupts ? std::optional(bytes / 16) : source.corrupt_word_;
   if (rest_.memory == nullptr) return true;
   // A repeated copy need not be written again, and its first word shows that.
   if (rest_.memory[0] != word(0)) {

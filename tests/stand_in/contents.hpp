@@ -20,7 +20,7 @@ class Contents {
   void fill(const Fill& fill);
 
   // With `corrupts`, one bit in the middle of the copy is wrong. Returns false if the source is
-  // itself a copy, which this class cannot describe.
+  // itself a copy of another size, which this class cannot describe.
   [[nodiscard]] bool copy_from(const Contents& source, std::int64_t bytes, bool corrupts);
 
   // Checks a sample of the words, with all those at which the contents change their source.

@@ -34,6 +34,19 @@ TEST_F(PowercapTest, OverlappingZonesCountOnce) {
   EXPECT_DOUBLE_EQ(meter.read().joules, 15);
 }
 
+TEST_F(PowercapTest, ASocketHasItsOwnPackageAndDram) {
+  const auto set_all = [this](int step) {
+    set("intel-rapl:0", "package-1", step);
+    set("intel-rapl:0:0", "dram", 2 * step);
+    set("intel-rapl:1", "package-0", 4 * step);
+    set("intel-rapl:1:0", "dram", 8 * step);
+  };
+  set_all(0);
+  const EnergyMeter meter = open_powercap(folder.path(), 1);
+  set_all(1);
+  EXPECT_DOUBLE_EQ(meter.read().joules, 3);
+}
+
 TEST_F(PowercapTest, ACounterWraps) {
   set("intel-rapl:0", "package-0", 90);
   const EnergyMeter meter = open_powercap(folder.path());

@@ -41,7 +41,9 @@ def draw(subject: str, timelines: list[Timeline], run: Run, runs: Sequence[Run])
         return []
     name, title = canvas.own(f"Soak of {subject}", run, runs)
     figure, panels = canvas.new_figure(title, [], len(shown), height=2.4)
-    seconds = max(line.interval_seconds * len(s) for line in timelines for s in line.series.values())
+    seconds = max(
+        line.interval_seconds * len(s) for line in timelines for s in line.series.values()
+    )
     step, time_unit = (3600, "h") if seconds > 7200 else (60, "min") if seconds > 120 else (1, "s")
     styles = [
         {"color": COLOURS[n % len(COLOURS)], "linestyle": DASHES[(n + n // 8) % len(DASHES)]}

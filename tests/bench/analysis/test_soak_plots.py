@@ -7,6 +7,7 @@ from made_up import case, result
 
 from memstrata.errors import InputError
 from memstrata.report.page import draw, render
+from memstrata.report.plots.canvas import export
 
 
 def soak(*devices, interval_seconds=100):
@@ -36,7 +37,9 @@ def test_only_numbers_reach_the_page(load):
     series = {"watts": ["secret", 1e300, -1, 5], "secret": [1]}
     report = load(soak({"gpu": "secret", "name": "secret", "series": series}, 7))
     assert report.runs[0].timelines[0].series["watts"] == [None, None, None, 5]
-    assert "secret" not in render(report, draw(report))
+    (plot,) = draw(report)
+    assert b"GPU 0" in export(plot.figure, "svg") and b"secret" not in export(plot.figure, "svg")
+    assert "secret" not in render(report, [])
 
 
 def test_a_timeline_without_a_time_is_refused(load):
