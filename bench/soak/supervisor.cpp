@@ -113,7 +113,7 @@ class Watch {
 // Tells when a period has passed.
 class Ticker {
  public:
-  explicit Ticker(double period) : period_(period), next_(period) {}
+  Ticker(double period, double first) : period_(period), next_(first) {}
 
   bool is_due(double now) {
     if (now < next_) return false;
@@ -160,9 +160,11 @@ void supervise(const std::vector<Target>& targets, const Options& options, const
     std::this_thread::sleep_for(pause);
   }
 
-  Ticker reading(std::min(interval / 2, 0.5));
-  Ticker saving(std::min(interval, 60.0));
-  Ticker logging(std::max(duration / 10, 30.0));  // A batch job's log has no line of progress.
+  Ticker reading(std::min(interval / 2, 0.5), 0);
+  Ticker saving(std::min(interval, 60.0), std::min(interval, 1.0));
+  // A batch job's log has no line of progress.
+  const double log_period = std::max(duration / 10, 30.0);
+  Ticker logging(log_period, log_period);
   const Stopwatch clock;
   for (bool is_done = false; !is_done; std::this_thread::sleep_for(pause)) {
     for (Watch& watch : watches) watch.collect(clock.seconds());

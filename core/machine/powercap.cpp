@@ -19,7 +19,7 @@ T read_file(const fs::path& path) {
 }
 
 // A zone intel-rapl:A:B belongs to intel-rapl:A, whose name is "package-N" or "package-N-die-M".
-std::optional<int> socket_of(const fs::path& zone) {
+std::optional<int> socket_of_zone(const fs::path& zone) {
   const std::string own = zone.filename();
   const std::string top = own.substr(0, own.find(':', own.find(':') + 1));
   const auto name = read_file<std::string>(zone.parent_path() / top / "name");
@@ -49,7 +49,7 @@ EnergyMeter open_powercap(const fs::path& folder, std::optional<int> socket) {
     if (!entry.filename().string().starts_with("intel-rapl:")) continue;
     const auto name = read_file<std::string>(entry / "name");
     if (!name.starts_with("package") && name != "dram") continue;
-    if (socket && socket_of(entry) != *socket) continue;
+    if (socket && socket_of_zone(entry) != *socket) continue;
     (name == "dram" ? coverage.dram : coverage.cpu) = true;
     zones.push_back({entry / "energy_uj", read_file<std::int64_t>(entry / "max_energy_range_uj"),
                      read_file<std::int64_t>(entry / "energy_uj")});
