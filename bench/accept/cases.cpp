@@ -24,6 +24,13 @@ constexpr Effort informing{.time_share = 0.3, .rounds = 1};
 using Kind = judge::Part;
 using Role = PartTest::Role;
 
+// Copies over PCIe scatter far more than those over NVLink.
+PartTest link_test(const NodePart& part, const std::string& name, bool by_nvlink = false) {
+  PartTest test{part, name};
+  if (!by_nvlink) test.wider_tolerance = judge::default_tolerance_of(Kind::link, true);
+  return test;
+}
+
 // A benchmark as it is written on the command line, without its placement.
 struct Benchmark {
   std::string command;
@@ -69,6 +76,9 @@ class TestPlanner {
       if (node.cores == 0) continue;
       PartTest test{part_of_node(node, "memory of"), benchmark.test, tolerance,
                     why_not_comparable_};
+      if (benchmark.is_threaded) {
+        test.wider_tolerance = judge::default_tolerance_of(Kind::socket_memory, true);
+      }
       if (node.memory_bytes == 0) test.fault = "this node has cores and no memory";
       if (benchmark.is_threaded && 2 * threads_ < node.cores) {
         test.doubt = fmt::format("{} of {} cores cannot show a lost channel; use OpenMP on all",
@@ -149,25 +159,28 @@ class TestPlanner {
       const std::string copy = fmt::format("{} direction={}", transfer_by(gpu), direction);
       for (const NumaNode& host : nodes_) {
         if (!host.has_memory) continue;
-        add(fmt::format("{} size=256MiB memory_node={}", copy, host.number), {link, direction},
-            on_link);
+        add(fmt::format("{} size=256MiB memory_node={}", copy, host.number),
+            link_test(link, direction), on_link);
       }
       if (machine_.other_gpus.empty()) continue;
       add(copy + " size=32MiB traffic=all",
-          {link, fmt::format("{} of all GPUs at once", direction)}, on_link);
+          link_test(link, fmt::format("{} of all GPUs at once", direction)), on_link);
     }
   }
 
   void test_peer_links(const Device& gpu) {
     const NodePart links = part_of_gpu(Kind::peer_link, gpu.ordinal);
     for (const int peer : gpu.peers) {
+      const bool by_nvlink =
+          peer < std::ssize(gpu.path_kinds) && gpu.path_kinds[peer].starts_with("NVLink");
       const std::string copy = fmt::format("{} size=256MiB peer={}", transfer_by(gpu), peer);
-      add(copy, {links, "a copy"}, on_link);
-      if (peer > gpu.ordinal) add(copy + " direction=exchange", {links, "an exchange"}, on_link);
+      add(copy, link_test(links, "a copy", by_nvlink), on_link);
+      if (peer > gpu.ordinal)
+        add(copy + " direction=exchange", link_test(links, "an exchange", by_nvlink), on_link);
     }
     if (gpu.peers.size() < 2) return;
     add(transfer_by(gpu) + " direction=peer size=32MiB traffic=all",
-        {links, "copies between all pairs at once"}, on_link);
+        link_test(links, "copies between all pairs at once"), on_link);
   }
 
   TestPlan take() { return std::move(plan_); }

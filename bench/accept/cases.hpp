@@ -18,10 +18,12 @@ struct PartTest {
 
   NodePart part;           // A case that was repeated for another GPU tests that GPU's part.
   std::string test;        // Parts that are given the same test should perform alike.
-  double tolerance = 0.1;  // A sound part may trail the others by this share.
+  double tolerance = 0.1;  // A part that trails the others by more than this throughout is suspect.
   Problem doubt;           // This says why the test could mislead.
   Problem fault;           // This is a fault that is known before the test runs.
   Role role = Role::compared;
+  // Parts whose repetitions scatter, as links do, pass within this wider tolerance.
+  std::optional<double> wider_tolerance;
 };
 
 // The cases of --suite=accept. `tests[i]` says what `requests[i]` shows.

@@ -23,6 +23,7 @@ struct Trial {
   std::vector<Verdict> verdicts;
 
   const Case& planned() const { return *row->source; }
+  double passing_tolerance() const { return test->wider_tolerance.value_or(test->tolerance); }
   const Figure& metric() const { return row->source->family->figure; }
   bool is_higher_better() const { return metric().better == Figure::Better::higher; }
 };
@@ -138,8 +139,10 @@ Verdict judge_by_comparable_parts(const Trial& trial, const std::vector<Trial*>&
     return undecided("other work disturbed the test");
   }
   if (trial.test->doubt) return undecided(*trial.test->doubt);
-  if (answer == Answer::cannot_tell) return undecided("the repetitions vary too much");
   if (answer == Answer::regression) return verdict_on(trial, Word::suspect, text);
+  const judge::PeerJudgement lenient = judge::judge_among_peers(
+      trial.sample, others, trial.is_higher_better(), trial.passing_tolerance());
+  if (lenient.answer != Answer::pass) return undecided("the repetitions vary too much");
   // A link fails at both of its ends, so its two directions cannot vouch for each other.
   if (trial.test->part.kind == judge::Part::peer_link && trials.size() == 2) {
     return verdict_on(trial, Word::not_judged, describe(trial),
@@ -160,10 +163,10 @@ Verdict judge_by_baseline(const Trial& trial, const Finding& finding) {
   const double best = finding.passing_retry.value_or(trial.sample.median);
   const judge::Judgement strict = judge::judge_samples(
       judge::summarize({finding.expected}), judge::summarize({best}), trial.is_higher_better(),
-      {.tolerance = trial.test->tolerance, .assumed_noise = 0});
+      {.tolerance = trial.passing_tolerance(), .assumed_noise = 0});
   if (strict.answer() != Answer::pass) {
     return undecided(
-        fmt::format("that is within --tolerance, but over {:g}%", 100 * trial.test->tolerance));
+        fmt::format("that is within --tolerance, but over {:g}%", 100 * trial.passing_tolerance()));
   }
   return verdict_on(trial, Word::sound, text,
                     finding.passing_retry

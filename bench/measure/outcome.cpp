@@ -16,9 +16,4 @@ const char* status_name(Status status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-const char* skip_cause_name(SkipCause cause) {
-  constexpr std::array names = {"unsupported", "memory", "process_limit"};
-  return names.at(static_cast<std::size_t>(cause));
-}
-
 }  // namespace memstrata

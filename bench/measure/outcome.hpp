@@ -69,27 +69,11 @@ inline constexpr std::array<std::pair<const char*, double>, 3> rank_causes = {
      {"other_processes", 0},
      {"throttle_reasons", 0}}};
 
-// The counters that cast doubt on a figure, and what a table says of each.
-inline constexpr std::array<std::pair<const char*, const char*>, 11> flags = {{
-    {"disturbed", "disturbed by other work"},
-    {"narrow_link", "on a link below its width or generation"},
-    {"narrow_vectors", "not compiled for this CPU's widest vectors; see MEMSTRATA_NATIVE"},
-    {"like_next_level", "no faster than the next level"},
-    {"throttled", "throttled"},
-    {"energy_throttled", "throttled in the energy window"},
-    {"unsteady", "unsteady"},
-    {"below_noise", "below the meter's noise"},
-    {"meters_disagree", "the meters disagree"},
-    {"shrunk_into_cache", "shrunk to fit memory, so a cache holds part of it"},
-    {"above_peak", "ABOVE THE HARDWARE'S PEAK"},
-}};
-
 // Such a counter is a set of bits. Ranks unite theirs, and repetitions have no mean.
 inline bool is_mask(const std::string& counter) {
   return counter.ends_with("_reasons") || counter.ends_with("_mask");
 }
 
 const char* status_name(Status status);
-const char* skip_cause_name(SkipCause cause);
 
 }  // namespace memstrata

@@ -7,13 +7,14 @@
 
 #include "bench/cli/options.hpp"
 #include "bench/cli/selection.hpp"
+#include "bench/judge/vocabulary.hpp"
 
 namespace memstrata {
 
 // A case's name and its label each have at most this many bytes.
 inline constexpr std::size_t longest_name = 4096;
 
-enum class SkipCause { unsupported, memory, process_limit };
+using judge::SkipCause;
 
 // Returns the cause of skipping a case whose footprint does not fit.
 SkipCause cause_of_shortage(const Footprint& footprint, const Machine& machine);

@@ -23,7 +23,7 @@ void add_spread(Json& entry, const Spread& spread) {
   Json problems = Json::array();
   for (const auto& [rank, status, message, skip_cause] : spread.problems) {
     problems.push_back({{"rank", rank}, {"status", status_name(status)}, {"message", message}});
-    if (status == Status::skipped) problems.back()["skip_cause"] = skip_cause_name(skip_cause);
+    if (status == Status::skipped) problems.back()["skip_cause"] = judge::name_of(skip_cause);
   }
   entry["rank_values"] = to_list(spread.values);
   for (const auto& cause : rank_causes) {
@@ -115,7 +115,7 @@ Json to_entry(const Row& row, const std::string& time_unit) {
   if (row.status == Status::skipped) {
     entry.update({{"skipped", true},
                   {"skip_message", row.message},
-                  {"skip_cause", skip_cause_name(row.skip_cause)}});
+                  {"skip_cause", judge::name_of(row.skip_cause)}});
   } else if (row.status == Status::failed) {
     entry.update({{"error_occurred", true}, {"error_message", row.message}, {"verified", 0}});
   }

@@ -191,10 +191,10 @@ std::string note(const Row& row, bool color) {
   }
   if (!row.statistic.empty() && row.statistic != "mean") return "";
   std::vector<std::string> notes;
-  for (const auto& [counter, text] : flags) {
-    const auto found = row.counters.find(counter);
+  for (const judge::Flag& flag : judge::known_flags) {
+    const auto found = row.counters.find(std::string(flag.counter));
     if (found == row.counters.end() || found->second <= 0) continue;
-    notes.emplace_back(text);
+    notes.emplace_back(flag.note);
     const auto clock = row.counters.find("running_clock_hz");
     if (found->first == "throttled" && clock != row.counters.end()) {
       notes.back() += fmt::format(" to {:.0f} MHz", clock->second / 1e6);

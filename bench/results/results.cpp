@@ -47,8 +47,8 @@ Row summary_of(const std::string& statistic, std::span<const Row> repetitions, d
 }
 
 void copy_flags(const Counters& counters, std::vector<Row>& rows) {
-  for (const auto& flag : flags) {
-    const auto set = counters.find(flag.first);
+  for (const judge::Flag& flag : judge::known_flags) {
+    const auto set = counters.find(std::string(flag.counter));
     if (set == counters.end()) continue;
     for (Row& row : rows) {
       if (row.statistic != "stddev" && !row.is_relative()) row.counters.insert(*set);

@@ -33,8 +33,7 @@ void find_outliers(Spread& spread, double tolerance) {
 }
 
 double merge_counter(const std::string& name, const std::vector<double>& values) {
-  const bool is_flag =
-      std::ranges::any_of(flags, [&name](auto flag) { return name == flag.first; });
+  const bool is_flag = std::ranges::count(judge::known_flags, name, &judge::Flag::counter) > 0;
   // A median would hide the errors of one rank.
   if (std::ranges::count(error_counters, name) > 0) return std::ranges::max(values);
   if (!is_flag && !is_mask(name)) return median(values);

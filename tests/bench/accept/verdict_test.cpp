@@ -284,6 +284,21 @@ TEST(Verdict, AGpuWhoseLinksAreSlowBothWaysIsNamedAndNotItsPeers) {
   }
 }
 
+TEST(Verdict, LinksThatScatterAsRealOnesDoAccuseNobodyAndMostlyPass) {
+  Acceptance node(testing::with_gpus(8));
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise(1, 0.065);
+  std::size_t undecided = 0;
+  for (int run = 0; run < 10; ++run) {
+    const auto verdicts = node.judge(0, [&](const Case& planned, Outcome& outcome) {
+      if (planned.plan.part == Part::link) outcome.counters["bytes_per_second"] *= noise(random);
+    });
+    EXPECT_THAT(parts_that_are(Word::suspect, verdicts), IsEmpty());
+    undecided += parts_that_are(Word::cannot_tell, verdicts).size();
+  }
+  EXPECT_LE(undecided, 2);
+}
+
 TEST(Verdict, TheTwoDirectionsOfOneLinkDoNotVouchForEachOther) {
   EXPECT_THAT(
       parts_that_are(Word::not_judged, Acceptance(testing::with_gpus(2)).judge(0, no_change)),
