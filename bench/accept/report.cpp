@@ -25,10 +25,16 @@ Verdict verdict_of(const judge::HealthFinding& finding) {
 }
 
 std::string verdict_table(const std::vector<Verdict>& verdicts) {
+  constexpr std::size_t most_reasons = 4;  // The result file has them all.
   std::vector<std::vector<std::string>> rows;
   for (const Verdict& verdict : verdicts) {
     std::vector<std::string> row = {name_of(verdict.word), verdict.part.name, ""};
-    for (const std::string& reason : verdict.reasons) {
+    std::vector<std::string> shown = verdict.reasons;
+    if (shown.size() > most_reasons + 1) {
+      shown.resize(most_reasons);
+      shown.push_back(fmt::format("and {} more", verdict.reasons.size() - most_reasons));
+    }
+    for (const std::string& reason : shown) {
       row.back() = printable(reason);
       rows.push_back(std::exchange(row, {"", "", ""}));
     }
