@@ -6,7 +6,8 @@
 
 namespace memstrata {
 
-// Every family, in the order in which suites run them. kernels/CMakeLists.txt writes it.
+// Returns every family, in the order in which suites run them. kernels/CMakeLists.txt generates the
+// definition.
 std::vector<Family> all_families();
 
 }  // namespace memstrata

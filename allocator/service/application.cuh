@@ -5,7 +5,7 @@
 
 namespace memstrata::alloc::service {
 
-// One thread of the application. Each of its loops returns the rounds that it has finished.
+// Runs one thread of the application. Each of its loops returns how many rounds it has finished.
 class Application {
  public:
   __device__ explicit Application(const Shared& shared)
@@ -28,7 +28,7 @@ class Application {
     return shared_.rounds;
   }
 
-  // With a future, the next block is asked for before this one is used.
+  // If `async`, the next block is requested before this one is used.
   __device__ int run_served(bool async) {
     const Word share = (shared_.size + 15) / 16 * 16;
     const int member = thread_ % shared_.members;
@@ -62,7 +62,7 @@ class Application {
       Word result = 0;
       for (Deadline deadline(shared_); (result = shared_.results[thread_]) >> 32 != call >> 32;) {
         if (!deadline.allows(Error::no_reply)) return round;
-        __nanosleep(20'000);  // Every look crosses the link.
+        __nanosleep(20'000);  // Each poll crosses PCIe or NVLink.
       }
       if (static_cast<unsigned>(result) != argument * (2 * function + 3) + function) {
         shared_.stop(Error::wrong_result);
@@ -81,11 +81,11 @@ class Application {
     if (shared_.fault == Fault::one_block_for_all) block = shared_.common_block;
     const Contents contents{key(round), shared_.size};
     contents.write(block);
-    fence();  // So that it is read back from memory, not from a register or L1.
+    fence();  // The check must read from memory, and not from a register or L1.
     if (!contents.is_in(block)) shared_.stop(Error::damaged);
   }
 
-  // 0 if it is time to stop.
+  // Returns the manager's reply, or 0 if it is time to stop.
   __device__ Word await_reply(int mailbox, int round) const {
     if (round % 64 == 63 && shared_.stopped()) return 0;
     Word reply = 0;

@@ -6,17 +6,17 @@ namespace memstrata::alloc::service {
 
 inline constexpr int threads_per_sm = 1024;
 
-// The mailboxes of one thread of the manager or the collector: every `step`-th from `first` on.
+// A thread of the manager or the collector serves every `step`-th mailbox from `first` on.
 struct Duty {
   int first = 0;
   int step = 1;
   int count = 0;
 };
 
-// Warps are dealt out to a role's `sms` multiprocessors, so that all have work even with few
-// mailboxes. A warp's lanes serve adjacent ones, whose mallocs and frees they can combine. Those of
-// whole blocks are so few that they would crowd onto a few warps, so `thinly` uses the fewest
-// lanes.
+// Deals warps out to a role's `sms` multiprocessors, so that all have work even with few mailboxes.
+// A warp's lanes serve adjacent mailboxes, whose mallocs and frees they can combine. Mailboxes that
+// a whole block shares are so few that they would crowd onto a few warps, so `thinly` uses as few
+// lanes of each warp as it can.
 MEMSTRATA_PORTABLE Duty duty_of(int thread, int sm, int sms, int mailboxes, bool thinly) {
   const int warps = sms * threads_per_sm / 32;
   const int lanes = thinly && mailboxes < 32 * warps ? (mailboxes + warps - 1) / warps : 32;

@@ -84,7 +84,8 @@ const Mode& mode_of(const Point& point) {
 
 bool is_served(const Point& point) { return mode_of(point).route == Mode::Route::service; }
 
-// The multiprocessors that the point leaves, less one for each other role that is still open.
+// Returns the most multiprocessors that a role can have. Each other role keeps what the point gives
+// it, or else one.
 std::int64_t most_for(const Axis& role, const Point& point, const Machine& machine) {
   std::int64_t left = machine.gpu ? machine.gpu->units : machine.device.units;
   for (const Axis& other : roles) {
@@ -93,7 +94,8 @@ std::int64_t most_for(const Axis& role, const Point& point, const Machine& machi
   return left;
 }
 
-// Every count with splits=all; else those shares, in eighths, of what is left.
+// Returns the counts of multiprocessors to try for a role: all with splits=all, and otherwise these
+// eighths of the most that it can have.
 std::vector<Value> splits(const Axis& role, const std::vector<int>& eighths, const Point& point,
                           const Machine& machine) {
   const std::int64_t most = machine.gpu ? most_for(role, point, machine) : 0;
@@ -164,7 +166,7 @@ Plan plan(Point& point, const Setup& setup) {
   if (number(axis::block) % 32 != 0) {
     throw UsageError(fmt::format("block={}: it takes a multiple of 32", number(axis::block)));
   }
-  if (on_host) point.set(axis::heap["memstrata"]);  // It calls none.
+  if (on_host) point.set(axis::heap["memstrata"]);  // This mode calls no heap.
   const bool on_cuda_heap = point.is(axis::heap["cuda"]);
   point.set_default({axis::rounds, on_host || on_cuda_heap ? 10 : 100});
   const auto fits = std::bit_floor<std::uint64_t>(std::max(default_budget(machine.device), mib));
@@ -194,7 +196,7 @@ Plan plan(Point& point, const Setup& setup) {
   return plan;
 }
 
-// For each heap, size and block, each mode's best split.
+// Returns a table of each mode's best split, for each heap, size and block.
 std::string best_splits(const std::vector<Sample>& samples, const Machine& /*machine*/) {
   constexpr double clear_gain = 1.1;
   const auto rate = [](const Sample* sample) { return sample->counters.at("requests_per_second"); };
@@ -214,7 +216,8 @@ std::string best_splits(const std::vector<Sample>& samples, const Machine& /*mac
         fmt::format("  Best split (application/manager/collector) at {}, blocks of {}, heap={}:\n",
                     format_bytes(size), block, heap);
     const auto direct = best.find(axis::mode["direct"].word);
-    const Sample* served[2] = {};  // the best by threads, and by groups
+    // These are the best with a mailbox per thread, and per group.
+    const Sample* served[2] = {};
     for (const std::string_view name : axis::mode.words) {
       if (!best.contains(name)) continue;
       const Sample* sample = best.at(name);

@@ -22,7 +22,7 @@ class HostCalls {
 
   void clear() const { std::fill_n(words_.get(), 2 * callers_, 0); }
 
-  // One look at every mailbox.
+  // Polls every mailbox once, and answers the new calls.
   void serve() const {
     for (int caller = 0; caller < callers_; ++caller) {
       const Word call = calls()[caller];

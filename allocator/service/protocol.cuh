@@ -5,15 +5,15 @@
 #include "core/cuda/resources.cuh"
 #include "memstrata/heap.hpp"
 
-// What the application, the manager and the collector share.
+// The application, the manager and the collector communicate through these structures.
 namespace memstrata::alloc::service {
 
 using heap_detail::fence;
 using heap_detail::load;
 using heap_detail::Word;
 
-// Of each mailbox. Its block of round r has record r % depth: one is in use, one is asked for, and
-// two can wait for the collector.
+// Each mailbox has this many records, and its block of round r has record r % depth. One block is
+// in use, one is requested, and two can wait for the collector.
 inline constexpr int depth = 4;
 
 enum class Error : unsigned {
@@ -28,22 +28,23 @@ enum class Error : unsigned {
 };
 
 struct Tally {
-  unsigned error;  // the first; it stops every role
-  Word rounds;     // finished by application threads
+  unsigned error;  // This is the first error, which stops every role.
+  Word rounds;     // The application's threads have finished this many.
   Word messages;
 };
 
 struct Shared {
   Heap heap;
-  Word* asks;            // odd: 2 bytes + 1 are wanted. Even: the manager's reply, an address
-  Word* releases;        // 0, or how many members have let go of the oldest block
-  Word* records;         // 0, or a block's address times 2^11 plus its count
-  Word* progress;        // the manager's and the collector's own counts for each mailbox
-  volatile Word* calls;  // in host memory
+  // An odd word requests (word - 1) / 2 bytes. An even one is the manager's reply, an address.
+  Word* asks;
+  Word* releases;        // A word counts the members that have released the oldest block.
+  Word* records;         // A word is 0, or a block's address times 2^7 plus its reference count.
+  Word* progress;        // The manager and the collector each keep a count for each mailbox here.
+  volatile Word* calls;  // These and the results lie in host memory.
   volatile Word* results;
   Tally* tally;
   unsigned* sm_ids;
-  void* common_block;  // only for Fault::one_block_for_all
+  void* common_block;  // Only Fault::one_block_for_all uses this.
   int mailboxes;
   bool block_mailboxes;
   int members;
@@ -54,7 +55,7 @@ struct Shared {
   int app_sms;
   int manager_sms;
   int collector_sms;
-  Word timeout;  // nanoseconds
+  Word timeout;  // This is in nanoseconds.
   Random random;
   Fault fault;
 
@@ -67,7 +68,7 @@ struct Shared {
   }
 };
 
-// The two heaps, as the roles call them.
+// The roles call either heap through one of these two.
 struct OurHeap {
   __device__ static void* malloc(const Shared& shared, Word bytes) {
     return shared.heap.malloc(bytes);
@@ -86,14 +87,14 @@ __device__ inline void post(Word* address, Word value) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
 }
 
-// One wait, or one stretch without work.
+// Limits the time of one wait, or of one stretch without work.
 class Deadline {
  public:
   __device__ explicit Deadline(const Shared& shared) : shared_(shared) {}
 
   __device__ void restart() { looks_ = 0; }
 
-  // False once it is time to give up.
+  // Returns false once it is time to give up.
   __device__ bool allows(Error reason) {
     constexpr unsigned looks_per_check = 32;
     if (++looks_ % looks_per_check != 0) return true;

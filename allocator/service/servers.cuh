@@ -3,7 +3,8 @@
 #include "allocator/service/duty.hpp"
 #include "allocator/service/protocol.cuh"
 
-// The two persistent roles. A thread looks after its mailboxes until all of their rounds are done.
+// The manager and the collector run for a whole pass. Each of their threads serves its mailboxes
+// until all of their rounds are done.
 namespace memstrata::alloc::service {
 
 template <class Calls>
@@ -13,7 +14,7 @@ __device__ void manage(const Shared& shared, Duty duty) {
     for (int m = duty.first; m < shared.mailboxes; m += duty.step) {
       const Word released = load(shared.releases + m);
       const Word ask = load(shared.asks + m);
-      Word progress = shared.progress[m];  // releases * 2^32 + replies
+      Word progress = shared.progress[m];  // This is releases * 2^32 + replies.
       if (released == 0 && ask % 2 == 0) continue;
       fence();
       if (released != 0) {

@@ -13,7 +13,7 @@ namespace {
 
 using Route = Mode::Route;
 
-// One block on each multiprocessor, whose index gives its role.
+// Each multiprocessor runs one block, whose index gives its role.
 template <Route route, class Calls>
 __global__ __launch_bounds__(threads_per_sm) void play(const __grid_constant__ Shared shared,
                                                        bool async) {
@@ -130,7 +130,7 @@ class ServiceWorkload final : public SelfTimed {
   }
 
   Shared share() {
-    Word* const first = words_.get() + 16;  // after the tally's own line
+    Word* const first = words_.get() + 16;  // The tally has the first cache line to itself.
     return {.heap = heap_ ? heap_->get() : Heap(),
             .asks = first,
             .releases = first + mailboxes_,
@@ -184,7 +184,7 @@ class ServiceWorkload final : public SelfTimed {
     return seconds;
   }
 
-  // Ends with the kernel, all of whose waits have a deadline.
+  // Returns when the kernel has ended, which it must, since all of its waits have a deadline.
   void attend(Tally* tally) const {
     static constexpr Error interrupted = Error::interrupted;
     while (cudaStreamQuery(stream_.get()) == cudaErrorNotReady) {

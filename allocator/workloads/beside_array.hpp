@@ -3,14 +3,14 @@
 #include "allocator/workloads/table.hpp"
 #include "core/family/self_timed.hpp"
 
-// AllocWrite and AllocWork, which do the same once in a heap's blocks and once in one array.
+// AllocWrite and AllocWork do the same work twice: in a heap's blocks, and in one array.
 namespace memstrata::alloc {
 
-// A list of bytes for each thread.
+// Describes the list of bytes that each thread has.
 struct Lists {
   Sizes sizes;
-  bool generated;  // each has any number of granules up to the size
-  Random keys;     // new in every pass
+  bool generated;  // If set, each list has a random number of granules, up to the size.
+  Random keys;     // These are new in every pass.
 
   MEMSTRATA_PORTABLE std::int64_t bytes(std::int64_t list) const {
     return generated ? 16 * (1 + std::int64_t{sizes.random.below(list, sizes.fixed / 16)})
@@ -24,7 +24,7 @@ struct Lists {
   }
 };
 
-// These two tell where a list is.
+// InBlocks and InArray return the address of a list.
 struct InBlocks {
   void** blocks;
   MEMSTRATA_PORTABLE void* operator()(std::int64_t list) const { return blocks[list]; }
@@ -33,7 +33,8 @@ struct InBlocks {
 struct InArray {
   Granule* first;
   const std::int64_t* offsets;
-  std::int64_t each;  // granules, if all lists have as many, and so need no offsets
+  // If all lists have equally many granules, this is their number, and `offsets` is unused.
+  std::int64_t each;
 
   MEMSTRATA_PORTABLE void* operator()(std::int64_t list) const {
     return first + (each > 0 ? list * each : offsets[list]);
@@ -78,14 +79,14 @@ struct CountGranules {
 
 struct HeldBytes {
   Lists lists;
-  void** blocks;  // none for all lists
+  void** blocks;  // If this is null, all lists count.
 
   MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t list) const {
     return blocks == nullptr || blocks[list] != nullptr ? lists.bytes(list) : 0;
   }
 };
 
-// A thread allocates its list, and writes it if it is one that it generates.
+// Each thread allocates its list. It also writes the list if the lists are generated.
 template <class Allocator>
 struct AllocateLists {
   Allocator allocator;

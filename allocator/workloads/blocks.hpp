@@ -6,11 +6,12 @@
 #include "allocator/workloads/config.hpp"
 #include "core/base/random.hpp"
 
-// What the workloads put into blocks. A block's `owner` is a number that no other live block has.
+// These types size and fill the workloads' blocks. A block's `owner` is a number that no other live
+// block has.
 namespace memstrata::alloc {
 
 struct Sizes {
-  std::int64_t fixed;  // 0 for mixed
+  std::int64_t fixed;  // This is 0 for mixed sizes.
   Random random;
 
   MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t owner) const {

@@ -74,7 +74,8 @@ struct GrowChains {
   }
 };
 
-// Calls visit(owner, link) from the last block to the first. False at a broken seal.
+// Calls visit(owner, link) from the last block to the first. Returns false if a block's seal is
+// broken, which means that something overwrote it.
 template <class Visit>
 MEMSTRATA_PORTABLE bool walk(const Chains& all, std::int64_t thread, Visit& visit) {
   auto* block = static_cast<Chains::Link*>(all.chains[thread].last);
@@ -133,18 +134,18 @@ struct ChainBytes {
   MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t t) const { return all.chains[t].bytes; }
 };
 
-// Blocks of one size, or mixed ones, that all threads hold together.
+// Owns the blocks that all threads hold, which have one size or mixed sizes.
 template <class TestedHeap>
 class ChainedBlocks {
  public:
-  // `sequence` differs between those that live at one time.
+  // Objects that live at one time must differ in `sequence`.
   ChainedBlocks(TestedHeap& tested, const AllocConfig& test, std::int64_t size,
                 std::uint64_t sequence)
       : tested_(tested),
         chains_(tested.template array<Chains::Chain>(test.threads)),
         all_{chains_.get(), test.threads, {size, {test.seed, 3}}, {test.seed, 4 + sequence}} {}
 
-  // Until each thread has got null, or there are that many blocks.
+  // Allocates until each thread has got null, or there are `most` blocks.
   void allocate(std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
     const Stopwatch stopwatch;
     all_.kept_percent = 100;
@@ -156,7 +157,7 @@ class ChainedBlocks {
     }
   }
 
-  // These three first check every block, and count the chains that are damaged.
+  // `check`, `keep` and `release` first check every block, and return how many chains are damaged.
   std::int64_t check() { return tested_.sum("Alloc::verify", all_.count, CheckChains{all_}); }
   std::int64_t keep(int percent) {
     const std::int64_t damaged = check();
@@ -178,7 +179,7 @@ class ChainedBlocks {
   Chains all_;
 };
 
-// Whether a block can be had. It is freed at once.
+// Returns 1 if a block of that size can be allocated, and frees it at once.
 template <class Allocator>
 struct TryBlock {
   Allocator allocator;

@@ -7,7 +7,7 @@
 namespace memstrata::alloc {
 namespace {
 
-// Its heap belongs to the context, which is new whenever a new heap is needed.
+// CUDA's heap belongs to the context, so a new heap needs a new context.
 class TestedCudaHeap : public Launcher {
  public:
   struct Allocator {

@@ -7,9 +7,9 @@
 
 namespace memstrata::alloc {
 
-// AllocDrift. In each step of a pass, blocks take a share of a heap that was new at the start, and
-// all but a few are freed. The size doubles from step to step. What is left is then tried with the
-// next size.
+// Runs AllocDrift. A pass starts with a new heap. In each step, blocks take a share of the heap,
+// and all but a few are freed. The size doubles from step to step. At the end, the remaining room
+// is tried with the next size.
 template <class TestedHeap>
 class DriftWorkload final : public Workload {
  public:
@@ -59,7 +59,7 @@ class DriftWorkload final : public Workload {
   }
 
  private:
-  // To a thousandth, by bisection.
+  // Finds the largest block that can be allocated, to a thousandth, by bisection.
   std::int64_t find_largest() {
     std::int64_t had = 0;
     for (std::int64_t refused = config_.heap_size + 1; refused - had > 1 + had / 1000;) {

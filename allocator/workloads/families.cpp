@@ -27,7 +27,7 @@ constexpr Axis threads{.name = "threads",
                        .default_rule =
                            "2^20, but 2^24 for AllocWrite in our heap; 2^16 for CUDA's heap and on "
                            "a CPU; fewer if the blocks need it"};
-// In the order of HeapKind.
+// The words are in the order of HeapKind.
 constexpr Axis heap{.name = "heap",
                     .meaning = "ours, CUDA's malloc, or Kokkos::MemoryPool on the backend",
                     .words = {"memstrata", "cuda", "kokkos"},
@@ -140,9 +140,9 @@ Plan plan(Test test, Point& point, const Setup& setup) {
 
   std::int64_t threads = choice.usual_threads();
   if (config.one_lane) threads /= choice.device.warp_width;
-  // So that the blocks exceed the caches.
+  // AllocWrite needs more threads, so that their blocks exceed the caches.
   if (test == Test::write && config.heap == HeapKind::memstrata) threads *= 16;
-  // Half of the heap is live.
+  // By default the live blocks take at most half of the heap.
   point.set_default({axis::threads,
                      std::min(threads, power_of_two_below(config.heap_size / 2 / config.largest))});
   config.threads = point.number(axis::threads);
@@ -190,7 +190,7 @@ Plan plan_graph(Point& point, const Setup& setup) {
   return choice.plan(4 * matrix.totals.entries);
 }
 
-// The full suite has each heap's defaults for these.
+// Returns a suite function that, in the full suite, runs the family on each heap.
 auto on_each_heap(const Point& for_slower_heaps) {
   return [=](Suite suite, const Machine& /*machine*/) {
     std::vector<Point> points;
@@ -206,7 +206,7 @@ const Figure pairs{"pairs_per_second", "M pairs/s", 1e-6};
 const Figure utilization{"utilization", "%", 100};
 const Column nulls{"null_fraction", "% null", 100, Column::Format::brief};
 
-// Of a family that fills its heap, and so keeps a link in each block.
+// A family that fills its heap keeps a link in each block, so its blocks have at least 16 bytes.
 constexpr Axis linked_size = [] {
   Axis size = axis::size;
   size.min = 16;

@@ -5,7 +5,7 @@
 
 namespace memstrata::alloc {
 
-// AllocFill. A pass fills a new heap, empties it, churns at another size, and fills it again.
+// Runs AllocFill. A pass fills a new heap, empties it, churns at another size, and fills it again.
 template <class TestedHeap>
 class FillWorkload final : public Workload {
  public:

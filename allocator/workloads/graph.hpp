@@ -6,14 +6,16 @@
 #include "allocator/workloads/blocks.hpp"
 #include "core/family/self_timed.hpp"
 
-// AllocGraph. Each vertex keeps its neighbours in a block of a power of two, which it changes for
-// another when a batch makes the list too long for it, or short enough for half of it.
+// In AllocGraph, each vertex keeps its neighbours in a block whose size is a power of two. It moves
+// to another block when a batch makes the list too long for this one, or short enough for half of
+// it.
 namespace memstrata::alloc {
 
-// So many add neighbours, and as many take them away again.
+// This many batches add neighbours, and as many remove them again.
 inline constexpr int graph_batches = 4;
 
-// A quarter of the vertices gain in a batch, each up to half of its first degree and one more.
+// In each batch a quarter of the vertices gain neighbours: at most half of their first degree, plus
+// one.
 constexpr std::int64_t greatest_degree(std::int64_t first) {
   return first + graph_batches * (first / 2 + 1);
 }
@@ -39,9 +41,9 @@ struct Graph {
   Vertex* vertices;
   std::int64_t count;
   Random gains;
-  Random additions;  // new in every pass
+  Random additions;  // These are new in every pass.
 
-  // After so many batches have added to it; -1 before the graph is built.
+  // Returns a vertex's degree after that many batches. `batches` is -1 before the graph is built.
   MEMSTRATA_PORTABLE std::int64_t degree(std::int64_t v, int batches) const {
     const std::int64_t first = offsets[v + 1] - offsets[v];
     std::int64_t sum = batches < 0 ? 0 : first;

@@ -11,7 +11,7 @@ using Pool = Kokkos::MemoryPool<Exec>;
 
 struct PoolAllocator {
   Pool pool;
-  std::int64_t largest;  // The pool aborts on more.
+  std::int64_t largest;  // The pool aborts on a larger request.
   KOKKOS_INLINE_FUNCTION void* malloc(std::int64_t bytes) const {
     return bytes > largest ? nullptr : pool.allocate(bytes);
   }
@@ -57,7 +57,7 @@ class TestedPool {
     const std::size_t superblock =
         std::max(largest, std::min<std::size_t>(std::bit_floor<std::size_t>(wanted), 1 << 24));
     const std::size_t least = std::max<std::size_t>(16, superblock >> 20);
-    // Kokkos would round the size up.
+    // The size is rounded down here, since Kokkos would round it up.
     pool_ = Pool(Memory(), config_.heap_size / superblock * superblock, least, largest, superblock);
     Exec().fence();
     creation_seconds_ = creation.seconds();

@@ -74,7 +74,7 @@ class Launcher {
                   "to make a prefix sum");
     };
     if (!scan_memory_) {
-      enqueue();  // Only tells the bytes.
+      enqueue();  // This call only finds how much memory the scan needs.
       scan_memory_ = array<char>(static_cast<std::int64_t>(scan_bytes_));
       enqueue();
       cuda::wait_for(stream_);
@@ -118,7 +118,7 @@ class Launcher {
   cuda::Event end_;
   std::shared_ptr<unsigned long long[]> total_ = array<unsigned long long>(1);
   std::set<std::string> loaded_;
-  std::shared_ptr<char[]> scan_memory_;  // for one count
+  std::shared_ptr<char[]> scan_memory_;  // This suits one count only.
   std::size_t scan_bytes_ = 0;
 };
 

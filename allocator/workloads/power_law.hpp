@@ -9,7 +9,7 @@
 // The graph that AllocGraph takes when it is given no matrix.
 namespace memstrata::alloc {
 
-// Degrees from 2 up, of which the share above d falls as d^-1.5.
+// Degrees start at 2, and the share of those above d falls as d^-1.5, up to this limit.
 inline constexpr std::int64_t greatest_generated_degree = 1 << 14;
 
 inline sparse::Sparsity generate_power_law(std::int64_t vertices, std::uint64_t seed) {

@@ -5,7 +5,7 @@
 
 namespace memstrata::alloc {
 
-// Alloc and AllocChurn.
+// Runs Alloc and AllocChurn, which measure the rates of malloc and free.
 template <class TestedHeap>
 class RateWorkload final : public SelfTimed {
  public:

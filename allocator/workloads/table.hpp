@@ -12,10 +12,10 @@
 
 namespace memstrata::alloc {
 
-// One block, or null, for each thread.
+// Holds one block, or null, for each thread.
 struct Table {
   void** blocks;
-  std::uint32_t* births;  // the step in which each was allocated
+  std::uint32_t* births;  // These are the steps in which the blocks were allocated.
   std::int64_t count;
   Sizes sizes;
   Random keys;
@@ -91,7 +91,8 @@ struct FirstLanes {
   }
 };
 
-// The threads that share a block's bytes: a power of two. `size` is 0 for mixed blocks.
+// Returns how many threads share a block's bytes, which is a power of two. `size` is 0 for mixed
+// blocks.
 template <class TestedHeap>
 int lanes_for(std::int64_t size) {
   const std::int64_t warp = TestedHeap::lanes();
@@ -106,7 +107,7 @@ struct Replace {
   Allocator allocator;
   Table table;
   std::uint32_t step;
-  std::int64_t stride;  // coprime to the count, so that no two threads meet
+  std::int64_t stride;  // This is coprime to the count, so that no two threads take one slot.
   std::int64_t shift;
 
   MEMSTRATA_PORTABLE void operator()(std::int64_t thread) const {
@@ -156,7 +157,7 @@ class LiveBlocks {
  public:
   struct Step {
     double seconds = 0;
-    std::int64_t mallocs = 0;  // that succeeded
+    std::int64_t mallocs = 0;  // This counts those that succeeded.
     std::int64_t frees = 0;
   };
 
@@ -207,7 +208,7 @@ class LiveBlocks {
 
   std::int64_t live() const { return live_; }
 
-  // What any step has found so far.
+  // Returns the damage that any step has found so far.
   Problem damage() const { return describe_overlap(damaged_); }
 
  private:

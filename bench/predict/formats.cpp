@@ -1,4 +1,4 @@
-#include "bench/predict/formats.hpp"
+#include "bench/predict/prediction.hpp"
 
 #include <fmt/format.h>
 

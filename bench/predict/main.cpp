@@ -6,7 +6,7 @@
 #include "bench/cli/help.hpp"
 #include "bench/measure/limits.hpp"
 #include "bench/predict/command.hpp"
-#include "bench/predict/formats.hpp"
+#include "bench/predict/prediction.hpp"
 #include "bench/report/formats.hpp"
 #include "bench/results/build_info.hpp"
 #include "core/base/errors.hpp"

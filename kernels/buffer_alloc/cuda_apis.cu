@@ -7,7 +7,7 @@ namespace {
 
 using Pool = std::shared_ptr<CUmemPoolHandle_st>;
 
-// It keeps what is freed. The default pool would hand it back at every wait.
+// Makes a pool that keeps freed memory. The default pool would release it at every synchronization.
 Pool make_pool() {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;

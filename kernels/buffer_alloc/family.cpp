@@ -7,7 +7,7 @@ namespace memstrata::buffer_alloc {
 namespace {
 
 namespace axis {
-// In the order of Kind.
+// The words are in the order of Kind.
 constexpr Axis api{.name = "api",
                    .meaning = "pool is CUDA's stream-ordered one; kokkos is a View on the backend",
                    .words = {"cuda_malloc", "pool", "managed", "pinned", "kokkos"}};

@@ -21,7 +21,7 @@ Index count_wrong_words(const Words& words, Fill fill) {
   return wrong;
 }
 
-// A view as a program would make it, so with no request for huge pages.
+// Allocates a View as an ordinary program would, so with no request for huge pages.
 class KokkosApi final : public Api {
  public:
   void allocate(std::int64_t words) override {

@@ -36,7 +36,7 @@ class BufferCycle final : public SelfTimed {
 
  private:
   double timed_pass() override {
-    // The memory may well be the last buffer's, so no two cycles write the same.
+    // A new buffer may reuse the last one's memory, so each cycle writes different data.
     const Fill fill{{seed_, cycles_++}};
     clock_.begin_pass();
     api_->allocate(words_);

@@ -23,7 +23,8 @@ std::optional<Extent> gpu_extent(const Cache& cache, const Device& device) {
   return Extent{least, cache.bytes / 2, std::max(least, power_of_two_within(cache.bytes / 2))};
 }
 
-// A CPU cannot bypass a cache, so the set must overflow the one before. L3 holds what L2 evicts.
+// A CPU cannot bypass a cache, so the working set must overflow the next inner one. L3 holds what
+// L2 evicts.
 Extent cpu_extent(const Cache& cache, std::int64_t own, std::int64_t inner) {
   if (inner == 0) return {granule, own, own / 2};
   const std::int64_t most = own + (cache.level > 2 ? inner : 0);

@@ -33,7 +33,8 @@ constexpr Axis size_up_to(std::int64_t most) {
   return size;
 }
 
-// Given a size alone, the level is the last word, `any`: wherever the data stays.
+// Returns the default levels. A point that has only a size gets the level `any`, which means
+// wherever the data stays.
 template <const Axis& level>
 std::vector<Value> levels_unless_sized(const Point& point, const Setup& /*setup*/) {
   if (point.has(axis::size)) return {};

@@ -14,8 +14,8 @@
 namespace memstrata::node {
 namespace {
 
-// The figures of each group of cases that agree in all but the `varied` axes, by those axes'
-// values.
+// A group has the cases that agree in all but the varied axes. It maps those axes' values to the
+// case's metric.
 using Group = std::map<std::vector<std::int64_t>, double>;
 
 std::map<std::string, Group> group_by_others(const std::vector<Sample>& samples,

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double spread = 1.15;
 
-// A gentle rise within one level is cut into several runs. The widest speaks for them all.
+// A gentle rise within one level is cut into several plateaus. This keeps the widest of each level.
 std::vector<Plateau> join_within_levels(
     const std::vector<Plateau>& runs, const std::function<std::string(const Plateau&)>& level_of) {
   std::vector<Plateau> joined;

@@ -5,7 +5,7 @@
 
 #include "kernels/common/level_walk/plan.hpp"
 
-// Bandwidth's reads, at each level's usual size.
+// Energy measures the joules of Bandwidth's reads, at each level's default size.
 namespace memstrata::energy {
 namespace {
 
@@ -22,7 +22,7 @@ constexpr Axis block = [] {
   return axis;
 }();
 
-// A difference that noise has made negative is no figure.
+// A difference that noise has made negative is left out.
 void add_picojoules(Counters& counters, const std::string& name, double joules, double uncertainty,
                     double bytes) {
   counters["below_noise"] = joules <= uncertainty ? 1 : counters["below_noise"];
@@ -31,8 +31,9 @@ void add_picojoules(Counters& counters, const std::string& name, double joules, 
   counters[name + "_uncertainty"] = uncertainty / bytes * 1e12;
 }
 
-// What a chip that does nothing may draw in addition when it is as warm as under load. That cannot
-// be measured, since it cools faster than its meter moves, so it counts as uncertainty.
+// Returns the further power that an idle chip may draw when it is as warm as under load. That
+// cannot be measured, since the chip cools faster than its meter updates, so it counts as
+// uncertainty.
 double leakage_by_heat(const Power& resting, const Power& loaded) {
   constexpr double share_a_degree = 0.005;
   if (!resting.celsius || !loaded.celsius) return 0;

@@ -7,8 +7,8 @@
 
 namespace memstrata::energy {
 
-// A kernel, whose energy is set against the idle device's, and against a twin's. The twin issues
-// half of the loads, and then waits until as much time has passed.
+// Compares a kernel's energy with that of the idle device, and with that of a second kernel. The
+// second issues half of the loads, and then waits until as much time has passed.
 class ByteCost final : public Workload {
  public:
   ByteCost(std::unique_ptr<Workload> all, std::unique_ptr<Workload> half,

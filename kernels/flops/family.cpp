@@ -19,7 +19,7 @@ struct GpuKernel {
   Items<T> items;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    constexpr int unrolled = 64;  // so that the loop's own instructions are few
+    constexpr int unrolled = 64;  // This makes the loop's own instructions negligible.
     const Index i = Index{team.league_rank()} * team_size + team.team_rank();
     T x[chains];
     MEMSTRATA_UNROLL

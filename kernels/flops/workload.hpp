@@ -12,7 +12,7 @@ namespace memstrata::flops {
 // x = factor x + offset, and the output is their sum. The steps move x by far more than they round
 // it.
 #ifdef __aarch64__
-// Its cores keep up to 18 multiply-adds in flight, and have 32 registers.
+// Arm's cores keep up to 18 multiply-adds in flight, and have 32 registers.
 constexpr int chains = on_gpu ? 8 : 24;
 #else
 constexpr int chains = on_gpu ? 8 : 12;
@@ -23,7 +23,8 @@ template <class T>
 struct Items {
   const T* input;
   T* output;
-  Index count;  // This is a multiple of 256 and of the backend's threads times a vector's lanes
+  // This is a multiple of 256, and of the backend's threads times a vector's lanes.
+  Index count;
   T factor;
   T offset;
 };

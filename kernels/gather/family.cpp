@@ -31,8 +31,7 @@ std::unique_ptr<Workload> create_on_matrix(const Resolved& resolved,
   const BlockLimits limits = block_limits(*ordered.matrix, device);
   const std::vector<int> packed_teams =
       packed_teams_for(ordered, limits, setup.machine.max_team_size);
-  if (paired) return create_paired(ordered, limits, packed_teams, device, setup.seed);
-  return create_tuned(ordered, limits, packed_teams, device, setup.seed);
+  return create_tuned(ordered, limits, packed_teams, device, paired, setup.seed);
 }
 
 }  // namespace

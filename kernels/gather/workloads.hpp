@@ -4,7 +4,8 @@
 
 #include "kernels/gather/csr/plan.hpp"
 
-// A factory for each of Gather's kernels, over a window and over a matrix.
+// These create Gather's workloads, over a window and over a matrix. With `paired`, A and B are one
+// array of pairs.
 namespace memstrata::gather {
 
 std::unique_ptr<Workload> create_plain(const indexed::Shape& shape, std::uint64_t seed);
@@ -16,10 +17,7 @@ std::unique_ptr<Workload> create_paired(const indexed::Shape& shape, const Machi
 std::unique_ptr<Workload> create_plain(const RepeatedMatrix& repeated, std::uint64_t seed);
 std::unique_ptr<Workload> create_tuned(const RepeatedMatrix& repeated, const BlockLimits& limits,
                                        const std::vector<int>& packed_teams, const Device& device,
-                                       std::uint64_t seed);
-std::unique_ptr<Workload> create_paired(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                        const std::vector<int>& packed_teams, const Device& device,
-                                        std::uint64_t seed);
+                                       bool paired, std::uint64_t seed);
 
 // This takes U = F = 1 and a real scalar. `slices` are those of one copy of the matrix.
 std::unique_ptr<Workload> create_sliced(const RepeatedMatrix& repeated,

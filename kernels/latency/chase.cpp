@@ -21,7 +21,7 @@ void pass(const Chase& chase) {
 }
 
 // A page goes to the NUMA node of the thread that touches it first, which must be the chasing one.
-void place_ring(Node* nodes, Index length) {
+void touch_nodes(Node* nodes, Index length) {
   constexpr Index page = 4 * kib / Index{sizeof(Node)};
   Kokkos::parallel_for(
       "Latency::place", team_per_thread(), KOKKOS_LAMBDA(const Team& team) {
@@ -30,8 +30,9 @@ void place_ring(Node* nodes, Index length) {
       });
 }
 
-// Links in the ring's order, so that what this leaves in the caches is visited last.
-void link_ring(Node* nodes, Index count, Index spacing, const Permutation& order) {
+// Links the nodes in the order of the chase, so that the lines which this leaves in the caches are
+// visited last.
+void link_nodes(Node* nodes, Index count, Index spacing, const Permutation& order) {
   Kokkos::parallel_for(
       "Latency::link", Range(0, count), KOKKOS_LAMBDA(Index k) {
         nodes[order(k) * spacing].next = nodes + order(k + 1 < count ? k + 1 : 0) * spacing;
@@ -39,11 +40,11 @@ void link_ring(Node* nodes, Index count, Index spacing, const Permutation& order
 }
 
 Index hops_per_pass(const ChaseConfig& chase, Index count) {
-  // A GPU starts each pass with an empty L1, whose filling must not weigh.
+  // A GPU starts each pass with an empty L1, so a pass must be long enough to hide its filling.
   const Index hops = chase.access == Access::host ? Index{1} << 14
                      : chase.size <= mib          ? Index{1} << 20
                                                   : Index{1} << 16;
-  // Whole laps would end where a kernel that does nothing ends.
+  // After whole laps, the check could not tell the chase from a kernel that does nothing.
   return hops % count == 0 ? hops + 1 : hops;
 }
 
@@ -63,8 +64,8 @@ class LatencyWorkload final : public Workload {
         nodes_(chase.access == Access::host ? host_nodes_.data() : device_nodes_.data()),
         outcome_("Latency::outcome") {
     placed_->place(device_nodes_, 0, 1);
-    if (!on_gpu) place_ring(nodes_, count_ * spacing_);
-    link_ring(nodes_, count_, spacing_, order_);
+    if (!on_gpu) touch_nodes(nodes_, count_ * spacing_);
+    link_nodes(nodes_, count_, spacing_, order_);
     if (chase.fits_cache) advance(count_);
     LatencyWorkload::reset();
   }
@@ -95,7 +96,8 @@ class LatencyWorkload final : public Workload {
  private:
   const Node* node(Index place) const { return nodes_ + order_(place) * spacing_; }
 
-  // Each pass goes on where the last one ended, so none finds the other's lines in a cache.
+  // Each pass continues where the last one ended, so that it does not find the last one's lines in
+  // a cache.
   void advance(Index hops) {
     kernel_({nodes_, count_, spacing_, node(place_), hops, outcome_.data()});
     place_ = (place_ + hops) % count_;

@@ -9,7 +9,7 @@
 namespace memstrata::latency {
 inline namespace MEMSTRATA_FORM {
 
-// Each starts a cache line of its own. All nodes form a single ring in random order.
+// Each node starts a cache line of its own. All nodes form a single cycle, in random order.
 struct Node {
   const Node* next;
 };
@@ -22,7 +22,7 @@ struct Outcome {
 struct Chase {
   const Node* nodes;
   Index count;
-  Index spacing;  // the n-th is nodes[n * spacing]
+  Index spacing;  // Node n is nodes[n * spacing].
   const Node* start;
   Index hops;
   Outcome* outcome;
@@ -52,16 +52,17 @@ struct Follow {
   KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
     if (team.league_rank() > 0) return;
     if constexpr (access == Access::scratch) {
-      // The same ring, as offsets in bytes.
+      // Team scratch gets a copy of the cycle, with offsets in bytes for pointers.
       constexpr std::uint32_t words = sizeof(Node) / sizeof(std::uint32_t);
-      auto* ring = team_scratch<std::uint32_t>(team, chase.count * chase.spacing * words);
+      auto* links = team_scratch<std::uint32_t>(team, chase.count * chase.spacing * words);
       const auto offset = [this](const Node* node) {
         return static_cast<std::uint32_t>((node - chase.nodes) * sizeof(Node));
       };
       for (Index n = 0; n < chase.count * chase.spacing; n += chase.spacing)
-        ring[n * words] = offset(chase.nodes[n].next);
-      const std::uint32_t end = follow(offset(chase.start), [ring](std::uint32_t bytes) {
-        return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(ring) + bytes);
+        links[n * words] = offset(chase.nodes[n].next);
+      const std::uint32_t end = follow(offset(chase.start), [links](std::uint32_t bytes) {
+        return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(links) +
+                                                       bytes);
       });
       const Index place = end / sizeof(Node);
       chase.outcome->end = chase.nodes + place;
@@ -76,7 +77,7 @@ struct Follow {
   }
 };
 
-// The ring, formulas and check around a kernel.
+// Gives a kernel its nodes, its counters and its check.
 std::unique_ptr<Workload> make_workload(const ChaseConfig& chase, Kernel kernel,
                                         std::shared_ptr<Placed> placed);
 

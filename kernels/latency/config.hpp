@@ -36,8 +36,9 @@ std::uint64_t sum_block(const std::uint64_t* block);
 std::unique_ptr<Workload> create_loaded(const ChaseConfig& chase, const Load& load,
                                         ReadBlock read = sum_block);
 
-// Creates it on a GPU. Each of the `units` multiprocessors gets a team, and the first chases the
-// pointers. For tests, the readers can miss their words by `offset`.
+// Creates the pointer chase under load on a GPU. Each of the `units` multiprocessors gets a team,
+// and the first chases the pointers. A test can make the readers load the wrong words with
+// `offset`.
 std::unique_ptr<Workload> create_loaded_gpu(const ChaseConfig& chase, const Load& load, int units,
                                             int team_size, int offset = 0);
 

@@ -43,17 +43,17 @@ Problem obstacle(const Point& point, const Machine& machine) {
     }
   }
   if (point.has(load) && (device.is_gpu ? device.units : machine.threads) < 2) {
-    return "load takes two threads or more, since one follows the ring";
+    return "load takes two threads or more, since one chases the pointers";
   }
   if (!point.has(load) && point.has(node::axis::threads) && point.number(node::axis::threads) > 1) {
-    return "one thread follows the ring; more go with load";
+    return "one thread chases the pointers; more go with load";
   }
   if (point.is(level["host"])) {
     if (device.is_gpu) return hierarchy::needs_l1_bypass(device);
     return "level=host is a GPU backend's way to the host's memory; on a CPU that is dram";
   }
   if (Problem problem = hierarchy::level_obstacle(point, device, 1)) return problem;
-  // One thread on a ring of several times L1 misses it with any kind of load.
+  // A pointer chase over several times the size of L1 misses L1 with any kind of load.
   const std::int64_t l1 = device.cache_bytes(1);
   const bool overflows_l1 = l1 > 0 && point.number(working_set) >= beyond_cache * l1;
   return point.is(level["l2"]) && !overflows_l1 ? hierarchy::needs_l1_bypass(device) : Problem();
@@ -64,7 +64,7 @@ Plan plan(Point& point, const Setup& setup) {
   const Device& device = place.machine.device;
   const bool on_host = point.is(level["host"]);
   if (on_host) point.set_default({working_set, 2 * mib});
-  // No more than the caches need, since a larger ring adds the misses of address translation.
+  // The size is only as large as is needed to miss the caches, since a larger one adds TLB misses.
   if (point.is(level["dram"])) {
     point.set_default(
         {working_set, round_up(beyond_cache * device.sizing_cache_bytes() + 1, 256 * mib)});

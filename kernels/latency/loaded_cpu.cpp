@@ -9,16 +9,17 @@
 namespace memstrata::latency {
 namespace {
 
-constexpr double longest_wait = 30;  // seconds, of any thread for another
+// A thread waits for another for at most this many seconds.
+constexpr double longest_wait = 30;
 
-// What one thread has read of its slice, round and round, since the last reset.
+// Counts what one thread has read since the last reset. It loops over its own slice.
 struct alignas(256) Reader {
   Index blocks = 0;
   std::uint64_t sum = 0;
   double seconds = 0;
 };
 
-// The first worker follows the ring, and the others read until it is done.
+// The first worker chases the pointers, and the others read until it is done.
 class LoadedLatency final : public Workload {
  public:
   LoadedLatency(const ChaseConfig& chase, const Load& load, ReadBlock read)
@@ -51,7 +52,7 @@ class LoadedLatency final : public Workload {
 
   void run() override { ring_->run(); }
 
-  // Without the wait for the readers to start and to stop.
+  // The time leaves out the wait for the readers to start and to stop.
   std::optional<double> run_timed(std::int64_t passes) override {
     chase_seconds_ = 0;
     for (; passes > 0; --passes) run();
@@ -151,7 +152,7 @@ class LoadedLatency final : public Workload {
   Index slice_blocks_;
   Array<std::uint64_t> words_;
   std::unique_ptr<Workload> ring_;
-  double block_seconds_ = 0;  // from the start of one block of a reader to its next
+  double block_seconds_ = 0;  // A reader starts its blocks this far apart.
   double chase_seconds_ = 0;
 };
 

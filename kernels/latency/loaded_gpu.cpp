@@ -12,32 +12,32 @@ using Word = std::uint64_t;
 using Step = Pack<Word>;
 
 constexpr int loads_in_turn = 4;
-// More frequent looks would make the flag's own line the busiest place of the GPU.
+// Readers poll the stop flag this rarely, or its line would be the GPU's busiest.
 constexpr int turns_per_look = 16;
-constexpr Index longest_wait = Index{1} << 35;  // cycles, some 20 s
+constexpr Index longest_wait = Index{1} << 35;  // This many cycles take about 20 s.
 
-// What one thread did in the last pass.
+// Records what one thread did in the last pass.
 struct Reader {
   Index turns;
   Index cycles;
   Word sum;
 };
 
-// Reader r takes step r of each row, round and round.
+// Reader r loads step r of each row, and loops over the rows.
 struct Readers {
   const Step* steps;
   Reader* results;
-  Index* all_turns;  // since the last reset
+  Index* all_turns;  // These count since the last reset.
   Index count;
-  Index rows;  // a multiple of loads_in_turn
+  Index rows;  // This is a multiple of loads_in_turn.
 };
 
 struct ChaseAndRead {
   Chase chase;
   Readers readers;
-  volatile Index* ended;  // the last pass whose chase is over
+  volatile Index* ended;  // This is the last pass whose chase is over.
   Index pass;
-  Index turn_cycles;  // from the start of one turn to the next
+  Index turn_cycles;  // A reader starts its turns this far apart.
 
   KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
     if (team.league_rank() > 0) {

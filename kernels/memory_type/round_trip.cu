@@ -43,7 +43,8 @@ class RoundTrip final : public SelfTimed {
                        : host_[n];
     }
     if (trip.type.move == Move::advise) {
-      // The inputs move to the GPU on a fault. The result is written once, so across the link.
+      // The inputs migrate to the GPU on a fault. The result is written only once, so it is written
+      // across PCIe or NVLink.
       for (const int n : {a, b}) {
         cuda::advise(host_[n].get(), bytes(), cudaMemAdviseSetPreferredLocation, Side::device);
       }
@@ -102,7 +103,8 @@ class RoundTrip final : public SelfTimed {
     host_[n] = std::static_pointer_cast<float[]>(cuda::keep_on_host(host_[n], bytes()));
   }
 
-  // Untimed, and awake, so that the core is as quick afterwards as in the other types.
+  // The pause is untimed. It spins, so that the core is as quick afterwards as with the other
+  // types.
   void pause() {
     if (config_.type.move != Move::fault) return;
     for (const Stopwatch waiting; waiting.seconds() < pause_seconds;) {
@@ -143,7 +145,8 @@ class RoundTrip final : public SelfTimed {
     return seconds;
   }
 
-  // The same buffers cross without the host's filling and checking, and without the workload.
+  // Times the movement of the same buffers alone, without the arithmetic and without the host's
+  // filling and checking.
   Problem time_movement() {
     const auto total = cuda::allocate<unsigned>(cuda::Space::device, 1);
     cuda::check(cudaMemsetAsync(total.get(), 0, sizeof(unsigned), stream_.get()), "to clear a sum");
@@ -189,7 +192,7 @@ class RoundTrip final : public SelfTimed {
         wrong += host_[c][i] != result_word(expected, i);
       if (wrong > 0) return "the movement alone brought a wrong result";
     }
-    // The first loads a kernel.
+    // The first round is left out, since it loads the kernels.
     there_seconds_ = median({there.begin() + 1, there.end()});
     back_seconds_ = median({back.begin() + 1, back.end()});
     return {};

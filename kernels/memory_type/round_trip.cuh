@@ -13,7 +13,7 @@ using Kernel = std::function<void(const float* a, const float* b, float* c, cuda
 
 Kernel choose_kernel(const TripConfig& trip);
 
-// Kernels that only move data. The first adds the bits of both inputs to a total, modulo 2^32, and
+// These kernels only move data. The first adds the bits of both inputs to a total, modulo 2^32, and
 // the second writes result_word(total, i) to each c[i].
 void read_inputs(const float* a, const float* b, std::int64_t count, unsigned* total, cudaStream_t);
 void write_result(float* c, std::int64_t count, const unsigned* total, cudaStream_t);

@@ -9,7 +9,8 @@
 namespace memstrata::memory_type {
 namespace {
 
-// A whole number below 2^22 in size, modulo 2^32. Unlike a cast, it is defined for NaN too.
+// Converts a whole number of a magnitude below 2^22 to an integer modulo 2^32. Unlike a cast, this
+// is defined for NaN too.
 std::uint32_t whole(float value) {
   constexpr float offset = 0x1.8p23F;
   return std::bit_cast<std::uint32_t>(value + offset) - std::bit_cast<std::uint32_t>(offset);
@@ -35,7 +36,7 @@ Rounds::Rounds(std::int64_t count, std::int64_t side, std::uint64_t seed)
       pool_(count + 2 * period * shift),
       row_weights_(odd_weights(divide_up(count, width_), {seed, 1})),
       column_weights_(odd_weights(width_, {seed, 2})) {
-  // The largest with which every result stays below 2^22.
+  // This is the largest input with which every result stays below 2^22.
   const std::uint32_t largest =
       side == 0 ? 1U << 20 : 1U << (21 - std::bit_width(static_cast<std::uint64_t>(side))) / 2;
   const Random random(seed, 0);

@@ -13,17 +13,19 @@ namespace memstrata::memory_type {
 // (uA)(Bv), which is known without multiplying the matrices.
 class Rounds {
  public:
-  // With `side` 0 the result is a + b; else the product of two matrices with that side.
+  // If `side` is 0, the result is a + b. Otherwise it is the product of two square matrices with
+  // that side.
   Rounds(std::int64_t count, std::int64_t side, std::uint64_t seed);
 
   void next() { round_ = (round_ + 1) % period; }
   void fill(float* a, float* b) const;
   bool is_right(const float* result) const { return checksum(result) == expected_.at(round_); }
-  std::uint32_t sum_of_bits() const;  // of both inputs, modulo 2^32
+  std::uint32_t sum_of_bits() const;  // Adds up both inputs' bits, modulo 2^32.
 
  private:
   static constexpr int period = 3;
-  static constexpr std::int64_t shift = 16;  // between the inputs, which overlap in one pool
+  // The inputs overlap in one pool, and start this far apart.
+  static constexpr std::int64_t shift = 16;
 
   const float* input(int round, int which) const { return &pool_[(2 * round + which) * shift]; }
   std::uint32_t checksum(const float* values) const;

@@ -7,22 +7,22 @@
 
 namespace memstrata::memory_type {
 
-// How a program can hold its buffers and get them across.
+// Describes one way for a program to hold its buffers and to get them to the GPU and back.
 struct Type {
   enum class Host { managed, pinned, pageable, registered };
   enum class Move {
-    none,      // the kernel works on the host's buffers
-    advise,    // the same, with advice given once
-    fault,     // the same, with pauses, so that the driver never stops migrating them
-    never,     // the same, with the advice to leave them on the host
-    prefetch,  // both ways
-    copy,      // to and from buffers on the device
+    none,      // The kernel works on the host's buffers.
+    advise,    // This is `none`, with advice that is given once.
+    fault,     // This is `none` with pauses, so that the driver never stops migrating.
+    never,     // This is `none`, with the advice to leave the buffers on the host.
+    prefetch,  // The buffers are prefetched both ways.
+    copy,      // The buffers are copied to and from the device's own.
   };
 
   std::string_view name;
   Host host;
   Move move;
-  bool async = false;  // the host waits once, not after each step
+  bool async = false;  // The host waits once, and not after each step.
 };
 
 inline constexpr std::array<Type, 13> types = {{
@@ -44,8 +44,8 @@ inline constexpr std::array<Type, 13> types = {{
 // The parameters of one case of MemoryType.
 struct TripConfig {
   Type type;
-  std::int64_t count = 0;  // floats in each of the three buffers
-  std::int64_t side = 0;   // of the matrices; 0 for an addition
+  std::int64_t count = 0;  // Each of the three buffers has this many floats.
+  std::int64_t side = 0;   // This is the side of the matrices, or 0 for an addition.
   bool concurrent_managed_access = true;
   std::uint64_t seed = 0;
 };

@@ -13,7 +13,7 @@ using Word = std::uint64_t;
 
 inline constexpr Word poison_word = 0x7ff8'dead'beef'0001;
 
-// One side's patterns. Both are empty for the dense buffer.
+// Holds the patterns of the loads, or those of the stores. Both are empty for the dense buffer.
 struct Patterns {
   Array<Index> outer;
   Array<Index> inner;

@@ -15,8 +15,9 @@ struct Side {
   const Index* outer;
   const Index* inner;
   Index delta;
-  Index step;        // An address moves by this from one round to the next.
-  Index step_bytes;  // Derived on the device, it would take the registers of two loads in flight.
+  Index step;  // An address moves by this from one round to the next.
+  // Computing this on the device would take the registers of two loads in flight.
+  Index step_bytes;
 
   // Returns the word that an access touches in the first round.
   KOKKOS_FORCEINLINE_FUNCTION Index word(Index repetition, Index j) const {

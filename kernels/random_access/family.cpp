@@ -70,7 +70,8 @@ struct Walker {
       for (int c = 0; c < chains; ++c) {
         x[c] = multiplier * x[c] + increment;
 #ifndef MEMSTRATA_DEVICE_CODE
-        // In vectors, the multiplications and the moves out of them would be the limit in a cache.
+        // This prevents vectorization. In a cache, vector multiplications and the moves out of the
+        // vectors would be the limit.
         asm("" : "+r"(x[c]));
 #endif
         if constexpr (kind == Op::atomic) {
@@ -95,7 +96,7 @@ struct Walker {
 struct Contents {
   Random values;
   Random weights;
-  Index words;  // of all tables
+  Index words;  // This counts all tables together.
   bool real;
 
   KOKKOS_INLINE_FUNCTION Word addend(Word bits) const { return real ? small_part(bits) : bits; }

@@ -12,7 +12,7 @@ namespace memstrata::random_access {
 enum class Op { load, update, atomic, atomic_double };
 using Word = std::uint64_t;
 
-// What one pass of all walkers over the table is given.
+// Holds the arguments of one pass of all walkers over the table.
 struct Walk {
   Word* table;
   Word* sums;  // Each walker stores the sum of the upper bits that it loaded.
@@ -21,7 +21,7 @@ struct Walk {
   int steps;
   int shift;  // A generator's state, shifted by this, is an index.
   Word tag;
-  Index stride;  // from accesses walker's table to the next; 0 if they share accesses
+  Index stride;  // The walkers' tables lie this far apart. It is 0 if they share one.
 
   KOKKOS_FORCEINLINE_FUNCTION Index word(Index walker, Word x) const {
     return walker * stride + static_cast<Index>(x >> shift);

@@ -23,7 +23,8 @@ class Values {
   Index most_;
 };
 
-// Adds up in integers, from the file's rows or the window's formula.
+// The reference adds in integers, and takes its indices from the file's rows or the window's
+// formula.
 template <class T, class Rows>
 Problem check_component(const Array<T>& output, Index first, Index stride, const Rows& rows,
                         const Values& values, const Assembly& assembly) {

@@ -95,7 +95,8 @@ struct ColourKernel {
   }
 };
 
-// Adds up in the stage first, so that only a tile's distinct columns need an atomic in memory.
+// Adds into the tile's staged columns first, so that only its distinct columns need an atomic in
+// memory.
 template <class T>
 struct TileAdditions {
   Additions<T> pass;

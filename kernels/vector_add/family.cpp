@@ -71,7 +71,7 @@ void fill_from_host(const Array<float, Space>& array, const Function& value) {
   if constexpr (Kokkos::SpaceAccessibility<Host, Space>::accessible) {
     fill(array.data(), 0, count);
   } else {
-    // In pieces, so that the host needs no copy of the array.
+    // The array is filled in pieces, so that the host needs no copy of it.
     const Index piece = std::min(count, 16 * mib);
     const auto staging = allocate<float, PinnedMemory>("VectorAdd::staging", piece);
     for (Index first = 0; first < count; first += piece) {
@@ -128,7 +128,7 @@ Launch choose_launch(const Point& point, const Machine& machine, std::uint64_t s
   } else if (on_gpu) {
     block = auto_grid ? 256 : machine.max_team_size;
   } else {
-    // The threads that the teams leave over.
+    // The host's threads are divided among the teams.
     const Index spare = auto_grid ? 1 : machine.threads / point.number(axis::grid);
     block = std::clamp<Index>(spare, 1, machine.max_team_size);
   }

@@ -69,8 +69,9 @@ TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
                           {{1024, 64, 1, 32}, {1024, 256, 4, 32}, {2048, 2048, 32, 32}});
       }
       for (const BlockLimits& limits : all_limits) {
-        variants.push_back(create_tuned(repeated, limits, {0}, machine.device, 1));
-        variants.push_back(create_paired(repeated, limits, {0}, machine.device, 1));
+        variants.push_back(
+            create_tuned(repeated, limits, {0}, machine.device, /*paired=*/false, 1));
+        variants.push_back(create_tuned(repeated, limits, {0}, machine.device, /*paired=*/true, 1));
       }
 #if MEMSTRATA_HAS_KOKKOS_KERNELS
       variants.push_back(create_spmv(repeated, 1));
@@ -92,8 +93,12 @@ TEST(GatherMatrix, PacksOfIndicesServeRowsOfAnyStartAndLength) {
   for (const int S : {1, 2}) {
     const RepeatedMatrix repeated{&matrix, 3, {.S = S}};
     for (const int team : {32, testing::this_machine().max_team_size}) {
-      EXPECT_TRUE(testing::passes(create_tuned(repeated, limits, {team}, device, 1))) << team;
-      EXPECT_TRUE(testing::passes(create_paired(repeated, limits, {team}, device, 1))) << team;
+      EXPECT_TRUE(
+          testing::passes(create_tuned(repeated, limits, {team}, device, /*paired=*/false, 1)))
+          << team;
+      EXPECT_TRUE(
+          testing::passes(create_tuned(repeated, limits, {team}, device, /*paired=*/true, 1)))
+          << team;
     }
   }
 }

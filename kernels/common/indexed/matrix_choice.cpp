@@ -100,7 +100,7 @@ const Reordered& MatrixChoice::reordered() const {
   const std::string key =
       fmt::format("{} {} {}", fmt::ptr(original_), static_cast<int>(ordering_.order),
                   fmt::ptr(ordering_.coordinates));
-  // A failure is kept too, since it can take as long.
+  // A failed reordering is cached too, since it can take as long as one that succeeds.
   using Attempt = std::variant<Reordered, Unavailable>;
   const auto& attempt = files_->once<Attempt>(key, [this]() -> Attempt {
     try {

@@ -65,7 +65,8 @@ Work sliced_work(const RepeatedMatrix& repeated, const HostSlicedEll& slices, in
   return work;
 }
 
-// A row just too long for its lanes makes the most blocks for its entries.
+// The worst case is a row that is just too long for its lanes, which makes the most blocks per
+// entry.
 std::int64_t partition_bytes(const Totals& totals) {
   constexpr std::int64_t block_bytes = 16;
   return (totals.entries / 32 + totals.rows / 128 + 2) * block_bytes;

@@ -8,8 +8,8 @@
 namespace memstrata::bandwidth {
 inline namespace MEMSTRATA_FORM {
 
-// Each thread walks its own slice, round and round. The loops' bodies are short: a core's
-// prefetcher follows each load instruction, and serves L2 best at a small stride.
+// Each thread loops over its own slice of the working set. The loop bodies are short, since a
+// core's prefetcher follows each load instruction and serves L2 best at a small stride.
 template <Op op, bool InMemory>
 struct CpuKernel {
   using Vector = CpuVector<Word>;
@@ -21,14 +21,16 @@ struct CpuKernel {
   Plan plan;
   Buffers buffers;
 
-  // With a single input, a Xeon's own prefetchers keep too few lines on their way from DRAM.
+  // Prefetches in software. With a single input, a Xeon's hardware prefetchers keep too few lines
+  // in flight from DRAM.
   template <int Words>
   static void prefetch_ahead(const Word* from) {
     if constexpr (InMemory && inputs_of(op) == 1) {
       constexpr Index distance = 4 * kib / sizeof(Word);
       for_each_index<Words / line_words>([&](int line) {
         prefetch(from + distance + Index{line} * line_words);
-        asm volatile("");  // or GCC sees no effect in this function, and drops its calls
+        // Otherwise GCC sees no effect in this function, and drops its calls.
+        asm volatile("");
       });
     }
   }
@@ -43,7 +45,8 @@ struct CpuKernel {
         const Word* const first = from + 2 * pair * line_words + column * lanes;
         joined[column] ^= load_vector(first) ^ load_vector(first + line_words);
       });
-      asm volatile("" ::: "memory");  // keeps the loads in order, as the prefetchers expect
+      // This keeps the loads in the order that the prefetchers expect.
+      asm volatile("" ::: "memory");
     });
     for_each_index<columns>([&](int column) { sums[column] += joined[column]; });
   }
@@ -53,13 +56,14 @@ struct CpuKernel {
     for (; from != end; from += step_words) read_step(from, sums);
   }
 
-  // The same loop for all loads and for half of them, when every other turn is empty. Such a turn
-  // does not advance, since the prefetchers would load a gap anyway.
+  // This loop serves both the kernel that issues all loads and the one that issues half of them, in
+  // which every other turn is empty. An empty turn does not advance, since the prefetchers would
+  // load a gap anyway.
   static void read_in_turns(const Word* from, const Word* end, Index empty,
                             Vector (&sums)[columns]) {
     MEMSTRATA_NO_UNROLL
     for (Index turn = 1; from != end; ++turn) {
-      asm volatile("" : "+r"(turn));  // or the empty turns would be left out
+      asm volatile("" : "+r"(turn));  // Otherwise the compiler would remove the empty turns.
       if ((turn & empty) != 0) [[unlikely]] {
         continue;
       }
@@ -68,7 +72,8 @@ struct CpuKernel {
     }
   }
 
-  // One instruction, where integers take two and would then limit the rate from L1.
+  // Computes in floats, which takes one instruction. Integers take two, and would limit the rate
+  // from L1.
   static Vector triad(const Word* a, const Word* b) {
     const auto floats = [](const Word* first) {
       return load_vector(reinterpret_cast<const float*>(first));
@@ -77,7 +82,7 @@ struct CpuKernel {
     return load_vector(reinterpret_cast<const Word*>(&result));
   }
 
-  // `other` is a triad's second input, and `written` what Op::write begins with.
+  // `other` is a triad's second input, and `written` is the first value that Op::write stores.
   static void write(const Word* input, const Word* other, Word* output, Index words,
                     Vector written) {
     MEMSTRATA_NO_UNROLL
@@ -103,7 +108,8 @@ struct CpuKernel {
     for (Index n = 0; n < plan.passes; ++n) pass(team.league_rank());
   }
 
-  // Not inlined, or a compiler might see that a pass only overwrites the one before it.
+  // This is not inlined, since a compiler might otherwise see that a pass only overwrites the one
+  // before it.
   __attribute__((flatten, noinline)) void pass(Index thread) const {
     asm volatile("" ::: "memory");
     const Index first = thread * plan.positions / plan.teams * step_words;
@@ -114,7 +120,8 @@ struct CpuKernel {
       written[l] = static_cast<Word>(first + l + plan.seed) * write_factor;
     }
 
-    // A lap through L1 takes about 130 cycles, so nothing is worked out again between two.
+    // A lap through L1 takes only about 130 cycles, so all addresses are computed before the first
+    // lap.
     const Word* const input = op == Op::write ? nullptr : buffers.input + first;
     const Word* const other = op == Op::triad ? input + plan.words() : nullptr;
     Word* const output = buffers.output + (op == Op::read ? thread : first);

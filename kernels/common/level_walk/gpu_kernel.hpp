@@ -19,8 +19,8 @@ struct GpuKernel {
   const Step* input;
   Word* output;
   Word positions;
-  Word stride;  // walkers modulo positions
-  Word steps;   // of each walker; the first `longer` take one more
+  Word stride;  // This is the number of walkers modulo `positions`.
+  Word steps;   // Each walker takes this many, and the first `longer` take one more.
   Word longer;
   Word seed;
   int loads;
@@ -34,8 +34,8 @@ struct GpuKernel {
     return step;
   }
 
-  // One turn, of `count` steps, of which the first `issued` touch memory. All loads are in flight
-  // before the first is used.
+  // Takes one turn of `depth` steps, of which the first `issued` touch memory. All loads are in
+  // flight before the first is used.
   KOKKOS_FORCEINLINE_FUNCTION void turn(const Step* from, Step* to, Word& position, Word& sum,
                                         int issued) const {
     Step values[depth] = {};
@@ -46,7 +46,7 @@ struct GpuKernel {
       if (op != Op::write && s < issued) {
         values[s] = in_scratch ? from[position] : load_global<past_l1>(from + position);
       }
-      // Unsigned, so the smaller is the one within the set.
+      // The subtraction is unsigned, so the smaller value is the one within the working set.
       const Word next = position + stride;
       position = next - positions < next ? next - positions : next;
     }
@@ -83,7 +83,8 @@ struct GpuKernel {
     const int issued = op == Op::read ? loads : depth;
     Word position = walker % positions;
     Word sum = 0;
-    // With a constant, the loop has no predicates, which would cost L1 a fifth of its rate.
+    // With a constant number of loads the loop needs no predicates, which would cost L1 a fifth of
+    // its rate.
     const auto turns = [&](int constant) {
       MEMSTRATA_NO_UNROLL
       for (Word left = count / depth; left > 0; --left) turn(from, to, position, sum, constant);
@@ -102,7 +103,7 @@ struct GpuKernel {
   }
 };
 
-// The walk of `length` positions from `first` on.
+// Returns a kernel that walks `length` positions from `first` on.
 template <class Kernel>
 Kernel make_walk(const Plan& plan, const Buffers& buffers, Index first, Index length) {
   const auto narrow = [](Index value) { return static_cast<Word>(value); };
@@ -117,8 +118,8 @@ Kernel make_walk(const Plan& plan, const Buffers& buffers, Index first, Index le
           plan.loads};
 }
 
-// The first `larger` slices have a row more than the others. A template, or nvcc would compile it
-// in the form for CPUs too.
+// Gives each team a slice of the working set. The first `larger` slices have one row more than the
+// others. This is a template so that nvcc does not compile it in the form for CPUs too.
 template <Op op>
 struct SlicedKernel {
   using Walk = GpuKernel<op, Plan::Access::sliced>;

@@ -10,7 +10,7 @@ Kernel kernel_for(Plan::Access access) {
   using Access = Plan::Access;
   if constexpr (on_gpu) {
     if (access == Access::scratch) return gpu_pass<op, Access::scratch>;
-    // L1 passes every store on, so only a read can stay there.
+    // A GPU's L1 writes through, so only reads can stay there.
     if (access == Access::cached) return gpu_pass<Op::read, Access::cached>;
     if (access == Access::sliced) return sliced_pass<Op::read>;
     return gpu_pass<op, Access::bypassing>;

@@ -9,7 +9,8 @@ namespace {
 
 using Access = Plan::Access;
 
-// A GPU thread's steps in a pass of about a millisecond, which hides its launch.
+// With this many steps for each GPU thread, a pass lasts about a millisecond, which hides its
+// launch.
 constexpr std::int64_t steps_within_l1 = 8192;
 constexpr std::int64_t steps_past_l1 = 2048;
 
@@ -28,27 +29,29 @@ Access gpu_access(const Plan& plan, const Point& point, const Machine& machine) 
   if (plan.in_memory || plan.op != Op::read) return Access::bypassing;
   const bool fits_l1 = point.number(axis::size) <= device.cache_bytes(1);
   if (point.is(axis::level["any"]) && fits_l1) return Access::cached;
-  // Unless loads really bypass L1, it would hold a team's slice.
+  // If loads cannot bypass L1, slices are of no use, since L1 would hold a team's slice.
   return device.bypasses_l1 ? Access::sliced : Access::bypassing;
 }
 
-// Two things would make a set look smaller than it is. A GPU merges the loads that multiprocessors
-// make from one line at one time, so teams that run together get slices of their own. And teams
-// that lap a set too large for L2 drift apart, until the leaders' part of it stays cached. So there
-// a team leaves after one lap, and the order of launch keeps the rest in step.
+// Two effects would make a working set look smaller than it is. First, a GPU merges the loads that
+// multiprocessors make from one line at one time, so teams that run together get slices of their
+// own. Second, teams that lap a set too large for L2 drift apart, until the leaders' part of it
+// stays cached. So on such a set a team exits after one lap, and the order of launch keeps the
+// others in step.
 void plan_slices(Plan& plan, const Machine& machine, bool block_given, bool overflows_l2) {
   const std::int64_t steps = plan.threads() * steps_past_l1;
   const bool stays = block_given && !overflows_l2;
   if (!block_given) plan.team_size = passing_team;
   const std::int64_t resident = stays ? plan.teams : machine.threads / plan.team_size;
-  // A team should not meet its own loads either, so teams may share a slice that lasts a turn.
+  // Loads of one team that are in flight together must not hit the same line either, so a slice
+  // lasts at least a turn, even if teams then have to share it.
   const std::int64_t turns = plan.positions / depth / plan.team_size;
   const std::int64_t least = overflows_l2 ? 1 : divide_up(resident, 2);
   plan.slices = static_cast<int>(
       std::min(std::clamp(turns, least, resident), plan.positions / plan.row_positions));
   while (stays && resident % plan.slices != 0) --plan.slices;
   if (overflows_l2) {
-    // Fewer steps, since every thread leaves a sum.
+    // These teams take half the steps, since every thread stores a sum.
     plan.teams = static_cast<int>(plan.slices * divide_up(steps / 2, plan.positions));
     return;
   }
@@ -75,7 +78,7 @@ void plan_gpu(Plan& plan, const Point& point, const Machine& machine) {
   } else if (plan.access == Access::bypassing) {
     plan.laps = plan.in_memory ? 1 : divide_up(plan.threads() * steps_past_l1, plan.positions);
     if (overflows_l2 && plan.op != Op::read) {
-      // One step a thread, since DRAM takes scattered stores slowly.
+      // Each thread takes one step, since DRAM is slow with scattered stores.
       if (!given) plan.team_size = passing_team;
       plan.teams = static_cast<int>(
           std::min(divide_up(plan.laps * plan.positions, plan.team_size), 16 * mib));
@@ -91,7 +94,8 @@ void plan_cpu(Plan& plan, const Point& point, const Machine& machine) {
   plan.teams = machine.threads;
   const std::int64_t busy = std::min<std::int64_t>(plan.teams, plan.positions);
   const bool is_own = point.is(axis::level["l1"]) || point.is(axis::level["l2"]);
-  // Nearer the size of a shared cache, threads that end early would leave it to the others.
+  // Threads run ahead only in their own caches and in DRAM. In a shared cache, those that end early
+  // would leave its room to the others.
   plan.runs_ahead = is_own || plan.in_memory;
   // A launch lasts as long as its slowest thread, so it must outlast a core's brief disturbances.
   const std::int64_t each = is_own ? gib / arrays_of(plan.op) : 128 * mib;

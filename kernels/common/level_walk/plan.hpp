@@ -96,10 +96,10 @@ struct Plan {
 // Plans a point that has a level and a size. Without an op or a block, it reads at full width.
 Plan make_plan(const Point& point, const Machine& machine, std::uint64_t seed);
 
-// Returns why such a point's loads would not come from its level, if so.
+// Returns a reason to skip the point if its loads would not come from its level.
 Problem level_obstacle(const Point& point, const Machine& machine);
 
-// Returns why the point's block or blocks cannot be had, if so.
+// Returns a reason to skip the point if the device cannot run its `block` or `blocks`.
 Problem shape_obstacle(const Point& point, const Machine& machine);
 
 // Returns a workload in which the plan's threads, or as many as the device holds at once, only

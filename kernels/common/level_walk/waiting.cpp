@@ -5,7 +5,7 @@
 namespace memstrata::bandwidth {
 namespace {
 
-// Of about a microsecond each, so that a pass lasts as long as one that reads.
+// Each nap takes about a microsecond, so a pass lasts as long as one that reads.
 constexpr int naps = 1000;
 
 struct Wait {

@@ -34,7 +34,7 @@ struct Data {
   explicit Data(const Plan& plan)
       : random(plan.seed, 0), zeros(plan.zeros), floats(plan.op == Op::triad) {}
 
-  // So small that a triad of two is exact.
+  // Returns a number so small that a triad of two such numbers is exact.
   KOKKOS_INLINE_FUNCTION float number(Index i) const {
     return static_cast<float>(random.bits(i) % (1 << 21));
   }
@@ -44,7 +44,7 @@ struct Data {
   }
 };
 
-// What a thread of a reading kernel must have summed, from the plan alone.
+// Computes the sum that each thread of a reading kernel must have, from the plan alone.
 struct ExpectedSum {
   Data data;
   Index positions, laps, walkers, slices, row_positions, threads, cpu_steps;
@@ -153,7 +153,8 @@ std::unique_ptr<Workload> make_workload(const Plan& plan, const Array<Word>& inp
                  }
                  return counters;
                }};
-  // If threads met after every pass, each pass would last as long as its most disturbed one.
+  // If threads synchronized after every pass, each pass would last as long as its most disturbed
+  // thread.
   if (plan.runs_ahead) {
     all.work.iterations_per_fence = 64;
     all.run_timed = [=](std::int64_t passes) {

@@ -8,8 +8,8 @@
 
 namespace memstrata::gather {
 
-// A core does a block. `Far` is for columns beyond its own caches, whose values are asked for
-// before their use.
+// Sums one block on a CPU core. `Far` prefetches the values, for columns beyond the core's own
+// caches.
 template <class Source, bool Far>
 struct CoreKernel {
   using T = typename Source::Scalar;
@@ -22,7 +22,7 @@ struct CoreKernel {
     return pair_at(pass.source, pass.column_indices[entry]);
   }
 
-  // Four entries share the latency of the sum.
+  // Adds four entries at a time, to hide the latency of the addition.
   template <class Term>
   T add(std::uint32_t entry, std::uint32_t end, const Term& term) const {
     static_assert(core_batch == 4);

@@ -30,11 +30,6 @@ void matrix_pass(const MatrixArrays<Split<T>>& arrays) {
 }
 
 template <class T>
-auto matrix_kernel(int chains) {
-  return with_chains(chains, [](auto U) { return &matrix_pass<T, decltype(U)::value>; });
-}
-
-template <class T>
 std::uint32_t count_of(const Array<T>& array) {
   return static_cast<std::uint32_t>(array.size());
 }
@@ -124,23 +119,17 @@ CompressedRows write_out(const indexed::MatrixRows& rows, const sparse::Totals& 
 
 std::unique_ptr<Workload> create_plain(const RepeatedMatrix& repeated, std::uint64_t seed) {
   return with_scalar(repeated.shape.S, [&]<class T>(T /*scalar*/) {
-    return matrix_workload<Split<T>>(repeated, seed, matrix_kernel<T>(repeated.shape.U));
+    const auto pass_of = [](auto U) { return &matrix_pass<T, decltype(U)::value>; };
+    return matrix_workload<Split<T>>(repeated, seed, with_chains(repeated.shape.U, pass_of));
   });
 }
 
 std::unique_ptr<Workload> create_tuned(const RepeatedMatrix& repeated, const BlockLimits& limits,
                                        const std::vector<int>& packed_teams, const Device& device,
-                                       std::uint64_t seed) {
+                                       bool paired, std::uint64_t seed) {
   return with_scalar(repeated.shape.S, [&]<class T>(T /*scalar*/) {
-    return create_blocked<Split<T>>(repeated, limits, packed_teams, device, seed);
-  });
-}
-
-std::unique_ptr<Workload> create_paired(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                        const std::vector<int>& packed_teams, const Device& device,
-                                        std::uint64_t seed) {
-  return with_scalar(repeated.shape.S, [&]<class T>(T /*scalar*/) {
-    return create_blocked<Interleaved<T>>(repeated, limits, packed_teams, device, seed);
+    return paired ? create_blocked<Interleaved<T>>(repeated, limits, packed_teams, device, seed)
+                  : create_blocked<Split<T>>(repeated, limits, packed_teams, device, seed);
   });
 }
 

@@ -10,7 +10,8 @@
 
 namespace memstrata::gather {
 
-// `Far` is for a window beyond the core's own caches, whose values are asked for before their use.
+// Sums a block of entities on a CPU core. `Far` prefetches the values, for a window beyond the
+// core's own caches.
 template <class Source, bool Far>
 struct CpuKernel {
   using T = typename Source::Scalar;
@@ -46,7 +47,8 @@ struct CpuKernel {
         prefetch(table + std::min(entry + 256, last_entry));
         sum += (term(entry) + term(entry + 1)) + (term(entry + 2) + term(entry + 3));
       }
-      // The rest is no loop, since entering a vectorized loop costs more than a short row takes.
+      // The remainder is unrolled, since entering a vectorized loop costs more than a short row
+      // takes.
       const Index left = (K - 1) % 4;
       if (left > 0) sum += term(entry);
       if (left > 1) sum += term(entry + 1);

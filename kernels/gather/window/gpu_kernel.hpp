@@ -10,8 +10,9 @@
 
 namespace memstrata::gather {
 
-// Pairs in team scratch. Side by side, one load fetches a and b. A complex pair takes two loads,
-// and each would find its values in only half of the banks, so there all a come before all b.
+// Holds a window's pairs in team scratch. Real pairs lie side by side, so that one load fetches a
+// and b. A complex pair takes two loads, and each would find its values in only half of the banks,
+// so there all a come before all b.
 template <class T>
 struct Window {
   Pair<T>* slots;
@@ -159,7 +160,7 @@ struct GpuKernel {
     const Start start = start_of(first);
     const Window<T> window{team_scratch<Pair<T>>(team, part_width << log_copies),
                            part_width << log_copies};
-    // Lanes begin with different copies, so that their stores do not meet either.
+    // Lanes begin with different copies, so that their stores have no bank conflicts either.
     const std::uint32_t first_copy = (rank << log_copies) / served_together;
     MEMSTRATA_NO_UNROLL
     for (std::uint32_t base = rank; base < width; base += in_flight * team_size) {

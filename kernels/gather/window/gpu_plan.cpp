@@ -43,11 +43,12 @@ std::optional<GpuPlan> staged(const Shape& shape, const Machine& machine, std::i
   return plan;
 }
 
-// With a copy for each lane of an access, no two of them meet in a bank. Half as many still help.
+// With a copy of the window for each lane of an access, there are no bank conflicts. Half as many
+// copies still help.
 std::optional<GpuPlan> banked(const Shape& shape, int team, std::int64_t most_slots) {
   constexpr int least_part = 64;  // A smaller part would spend its time on copying.
   const int lanes = lanes_per_access(shape.scalar_bytes());
-  // The tile and its window must not lap the arrays.
+  // The tile and its window must be no longer than the arrays.
   if (shape.D == 1 || shape.N < team + shape.D) return {};
   for (const int copies : {lanes, lanes / 2}) {
     for (int parts = 1; parts <= std::min(copies, team / least_part); parts *= 2) {
