@@ -3,6 +3,7 @@
 Each file is checked alone, since some checks look only at the main file. Most of that time would go
 into parsing the same libraries again, so similar files share a precompiled header. It holds only
 library headers that every one of those files includes anyway, and so hides no missing #include.
+The plugin own_code.cpp then keeps clang-tidy from walking through those headers.
 """
 
 import functools
@@ -71,22 +72,29 @@ def precompile(clang: Path, files: list[Path], flags: list[str], header: Path) -
     return ["-include-pch", f"{header}.pch"]
 
 
-def is_clean(tidy: Path, build: Path, file: Path, flags: list[str]) -> bool:
+def compile_plugin(tools: Path, plugin: Path) -> None:
+    options = ["-std=c++17", "-fPIC", "-shared", "-isystem", str(tools.parent / "include")]
+    subprocess.run(["g++", *options, "-o", plugin, ROOT / ".ci/own_code.cpp"], check=True)
+
+
+def is_clean(tidy: list[str], file: Path, flags: list[str]) -> bool:
     extra = [f"--extra-arg={flag}" for flag in FLAGS + flags]
-    done = subprocess.run([tidy, "-p", build, "--quiet", *extra, file], capture_output=True)
+    done = subprocess.run([*tidy, *extra, file], capture_output=True)
     if done.returncode != 0:
         sys.stdout.buffer.write(done.stdout + done.stderr)
     return done.returncode == 0
 
 
 def main(tools: Path, build: Path, names: list[str]) -> int:
-    tracked = subprocess.check_output(["git", "ls-files", "*.cpp"], cwd=ROOT, text=True)
+    tracked = subprocess.check_output(["git", "ls-files", "*.cpp", ":!.ci"], cwd=ROOT, text=True)
     files = [ROOT / name for name in names or tracked.splitlines()]
     flags = compile_flags(build)
     # This build has no command for some files, and clang-tidy then takes that of a similar one.
     groups = similar_files([file for file in files if file in flags], flags)
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
+        plugin = Path(folder, "own_code.so")
+        compiled = pool.submit(compile_plugin, tools, plugin)
         headers = [
             pool.submit(
                 precompile, tools / "clang", group, flags[group[0]], Path(folder, f"{n}.hpp")
@@ -94,10 +102,9 @@ def main(tools: Path, build: Path, names: list[str]) -> int:
             for n, group in enumerate(groups)
         ]
         use = {file: headers[n].result() for n, group in enumerate(groups) for file in group}
-        checks = [
-            pool.submit(is_clean, tools / "clang-tidy", build, file, use.get(file, []))
-            for file in files
-        ]
+        compiled.result()
+        tidy = [str(tools / "clang-tidy"), "-p", str(build), "--quiet", f"--load={plugin}"]
+        checks = [pool.submit(is_clean, tidy, file, use.get(file, [])) for file in files]
         failures = sum(not check.result() for check in checks)
     print(f"clang-tidy checked {len(files)} files, and {failures} failed")
     return 1 if failures or not files else 0
