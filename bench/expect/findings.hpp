@@ -24,7 +24,7 @@ struct Finding {
   std::optional<double> passing_retry;
   // Several GPUs can be held against one case of the baseline. This names the run's case, whether
   // or not it has a metric, and is empty if there is none.
-  std::string found_case = {};
+  std::string found_case;
 };
 
 // A run's findings, the worst first.

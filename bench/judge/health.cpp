@@ -61,7 +61,7 @@ bool is_loss_of_speed(Cause cause) {
 }
 
 std::string HealthFinding::part_name() const {
-  const std::string card = Gpu{.ordinal = gpu}.name();
+  std::string card = Gpu{.ordinal = gpu}.name();
   switch (part) {
     case Part::gpu_memory:
       return "the memory of " + card;

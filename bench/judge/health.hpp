@@ -45,13 +45,13 @@ struct HealthFinding {
   int rank = 0;
   std::string host;
   std::optional<int> gpu = std::nullopt;  // The ordinal.
-  std::string gpu_uuid = {};
+  std::string gpu_uuid;
   int place = 0;  // As Gpu has it.
   std::optional<int> numa_node = std::nullopt;
-  std::string case_name = {};  // This case shows it best. It is empty if no case is needed.
+  std::string case_name;  // This case shows it best. It is empty if no case is needed.
   // It says what was found and what to do, and names neither the host nor the part:
   // "a row remap is pending; reset the GPU".
-  std::string message = {};
+  std::string message;
 
   // Names the part in words: "the memory of GPU 5", "the PCIe link of GPU 5", "the host".
   std::string part_name() const;

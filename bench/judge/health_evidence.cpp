@@ -58,8 +58,8 @@ struct Comparison {
   Observation observation;
   bool is_slow = false;
   bool is_certain = false;
-  std::string doubt = {};  // This says what else could explain a slow one.
-  std::string text = {};
+  std::string doubt;  // This says what else could explain a slow one.
+  std::string text;
 };
 
 Comparison compare(const Observation& observation, double reference, Thresholds thresholds) {

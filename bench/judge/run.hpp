@@ -161,7 +161,7 @@ struct RecordedVerdict {
   std::vector<std::string> reasons;
   Part kind = Part::host;
   std::optional<int> gpu = std::nullopt;
-  std::string gpu_uuid = {};
+  std::string gpu_uuid;
   std::optional<int> numa_node = std::nullopt;
   Source source = Source::comparable_parts;
 };

@@ -20,12 +20,12 @@ using testing::IsEmpty;
 // and takes the place of the usual keys.
 struct GpuNode {
   int gpus = 4;
-  std::map<int, std::string> facts = {};  // GPU -1 stands for all.
-  std::string context = {};
+  std::map<int, std::string> facts;  // GPU -1 stands for all.
+  std::string context;
   // Returns the share of the usual rate in the case `Dram`, `ToGpu`, `ToHost` or `Peer`.
   std::function<double(std::string_view, int)> speed = [](auto, int) { return 1.0; };
-  std::string fields = {};  // Every row has these.
-  int hosts = 0;  // If this is above 0, it is a job with a rank for each GPU of each host.
+  std::string fields;  // Every row has these.
+  int hosts = 0;       // If this is above 0, it is a job with a rank for each GPU of each host.
 
   std::string facts_of(int index) const {
     const int gpu = index % gpus;
@@ -51,6 +51,7 @@ struct GpuNode {
     double share = speed(name, gpu);
     if (hosts > 0) {
       std::vector<std::string> values;
+      values.reserve(static_cast<std::size_t>(hosts) * gpus);
       for (int rank = 0; rank < hosts * gpus; ++rank) {
         values.push_back(fmt::format("{}", 50e9 * speed(name, rank)));
       }
@@ -83,7 +84,7 @@ struct GpuNode {
 };
 
 // Returns a speed at which the cases whose names start so are slow on these GPUs.
-auto slow(std::string_view prefix, std::vector<int> gpus, double share) {
+auto slow(std::string_view prefix, const std::vector<int>& gpus, double share) {
   return [=](std::string_view name, int gpu) {
     return name.starts_with(prefix) && std::ranges::count(gpus, gpu) > 0 ? share : 1;
   };
@@ -226,8 +227,8 @@ TEST(Health, OneLowReadingOfALinkMayBeChance) {
 }
 
 TEST(Health, RanksMayShareASwitch) {
-  const auto job = [](std::vector<int> ranks, double share, int hosts = 1) {
-    return GpuNode{.speed = slow("To", std::move(ranks), share), .hosts = hosts};
+  const auto job = [](const std::vector<int>& ranks, double share, int hosts = 1) {
+    return GpuNode{.speed = slow("To", ranks, share), .hosts = hosts};
   };
   EXPECT_THAT(found(job({0, 1, 2, 3}, 0.5)), IsEmpty());
   EXPECT_THAT(found(job({0, 1, 2, 3}, 0.24)), testing::Each(testing::EndsWith("?")));
@@ -362,6 +363,7 @@ TEST(Health, VerdictsOfAnOlderReleaseGetTheirKeys) {
       {"part": "the link of GPU 1 to the host", "verdict": "suspect", "reasons": ["under load PCIe"]},
       {"part": "the memory of node 3 (socket 1)", "verdict": "suspect", "reasons": ["wrong"]}],)json");
   std::vector<std::string> keys;
+  keys.reserve(run.verdicts.size());
   for (const RecordedVerdict& verdict : run.verdicts) {
     keys.push_back(fmt::format("{} {} {} {}", name_of(verdict.kind), verdict.gpu_uuid,
                                verdict.numa_node.value_or(-1), name_of(verdict.source)));
