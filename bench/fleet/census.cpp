@@ -67,6 +67,37 @@ double listed_gpus(const std::string& host, const HardwareReport& report) {
   return report.hosts.at(host)->gpus.value_or(0);
 }
 
+Doubt partly_measured(const std::string& host, const GpuCensus& census, const Fleet& fleet) {
+  return {Reason::other_setup,
+          {.device = fleet.whole(host),
+           .time = fleet.last_reports.at(host),
+           .message = fmt::format("only {} of its GPUs ran cases", census.present())},
+          census.kind};
+}
+
+// A host has not passed until as many of its GPUs have run as in a baseline of its model.
+void doubt_unmeasured_gpus(const GpusByHost& hosts, const Fleet& fleet, const Baselines& baselines,
+                           HardwareReport& report) {
+  for (const auto& [host, census] : hosts) {
+    const std::size_t known = census.known.size();
+    const auto has_more = [known](const judge::Run* baseline) {
+      std::set<std::pair<int, std::optional<int>>> measured;
+      for (const judge::CaseResult& result : baseline->cases) {
+        for (const judge::Rank& rank : baseline->ranks) {
+          const judge::Gpu* const gpu = baseline->gpu_of(result, rank.number);
+          if (gpu != nullptr && rank.host_index == 0) measured.emplace(gpu->rank, gpu->ordinal);
+        }
+      }
+      return measured.size() > known;
+    };
+    const std::vector<const judge::Run*> candidates = baselines.of_model(*census.kind);
+    if (listed_gpus(host, report) > static_cast<double>(known) && !candidates.empty() &&
+        std::ranges::all_of(candidates, has_more)) {
+      report.doubts.push_back(partly_measured(host, census, fleet));
+    }
+  }
+}
+
 void add_hosts_with_fewer(const GpusByHost& hosts, const Fleet& fleet, HardwareReport& report) {
   std::map<std::size_t, std::size_t> hosts_by_count;
   for (const auto& [host, census] : hosts) ++hosts_by_count[census.present()];
@@ -81,8 +112,7 @@ void add_hosts_with_fewer(const GpusByHost& hosts, const Fleet& fleet, HardwareR
     Finding finding{.device = whole, .result = &no_case(), .time = fleet.last_reports.at(host)};
     // A job can be given only some of the GPUs.
     if (listed_gpus(host, report) >= static_cast<double>(usual)) {
-      finding.message = fmt::format("only {} of its GPUs ran cases", count);
-      report.doubts.push_back({Reason::other_setup, finding, census.kind});
+      report.doubts.push_back(partly_measured(host, census, fleet));
       continue;
     }
     // Several hosts that never had more than half as many were built so.
@@ -104,14 +134,15 @@ void add_hosts_with_fewer(const GpusByHost& hosts, const Fleet& fleet, HardwareR
 
 }  // namespace
 
-void find_missing_gpus(const Terms& terms, const std::vector<Silence>& silent,
-                       HardwareReport& report) {
+void find_missing_gpus(const Terms& terms, const Baselines& baselines,
+                       const std::vector<Silence>& silent, HardwareReport& report) {
   std::set<std::pair<std::string, std::string>> silent_devices;
   for (const Silence& silence : silent) silent_devices.emplace(silence.host, silence.device);
   for (GpusByHost& hosts : hosts_with_like_gpus(terms.fleet, terms.attendance)) {
     std::erase_if(hosts, [&](const auto& entry) {
       return silent_devices.contains({entry.first, ""});
     });
+    doubt_unmeasured_gpus(hosts, terms.fleet, baselines, report);
     if (hosts.size() < least_peers) continue;
     find_gone(hosts, terms.fleet, terms.attendance, silent_devices);
     add_hosts_with_fewer(hosts, terms.fleet, report);

@@ -33,7 +33,11 @@ void set_outliers_aside(Examination& examination) {
   if (examination.findings.empty()) return;
   OutlierScreen screen(examination);
   for (Finding& finding : std::exchange(examination.findings, {})) {
-    if (finding.point != nullptr && screen.could_be_outlier(*finding.track, *finding.point)) {
+    // A loss against the baseline that the peers have too is no outlier.
+    const Standing* const standing = examination.standing_of(finding.point);
+    const bool stands_out =
+        standing != nullptr && (finding.test != Test::baseline || standing->spread);
+    if (stands_out && screen.could_be_outlier(*finding.track, *finding.point)) {
       examination.doubt(Reason::unconfirmed, std::move(finding));
     } else {
       examination.findings.push_back(std::move(finding));
@@ -215,8 +219,15 @@ std::size_t Examination::count_hosts(const std::vector<const Point*>& points) co
   return hosts.size();
 }
 
-double Examination::tolerated_loss(const Track& track) const {
-  return judge::tolerated_loss(terms.tolerances.of(track.result(), default_tolerance));
+std::map<std::string_view, std::vector<double>> Examination::scores_by_host(
+    const Standing& standing) const {
+  std::map<std::string_view, std::vector<double>> scores;
+  for (const Point* point : standing.points) scores[host_of(*point)].push_back(point->score);
+  return scores;
+}
+
+double Examination::tolerated_loss(const Track& track, double fallback) const {
+  return judge::tolerated_loss(terms.tolerances.of(track.result(), fallback));
 }
 
 void Examination::accuse(Finding finding) {

@@ -84,11 +84,15 @@ struct Standing {
   std::vector<const Point*> points;  // They are in the order of the devices.
   double middle = 0;                 // It is the median score.
   double deviation = 0;              // It is that of the scores, without those far from the middle.
+  double tolerated = 0;              // A loss of this size is never a fault.
   std::optional<double> limit;  // A greater loss makes a suspect. It is absent if they are too few.
   std::optional<Spread> spread;  // It is absent if too few hosts have run the case.
+  // These are level with their host, which differs from the others no more than hosts do.
+  std::set<const Point*> explained_by_host;
 
   bool is_typical(const Point& point) const {
-    return spread && spread->middle - point.score <= spread->limit;
+    return spread &&
+           (spread->middle - point.score <= spread->limit || explained_by_host.contains(&point));
   }
 };
 
@@ -130,7 +134,8 @@ struct Examination {
   // Returns null unless the point is a device's last reading of its case.
   const Standing* standing_of(const Point* point) const;
   std::size_t count_hosts(const std::vector<const Point*>& points) const;
-  double tolerated_loss(const Track& track) const;
+  std::map<std::string_view, std::vector<double>> scores_by_host(const Standing& standing) const;
+  double tolerated_loss(const Track& track, double fallback = default_tolerance) const;
 
   void accuse(Finding finding);
   void doubt(Reason reason, Finding about) {
@@ -171,7 +176,7 @@ HardwareReport recorded_faults(const Terms& terms, const Baselines& baselines,
 
 // Adds the hosts on which fewer GPUs run cases than on most with their GPU model and CPU; see
 // census.cpp.
-void find_missing_gpus(const Terms& terms, const std::vector<Silence>& silent,
-                       HardwareReport& report);
+void find_missing_gpus(const Terms& terms, const Baselines& baselines,
+                       const std::vector<Silence>& silent, HardwareReport& report);
 
 }  // namespace memstrata::fleet

@@ -4,38 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <ctime>
+#include <utility>
 
 #include "bench/judge/matching.hpp"
-#include "bench/judge/reading.hpp"
 #include "bench/judge/text.hpp"
-#include "core/base/errors.hpp"
 
 namespace memstrata::fleet {
 namespace {
-
-// Reads ISO 8601 with or without a time, a fraction of a second and a zone, which defaults to UTC.
-double time_of(const judge::Run& run) {
-  std::tm fields{};
-  const char* rest = strptime(run.context["date"].text().c_str(), "%Y-%m-%d", &fields);
-  if (rest != nullptr && (*rest == 'T' || *rest == ' ')) rest = strptime(rest + 1, "%T", &fields);
-  if (rest != nullptr && *rest == '.') rest += 1 + std::strspn(rest + 1, "0123456789");
-  if (rest != nullptr && *rest != '\0') rest = strptime(rest, "%z", &fields);
-  const std::tm parsed = fields;
-  const std::time_t local = timegm(&fields);
-  // timegm moves a day that does not exist, such as February 30, into the next month.
-  if (rest == nullptr || *rest != '\0' || fields.tm_mon != parsed.tm_mon) {
-    throw UsageError(run.path + ": its 'date' is missing or not in ISO 8601");
-  }
-  return static_cast<double>(local - parsed.tm_gmtoff);
-}
-
-judge::Run measured_run(const std::string& path) {
-  judge::Run run = judge::read_run(path);
-  judge::require_measured(run);
-  return run;
-}
 
 void add_visit(const Visit& visit, const MemberChecks& checks, Group& group) {
   if (group.latest.try_emplace(visit.device, visit).first->second.time <= visit.time) {
@@ -109,18 +85,6 @@ std::optional<std::size_t> Group::find_series(const std::string& key,
   return entry == series_index_.end() ? std::nullopt : std::optional(entry->second);
 }
 
-PreparedRun::PreparedRun(const std::string& path, bool short_hosts, const Baselines& baselines)
-    : run(measured_run(path)),
-      time(time_of(run)),
-      members(run, short_hosts),
-      checks(baselines.check(run, members)),
-      evidence(run) {
-  for (const judge::CaseResult& result : run.cases) keys.push_back(series_key(result, run));
-  for (judge::Host& host : evidence.hosts) host.name = host_name(host.name, short_hosts);
-  for (judge::Gpu& gpu : evidence.gpus) gpu.host = host_name(gpu.host, short_hosts);
-  for (auto& finding : evidence.findings) finding.host = host_name(finding.host, short_hosts);
-}
-
 void Fleet::add(const PreparedRun& prepared) {
   ++files;
   const std::vector<Place> places = add_visits(prepared);
@@ -139,32 +103,39 @@ std::vector<Fleet::Place> Fleet::add_visits(const PreparedRun& prepared) {
   const judge::Run& run = prepared.run;
   const std::vector<Member>& members = prepared.members.all();
   std::vector<bool> ran(members.size());
-  for (const judge::CaseResult& result : run.cases) {
-    for (const judge::Rank& rank : run.ranks) {
-      if (const auto owner = prepared.members.owner_of(run, result, rank.number))
-        ran[*owner] = true;
-    }
+  for (const std::vector<MemberResult>& results : prepared.results) {
+    for (const MemberResult& own : results) ran[own.member] = true;
   }
   const bool several_gpus = std::ranges::any_of(
       run.cases, [](const judge::CaseResult& result) { return result.gpu.has_value(); });
   const Release* const release = &*releases_.insert(Release::of(run)).first;
+  const Member* previous = nullptr;
+  const Kind* kind = nullptr;
+  const Settings* settings = nullptr;
+  Group* group = nullptr;
   std::vector<Place> places;
   for (const Member& member : members) {
     const std::size_t m = places.size();
     Place& place = places.emplace_back(Place{index_of(member.device), nullptr, visits.size()});
     if (!ran[m]) continue;
-    visits.push_back({place.device, prepared.time, &*kinds_.insert(member.kind).first,
-                      &*settings_.insert(member.settings).first, release, member.slot,
+    // The members of a run are nearly always alike, which spares a search for each.
+    if (previous == nullptr || member.kind != previous->kind) {
+      kind = &*kinds_.insert(member.kind).first;
+      group = &groups[member.kind];
+      group->kind = member.kind;
+    }
+    if (previous == nullptr || member.settings != previous->settings)
+      settings = &*settings_.insert(member.settings).first;
+    previous = &member;
+    place.group = group;
+    visits.push_back({place.device, prepared.time, kind, settings, release, member.slot,
                       run.complete(), run.hosts.size() == 1,
                       several_gpus || member.kind.ranks_per_host > 1});
-    Group& group = groups[member.kind];
-    place.group = &group;
-    if (group.latest.empty()) group.kind = member.kind;
-    add_visit(visits.back(), prepared.checks[m], group);
+    add_visit(visits.back(), prepared.checks[m], *group);
     if (member.kind.threads == 0) continue;
-    group.bindings.insert(binding_of(run, run.ranks[member.rank])["cpus"].text());
+    group->bindings.insert(binding_of(run, run.ranks[member.rank])["cpus"].text());
     const judge::Host& host = run.hosts[run.ranks[member.rank].host_index];
-    group.host_cpus = std::max(group.host_cpus, host.cpus.value_or(0));
+    group->host_cpus = std::max(group->host_cpus, host.cpus.value_or(0));
   }
   return places;
 }
@@ -172,40 +143,24 @@ std::vector<Fleet::Place> Fleet::add_visits(const PreparedRun& prepared) {
 void Fleet::add_readings(const PreparedRun& prepared, std::size_t case_index,
                          const std::vector<Place>& places) {
   const judge::CaseResult& result = prepared.run.cases[case_index];
-  const bool credible = result.status != judge::Status::passed || result.credible();
-  std::map<std::size_t, std::vector<int>> ranks_by_owner;
-  for (const judge::Rank& rank : prepared.run.ranks) {
-    const auto owner = prepared.members.owner_of(prepared.run, result, rank.number);
-    if (owner) ranks_by_owner[*owner].push_back(rank.number);
-  }
-  for (const auto& [owner, ranks] : ranks_by_owner) {
-    Reading reading{.visit = static_cast<std::uint32_t>(places[owner].visit)};
-    const std::string* error = nullptr;
-    int measured = 0;
-    for (const int number : ranks) {
-      const judge::RankResult& rank = result.ranks[number];
-      reading.throttle_reasons |= rank.throttle_reasons.value_or(0);
-      // A signal, as at a job's time limit, is no fault of the rank that records it.
-      if (rank.status == judge::Status::failed && rank.message != "interrupted") {
-        error = &rank.message;
-      } else if (rank.sample && credible) {
-        reading.value += (rank.sample->median - reading.value) / ++measured;
-        if (rank.sample->waited <= judge::disturbing_share) continue;
-        reading.waited = std::max(reading.waited, static_cast<float>(rank.sample->waited));
-      }
+  const Group* group = nullptr;
+  Series* series = nullptr;
+  std::uint32_t row = 0;
+  for (const MemberResult& own : prepared.results[case_index]) {
+    const Place& place = places[own.member];
+    if (own.error == nullptr && own.ranks_measured == 0) continue;
+    if (std::exchange(group, place.group) != place.group) {
+      series = &place.group->series_of(prepared.keys[case_index], result);
+      series->by_slot = series->by_slot || has_unlike_ranks(result, prepared.run);
+      row = series->row_of(result);
     }
-    if (error == nullptr && measured == 0) continue;
-    Series& series = places[owner].group->series_of(prepared.keys[case_index], result);
-    series.by_slot = series.by_slot || has_unlike_ranks(result, prepared.run);
-    reading.row = series.row_of(result);
-    if (const auto peer = prepared.members.peer_of(result, ranks.front())) {
-      reading.peer = static_cast<std::uint32_t>(places[*peer].device);
-    }
-    if (error != nullptr) {
-      reading.value = std::nan("");
-      series.errors[{reading.visit, lane_of(result)}] = *error;
-    }
-    series.readings.push_back(reading);
+    Reading& reading = series->readings.emplace_back(own.reading);
+    reading.visit = static_cast<std::uint32_t>(place.visit);
+    reading.row = row;
+    if (own.peer) reading.peer = static_cast<std::uint32_t>(places[*own.peer].device);
+    if (own.error == nullptr) continue;
+    reading.value = std::nan("");
+    series->errors[{reading.visit, lane_of(result)}] = *own.error;
   }
 }
 

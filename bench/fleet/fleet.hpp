@@ -8,10 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "bench/fleet/baselines.hpp"
-#include "bench/fleet/hardware.hpp"
-#include "bench/fleet/series.hpp"
-#include "bench/judge/health.hpp"
+#include "bench/fleet/prepared_run.hpp"
 
 // Keeps the metrics of many runs in a few bytes each. Times are seconds since 1970, and devices and
 // visits are known by their index in the Fleet.
@@ -99,19 +96,6 @@ struct Group {
 
  private:
   std::map<std::pair<std::string, std::string>, std::size_t> series_index_;
-};
-
-// A run, with all that can be worked out from it alone. Any number of threads may make these.
-struct PreparedRun {
-  // Throws UsageError if the file cannot be read, is a prediction, or lacks its date or its hosts.
-  PreparedRun(const std::string& path, bool short_hosts, const Baselines& baselines);
-
-  judge::Run run;
-  double time = 0;
-  Members members;
-  std::vector<std::string> keys;  // It has the series_key of each case.
-  std::vector<MemberChecks> checks;
-  judge::HealthEvidence evidence;
 };
 
 // It points into the Baselines that its runs were prepared with.

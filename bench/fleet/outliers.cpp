@@ -1,6 +1,7 @@
 #include "bench/fleet/outliers.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <utility>
 
 #include "core/base/statistics.hpp"
@@ -8,10 +9,12 @@
 namespace memstrata::fleet {
 namespace {
 
-// No outlier excuses a device that is slower by this factor.
-constexpr double farthest_outlier = 2.5;
+// No outlier excuses a device that is slower by this factor in two readings.
+constexpr double farthest_outlier = 1.5;
 // In this share of sound fleets, the outliers of one case may pass for a fault in one comparison.
-constexpr double accepted_chance = 0.001;
+// Several readings must also agree in size, which their combined chance leaves out.
+constexpr double accepted_chance_alone = 0.001;
+constexpr double accepted_chance_together = 0.01;
 // A loss is weighed with at most this many cases of its part, over at most this many runs.
 constexpr std::size_t most_cases_weighed = 3;
 constexpr std::size_t most_runs_weighed = 8;
@@ -32,11 +35,28 @@ void add_spikes(const Track& track, std::vector<double>& sizes, std::size_t& rea
   }
 }
 
+// Counts the changes from run to run that exceed three standard deviations, and all of them.
+void count_jumps(const Track& track, std::size_t& jumps, std::size_t& changes) {
+  const double limit = 3 * std::numbers::sqrt2 * track.run_to_run.trusted(0);
+  for (const auto history : track.histories) {
+    for (std::size_t run = 1; run < history.size(); ++run) {
+      if (!history[run - 1].is_undisturbed() || !history[run].is_undisturbed()) continue;
+      ++changes;
+      if (std::abs(history[run].score - history[run - 1].score) > limit) ++jumps;
+    }
+  }
+}
+
+// Whether so many values in so many tails are clearly more than normal noise puts there.
+bool exceeds_normal(std::size_t count, std::size_t tails) {
+  const double normal = normal_share_beyond_3 * static_cast<double>(tails);
+  return static_cast<double>(count) > normal + 3 * std::sqrt(normal) + 3;
+}
+
 }  // namespace
 
 OutlierScreen::OutlierScreen(const Examination& examination) : examination_(examination) {
   for (const Standing& standing : examination.standings) {
-    if (!standing.limit) continue;
     const PartAndMetric part = part_of(*standing.track);
     for (const Point* point : standing.points) {
       if (!examination.is_current(*point)) continue;
@@ -97,12 +117,15 @@ OutlierScreen::Outliers OutlierScreen::find_outliers(PartAndMetric part) const {
     const std::vector<double> sizes = lone_losses(standing, lone.readings);
     lone.sizes.insert(lone.sizes.end(), sizes.begin(), sizes.end());
   }
+  std::size_t jumps = 0;
+  std::size_t changes = 0;
   for (const Track& track : examination_.tracks) {
-    if (part_of(track) == part) add_spikes(track, spikes.sizes, spikes.readings);
+    if (part_of(track) != part) continue;
+    add_spikes(track, spikes.sizes, spikes.readings);
+    count_jumps(track, jumps, changes);
   }
-  const double normal = normal_share_beyond_3 * static_cast<double>(lone.readings);
-  lone.are_expected = static_cast<double>(lone.sizes.size()) > normal + 3 * std::sqrt(normal) + 3;
-  spikes.are_expected = spikes.sizes.size() >= least_peers;
+  lone.are_expected = exceeds_normal(lone.sizes.size(), lone.readings);
+  spikes.are_expected = spikes.sizes.size() >= least_peers || exceeds_normal(jumps, 2 * changes);
   if (lone.are_expected) return lone;
   if (spikes.are_expected) return spikes;
   // A host's memory is always shared with its system, and has too few readings to show its
@@ -115,11 +138,8 @@ const OutlierScreen::HostLevels& OutlierScreen::host_levels(const Standing& stan
   const auto [entry, is_new] = host_levels_.try_emplace(&standing);
   HostLevels& levels = entry->second;
   if (!is_new) return levels;
-  std::map<std::string_view, std::vector<double>> scores;
-  for (const Point* point : standing.points)
-    scores[examination_.host_of(*point)].push_back(point->score);
   std::vector<double> residuals;
-  for (const auto& [host, own] : scores) {
+  for (const auto& [host, own] : examination_.scores_by_host(standing)) {
     if (own.size() <= least_peers) continue;
     const double middle = levels.middles[host] = median(own);
     for (const double score : own) residuals.push_back(score - middle);
@@ -132,6 +152,7 @@ const OutlierScreen::HostLevels& OutlierScreen::host_levels(const Standing& stan
 std::optional<OutlierScreen::Level> OutlierScreen::level_of(const Last& last, Reference reference,
                                                             std::size_t runs) {
   const Standing& standing = *last.standing;
+  if (reference != Reference::past && !standing.limit) return std::nullopt;
   if (reference == Reference::group) return Level{standing.middle, standing.deviation};
   if (reference == Reference::host) {
     if (standing.track->result().part != judge::Part::link) return std::nullopt;
@@ -181,7 +202,8 @@ double OutlierScreen::chance_of(const std::vector<Last>& readings, Reference ref
 
 bool OutlierScreen::could_be_outlier(const Track& track, const Point& point) {
   const Last own{examination_.standing_of(&point), &point};
-  if (own.standing == nullptr || !own.standing->limit || own.loss() > std::log(farthest_outlier))
+  if (own.standing == nullptr) return false;
+  if (std::min(own.loss(), worst_other(track, point).value_or(0)) > std::log(farthest_outlier))
     return false;
   const auto [entry, is_new] = outliers_.try_emplace(part_of(track));
   if (is_new) entry->second = find_outliers(entry->first);
@@ -197,12 +219,15 @@ bool OutlierScreen::could_be_outlier(const Track& track, const Point& point) {
     }
     if (readings.size() > 1) sets.push_back(std::move(readings));
   }
-  const double accepted = accepted_chance / static_cast<double>(track.histories.size());
+  const auto tests =
+      static_cast<double>(std::max(track.histories.size(), examination_.present.size()));
   const std::size_t most_runs = std::min(track.history_of(point).size(), most_runs_weighed);
   for (const std::vector<Last>& readings : sets) {
     for (const Reference reference : {Reference::group, Reference::host, Reference::past}) {
       for (std::size_t runs = 1; runs <= most_runs; ++runs) {
-        if (chance_of(readings, reference, runs, outliers) < accepted) return false;
+        const double accepted =
+            readings.size() * runs == 1 ? accepted_chance_alone : accepted_chance_together;
+        if (tests * chance_of(readings, reference, runs, outliers) < accepted) return false;
       }
     }
   }

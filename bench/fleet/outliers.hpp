@@ -19,7 +19,8 @@ class OutlierScreen {
   // The examination must have its standings, and outlive this.
   explicit OutlierScreen(const Examination& examination);
 
-  // It is false unless the point is a device's last reading, with enough peers to tell.
+  // It is false unless the point is a device's last reading. Its loss must be one against its peers
+  // or its past, since only those are weighed.
   bool could_be_outlier(const Track& track, const Point& point);
 
  private:

@@ -10,6 +10,8 @@ namespace {
 using Points = std::vector<const Point*>;
 
 constexpr double least_cluster_ratio = 1.25;
+// Sound hosts have given the same link 39 to 56 GB/s.
+constexpr double widest_ratio_of_hosts = 1.5;
 
 std::vector<double> scores_of(const Points& points) {
   std::vector<double> scores;
@@ -74,18 +76,42 @@ bool sets_the_standard(const Examination& examination, const Cluster& faster,
   return faster.gap > std::log(least_cluster_ratio) && spared >= least_peers && 3 * spared >= hosts;
 }
 
+// The links of one host are alike, so eight of them say no more of how hosts differ than one does.
+void allow_for_hosts(const Examination& examination, Standing& standing) {
+  std::map<std::string_view, double> middles;
+  std::vector<double> scores;
+  for (const auto& [host, own] : examination.scores_by_host(standing)) {
+    middles[host] = scores.emplace_back(median(own));
+  }
+  if (scores.size() == standing.points.size()) return;
+  const double limit = std::min(chance_of(examination, scatter_of(scores), standing.deviation),
+                                std::log(widest_ratio_of_hosts));
+  for (const Point* point : standing.points) {
+    const double middle = middles.at(examination.host_of(*point));
+    const double loss_of_host = standing.middle - middle;
+    if (loss_of_host > *standing.limit / 2 && loss_of_host <= limit &&
+        middle - point->score <= *standing.limit) {
+      standing.explained_by_host.insert(point);
+    }
+  }
+}
+
 // `usual` is the usual deviation of the group's cases.
 void set_limits(const Examination& examination, double usual, Standing& standing) {
   const std::vector<double> scores = scores_of(standing.points);
   standing.middle = median(scores);
   if (scores.size() < least_peers) return;
-  const double tolerated = examination.tolerated_loss(*standing.track);
+  // The few devices of one or two hosts do not show how far sound ones can differ.
+  const std::size_t hosts = examination.count_hosts(standing.points);
+  const Track& track = *standing.track;
+  standing.tolerated = examination.tolerated_loss(
+      track, hosts < least_peers ? judge::default_tolerance_of(track.result()) : default_tolerance);
   Scatter scatter = scatter_of(scores);
   const auto faster = upper_cluster(scores, usual, examination.terms.latest_readings);
-  if (examination.count_hosts(standing.points) >= least_hosts_in_common) {
+  if (hosts >= least_hosts_in_common) {
     const Scatter& own = faster ? faster->scatter : scatter;
     standing.spread = {faster ? faster->middle : standing.middle, own.trusted(usual),
-                       std::max(chance_of(examination, own, usual), tolerated),
+                       std::max(chance_of(examination, own, usual), standing.tolerated),
                        quantile(scores, 0.9)};
   }
   if (faster && sets_the_standard(examination, *faster, standing.points)) {
@@ -93,7 +119,8 @@ void set_limits(const Examination& examination, double usual, Standing& standing
     scatter = faster->scatter;
   }
   standing.deviation = scatter.trusted(usual);
-  standing.limit = std::max(chance_of(examination, scatter, usual), tolerated);
+  standing.limit = std::max(chance_of(examination, scatter, usual), standing.tolerated);
+  if (track.result().part == judge::Part::link) allow_for_hosts(examination, standing);
 }
 
 void compare_in_case(Examination& examination, const Standing& standing) {
@@ -101,7 +128,7 @@ void compare_in_case(Examination& examination, const Standing& standing) {
     if (!examination.is_current(*point)) continue;
     const double loss = standing.middle - point->score;
     const double excused = std::log(judge::undisturbed_factor(point->waited, true));
-    if (loss <= *standing.limit) {
+    if (loss <= *standing.limit || standing.explained_by_host.contains(point)) {
       examination.judged.insert(point->device);
     } else if (Finding finding = loss_in(*standing.track, *point, Test::group, loss);
                loss - excused <= *standing.limit) {
@@ -148,17 +175,17 @@ void compare_in_part(Examination& examination, const std::vector<const Standing*
   if (readings.size() < 2) return;
   for (const Standing* standing : standings) {
     if (!readings.contains(standing->track)) continue;
-    const double tolerated = examination.tolerated_loss(*standing->track);
     for (const Point* point : standing->points) {
       Tally& tally = tallies[point->device];
       if (!examination.is_current(*point) || !point->is_undisturbed() ||
           tally.last_case == standing->track)
         continue;
-      const double loss = standing->middle - point->score;
+      const double loss =
+          standing->explained_by_host.contains(point) ? 0 : standing->middle - point->score;
       tally.total += loss / *standing->limit;
       ++tally.cases;
       tally.last_case = standing->track;
-      if (loss > std::max(tally.worst_loss, tolerated)) {
+      if (loss > std::max(tally.worst_loss, standing->tolerated)) {
         tally = {tally.total, tally.cases, tally.last_case, loss, standing, point};
       }
     }

@@ -130,12 +130,11 @@ void add_verdict_faults(const Fleet& fleet, const std::vector<Examination>& exam
 
 // check_health knows only one run, and the fleet knows how far the noise of a case can reach.
 void doubt_outliers(const Examination& examination, std::vector<OpenFault>& faults) {
-  std::map<std::tuple<std::size_t, double, std::string_view>, OpenFault*> by_reading;
+  std::map<std::tuple<std::size_t, double, std::string_view>, std::vector<OpenFault*>> by_reading;
   for (OpenFault& fault : faults) {
-    if (fault.finding.cause != Cause::below_comparable_parts ||
-        fault.health.answer != judge::Answer::regression)
-      continue;
-    by_reading[{fault.finding.device, fault.finding.time, fault.health.case_name}] = &fault;
+    if (!rests_on_speed(fault) || fault.health.answer != judge::Answer::regression) continue;
+    by_reading[{fault.finding.device, fault.finding.time, fault.health.case_name}].push_back(
+        &fault);
   }
   if (by_reading.empty()) return;
   OutlierScreen screen(examination);
@@ -145,8 +144,10 @@ void doubt_outliers(const Examination& examination, std::vector<OpenFault>& faul
       const auto found =
           by_reading.find({point->device, point->time, standing.track->result_of(*point).name});
       if (found == by_reading.end() || !screen.could_be_outlier(*standing.track, *point)) continue;
-      found->second->health.answer = judge::Answer::cannot_tell;
-      found->second->finding.message += "; but it could be an outlier";
+      for (OpenFault* fault : found->second) {
+        fault->health.answer = judge::Answer::cannot_tell;
+        fault->finding.message += "; but it could be an outlier";
+      }
     }
   }
 }

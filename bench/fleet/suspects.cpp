@@ -57,6 +57,19 @@ LikelyPart likely_part(const Suspect& suspect) {
   return as_likely(shown.part.value_or(shown.result->part));
 }
 
+// Returns the devices that heat held down in their last run of some case, slow or not.
+std::set<std::size_t> overheated_devices(const Verdict& verdict) {
+  std::set<std::size_t> devices;
+  for (const JudgedGroup& group : verdict.groups) {
+    for (const Standing& standing : group.standings) {
+      for (const Point* point : standing.points) {
+        if ((point->throttle_reasons & thermal_reasons) != 0) devices.insert(point->device);
+      }
+    }
+  }
+  return devices;
+}
+
 using FindingsByDevice = std::map<std::size_t, std::vector<Finding>>;
 
 // Counts how the devices of a group were last set up.
@@ -138,6 +151,7 @@ void add_suspects(const HardwareReport& report, Verdict& verdict) {
   std::map<const Device*, std::size_t> places;
   for (std::size_t s = 0; s < verdict.suspects.size(); ++s)
     places.try_emplace(verdict.suspects[s].device, s);
+  const std::set<std::size_t> overheated = overheated_devices(verdict);
   for (const auto& [fault, kind] : report.faults) {
     const Device& device = verdict.device(fault.device);
     const auto [place, is_new] = places.try_emplace(&device, verdict.suspects.size());
@@ -148,6 +162,8 @@ void add_suspects(const HardwareReport& report, Verdict& verdict) {
     });
     suspect.findings.insert(fault.is_hard_fault() ? after_others : suspect.findings.end(), fault);
     suspect.part = likely_part(suspect);
+    if (suspect.part.key == cooling_or_power.key && overheated.contains(fault.device))
+      suspect.part = cooling;
     verdict.judged_hosts.insert(device.host);
   }
 }

@@ -163,7 +163,7 @@ Verdict judge_fleet(const Fleet& fleet, const judge::Tolerances& tolerances,
   compare_small_groups(examinations, fleet);
   doubt_the_unjudged(examinations, fleet);
   HardwareReport hardware = recorded_faults(terms, baselines, examinations);
-  find_missing_gpus(terms, verdict.silent, hardware);
+  find_missing_gpus(terms, baselines, verdict.silent, hardware);
 
   std::set<Kind> slower_groups;
   std::vector<Doubt> doubts = std::move(hardware.doubts);

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from fleets import START, host
 
 MODEL, CPU = "NVIDIA H100 80GB HBM3", "AMD EPYC 9454"
-PEAK, PCIE = 3352e9, 63e9
+PEAK, PCIE, NVLINK = 3352e9, 63e9, 478e9
 GIB = 1 << 30
 # On a host without NVLink, these are the paths from each GPU to the next, and their rates.
 PCIE_PATHS = [("PCIe switch", 50e9), ("PCIe host bridge", 38e9)] * 4
@@ -36,7 +36,9 @@ GATHER = "Gather/S:2/N:10000000/K:64/D:256/R:10/U:1/F:1/variant:tuned"
 TRIAD = "Stream/op:triad/size:2147483648/S:2/variant:tuned"
 H2D = "Transfer/direction:h2d/size:536870912/engine:copy/memory:pinned"
 D2H = H2D.replace("h2d", "d2h")
-PEER = Benchmark("Transfer/direction:peer/size:268435456/engine:copy", "peer_link", 370e9, 0.003)
+PEER = Benchmark(
+    "Transfer/direction:peer/size:268435456/engine:copy/memory:device", "peer_link", 370e9, 0.003
+)
 ON_GPU = [
     Benchmark(GATHER, "cores", 13445e9, 0.001),
     Benchmark(TRIAD, "gpu_memory", 3067e9, 0.001, PEAK),
@@ -104,7 +106,6 @@ class Gpu:
 def row_start(name, part, saturates, gpu=None, peer=None, path=None):
     """Returns the text of a row, up to the value of its metric."""
     name += "" if gpu is None else f"/gpu:{gpu}"
-    name += "" if peer is None else f"/peer:{peer}"
     family, *pairs = name.split("/")
     axes = {
         key: int(text) if text.isdecimal() else text for key, text in (p.split(":") for p in pairs)
@@ -141,7 +142,7 @@ class Node:
     def measure(self, benchmark, speed):
         noise = 0.001 if self.quiet else benchmark.noise
         speed *= math.exp(noise * heavy_tailed(self.numbers))
-        if benchmark.name == D2H and not self.quiet and self.numbers.random() < 0.05:
+        if "d2h" in benchmark.name and not self.quiet and self.numbers.random() < 0.05:
             speed *= self.numbers.uniform(0.78, 0.9)
         if benchmark.name.startswith("Latency"):
             return benchmark.value / speed
@@ -172,19 +173,31 @@ class Node:
             return f', "link_fraction": {value / (PCIE * width / 16):.4f}'
         return f', "peak_fraction": {value / PEAK:.4f}' if benchmark.limit else ""
 
+    def row_of_gpu(self, benchmark, number, value, axis):
+        gpu = self.gpus[number]
+        mask = gpu.throttle_reasons
+        return (
+            row_start(benchmark.name, benchmark.part, benchmark.limit > 0, axis)
+            + f'{value:.6g}, "throttled": {int(mask > 0)}, "throttle_reasons": {mask}'
+            + self.share_of_limit(benchmark, value, gpu.facts["gpu_link_width"])
+        )
+
     def rows_of_one_process(self):
         rows = []
         for benchmark in ON_GPU:
-            for number, value in enumerate(self.values_of(benchmark)):
-                gpu = self.gpus[number]
-                mask = gpu.throttle_reasons
-                rows.append(
-                    row_start(benchmark.name, benchmark.part, benchmark.limit > 0, number or None)
-                    + f'{value:.6g}, "throttled": {int(mask > 0)}, "throttle_reasons": {mask}'
-                    + self.share_of_limit(benchmark, value, gpu.facts["gpu_link_width"])
-                )
+            values = enumerate(self.values_of(benchmark))
+            if benchmark.part != "link":
+                rows += [self.row_of_gpu(benchmark, n, value, n or None) for n, value in values]
+                continue
+            # Every link is measured with a smaller copy, and the first GPU's also with a large one.
+            rows.append(self.row_of_gpu(benchmark, 0, self.values_of(benchmark)[0], None))
+            small = benchmark._replace(name=benchmark.name.replace("536870912", "67108864"))
+            rows += [self.row_of_gpu(small, n, value, n) for n, value in values]
         for number, (peer, path, rate) in self.copies_to_peers().items():
-            rows.append(f"{row_start(PEER.name, PEER.part, False, number, peer, path)}{rate:.6g}")
+            start = row_start(PEER.name, PEER.part, self.nvlink, number or None, peer, path)
+            rows.append(
+                f"{start}{rate:.6g}" + f', "link_fraction": {rate / NVLINK:.4f}' * self.nvlink
+            )
         for benchmark in ON_HOST:
             value = self.measure(benchmark, min(self.memory_speed))
             rows.append(f"{row_start(benchmark.name, benchmark.part, False)}{value:.6g}")

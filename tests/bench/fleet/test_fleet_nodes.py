@@ -80,6 +80,29 @@ def test_a_gpu_with_slow_peer_links_is_the_only_suspect(speed, mpi):
     assert named(verdict_on(runs(nodes, mpi=mpi))) == [(host(1), "GPU-1-0", "peer_link")]
 
 
+def test_heat_is_named_though_it_has_cost_no_speed_yet():
+    nodes = quiet_nodes()
+    nodes[1].gpus[4].throttle_reasons = 0x40
+    assert named(verdict_on(runs(nodes))) == [(host(1), "GPU-1-4", "cooling")]
+
+
+def test_the_gpus_of_one_host_may_differ_as_sound_cards_do():
+    (node,) = quiet_nodes(1)
+    change(speeds={"gpu_memory": 0.953, "link": 0.85})(node, node.gpus[2])
+    assert verdict_on(runs([node])).suspects == []
+    plant("8% of GPU memory's rate", node)
+    assert named(verdict_on(runs([node]))) == [(host(0), "GPU-0-5", "gpu_memory")]
+
+
+@pytest.mark.parametrize(("speed", "accused"), [(0.75, 0), (0.5, 8)])
+def test_three_hosts_cannot_tell_how_far_the_links_of_hosts_differ(speed, accused):
+    nodes = quiet_nodes(3)
+    for node in nodes:
+        for number, gpu in enumerate(node.gpus):
+            gpu.speed["link"] = (1 + number / 400) * (speed if node.number == 1 else 1)
+    assert len(verdict_on(runs(nodes, mpi=True)).suspects) == accused
+
+
 def test_a_copy_that_took_another_kind_of_path_withholds_the_pass():
     results = runs(quiet_nodes())
     next(row for row in results[3]["benchmarks"] if row.get("peer") == 4)["path"] = "PCIe switch"
@@ -164,6 +187,11 @@ def test_a_job_in_a_cpuset_or_with_some_gpus_is_undecided(mpi):
         facts["host_gpu_count"] = 8
     verdict = verdict_on(results)
     assert (verdict.code, set(doubts(verdict))) == (2, {host(1), host(2)})
+    alone = verdict_on(results[2:3], baseline=results[0])
+    assert (alone.code, doubts(alone)) == (
+        2,
+        {host(2): "other_setup" if not mpi else "not_comparable"},
+    )
 
 
 @pytest.mark.parametrize("with_baseline", [False, True])
@@ -239,6 +267,6 @@ def test_prometheus_gets_rates_errors_and_temperatures_in_base_units(tmp_path):
     )
     assert value("gpu_ecc_errors", 'type="corrected",period="aggregate"') == 7
     assert value("gpu_temperature_celsius", 'sensor="gpu"') == 71
-    assert text.count('case="Stream/size:') == 16 - 10
+    assert text.count('case="Stream/size:') == 16 - 12
     if shutil.which("promtool"):
         subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)

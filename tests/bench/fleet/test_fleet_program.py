@@ -156,9 +156,9 @@ def test_released_files_are_judged(fleet, tmp_path, released):
 def test_one_saved_result_is_judged_against_a_baseline(fleet, save):
     (good,) = documents(1, noise=0)
     baseline = f"--expect={save('baseline.json', good)}"
-    today = save("today.json", documents(1, slow(0, H2D, 0.8, gpu=3), gpus=4, noise=0)[0])
-    assert "36.00 GB/s  45.00 GB/s  -20.0%" in fleet(today, baseline, code=3).stdout
-    fleet(today, baseline, "--tolerance=h2d=25%", "--tolerance", "2%")
+    today = save("today.json", documents(1, slow(0, H2D, 0.75, gpu=3), gpus=4, noise=0)[0])
+    assert "33.75 GB/s  45.00 GB/s  -25.0%" in fleet(today, baseline, code=3).stdout
+    fleet(today, baseline, "--tolerance=h2d=35%", "--tolerance", "2%")
     for change, cause in [
         ({"benchmarks": failed("A")}, "a case failed"),
         ({"context": good["context"] | {"complete": False}}, "cut short"),
