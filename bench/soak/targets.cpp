@@ -87,12 +87,10 @@ class SoakPlanner {
     Point point = load_point();
     point.set({node::axis::cpu_node, node.number});
     point.set({node::axis::threads, threads});
+    const std::string own_cpus = fmt::format("{}", fmt::join(node.cpus.begin(), unused, ","));
+    const WorkerPlace place{own_gpu(), own_cpus, threads};
     plan_.targets.push_back(
-        {.name = fmt::format("node {}", node.number),
-         .load = plan_load(point, machine),
-         .place = {own_gpu(), fmt::format("{}", fmt::join(node.cpus.begin(), unused, ",")),
-                   threads},
-         .node = node});
+        {fmt::format("node {}", node.number), plan_load(point, machine), place, {}, node});
   }
 
   void add_gpu(Device gpu) {
@@ -111,11 +109,13 @@ class SoakPlanner {
     const std::string cpus = std::ssize(spare_cpus_) < std::ssize(gpus_)
                                  ? machine.binding
                                  : fmt::format("{}", fmt::join(spare_cpus_, ","));
-    plan_.targets.push_back({.name = fmt::format("GPU {}", gpu.ordinal),
-                             .load = plan_load(point, machine),
-                             .place = {machine.gpu ? gpu.ordinal : options_.device, cpus},
-                             .gpu = gpu,
-                             .own_processes = own_processes});
+    const WorkerPlace place{machine.gpu ? gpu.ordinal : options_.device, cpus};
+    plan_.targets.push_back({fmt::format("GPU {}", gpu.ordinal),
+                             plan_load(point, machine),
+                             place,
+                             gpu,
+                             {},
+                             own_processes});
   }
 
   std::optional<int> own_gpu() const {

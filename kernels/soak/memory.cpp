@@ -102,7 +102,7 @@ KernelLoad make_memory_load(const MemoryConfig& config,
                             const std::function<void(const Slice&)>& kernel) {
   const int shares = on_gpu ? 1 : config.threads;
   const Index slices = divide_up(config.bytes, config.launch_bytes);
-  constexpr Index unit = Index{pack_words} * packs_per_thread;
+  constexpr Index unit = 256;  // So many words keep each warp's accesses on whole lines.
   const Index count = std::max<Index>(config.bytes / 8 / shares / slices / unit, 1) * unit;
   const Index share_words = slices * count;
 

@@ -23,6 +23,7 @@ def test_gpus_and_nodes_have_a_plot_each_with_the_series_that_were_read(load):
         {"numa_node": 1, "series": {"arithmetic_rate": [1e12] * 3, "celsius": [None] * 3}},
     )
     gpus, host = draw(load(document))
+    assert gpus.figure.texts[0].get_text() == "Soak of the GPUs"
     memory, power, errors = gpus.figure.axes
     assert [text.get_text() for text in errors.get_legend().get_texts()] == ["GPU 0", "GPU 5"]
     assert memory.get_xlabel() == "min"

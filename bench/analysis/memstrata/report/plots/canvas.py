@@ -85,7 +85,7 @@ def new_figure(
     columns = 2 if panels == 4 else min(panels, 3)
     rows = math.ceil(panels / columns)
     figure = Figure((5.5 + 2 * columns, 0.4 + height * rows), layout="constrained")
-    if all(run.predicted for run in runs) and "predicted" not in title:
+    if runs and all(run.predicted for run in runs) and "predicted" not in title:
         title += " (predicted)"
     # With a CPU backend the native CUDA cases run on a second device.
     names = list({name for run in runs for name in (run.device_name, run.gpu_name)} - {""})
