@@ -63,7 +63,7 @@ struct Rotation {
   }
 };
 
-// A step has two of the floats' steps and one of the doubles'.
+// The doubles take every second step, which leaves most of the time to the tensor cores.
 using Floats = Rotation<float, 8>;
 using Doubles = Rotation<double, 4>;
 
@@ -76,7 +76,7 @@ bool has_tensor_cores() {
   return found != 0;
 }
 
-// The three kinds of unit work side by side, which draws more than any of them alone.
+// Each thread keeps the float units, the double units and the tensor cores busy.
 template <bool UsesDoubles>
 struct GpuCompute {
   static constexpr int team_size = 256;
@@ -98,8 +98,7 @@ struct GpuCompute {
       for (int n = 0; n < MatrixProducts::round_steps; ++n) {
         products.step();
         floats.step();
-        floats.step();
-        if (UsesDoubles) doubles.step();
+        if (UsesDoubles && n % 2 == 0) doubles.step();
       }
       products.end_round(of_products);
     }
@@ -118,8 +117,9 @@ std::vector<Word> expected_on_gpu(const ArithmeticConfig& config) {
   for (int problem = 0; problem < Batch::problems; ++problem) {
     Word& checksum = expected[problem];
     checksum = MatrixProducts::expected(config.seed, problem, rounds, multiplies);
-    Floats(config.seed, problem).fold_expected(checksum, 2 * config.steps);
-    Doubles(config.seed, problem).fold_expected(checksum, config.uses_doubles ? config.steps : 0);
+    Floats(config.seed, problem).fold_expected(checksum, config.steps);
+    Doubles(config.seed, problem)
+        .fold_expected(checksum, config.uses_doubles ? config.steps / 2 : 0);
   }
   return expected;
 }
@@ -236,7 +236,7 @@ KernelLoad make_arithmetic_load(const ArithmeticConfig& config,
   const Array<Index> wrong("Soak::wrong_checksums", 1);
 
   const int flops_per_step =
-      on_gpu ? 2 * Floats::flops_per_step + (config.uses_doubles ? Doubles::flops_per_step : 0)
+      on_gpu ? Floats::flops_per_step + (config.uses_doubles ? Doubles::flops_per_step / 2 : 0)
              : 2 * tile_rows * tile_columns;
   return {static_cast<double>(config.items) * config.steps * flops_per_step,
           [=] {

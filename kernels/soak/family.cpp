@@ -72,11 +72,12 @@ class SoakWorkload final : public SelfTimed {
   }
 
   // The kernels take turns faster than a power controller reacts. So the one that draws more makes
-  // up for the other, and the device stays at its cap.
+  // up for the other, and the device stays near its cap.
   void alternate(const std::array<KernelLoad, 2>& kernels) {
+    constexpr double memory_share = 0.4;
     std::array<double, 2> seconds = {};
     while (seconds[0] + seconds[1] < config_.seconds || seconds[1] == 0) {
-      const std::size_t k = seconds[0] <= seconds[1] ? 0 : 1;
+      const std::size_t k = seconds[0] <= memory_share * (seconds[0] + seconds[1]) ? 0 : 1;
       const Stopwatch launch;
       kernels[k].launch();
       seconds[k] += launch.seconds();
