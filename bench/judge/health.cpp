@@ -45,6 +45,29 @@ void add_findings_of_cases(const HealthEvidence& evidence, const Run* baseline,
   }
 }
 
+// A GPU that has lost connections explains the slow paths of its peers to it. And a part that is
+// surely slow needs no doubt about its speed beside that.
+void drop_explained_losses(std::vector<HealthFinding>& findings) {
+  std::set<std::pair<std::string, std::optional<int>>> cut_off;
+  std::set<std::tuple<Part, int, std::optional<int>, std::optional<int>>> slow;
+  const auto part_of = [](const HealthFinding& finding) {
+    return std::tuple(finding.part, finding.rank, finding.gpu, finding.numa_node);
+  };
+  for (const HealthFinding& finding : findings) {
+    if (finding.answer != Answer::regression) continue;
+    if (is_loss_of_speed(finding.cause)) {
+      slow.insert(part_of(finding));
+    } else if (finding.part == Part::peer_link) {
+      cut_off.emplace(finding.host, finding.gpu);
+    }
+  }
+  std::erase_if(findings, [&](const HealthFinding& finding) {
+    return (finding.peer && cut_off.contains({finding.host, finding.peer})) ||
+           (is_loss_of_speed(finding.cause) && finding.answer != Answer::regression &&
+            slow.contains(part_of(finding)));
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(Cause cause) {
@@ -101,6 +124,7 @@ std::vector<HealthFinding> check_health(const HealthEvidence& evidence,
                                         const References& references) {
   std::vector<HealthFinding> findings = check_readings(evidence, references);
   add_findings_of_cases(evidence, references.baseline, findings);
+  drop_explained_losses(findings);
   std::ranges::stable_sort(findings, {}, [](const HealthFinding& finding) {
     return std::pair(finding.answer != Answer::regression, finding.cause);
   });

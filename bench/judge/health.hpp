@@ -46,7 +46,8 @@ struct HealthFinding {
   std::string host;
   std::optional<int> gpu = std::nullopt;  // The ordinal.
   std::string gpu_uuid;
-  int place = 0;  // As Gpu has it.
+  int place = 0;                           // As Gpu has it.
+  std::optional<int> peer = std::nullopt;  // This is the ordinal at the other end of a slow path.
   std::optional<int> numa_node = std::nullopt;
   std::string case_name;  // This case shows it best. It is empty if no case is needed.
   // It says what was found and what to do, and names neither the host nor the part:

@@ -157,7 +157,7 @@ class CaseExaminer {
     } else if ((mask & (slowdown | power_brake)) != 0) {
       message = "a hardware slowdown throttled it; check its power supply and cooling";
     }
-    report(subject, result, mask != unknown_throttle_reason, std::move(message));
+    report(subject, observation, mask != unknown_throttle_reason, std::move(message));
   }
 
   // Returns a fault of the measurement that could make a sound part look slow.
@@ -306,13 +306,14 @@ class CaseExaminer {
       text = fmt::format("from {} to {}, {}", observation.gpu->name(),
                          observation.other_end->name(), text);
     }
-    report(subject, *observation.result, doubt.empty(),
+    report(subject, observation, doubt.empty(),
            doubt.empty() ? fmt::format("{}; {}", text, remedy_for(observation.result->part))
                          : fmt::format("{}, but {}; measure it again", text, doubt));
   }
 
   // Keeps the first finding of each subject, unless a later one is the first regression.
-  void report(const Subject& subject, const CaseResult& result, bool is_sure, std::string message) {
+  void report(const Subject& subject, const Observation& observation, bool is_sure,
+              std::string message) {
     const auto& [cause, part, rank, gpu, node] = subject;
     const auto [entry, is_new] = reported_.try_emplace(subject, evidence_.findings.size());
     if (is_new) evidence_.findings.push_back({.answer = Answer::cannot_tell});
@@ -322,7 +323,9 @@ class CaseExaminer {
                          cause, part, std::move(message));
     finding.answer = is_sure ? Answer::regression : Answer::cannot_tell;
     finding.numa_node = node;
-    finding.case_name = result.name;
+    finding.case_name = observation.result->name;
+    if (observation.other_end == nullptr) return;
+    finding.peer = (gpu == observation.gpu ? observation.other_end : observation.gpu)->ordinal;
   }
 
   void cover(const Subject& subject) {

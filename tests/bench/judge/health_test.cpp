@@ -284,6 +284,10 @@ TEST(Health, AGpuThatLostItsConnectionsIsNamedAndNotItsPeers) {
   EXPECT_THAT(found(cut_off), named);
   EXPECT_THAT(found(cut_off, {}), named);
   EXPECT_THAT(found(cut_off, cut_off), IsEmpty());
+  // Nothing but its links tells which end of the one slow path is at fault.
+  EXPECT_THAT(
+      found({.facts = {{2, R"("gpu_nvlinks_active": 0,)"}}, .speed = slow("Peer", {1}, 0.45)}),
+      ElementsAre("fewer_nvlinks peer_link GPU-2", "below_comparable_parts peer_link GPU-2"));
   EXPECT_THAT(found(with(-1, R"("gpu_peers": [],)"), {}), testing::SizeIs(4));
 
   const std::string unbridged = R"("gpu_nvlinks_active": 0, "gpu_peers": [],)";
