@@ -43,7 +43,7 @@ def test_the_answer_is_the_right_one(tmp_path, machine, name):
         row["figure_better"] = better
     baseline.write_text(json.dumps(expected))
     repetitions = pair.run["benchmarks"][0].get("repetitions", 1)
-    options = f"--tolerance={pair.tolerance}", f"--benchmark_repetitions={repetitions}"
+    options = *pair.options(), f"--benchmark_repetitions={repetitions}"
     done = replay(run, f"--expect={baseline}", *options)
     # A wrong output is worse than a regression, and bench has an exit code of its own for it.
     assert done.returncode == (1 if name == "failed" else CODES[pair.answer]), done.stderr

@@ -13,12 +13,23 @@ CONTEXT |= {"backend": "openmp", "device_name": "GPU", "threads": 1, "device_mem
 RETRIED = {"case": NAME, "run_name": NAME, "rank": 0, "host": "node0", "expected": 100}
 LIMIT = "needs 2 GiB of host memory, and at most 1 GiB is free (ulimit -v allows 2 GiB)"
 
+# Each case of a node has its part, and the share of its limit that a sound part reaches.
+PARTS = {
+    "Dram": ("gpu_memory", "peak_fraction", 0.92),
+    "Host": ("socket_memory", "peak_fraction", 0.8),
+    "Link": ("link", "link_fraction", 0.75),
+    "Peer": ("peer_link", "link_fraction", 0.8),
+}
+
 
 class Pair(NamedTuple):
     answer: str  # "pass", "cannot tell" or "regression"
     baseline: dict
     run: dict
-    tolerance: str = "10%"
+    tolerance: str | None = "10%"  # None leaves each kind of metric its default.
+
+    def options(self):
+        return [f"--tolerance={self.tolerance}"] if self.tolerance else []
 
     def write(self, folder):
         """Returns the paths of the baseline and of the run."""
@@ -44,6 +55,99 @@ def times(*values):
 def job(*values):
     return run_with(case(NAME, 100, 100, rank_values=values), ranks=RANKS)
 
+
+def node(*, gpus=4, slow=None, facts=None, **context):
+    """The health suite in one process. `slow` maps (case, GPU) to a share of the usual rate, and
+    `facts` maps a GPU to its own keys."""
+    usual = {"gpu_name": "GPU", "gpu_ecc_uncorrected": 0, "gpu_row_remap_pending": False}
+    usual |= {"gpu_link_generation": 5, "gpu_link_width": 16, "gpu_nvlinks_active": 18}
+    usual |= {"gpu_link_max_generation": 5, "gpu_link_max_width": 16, "gpu_memory_bytes": 8e10}
+    usual |= {"gpu_power_limit_watts": 700, "gpu_default_power_limit_watts": 700}
+    own, *others = (
+        usual | {"gpu": gpu, "gpu_uuid": f"GPU-{gpu}"} | (facts or {}).get(gpu, {})
+        for gpu in range(gpus)
+    )
+    rows = []
+    for name, (part, counter, share) in PARTS.items():
+        for gpu in range(1 if name == "Host" else gpus):
+            speed = (slow or {}).get((name, gpu), 1)
+            fields = {"family": name, "part": part, "saturates": True, counter: share * speed}
+            fields |= {"axes": {"gpu": gpu}, "gpu": gpu} if gpu else {"axes": {}}
+            fields |= {"placed": True} if name == "Host" else {}
+            if name == "Peer":
+                fields |= {"peer": (gpu + 1) % gpus, "path": "NVLink"}
+            full_name = f"{name}/gpu:{gpu}" if gpu else name
+            rows.append(case(full_name, *(rate * speed for rate in STEADY), **fields))
+    host = {"backend": "cuda", "gpu_count": gpus, "host_gpu_count": gpus, "host_threads": 64}
+    host |= {"host_cpu_count": 64, "host_installed_bytes": 2**40, "other_gpus": others}
+    return result(*rows, **CONTEXT | own | host | context)
+
+
+def changed(document, name, **fields):
+    rows = document["benchmarks"]
+    return document | {"benchmarks": [r | fields if r["run_name"] == name else r for r in rows]}
+
+
+def own_gpu_only(document, **context):
+    """What ee11f49 measured, or what one GPU of several does."""
+    rows = [r for r in document["benchmarks"] if "gpu" not in r and r["family"] != "Peer"]
+    return {"context": document["context"] | {"other_gpus": []} | context, "benchmarks": rows}
+
+
+def all_gpus(name, speed):
+    return {(name, gpu): speed for gpu in range(4)}
+
+
+def peer_job(*values):
+    ranks = [{"rank": n, "host": "node0", "device_name": "GPU"} for n in range(4)]
+    fields = {"family": "Peer", "axes": {}, "part": "peer_link", "rank_values": values}
+    return result(case("Peer", 75, 75, **fields), ranks=ranks, **CONTEXT | {"backend": "cuda"})
+
+
+NARROW = {2: {"gpu_link_width": 8}}
+CAPPED = {gpu: {"gpu_power_limit_watts": 400} for gpu in range(4)}
+HOT = changed(node(), "Dram/gpu:2", throttled=1, throttle_reasons=0x40)
+
+# bench cannot replay a node's GPUs, so the stand-in for the driver shows it these faults.
+NODES = {
+    "a sound node": Pair("pass", node(), node(), None),
+    "other cards": Pair("pass", node(), node(slow=all_gpus("Dram", 0.98)), None),
+    "one card of the slower kind": Pair("pass", node(), node(slow={("Dram", 1): 0.952}), None),
+    "a noisy link": Pair("pass", node(), node(slow={("Link", 1): 0.85}), None),
+    "a GPU lost a channel": Pair("regression", node(), node(slow={("Dram", 3): 0.92}), None),
+    "the host lost a channel": Pair("regression", node(), node(slow={("Host", 0): 0.92}), None),
+    "a wide tolerance": Pair("pass", node(), node(slow={("Host", 0): 0.92})),
+    "a baseline of one GPU": Pair("pass", own_gpu_only(node()), node(), None),
+    "a slow GPU beyond the baseline": Pair(
+        "regression", own_gpu_only(node()), node(slow={("Dram", 3): 0.92}), None
+    ),
+    "uncorrected errors": Pair("regression", node(), node(facts={2: {"gpu_ecc_uncorrected": 1}})),
+    "a pending remap": Pair("regression", node(), node(facts={0: {"gpu_row_remap_pending": True}})),
+    "as hot as the baseline": Pair("regression", HOT, HOT),
+    "at the power cap": Pair(
+        "pass", node(), changed(node(), "Dram", throttled=1, throttle_reasons=0x4)
+    ),
+    "capped": Pair("regression", node(), node(facts=CAPPED)),
+    "capped like the baseline": Pair("pass", node(facts=CAPPED), node(facts=CAPPED)),
+    "a narrow link": Pair("regression", node(), node(facts=NARROW)),
+    "a link narrow by design": Pair("pass", node(facts=NARROW), node(facts=NARROW)),
+    "a lost NVLink": Pair("regression", node(), node(facts={1: {"gpu_nvlinks_active": 17}})),
+    "as far below the peak as the baseline": Pair(
+        "regression", node(slow=all_gpus("Dram", 0.3)), node(slow=all_gpus("Dram", 0.3))
+    ),
+    "a lost GPU": Pair("regression", node(), node(gpus=3)),
+    "a job with fewer GPUs": Pair("cannot tell", node(), node(gpus=3, host_gpu_count=4)),
+    "a lost DIMM": Pair("regression", node(), node(host_installed_bytes=2**40 - 2**35)),
+    "lost CPUs": Pair("regression", node(), node(host_cpu_count=32, host_threads=32)),
+    "a job with fewer cores": Pair("cannot tell", node(), node(host_threads=32)),
+    "CUDA cannot start": Pair(
+        "regression", node(), node(cuda_error="system not yet initialized") | {"benchmarks": []}
+    ),
+    "ranks on unequal paths": Pair("pass", peer_job(100, 50, 100, 50), peer_job(100, 50, 100, 50)),
+    "a rank's near path is slow": Pair(
+        "regression", peer_job(100, 50, 100, 50), peer_job(100, 50, 75, 50)
+    ),
+}
 
 PAIRS = {
     "unchanged": Pair("pass", rates(*STEADY), rates(*STEADY)),
