@@ -174,6 +174,7 @@ Json describe_gpu(const Device& gpu, const GpuHealth& health, std::optional<Link
   add_known(context, "gpu_ecc_uncorrected", health.uncorrected_errors);
   add_known(context, "gpu_ecc_corrected_aggregate", health.corrected_errors_aggregate);
   add_known(context, "gpu_ecc_uncorrected_aggregate", health.uncorrected_errors_aggregate);
+  add_known(context, "gpu_ecc_uncorrected_sram_aggregate", health.uncorrected_errors_in_sram);
   add_known(context, "gpu_remapped_rows_corrected", health.remapped_rows_corrected);
   add_known(context, "gpu_remapped_rows_uncorrected", health.remapped_rows_uncorrected);
   add_known(context, "gpu_row_remap_pending", health.remap_pending);

@@ -38,6 +38,7 @@ struct GpuHealth {
   // These four count over the card's life.
   std::optional<std::uint64_t> corrected_errors_aggregate;
   std::optional<std::uint64_t> uncorrected_errors_aggregate;
+  std::optional<std::uint64_t> uncorrected_errors_in_sram;  // These are among the aggregate ones.
   std::optional<unsigned> remapped_rows_corrected;
   std::optional<unsigned> remapped_rows_uncorrected;
   std::optional<unsigned> pcie_replays;  // The link had to send this many packets again.

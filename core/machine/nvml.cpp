@@ -134,6 +134,9 @@ GpuHealth Nvml::health() const {
                    .uncorrected_errors_aggregate = errors(uncorrected, aggregate),
                    .pcie_replays = read<unsigned>("nvmlDeviceGetPcieReplayCounter"),
                    .celsius = celsius()};
+  constexpr int sram = 7;  // NVML_MEMORY_LOCATION_SRAM
+  health.uncorrected_errors_in_sram = read<unsigned long long>(
+      "nvmlDeviceGetMemoryErrorCounter", int{uncorrected}, int{aggregate}, sram);
   unsigned rows[2] = {};
   unsigned pending = 0;
   if (const auto failed =

@@ -53,6 +53,7 @@ Settings default_settings() {
           {"ecc_uncorrected", 0},
           {"earlier_ecc_corrected", 0},  // Only the aggregate counts include these two.
           {"earlier_ecc_uncorrected", 0},
+          {"earlier_ecc_uncorrected_sram", 0},  // So many of those were in SRAM.
           {"ecc_corrected_per_copy", 0},
           {"ecc_uncorrected_per_copy", 0},
           {"remapped_corrected", 0},

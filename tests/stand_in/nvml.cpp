@@ -125,6 +125,14 @@ int nvmlDeviceGetTotalEccErrors(void* handle, int uncorrected, int aggregate,
   return answer<unsigned long long>(count, earlier + setting(name, gpu) + in_run);
 }
 
+int nvmlDeviceGetMemoryErrorCounter(void* handle, int uncorrected, int aggregate, int location,
+                                    unsigned long long* count) {
+  constexpr int sram = 7;
+  const bool is_modelled = uncorrected != 0 && aggregate != 0 && location == sram;
+  return answer<unsigned long long>(
+      count, is_modelled ? setting("earlier_ecc_uncorrected_sram", gpu_of(handle)) : 0);
+}
+
 int nvmlDeviceGetRemappedRows(void* handle, unsigned* corrected, unsigned* uncorrected,
                               unsigned* pending, unsigned* failed) {
   tell(corrected, "remapped_corrected", handle);

@@ -50,7 +50,8 @@ TEST(Nvml, AReadingHasOnlyTheSensorsThatExist) {
 TEST(Nvml, TheCardTellsItsLinksErrorsAndProcesses) {
   const Nvml nvml = stand_in_gpu(
       "link_width=8 ecc_corrected=70 ecc_uncorrected=2 earlier_ecc_corrected=1000 "
-      "earlier_ecc_uncorrected=10 remapped_corrected=3 remapped_uncorrected=4 remap_pending=1 "
+      "earlier_ecc_uncorrected_sram=6 earlier_ecc_uncorrected=10 remapped_corrected=3 "
+      "remapped_uncorrected=4 remap_pending=1 "
       "power_limit=500 pcie_replays=5 nvlinks_down=6 other_processes=2");
   const GpuHealth health = nvml.health();
   EXPECT_EQ(health.best_link, (Link{5, 16}));
@@ -59,6 +60,7 @@ TEST(Nvml, TheCardTellsItsLinksErrorsAndProcesses) {
   EXPECT_EQ(health.uncorrected_errors, 2);
   EXPECT_EQ(health.corrected_errors_aggregate, 1070);
   EXPECT_EQ(health.uncorrected_errors_aggregate, 12);
+  EXPECT_EQ(health.uncorrected_errors_in_sram, 6U);
   EXPECT_EQ(health.remapped_rows_corrected, 3);
   EXPECT_EQ(health.remapped_rows_uncorrected, 4);
   EXPECT_EQ(health.remap_pending, true);
