@@ -44,6 +44,7 @@ void Equipment::find_usual_hosts() {
   for (auto& [model, peers] : peers_) {
     if (peers.hosts.size() < least_peers) continue;
     std::vector<const judge::Host*> hosts;
+    hosts.reserve(peers.hosts.size());
     for (const std::string_view host : peers.hosts) hosts.push_back(last_hosts_.at(host));
     peers.host = judge::usual_host(hosts);
   }
