@@ -6,8 +6,8 @@
 namespace memstrata {
 
 // Only the members that are named here travel between processes.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, seconds, counters, skip_cause,
-                                   details, iterations, cpu_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, seconds, counters, skip_cause, details,
+                                   iterations, cpu_seconds)
 
 std::string encode(const nlohmann::json& message) {
   std::string bytes;
