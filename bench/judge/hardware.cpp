@@ -27,7 +27,7 @@ constexpr std::array<ContextKey<Host>, 4> host_keys = {{
     {"host_cpu_count", &Host::cpus, true},
 }};
 
-constexpr std::array<ContextKey<Gpu>, 21> gpu_keys = {{
+constexpr std::array<ContextKey<Gpu>, 22> gpu_keys = {{
     {"gpu_memory_bytes", &Gpu::memory_bytes, true},
     {"gpu_link_generation", &Gpu::link_generation, true},
     {"gpu_link_width", &Gpu::link_width, true},
@@ -45,6 +45,7 @@ constexpr std::array<ContextKey<Gpu>, 21> gpu_keys = {{
     {"gpu_ecc_uncorrected", &Gpu::ecc_uncorrected},
     {"gpu_ecc_corrected_aggregate", &Gpu::ecc_corrected_aggregate},
     {"gpu_ecc_uncorrected_aggregate", &Gpu::ecc_uncorrected_aggregate},
+    {"gpu_ecc_uncorrected_sram_aggregate", &Gpu::ecc_uncorrected_sram_aggregate},
     {"gpu_remapped_rows_corrected", &Gpu::remapped_rows_corrected},
     {"gpu_remapped_rows_uncorrected", &Gpu::remapped_rows_uncorrected},
     {"gpu_row_remap_pending", &Gpu::remap_pending},

@@ -47,6 +47,7 @@ struct Gpu {
 
   Reading ecc_corrected, ecc_uncorrected;  // These count since the driver was loaded.
   Reading ecc_corrected_aggregate, ecc_uncorrected_aggregate;
+  Reading ecc_uncorrected_sram_aggregate;  // This is the part of the latter that was in SRAM.
   Reading remapped_rows_corrected, remapped_rows_uncorrected;
   Reading remap_pending, remap_failed;  // These are 0 or 1.
 

@@ -94,6 +94,11 @@ void check_uncorrected_errors(const Gpu& gpu, const Gpu& earlier, bool baseline_
   };
   const double total = gpu.ecc_uncorrected_aggregate.value_or(0);
   const Reading& before = earlier.ecc_uncorrected_aggregate;
+  // A remapped row repairs errors in DRAM. Nothing repairs those in SRAM, but a sound card can have
+  // had one or two.
+  constexpr double few = 2;
+  const double in_sram = std::min(gpu.ecc_uncorrected_sram_aggregate.value_or(0), total);
+  const double unrepaired = gpu.remapped_rows_uncorrected > 0.0 ? in_sram : total;
   if (gpu.ecc_uncorrected > 0.0) {
     add(
         fmt::format("uncorrected ECC errors since the driver was loaded: {}; reset the GPU, and "
@@ -104,13 +109,13 @@ void check_uncorrected_errors(const Gpu& gpu, const Gpu& earlier, bool baseline_
         fmt::format("its uncorrected ECC errors rose from {} to {}; reset and test the GPU, and "
                     "then replace it or renew its baseline",
                     *before, total));
-  } else if (total > 0 && !baseline_has_them && gpu.remapped_rows_uncorrected.value_or(0) == 0) {
-    HealthFinding& finding =
-        add(fmt::format("uncorrected ECC errors in its life, with no row remapped: {}; test the "
-                        "GPU, and then replace it or make a baseline on it",
-                        total));
+  } else if (unrepaired > std::min(in_sram, few) && !baseline_has_them) {
+    HealthFinding& finding = add(
+        fmt::format("uncorrected ECC errors in its life that no row remap repaired: {}; test the "
+                    "GPU, and then replace it or make a baseline on it",
+                    unrepaired));
     // They may be years old, and a card that remaps no rows retires pages, which are not read.
-    if (total <= 2 || !gpu.remap_pending || before) finding.answer = Answer::cannot_tell;
+    if (unrepaired <= few || !gpu.remap_pending || before) finding.answer = Answer::cannot_tell;
   }
 }
 

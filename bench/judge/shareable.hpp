@@ -31,6 +31,7 @@ inline bool is_shareable_key(std::string_view key) {
       "gpu_row_remap_pending", "gpu_row_remap_failed", "gpu_power_limit_watts",
       "gpu_default_power_limit_watts", "gpu_ecc_corrected_aggregate",
       "gpu_ecc_uncorrected_aggregate", "gpu_remapped_rows_corrected",
+      "gpu_ecc_uncorrected_sram_aggregate",
       "gpu_remapped_rows_uncorrected", "gpu_pcie_replays", "gpu_temperature_celsius",
       "gpu_memory_temperature_celsius", "gpu_nvlinks", "gpu_nvlinks_active", "gpu_peers",
       "gpu_memory_bytes", "gpu_count", "host_gpu_count", "cuda_error", "other_gpus",

@@ -150,6 +150,18 @@ TEST(Health, OldErrorsCountOnlyIfTheyRoseOrWereNotRepaired) {
   EXPECT_THAT(found(errors(1, 0)), ElementsAre("uncorrected_ecc gpu_memory GPU-1?"));
   EXPECT_THAT(found(errors(5, 0), errors(5, 0)), IsEmpty());
 
+  const auto in_sram = [&errors](int sram, int count, int remapped) {
+    GpuNode node = errors(count, remapped);
+    node.facts[1] += fmt::format(R"("gpu_ecc_uncorrected_sram_aggregate": {},)", sram);
+    return node;
+  };
+  EXPECT_THAT(found(in_sram(2, 2, 0)), IsEmpty());
+  EXPECT_THAT(found(in_sram(2, 7, 1)), IsEmpty());
+  EXPECT_THAT(found(in_sram(1, 2, 0)), ElementsAre("uncorrected_ecc gpu_memory GPU-1?"));
+  EXPECT_THAT(found(in_sram(3, 7, 1)), ElementsAre("uncorrected_ecc gpu_memory GPU-1"));
+  EXPECT_THAT(found(in_sram(2, 2, 0), in_sram(1, 1, 0)),
+              ElementsAre("uncorrected_ecc gpu_memory GPU-1"));
+
   // An earlier run is a later reading than the baseline.
   const judge::Run baseline = errors(4, 1).run();
   const judge::Run earlier = errors(5, 1).run();
