@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 
 CASES = "Stream copy 64KiB Latency size=8KiB"
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 from support import CMAKE, ONCE, cached, run
 
 SMALL = "Stencil", "side=1,5,33", *ONCE

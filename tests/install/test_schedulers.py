@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 from support import ONCE, run
 
 EXAMPLES = "share/memstrata/examples"

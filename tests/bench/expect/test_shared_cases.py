@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 from shared_cases import PAIRS
 
 # A process cannot replay its own threads, clock, build, limits, ranks, retries or early end.
