@@ -170,9 +170,10 @@ int run_program(int argc, char** argv, const std::vector<Family>& families,
   return bench_log.exit_code_of([&] {
     adapt_to_limits();
     check_families(families);
-    const Options options = parse_options({argv, argv + argc}, families, choose_mode != nullptr);
+    Options options = parse_options({argv, argv + argc}, families, choose_mode != nullptr);
     if (const auto place = take_worker_place()) return run_worker(*place, options, families);
     const World world;
+    options.covers_every_gpu = !options.device && world.size() == 1;
     if (world.rank() > 0) return run_follower(world, options, families);
     Leader leader(world, options);
     const int code = bench_log.exit_code_of(

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "bench/accept/verdict.hpp"
-#include "bench/measure/mpi/world.hpp"
 
 namespace memstrata::accept {
 namespace {
@@ -50,10 +49,7 @@ Problem why_not_measured(const Row& row) {
 // The checks on health and --expect, which every mode shares, give most of its conclusion.
 class HealthCheck final : public Mode {
  public:
-  // A launcher starts a rank for each GPU, so each keeps to its own.
-  explicit HealthCheck(const Options& options)
-      : covers_every_gpu_(!options.device &&
-                          (launched_processes() == 0 || launched_processes() == 1)) {}
+  explicit HealthCheck(const Options& options) : covers_every_gpu_(options.covers_every_gpu) {}
 
   std::optional<std::vector<Request>> requests(const Machine& machine) override {
     if (!covers_every_gpu_ || machine.other_gpus.empty()) return {};

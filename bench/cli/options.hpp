@@ -52,6 +52,8 @@ struct Options {
   std::string advise_out;
   std::string filter;
   std::optional<int> device;
+  // Checks of a node cover every visible GPU, unless --device or a launcher gives the process one.
+  bool covers_every_gpu = false;
   std::optional<double> host_peak;  // bytes a second
   std::uint64_t seed = 1;
   bool flush_cache = false;

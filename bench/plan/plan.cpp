@@ -168,14 +168,15 @@ class Planner {
     Case next = plan_case(family, point, options_, setup_);
     next.sweep_point = sweep_point;
     const bool uses_link = next.plan.part == Part::link || next.plan.part == Part::peer_link;
-    next.at_once = on_every_gpu_ && next.on_gpu && !uses_link;
+    const bool tests_node = next.plan.is_fault_test && options_.covers_every_gpu;
+    next.at_once = (on_every_gpu_ || tests_node) && next.on_gpu && !uses_link;
     if (!names_.insert(next.name).second) return;
     cases_.push_back(std::move(next));
-    if (cases_.back().at_once) add_for_other_gpus(family, point);
+    if (cases_.back().at_once) add_for_other_gpus(family, point, sweep_point.has_value());
   }
 
   // The workers plan these cases again, since only they know how much of their memory is free.
-  void add_for_other_gpus(const Family& family, Point point) {
+  void add_for_other_gpus(const Family& family, Point point, bool must_run) {
     for (Device gpu : setup_.machine.other_gpus) {
       gpu.free_bytes = gpu.memory_bytes;
       Machine machine = setup_.machine;
@@ -185,6 +186,7 @@ class Planner {
       Case next = plan_case(family, point, options_, {machine, setup_.seed, setup_.files});
       next.gpu = gpu.ordinal;
       next.at_once = true;
+      if (must_run) next.sweep_point = sweep_points_++;
       next.plan.create = nullptr;
       cases_.push_back(std::move(next));
     }

@@ -17,7 +17,8 @@ inline std::vector<Case> plan(std::vector<std::string> arguments, const Machine&
   static std::deque<std::pair<Machine, Files>> kept;  // for as long as the cases
   auto& [same_machine, files] = kept.emplace_back(machine, Files());
   arguments.insert(arguments.begin(), "bench");
-  const Options options = parse_options(arguments, families);
+  Options options = parse_options(arguments, families);
+  options.covers_every_gpu = !options.device;
   return plan_cases(parse_selections(options.words, families), families, options,
                     {same_machine, options.seed, files}, requests);
 }

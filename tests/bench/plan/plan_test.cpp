@@ -115,5 +115,17 @@ TEST(Plan, AShareOfANativeCaseIsOfTheGpu) {
                           "BufferAlloc/api:kokkos/size:17179869184"));
 }
 
+TEST(Plan, AMemoryTestMustRunOnEveryGpuUnlessOneIsChosen) {
+  const Machine machine = testing::with_gpus(3);
+  std::vector<Case> cases = testing::plan({"Integrity", "own_address"}, machine);
+  ASSERT_EQ(cases.size(), 3);
+  EXPECT_EQ(cases[2].name, cases[0].name + "/gpu:2");
+  EXPECT_EQ(first_unserved(cases), nullptr);
+  cases[2].obstacle = "its memory is taken";
+  EXPECT_EQ(first_unserved(cases), &cases[2]);
+  EXPECT_EQ(testing::plan({"Integrity", "own_address", "--device=0"}, machine).size(), 1);
+  EXPECT_EQ(testing::plan({"Stream", "triad"}, machine).size(), 1);
+}
+
 }  // namespace
 }  // namespace memstrata
