@@ -22,7 +22,7 @@ struct ContextKey {
 
 constexpr std::array<ContextKey<Host>, 4> host_keys = {{
     {"host_gpu_count", &Host::gpus, true},
-    {"gpu_count", &Host::visible_gpus, true},
+    {"visible_gpu_count", &Host::visible_gpus, true},
     {"host_installed_bytes", &Host::memory_bytes, true},
     {"host_cpu_count", &Host::cpus, true},
 }};
@@ -100,7 +100,9 @@ void read_host(Host& host, const Fact& facts) {
 
 void read_gpu(Gpu& gpu, const Fact& facts) {
   read_keys(gpu, facts, gpu_keys);
-  if (const auto ordinal = ordinal_in(facts["gpu"])) gpu.ordinal = ordinal;
+  for (const char* key : {"gpu", "gpu_ordinal"}) {
+    if (const auto ordinal = ordinal_in(facts[key])) gpu.ordinal = ordinal;
+  }
   for (const auto& [key, text] :
        {std::pair("device_uuid", &gpu.uuid), {"gpu_uuid", &gpu.uuid}, {"gpu_name", &gpu.model}}) {
     if (!facts[key].text().empty()) *text = facts[key].text();

@@ -34,7 +34,7 @@ inline bool is_shareable_key(std::string_view key) {
       "gpu_ecc_uncorrected_sram_aggregate",
       "gpu_remapped_rows_uncorrected", "gpu_pcie_replays", "gpu_temperature_celsius",
       "gpu_memory_temperature_celsius", "gpu_nvlinks", "gpu_nvlinks_active", "gpu_peers",
-      "gpu_memory_bytes", "gpu_count", "host_gpu_count", "cuda_error", "other_gpus",
+      "gpu_ordinal", "gpu_memory_bytes", "visible_gpu_count", "host_gpu_count", "cuda_error", "other_gpus",
       // These describe the host.
       "host_cpu", "host_threads", "host_cache_bytes", "host_memory_bytes", "host_huge_pages",
       "host_peak_bytes_per_second", "host_nodes", "memory_limited", "num_cpus", "mhz_per_cpu",

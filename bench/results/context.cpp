@@ -157,7 +157,7 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
 }
 
 Json describe_gpu(const Device& gpu, const GpuHealth& health, std::optional<Link> loaded_link) {
-  Json context = {{"gpu", gpu.ordinal}, {"gpu_memory_bytes", gpu.memory_bytes}};
+  Json context = {{"gpu_ordinal", gpu.ordinal}, {"gpu_memory_bytes", gpu.memory_bytes}};
   context["gpu_peers"] = gpu.peers;
   if (loaded_link) {
     context["gpu_link_generation"] = loaded_link->generation;
@@ -194,7 +194,7 @@ Json describe_facts(const Machine& machine, const Sensors& sensors,
     context = describe_gpu(gpu, sensors.nvml().health(), loaded_link);
   }
   if (MEMSTRATA_HAS_CUDA) {
-    context["gpu_count"] = cuda_gpus();
+    context["visible_gpu_count"] = cuda_gpus();
     add_known(context, "host_gpu_count", count_host_gpus());
     add_known(context, "cuda_error", cuda_error());
   }

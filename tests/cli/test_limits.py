@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 
 MIB = 2**20
 ONCE = "--benchmark_dry_run"

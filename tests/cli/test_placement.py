@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ ACCEPT = "--suite=accept --benchmark_repetitions=3"
 def test_every_part_of_a_sound_node_is_sound(nodes, settings):
     run = nodes.run(settings, ACCEPT)
     assert (run.code, run.stderr) == (0, "")
-    gpus = range(run.context["gpu_count"])
+    gpus = range(run.context["visible_gpu_count"])
     kinds = ["gpu_memory", "link", "peer_link"][: 2 if len(gpus) == 1 else 3]
     assert run.verdicts("sound") == {(kind, gpu) for kind in kinds for gpu in gpus}
 

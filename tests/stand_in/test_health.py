@@ -53,7 +53,7 @@ def planted(fault, gpu):
 def test_a_sound_node_passes(nodes, settings):
     run = nodes.run(settings, HEALTH)
     assert (run.code, run.stderr) == (0, "")
-    gpus = set(range(run.context["gpu_count"]))
+    gpus = set(range(run.context["visible_gpu_count"]))
     for part in "gpu_memory", "link":
         assert {row.get("gpu", 0) for row in run.rows if row["part"] == part} == gpus
     assert {row.get("other_processes", 0) for row in run.rows} == {0}
@@ -62,10 +62,10 @@ def test_a_sound_node_passes(nodes, settings):
 def test_the_context_describes_every_gpu(baseline):
     context = baseline.context
     gpus = [context, *context["other_gpus"]]
-    assert [gpu["gpu"] for gpu in gpus] == list(range(8))
+    assert [gpu["gpu_ordinal"] for gpu in gpus] == list(range(8))
     assert len({gpu["gpu_uuid"] for gpu in gpus}) == 8
     for gpu in gpus:
-        assert gpu["gpu_peers"] == [peer for peer in range(8) if peer != gpu["gpu"]]
+        assert gpu["gpu_peers"] == [peer for peer in range(8) if peer != gpu["gpu_ordinal"]]
         assert (gpu["gpu_link_generation"], gpu["gpu_link_width"]) == (5, 16)
         assert (gpu["gpu_nvlinks"], gpu["gpu_nvlinks_active"]) == (18, 18)
         assert (gpu["gpu_temperature_celsius"], gpu["gpu_memory_temperature_celsius"]) == (41, 48)
@@ -144,14 +144,14 @@ def test_a_job_with_some_of_the_gpus_has_lost_none(nodes, baseline):
     run = nodes.run("gpus=8", f"{HEALTH} --expect={baseline.path}", CUDA_VISIBLE_DEVICES="6,3")
     # The other six were not measured, so the node has not passed either.
     assert (run.code, run.suspects(), run.context["misses"]) == (2, set(), [])
-    assert (run.context["gpu_count"], run.context["host_gpu_count"]) == (2, 8)
+    assert (run.context["visible_gpu_count"], run.context["host_gpu_count"]) == (2, 8)
     assert run.context["gpu_uuid"].startswith("GPU-00000006")
 
 
 def test_a_check_of_one_gpu_can_use_the_nodes_baseline(nodes, baseline):
     line = f"{HEALTH} --device=3 --expect={baseline.path}"
     sound = nodes.run("gpus=8 memory_speed@2=0.82", line)
-    assert (sound.code, sound.context["gpu"]) == (0, 3), sound.stderr
+    assert (sound.code, sound.context["gpu_ordinal"]) == (0, 3), sound.stderr
     assert nodes.run("gpus=8 memory_speed@3=0.82", line).code == 3
 
 
@@ -192,8 +192,12 @@ def test_each_rank_describes_its_own_gpu_at_the_end(nodes):
     parts = {f"the {part} of GPU 1 on node0" for part in ("memory", "PCIe link")}
     assert (run.code, run.suspects()) == (3, parts), run.stderr
     first, second = run.context["ranks"]
-    assert (first["gpu"], first["gpu_link_width"], first["gpu_ecc_uncorrected"]) == (0, 16, 0)
-    assert (second["gpu"], second["gpu_link_width"], second["threads"]) == (1, 8, 1)
+    assert (first["gpu_ordinal"], first["gpu_link_width"], first["gpu_ecc_uncorrected"]) == (
+        0,
+        16,
+        0,
+    )
+    assert (second["gpu_ordinal"], second["gpu_link_width"], second["threads"]) == (1, 8, 1)
     assert run.context["gpu_link_width"] == 16
 
 

@@ -232,7 +232,11 @@ class Node:
     def run(self, week, mpi=False):
         """Returns the text of a result, of one process or of one rank for each GPU."""
         name, count = host(self.number), len(self.gpus)
-        of_host = self.facts | {"gpu_count": count, "host_gpu_count": count, "host_cpu": CPU}
+        of_host = self.facts | {
+            "visible_gpu_count": count,
+            "host_gpu_count": count,
+            "host_cpu": CPU,
+        }
         linked = [number for number, gpu in enumerate(self.gpus) if gpu.has_peers]
         described = [
             {"gpu": number, "gpu_peers": [n for n in linked if n != number and gpu.has_peers]}
@@ -243,7 +247,7 @@ class Node:
         context["date"] = (START + timedelta(weeks=week, seconds=self.number)).isoformat()
         context |= {"complete": self.cases_finished is None} | self.context
         if "cuda_error" in context:
-            return json.dumps({"context": context | {"gpu_count": 0}, "benchmarks": []})
+            return json.dumps({"context": context | {"visible_gpu_count": 0}, "benchmarks": []})
         context |= {"device_name": MODEL, "device_uuid": self.gpus[0].uuid} | described[0]
         context["host_threads"] = self.threads // (8 if mpi else 1)
         context["binding"] = {"cpus": f"0-{self.allowed_cpus - 1}", "sockets": [0, 1]}

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 from fleets import run_fleet
+from nvml_hidden import nvml_hidden  # noqa: F401
 
 
 def test_a_folder_of_runs_is_a_fleet(tmp_path):

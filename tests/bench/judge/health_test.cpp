@@ -40,7 +40,7 @@ struct GpuNode {
         "gpu_link_max_width": 16, "gpu_nvlinks_active": 18, "gpu_peers": [{}],
         "gpu_power_limit_watts": 700, "gpu_default_power_limit_watts": 700, "gpu_ecc_corrected": 0,
         "gpu_ecc_uncorrected": 0, "gpu_ecc_corrected_aggregate": 0, "gpu_row_remap_failed": false,
-        "gpu_ecc_uncorrected_aggregate": 0, "gpu_row_remap_pending": false, "gpu_count": {},
+        "gpu_ecc_uncorrected_aggregate": 0, "gpu_row_remap_pending": false, "visible_gpu_count": {},
         "host_gpu_count": {}, "host_cpu_count": 64, "host_installed_bytes": 1e12)",
         own(index), own(-1), gpu, index, joined(peers, ","), gpus, gpus);
   }

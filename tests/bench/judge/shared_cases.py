@@ -78,7 +78,12 @@ def node(*, gpus=4, slow=None, facts=None, **context):
                 fields |= {"peer": (gpu + 1) % gpus, "path": "NVLink"}
             full_name = f"{name}/gpu:{gpu}" if gpu else name
             rows.append(case(full_name, *(rate * speed for rate in STEADY), **fields))
-    host = {"backend": "cuda", "gpu_count": gpus, "host_gpu_count": gpus, "host_threads": 64}
+    host = {
+        "backend": "cuda",
+        "visible_gpu_count": gpus,
+        "host_gpu_count": gpus,
+        "host_threads": 64,
+    }
     host |= {"host_cpu_count": 64, "host_installed_bytes": 2**40, "other_gpus": others}
     return result(*rows, **CONTEXT | own | host | context)
 

@@ -2,6 +2,7 @@
 
 import socket
 
+from nvml_hidden import nvml_hidden  # noqa: F401
 from pytest import approx
 
 # These have R=1, since a GPU that others use can take longer to launch a pass than to run it.
