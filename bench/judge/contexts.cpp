@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -56,7 +57,12 @@ std::optional<std::string> abridged(const Run& run, const std::string& key, cons
     const auto is_suspect = [](const Fact& part) { return part["verdict"].text() == "suspect"; };
     return counted(std::ranges::count_if(list, is_suspect), "suspect");
   }
-  if (key == "other_gpus") return counted(list.size(), "GPU");
+  if (key == "other_gpus") {
+    std::set<std::string> models;
+    for (const Fact& gpu : list) models.insert(gpu["gpu_name"].text());
+    return fmt::format("{} ({})", counted(list.size(), "GPU"),
+                       first_few({models.begin(), models.end()}, most_names));
+  }
   if (key == "ranks") {
     return fmt::format("{} on {} ({})", counted(list.size(), "rank"),
                        first_few(distinct(run, &Rank::host), most_names),
