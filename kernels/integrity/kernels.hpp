@@ -5,7 +5,7 @@
 #include "kernels/integrity/memory.hpp"
 
 // The kernels that test memory. A GPU's thread calls one with the number of an item, and a CPU's
-// thread with its share of the items.
+// thread with a stretch of items.
 namespace memstrata::integrity {
 inline namespace MEMSTRATA_FORM {
 
@@ -106,7 +106,7 @@ struct GpuSweep : SweepArguments {
   }
 };
 
-// A thread walks its own share of the span, in blocks of `depth` cache lines.
+// A thread walks a stretch of the span in blocks of `depth` cache lines.
 template <bool Checks, bool Writes>
 struct CpuSweep : SweepArguments {
   static constexpr int depth = 4;
@@ -118,8 +118,8 @@ struct CpuSweep : SweepArguments {
 
   void operator()(Index begin, Index end) const {
     const CpuSweep own = *this;  // The stores cannot alias a copy, so it stays in registers.
-    for (Index n = 0; n < end - begin; ++n) {
-      own.visit((descending ? end - 1 - n : begin + n) * block_words);
+    for (Index item = begin; item < end; ++item) {
+      own.visit((own.descending ? own.items - 1 - item : item) * block_words);
     }
   }
 
@@ -163,16 +163,20 @@ struct CpuSweep : SweepArguments {
   }
 };
 
-// Gives each of a CPU's first `workers` threads one stretch of the kernel's items.
+// A CPU's first `workers` threads take stretches of the kernel's items in order. So a march keeps
+// its order across the whole memory, and a slow core does not hold up the others.
 template <class Kernel>
-struct InShares {
+struct InStretches {
   Kernel kernel;
   Index workers;
+  Index* next_item;
 
   void operator()(const Team& team) const {
-    const Index worker = team.league_rank();
-    if (worker >= workers) return;
-    kernel(worker * kernel.items / workers, (worker + 1) * kernel.items / workers);
+    if (team.league_rank() >= workers) return;
+    const Index stretch = std::max<Index>(kernel.items / (64 * workers), 1024);
+    for (Index begin = 0; (begin = fetch_and_add(*next_item, stretch)) < kernel.items;) {
+      kernel(begin, std::min(begin + stretch, kernel.items));
+    }
     // This completes non-temporal stores and flushes.
 #if defined(__x86_64__)
     _mm_mfence();

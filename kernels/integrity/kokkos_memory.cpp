@@ -127,12 +127,14 @@ class KokkosMemory final : public TestedMemory {
 
   template <class Functor>
   void launch(const char* label, const Functor& functor) const {
+    [[maybe_unused]] Index next_item = 0;
     if constexpr (OnGpu) {
       Kokkos::parallel_for(label, Range(0, functor.items), functor);
     } else {
       const int placed = allocation_.placement.workers;
       const int workers = placed > 0 ? placed : Exec().concurrency();
-      Kokkos::parallel_for(label, team_per_thread(workers), InShares<Functor>{functor, workers});
+      Kokkos::parallel_for(label, team_per_thread(workers),
+                           InStretches<Functor>{functor, workers, &next_item});
     }
     Exec().fence();
   }
