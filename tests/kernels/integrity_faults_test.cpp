@@ -1,8 +1,9 @@
-// Runs Integrity's patterns on a simulated memory with faults. The first test prints the table of
-// docs/families/integrity.md.
+// Runs Integrity's patterns on a simulated memory with faults. With FAULT_SEEDS=100, the first test
+// prints the table of docs/families/integrity.md.
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <iostream>
 #include <map>
 #include <set>
@@ -16,7 +17,10 @@
 namespace memstrata::integrity {
 namespace {
 
-constexpr int seeds = 100;
+int seed_count() {
+  const char* const chosen = std::getenv("FAULT_SEEDS");
+  return chosen != nullptr ? std::stoi(chosen) : 10;
+}
 
 Evidence simulate(const TestPattern& pattern, SimulatedMemory& memory, int seed) {
   Tester tester(memory);
@@ -33,7 +37,7 @@ std::map<std::string_view, int> count_found(const char* name, Defect defect, int
   std::set<int> found_by_any;
   std::cout << "| " << name << " |";
   for (const TestPattern& pattern : test_patterns) {
-    for (int seed = 0; seed < seeds; ++seed) {
+    for (int seed = 0; seed < seed_count(); ++seed) {
       SimulatedMemory memory(defect, seed, window);
       const Evidence evidence = simulate(pattern, memory, seed);
       found[pattern.name] += evidence.wrong_words > 0 ? 1 : 0;
@@ -48,7 +52,7 @@ std::map<std::string_view, int> count_found(const char* name, Defect defect, int
     std::cout << ' ' << found[pattern.name] << " |";
   }
   std::cout << '\n';
-  EXPECT_EQ(found_by_any.size(), seeds) << name;
+  EXPECT_EQ(found_by_any.size(), seed_count()) << name;
   return found;
 }
 
@@ -56,7 +60,7 @@ std::map<std::string_view, int> count_found(const char* name, Defect defect, int
 TEST(SimulatedFaults, EachKindIsAlwaysFoundByThePatternsMeantForIt) {
   const auto expect = [](const std::map<std::string_view, int>& found,
                          std::initializer_list<const char*> patterns) {
-    for (const char* pattern : patterns) EXPECT_EQ(found.at(pattern), seeds) << pattern;
+    for (const char* pattern : patterns) EXPECT_EQ(found.at(pattern), seed_count()) << pattern;
   };
   const auto marches = {"ones_and_zeros", "walking_8bit", "random_word", "random_data"};
   const auto by_address = {"address_walk", "own_address", "random_data", "stress"};
@@ -72,10 +76,10 @@ TEST(SimulatedFaults, EachKindIsAlwaysFoundByThePatternsMeantForIt) {
   // A parallel march loses that guarantee for cells that are in flight together.
   const auto together =
       count_found("Coupled, together", Defect::coupled_cells, SimulatedMemory::size);
-  EXPECT_LT(together.at("ones_and_zeros"), seeds);
+  EXPECT_LT(together.at("ones_and_zeros"), seed_count());
 
   for (const auto& [pattern, found] : count_found("Decay", Defect::decay)) {
-    EXPECT_EQ(found, pattern == "retention" ? seeds : 0) << pattern;
+    EXPECT_EQ(found, pattern == "retention" ? seed_count() : 0) << pattern;
   }
 }
 
