@@ -176,23 +176,12 @@ Plan plan_test(Point& point, const Setup& setup) {
   return place.complete(plan);
 }
 
-// Says what a pass does not cover.
-std::string remarks(const std::vector<Sample>& samples, const Machine& machine) {
-  const auto lacks_counts = [](const Sample& sample) {
-    return !sample.counters.contains("ecc_corrected");
+std::string remark_on_ecc(const std::vector<Sample>& samples, const Machine& /*machine*/) {
+  const auto has_counts = [](const Sample& sample) {
+    return sample.counters.contains("ecc_corrected");
   };
-  const auto is_on_gpu = [&machine](const Sample& sample) {
-    return !node::is_on_host(sample.point, machine);
-  };
-  std::string text;
-  if (std::ranges::any_of(samples, lacks_counts)) {
-    text += "  No ECC counter could be read, so errors that ECC corrected would go unseen.\n";
-  }
-  if (!machine.other_gpus.empty() && std::ranges::any_of(samples, is_on_gpu)) {
-    text += fmt::format("  Of {} GPUs, only GPU {} was tested; --device chooses another.\n",
-                        machine.other_gpus.size() + 1, machine.device.ordinal);
-  }
-  return text;
+  if (std::ranges::all_of(samples, has_counts)) return {};
+  return "  No ECC counter could be read, so errors that ECC corrected would go unseen.\n";
 }
 
 }  // namespace
@@ -210,7 +199,7 @@ Family family() {
           // It takes all memory and much time, so it runs only if it is asked for.
           .suite = [](Suite, const Machine&) { return std::vector<Point>(); },
           .plan = plan_test,
-          .remarks = remarks};
+          .remarks = remark_on_ecc};
 }
 
 }  // namespace memstrata::integrity
