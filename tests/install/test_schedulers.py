@@ -166,7 +166,9 @@ def test_slurm_script_fails_where_nothing_was_decided(installed: Path, tmp_path:
 def epilog(installed: Path, tmp_path: Path):
     """Runs the epilog on a node with one GPU. It leaves the files `drained` and `syslog`."""
     write_script(tmp_path / "scontrol", 'printf "%s\\n" "$@" >drained; exit "${SCONTROL_CODE:-0}"')
-    write_script(tmp_path / "nvidia-smi", "echo GPU 0")
+    write_script(tmp_path / "nvidia-smi", '[ "$1" = --list-gpus ] && echo GPU 0 || echo 580.1')
+    nodes = 'seq -f "n%g none" 18; seq -f "d%g memstrata: miss" "${DRAINED:-0}"'
+    write_script(tmp_path / "sinfo", f'{nodes}; exit "${{SINFO_CODE:-0}}"')
     write_script(tmp_path / "logger", 'echo "$@" >>syslog')
     (tmp_path / "syslog").touch()
     (tmp_path / "results").mkdir()
@@ -176,7 +178,7 @@ def epilog(installed: Path, tmp_path: Path):
         "BASELINE": "base.json",
         "RESULTS": "results",
         "STAMP": "stamp",
-        "GPUS": "1",
+        "STAGGER": "0",
         "SLURMD_NODENAME": "node7",
     }
     script = installed / EXAMPLES / "slurm/epilog.sh"
@@ -235,6 +237,35 @@ def test_the_epilog_logs_every_fault_and_drains_for_the_first(epilog, tmp_path: 
     assert "--device" not in call
 
 
+@pytest.mark.parametrize(
+    ("fault", "drains"),
+    [
+        ("miss: Stream: n7: bytes_per_second is 1 GB/s", [True, False, False, False]),
+        ("suspect: GPU 1 on n7: its power limit is 400 W", [True, False, False, False]),
+        ("suspect: GPU 1 on n7: 9 GB/s is only 14% of its limit of 63", [True] + [False] * 3),
+        ("suspect: GPU 1 on n7: it was thermally throttled", [True, False, False, True]),
+        ("suspect: the memory of GPU 1 on n7: a row remap failed", [True] * 4),
+        ("miss: Stream: n7 (GPU 1, GPU-1): failed: a wrong value", [True] * 4),
+    ],
+)
+def test_the_epilog_does_not_drain_a_site(epilog, tmp_path: Path, fault: str, drains: list) -> None:
+    write_script(tmp_path / "bench", f"echo 'bench: {fault}'; exit 3")
+    sites = [("580.1", "1", "0"), ("580.1", "2", "0"), ("580.1", "0", "1"), ("575.2", "0", "0")]
+    for (driver, drained, code), expected in zip(sites, drains, strict=True):
+        (tmp_path / "base.json").write_text(json.dumps({"driver_version": driver}))
+        for name in "drained", "stamp":
+            (tmp_path / name).unlink(missing_ok=True)
+        errors = epilog(BENCH="./bench", DRAINED=drained, SINFO_CODE=code)
+        assert fault in errors
+        assert ((tmp_path / "drained").exists(), "not drained" not in errors) == (expected,) * 2
+
+
+def test_the_epilog_takes_the_number_of_gpus_from_the_baseline(epilog, tmp_path: Path) -> None:
+    (tmp_path / "base.json").write_text('{"context": {"host_gpu_count": 8, "ranks": []}}')
+    epilog()
+    assert "1 of 8 GPUs" in (tmp_path / "drained").read_text()
+
+
 def test_the_epilog_drains_a_node_with_fewer_cpus_than_its_baseline(
     epilog, installed: Path, tmp_path: Path
 ) -> None:
@@ -245,7 +276,7 @@ def test_the_epilog_drains_a_node_with_fewer_cpus_than_its_baseline(
         baseline["context"][key] *= 2
     path.write_text(json.dumps(baseline))
     epilog()
-    assert "CPUs, and the baseline has" in (tmp_path / "drained").read_text()
+    assert re.search("CPUs?, and the baseline has", (tmp_path / "drained").read_text())
 
 
 @pytest.mark.parametrize("cause", ["base.json", "cannot tell"])
