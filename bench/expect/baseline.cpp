@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <thread>
 
 #include "bench/judge/baseline.hpp"
 #include "bench/judge/health.hpp"
 #include "bench/judge/reading.hpp"
+#include "bench/judge/text.hpp"
 #include "bench/report/formats.hpp"
 #include "core/base/errors.hpp"
 
@@ -21,15 +23,40 @@ judge::Run parse_rows(Json context, const std::vector<Row>& rows) {
   return judge::parse_run(to_json(context, rows, ""), "this run");
 }
 
-// Names the case, and the rank or the GPU that ran it.
+// Returns for each check of a copy between GPUs that did not pass the ordinals of those at fault.
+std::map<const judge::Check*, std::vector<int>> ends_at_fault(const judge::BaselineReport& report,
+                                                              const judge::Run& run) {
+  std::vector<const judge::Check*> copies;
+  std::vector<judge::PeerPath> paths;
+  for (const judge::Check& check : report.checks) {
+    if (check.found == nullptr || !check.found->peer) continue;
+    const judge::Gpu* const gpu = run.gpu_of(*check.found, check.rank);
+    if (gpu == nullptr || !gpu->ordinal) continue;
+    copies.push_back(&check);
+    paths.push_back({*gpu->ordinal, *check.found->peer, check.answer != Answer::pass});
+  }
+  const std::vector<std::vector<int>> at_fault = judge::gpus_at_fault(paths);
+  std::map<const judge::Check*, std::vector<int>> ends;
+  for (std::size_t copy = 0; copy < copies.size(); ++copy) ends[copies[copy]] = at_fault[copy];
+  return ends;
+}
+
+// Names the case and the rank that ran it, with the GPUs at fault, or else with the case's own.
 std::string subject_of(const judge::Check& check, const judge::Run& run,
-                       const std::vector<Rank>& ranks) {
+                       const std::vector<Rank>& ranks, std::vector<int> at_fault) {
   const judge::CaseResult& result =
-      check.found != nullptr && check.found->gpu ? *check.found : *check.expected;
-  if (!result.gpu) return fmt::format("{}: {}", result.name, name_rank(ranks, check.rank));
-  const judge::Gpu* const gpu = run.gpu_numbered(*result.gpu);
-  return fmt::format("{}: {}{}", result.name, run.ranks.at(check.rank).host,
-                     gpu != nullptr && !gpu->uuid.empty() ? " (" + gpu->uuid + ')' : "");
+      check.found != nullptr && (check.found->gpu || check.expected->gpu) ? *check.found
+                                                                          : *check.expected;
+  if (at_fault.empty() && result.gpu) at_fault = {*result.gpu};
+  if (at_fault.empty()) return fmt::format("{}: {}", result.name, name_rank(ranks, check.rank));
+  std::vector<std::string> names;
+  for (const int ordinal : at_fault) {
+    const judge::Gpu* const gpu = run.gpu_numbered(ordinal);
+    const bool has_uuid = gpu != nullptr && !gpu->uuid.empty();
+    names.push_back(fmt::format("GPU {}{}", ordinal, has_uuid ? ", " + gpu->uuid : ""));
+  }
+  return fmt::format("{}: {} ({})", result.name, run.ranks.at(check.rank).host,
+                     judge::joined(names, " or "));
 }
 
 Json describe(const Finding& finding) {
@@ -98,6 +125,7 @@ Findings Baseline::check(const Json& context, const Results& results,
   const judge::Run run = as_saved(context, results);
   const judge::BaselineReport report =
       judge::check_baseline(baseline_, run, {.default_tolerance = options_.expect_tolerance});
+  auto at_fault = ends_at_fault(report, run);
   Findings findings;
   for (const judge::Check& check : report.checks) {
     // A failed case that the baseline lacks is reported as a failure, and needs no finding.
@@ -108,17 +136,18 @@ Findings Baseline::check(const Json& context, const Results& results,
                          judge::limit_changed_sizes(baseline_, run);
     const std::optional<double> measured = report.obstacle ? std::nullopt : check.measured;
     const std::string cause = check.cause + (limited ? results.machine.host.limit_note : "");
-    findings.list.push_back({.baseline_case = check.expected->name,
-                             .rank = check.rank,
-                             .answer = report.obstacle ? Answer::cannot_tell : check.answer,
-                             .run_case = measured ? check.found->name : "",
-                             .host = run.ranks.at(check.rank).host,
-                             .counter = check.expected->metric.counter,
-                             .expected = check.expected_value(),
-                             .measured = measured,
-                             .text = fmt::format("{}: {}", subject_of(check, run, ranks),
-                                                 report.obstacle.value_or(cause)),
-                             .found_case = check.found != nullptr ? check.found->name : ""});
+    findings.list.push_back(
+        {.baseline_case = check.expected->name,
+         .rank = check.rank,
+         .answer = report.obstacle ? Answer::cannot_tell : check.answer,
+         .run_case = measured ? check.found->name : "",
+         .host = run.ranks.at(check.rank).host,
+         .counter = check.expected->metric.counter,
+         .expected = check.expected_value(),
+         .measured = measured,
+         .text = fmt::format("{}: {}", subject_of(check, run, ranks, at_fault[&check]),
+                             report.obstacle.value_or(cause)),
+         .found_case = check.found != nullptr ? check.found->name : ""});
   }
   return findings;
 }
@@ -152,6 +181,7 @@ Findings Baseline::conclude(Session& session, const Results& results,
   context.update(conclusion.context);
   Findings findings = check(context, results, session.ranks());
   conclusion.context["measured_again"] = findings.cases_to_retry();
+  context.erase("memstrata_suite");  // A retry holds only some of the suite's cases.
   retry(findings, session, context, results);
 
   const auto answer_is = [](Answer answer) {

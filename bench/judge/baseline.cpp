@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 #include <unordered_set>
 
 #include "bench/judge/text.hpp"
@@ -144,6 +145,10 @@ double loss_of(const Check& check) {
   return check.expected->metric.higher_is_better ? -change : change;
 }
 
+double speed_of(const CaseResult& result, const Sample& sample) {
+  return result.metric.higher_is_better ? sample.median : -sample.median;
+}
+
 // Pairs the cases of a run with those of a baseline, on whichever GPU they ran, and checks them.
 class BaselineChecker {
  public:
@@ -213,7 +218,10 @@ class BaselineChecker {
       return other_gpu != nullptr && other_gpu->place == gpu->place &&
              (!found.peer || found.peer == other->peer);
     };
-    if (namesake != nullptr && (baseline_.used_mpi() || in_same_place(namesake))) return namesake;
+    const bool by_place = has_places(run_, rank) && has_places(baseline_, 0);
+    if (namesake != nullptr && (baseline_.used_mpi() || (by_place && in_same_place(namesake)))) {
+      return namesake;
+    }
     if (by_key_.empty()) build_indices();
     const auto first_of_model = [&](const Index& index, const std::string& key, const auto& fits) {
       for (auto [entry, end] = index.equal_range(key); entry != end; ++entry) {
@@ -223,7 +231,7 @@ class BaselineChecker {
       return static_cast<const CaseResult*>(nullptr);
     };
     const CaseResult* expected = nullptr;
-    if (!run_.hosts[run_.ranks[rank].host_index].hides_gpus()) {
+    if (by_place) {
       expected = first_of_model(by_key_, key_on_any_gpu(found), in_same_place);
       covered_.insert(expected);
     }
@@ -236,7 +244,26 @@ class BaselineChecker {
         covered_.insert(expected);
       }
     }
-    return expected;
+    return by_place || !over_link ? expected : link_in_any_place(found, *gpu, expected);
+  }
+
+  // Without places, a link is held against the same card's, or else against the slowest in its
+  // state, or else against the slowest.
+  const CaseResult* link_in_any_place(const CaseResult& found, const Gpu& gpu,
+                                      const CaseResult* fallback) const {
+    const auto distance = [&](const CaseResult* result) {
+      const Gpu& other = *baseline_.gpu_of(*result);
+      return std::tuple(
+          other.uuid != gpu.uuid,
+          other.link_width != gpu.link_width || other.link_generation != gpu.link_generation,
+          speed_of(*result, *result->sample));
+    };
+    CaseList links;
+    for (auto [entry, end] = by_comparable_key_.equal_range(comparable_key(found)); entry != end;
+         ++entry) {
+      if (baseline_.gpu_of(*entry->second)->model == gpu.model) links.push_back(entry->second);
+    }
+    return links.empty() ? fallback : std::ranges::min(links, {}, distance);
   }
 
   void build_indices() {
@@ -315,6 +342,11 @@ double Check::expected_value() const {
   return expected == nullptr ? 0 : expected->sample_of(expected_rank).value_or(Sample()).median;
 }
 
+bool has_places(const Run& run, int rank) {
+  const Host& host = run.hosts[run.ranks[rank].host_index];
+  return !host.hides_gpus() || run.ranks[rank].ranks_on_host >= host.gpus;
+}
+
 std::vector<std::optional<int>> counterpart_ranks(const Run& baseline, const CaseResult& expected,
                                                   const Run& run) {
   std::vector<std::optional<int>> counterparts(run.ranks.size());
@@ -323,11 +355,22 @@ std::vector<std::optional<int>> counterpart_ranks(const Run& baseline, const Cas
   std::map<std::pair<int, int>, std::vector<std::pair<double, int>>> by_place;
   for (const Rank& rank : baseline.ranks) {
     if (const std::optional<Sample>& sample = expected.ranks[rank.number].sample) {
-      by_place[{rank.ranks_on_host, rank.place}].emplace_back(sample->median, rank.number);
+      by_place[{rank.ranks_on_host, rank.place}].emplace_back(speed_of(expected, *sample),
+                                                              rank.number);
     }
   }
-  for (auto& [place, ranks] : by_place) std::ranges::sort(ranks);
+  if (by_place.empty()) return counterparts;
+  std::vector<std::pair<double, int>> middles;
+  for (auto& [place, ranks] : by_place) {
+    std::ranges::sort(ranks);
+    middles.push_back(ranks[ranks.size() / 2]);
+  }
+  const int slowest = std::ranges::min(middles).second;
   for (const Rank& rank : run.ranks) {
+    if (!has_places(run, rank.number) || !has_places(baseline, 0)) {
+      counterparts[rank.number] = slowest;
+      continue;
+    }
     const auto found = by_place.find({rank.ranks_on_host, rank.place});
     if (found == by_place.end()) continue;
     counterparts[rank.number] = found->second[found->second.size() / 2].second;

@@ -35,6 +35,10 @@ std::vector<Setup> setups_of(const Run& run);
 std::optional<std::string> why_not_comparable(const Setup& baseline, const Setup& run);
 std::optional<std::string> why_not_comparable(const Run& baseline, const Run& run);
 
+// The part of that which is about the cases: each names another suite, and the run lacks a case of
+// the baseline.
+std::optional<std::string> why_of_another_suite(const Run& baseline, const Run& run);
+
 // Throws UsageError if the run is a prediction, was cut short, has a failed case or has no metric.
 void require_baseline(const Run& baseline);
 
@@ -84,9 +88,13 @@ struct BaselineReport {
   Answer answer() const;
 };
 
+// Whether the place of a rank's GPU tells its slot. A job that is given only some of a host's GPUs
+// numbers them in its own way.
+bool has_places(const Run& run, int rank);
+
 // Returns for each rank of the run the baseline's rank that stands for it in a case, or nothing
 // where their median does. Links differ by design between the ranks of a host, so there it is the
-// middle one of the ranks in the same place on their hosts.
+// middle one of the ranks in the same place on their hosts, or without places in the slowest.
 std::vector<std::optional<int>> counterpart_ranks(const Run& baseline, const CaseResult& expected,
                                                   const Run& run);
 

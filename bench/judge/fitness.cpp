@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench/judge/baseline.hpp"
+#include "bench/judge/matching.hpp"
 #include "bench/judge/reading.hpp"
 #include "bench/judge/text.hpp"
 #include "core/base/errors.hpp"
@@ -87,6 +88,21 @@ std::optional<std::string> why_not_comparable(const Run& baseline, const Run& ru
     if (const auto why = why_not_comparable(expected, setups[rank])) {
       return rank == 0 ? *why : fmt::format("{} ({})", *why, run.ranks[rank].describe());
     }
+  }
+  return why_of_another_suite(baseline, run);
+}
+
+std::optional<std::string> why_of_another_suite(const Run& baseline, const Run& run) {
+  const std::string& expected = baseline.context["memstrata_suite"].text();
+  const std::string& found = run.context["memstrata_suite"].text();
+  if (expected.empty() || found.empty() || expected == found) return std::nullopt;
+  const CaseList matches = match_cases(cases_of(baseline), cases_of(run));
+  for (std::size_t index = 0; index < matches.size(); ++index) {
+    if (!baseline.cases[index].sample || matches[index] != nullptr) continue;
+    return fmt::format(
+        "the baseline is of the {} suite, and this run of the {} suite, which lacks "
+        "some of its cases; make a baseline with --suite={}",
+        expected, found, found);
   }
   return std::nullopt;
 }

@@ -24,8 +24,10 @@ const Gpu* gpu_of_finding(const HealthEvidence& evidence, const HealthFinding& f
 // cannot make a rate far below its limit sound.
 void add_findings_of_cases(const HealthEvidence& evidence, const Run* baseline,
                            std::vector<HealthFinding>& findings) {
-  const auto subject = [](const HealthFinding& finding) {
-    const bool by_place = finding.cause == Cause::below_comparable_parts;
+  const bool has_places = std::ranges::none_of(evidence.hosts, &Host::hides_gpus) &&
+                          (baseline == nullptr || !baseline->hosts.front().hides_gpus());
+  const auto subject = [has_places](const HealthFinding& finding) {
+    const bool by_place = has_places && finding.cause == Cause::below_comparable_parts;
     return std::tuple(finding.cause, finding.part, by_place ? finding.place : 0);
   };
   std::set<std::tuple<Cause, Part, int>> in_baseline;

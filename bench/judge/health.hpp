@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -94,6 +95,10 @@ struct HealthEvidence {
     std::optional<int> gpu;
   };
   std::vector<Coverage> coverage;
+  // On these hosts a GPU reaches several others by NVLink, so no bridges join them in pairs.
+  std::set<std::string> nvlink_meshes;
+  // A host is here once for each GPU that failed a case or could run none.
+  std::multiset<std::string> unusable_gpus;
 };
 
 // Returns at most one finding for each cause and part. Regressions come first, in the order of

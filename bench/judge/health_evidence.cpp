@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "bench/judge/baseline.hpp"
 #include "bench/judge/health.hpp"
 #include "bench/judge/matching.hpp"
 #include "bench/judge/text.hpp"
@@ -27,15 +28,11 @@ Thresholds thresholds_to_limit(Part part) {
   return is_link(part) ? Thresholds{0.4, 0.3} : Thresholds{0.3, 0.2};
 }
 
-// Cards of one model differ by 5%. One link's rate varies by 22% from run to run.
-Thresholds thresholds_to_comparable_parts(Part part) {
+// Cards of one model differ by 5%. A PCIe link's rate varies by 22% from run to run, mostly with
+// the host's memory, which a copy over NVLink does not touch.
+Thresholds thresholds_to_comparable_parts(Part part, bool by_nvlink) {
+  if (by_nvlink) return {0.8, 0.67};
   return is_link(part) ? Thresholds{0.67, 0.55} : Thresholds{0.85, 0.85};
-}
-
-// The path to a farther node may be narrower than the GPU's own link.
-bool is_bound_by_its_limit(const CaseResult& result) {
-  return result.limit &&
-         (result.part != Part::link || result.path.empty() || result.path == "nearest node");
 }
 
 // One rank's result of one case.
@@ -85,6 +82,8 @@ class CaseExaminer {
   }
 
   void examine() {
+    find_nvlink_partners();
+    find_unusable_gpus();
     std::vector<Comparison> with_limits;
     std::map<std::string, std::vector<Observation>> comparable;
     for (const CaseResult& result : run_.cases) {
@@ -93,7 +92,7 @@ class CaseExaminer {
         const Observation observation = observe(result, rank);
         check_throttling(observation);
         if (!shows_its_part(observation)) continue;
-        if (is_bound_by_its_limit(result)) {
+        if (is_bound_by_its_limit(observation)) {
           with_limits.push_back(compare_with_limit(observation));
         }
         if (key.empty() || observation.gpu == nullptr) continue;
@@ -130,6 +129,71 @@ class CaseExaminer {
       if (peer && (!next || order(*peer) < order(*next))) next = peer;
     }
     return next;
+  }
+
+  // A job's rows do not tell each rank's path, but no copy over PCIe is faster than its link.
+  static bool surely_crosses_nvlink(const Observation& copy) {
+    if (!copy.result->path.empty()) return copy.result->path.starts_with("NVLink");
+    if (copy.other_end == nullptr || !copy.own().sample || !copy.result->is_rate()) return false;
+    const Reading pcie =
+        pcie_bytes_per_second(copy.gpu->max_link_generation, copy.gpu->max_link_width);
+    return copy.result->saturates && pcie && copy.speed() > *pcie;
+  }
+
+  void find_nvlink_partners() {
+    for (const CaseResult& result : run_.cases) {
+      if (result.part != Part::peer_link) continue;
+      for (int rank = 0; rank < std::ssize(result.ranks); ++rank) {
+        const Observation copy = observe(result, rank);
+        if (copy.other_end == nullptr || !surely_crosses_nvlink(copy)) continue;
+        const bool by_switch = result.path == "NVLink";
+        for (const auto& [gpu, other] :
+             {std::pair(copy.gpu, copy.other_end), {copy.other_end, copy.gpu}}) {
+          const Gpu* const first = nvlink_partners_.try_emplace(gpu, other).first->second;
+          if (by_switch || first->ordinal != other->ordinal)
+            evidence_.nvlink_meshes.insert(gpu->host);
+        }
+      }
+    }
+  }
+
+  // In a job, only a row of NVLink copies has a limit. A rank's copy is one of those if its GPU
+  // addresses all others, and no bridge leads elsewhere from either end.
+  bool crosses_nvlink(const Observation& copy) const {
+    if (copy.result->part != Part::peer_link) return false;
+    if (!run_.used_mpi()) return surely_crosses_nvlink(copy);
+    if (!copy.result->limit || copy.other_end == nullptr) return false;
+    const Host& host = run_.hosts[run_.ranks[copy.rank].host_index];
+    const auto is_joined = [&](const Gpu* gpu, const Gpu* other) {
+      const auto partner = nvlink_partners_.find(gpu);
+      return gpu->active_nvlinks > 0.0 && gpu->peers.value_or(0) + 1 >= host.visible_gpus &&
+             (evidence_.nvlink_meshes.contains(host.name) || partner == nvlink_partners_.end() ||
+              partner->second == other);
+    };
+    return is_joined(copy.gpu, copy.other_end) && is_joined(copy.other_end, copy.gpu);
+  }
+
+  void find_unusable_gpus() {
+    std::map<const Gpu*, std::set<Status>> statuses;
+    for (const CaseResult& result : run_.cases) {
+      for (int rank = 0; rank < std::ssize(result.ranks); ++rank) {
+        const Gpu* const gpu = run_.gpu_of(result, rank);
+        if (gpu != nullptr) statuses[gpu].insert(result.ranks[rank].status);
+      }
+    }
+    for (const auto& [gpu, seen] : statuses) {
+      if (seen.contains(Status::failed) || !seen.contains(Status::passed)) {
+        evidence_.unusable_gpus.insert(gpu->host);
+      }
+    }
+  }
+
+  // The path to a farther node may be narrower than the GPU's own link.
+  bool is_bound_by_its_limit(const Observation& observation) const {
+    const CaseResult& result = *observation.result;
+    if (result.part == Part::peer_link && run_.used_mpi()) return crosses_nvlink(observation);
+    return result.limit &&
+           (result.part != Part::link || result.path.empty() || result.path == "nearest node");
   }
 
   static bool shows_its_part(const Observation& observation) {
@@ -187,12 +251,13 @@ class CaseExaminer {
   // The ranks of a host run at once, so they share its memory, and may share its PCIe switches.
   Comparison compare_with_limit(const Observation& observation) const {
     const Part part = observation.result->part;
-    const int sharers = part == Part::gpu_memory ? 1 : run_.ranks[observation.rank].ranks_on_host;
+    const bool is_own = part == Part::gpu_memory || part == Part::peer_link;
+    const int sharers = is_own ? 1 : run_.ranks[observation.rank].ranks_on_host;
     const double limit = limit_of(observation);
     const Thresholds thresholds = thresholds_to_limit(part);
     Comparison comparison = compare(observation, limit / sharers, thresholds);
     // Two GPUs on one switch are common, and more are rare.
-    if (!comparison.is_slow && is_link(part) && sharers > 2) {
+    if (!comparison.is_slow && part == Part::link && sharers > 2) {
       comparison = compare(observation, limit / 2, thresholds);
       comparison.doubt = "several ranks may share its PCIe switch";
     }
@@ -225,11 +290,12 @@ class CaseExaminer {
       group += fmt::format(" {} x{}", gpu.link_generation.value_or(0), gpu.link_width.value_or(0));
     }
     if (!is_link(result.part)) return group;
+    if (run_.used_mpi() && crosses_nvlink(observation)) group += " NVLink";
     if (run_.hosts.size() > 1) {
       return fmt::format("{} place {} of {}", group, gpu.place, run_.ranks[gpu.rank].ranks_on_host);
     }
-    if (result.part == Part::link) return group;
-    // A job's rows do not tell the kind of each rank's path.
+    if (result.part == Part::link || crosses_nvlink(observation)) return group;
+    // A job's rows do not tell one kind of PCIe path from another.
     if (run_.used_mpi()) return std::nullopt;
     if (!result.path.empty()) return group;
     const int peer = result.peer.value_or(0);
@@ -244,7 +310,7 @@ class CaseExaminer {
     std::ranges::sort(group, {}, [](const Observation& member) { return member.speed(); });
     const Observation& sound = group[(3 * group.size() - 1) / 4];
     const Part part = sound.result->part;
-    const Thresholds thresholds = thresholds_to_comparable_parts(part);
+    const Thresholds thresholds = thresholds_to_comparable_parts(part, crosses_nvlink(sound));
     // Sharing a switch slows at least two of a host's ranks.
     const bool may_share = part == Part::link && run_.used_mpi() && run_.hosts.size() == 1 &&
                            compare(group[1], sound.speed(), thresholds).is_slow;
@@ -253,6 +319,9 @@ class CaseExaminer {
           comparisons.emplace_back(compare(observation, sound.speed(), thresholds));
       if (!comparison.is_slow) continue;
       if (may_share) comparison.doubt = "several ranks may share its PCIe switch";
+      if (is_link(part) && run_.hosts.size() > 1 && !has_places(run_, observation.rank)) {
+        comparison.doubt = "the job may have other slots on other hosts";
+      }
       comparison.text =
           fmt::format("it gave {}, and comparable parts {}", observation.text(), sound.text());
     }
@@ -337,6 +406,7 @@ class CaseExaminer {
   const Run& run_;
   HealthEvidence& evidence_;
   std::map<std::pair<std::string_view, int>, const Gpu*> gpus_by_ordinal_;
+  std::map<const Gpu*, const Gpu*> nvlink_partners_;  // Each has the first that it reached.
   std::set<Subject> covered_;
   std::set<Subject> accused_;
   std::map<Subject, std::size_t> reported_;  // These are indices of the findings.

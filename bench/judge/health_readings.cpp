@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "bench/judge/baseline.hpp"
 #include "bench/judge/health.hpp"
+#include "bench/judge/text.hpp"
 #include "core/base/sizes.hpp"
-#include "core/base/units.hpp"
 
 // Judges what the driver and the system report of each GPU and host, by the references.
 namespace memstrata::judge {
@@ -22,8 +23,11 @@ struct Standard {
   bool is_of_this_run = false;
 };
 
-std::string bytes_text(double bytes) {
-  return format_bytes(static_cast<std::int64_t>(std::min(bytes, 1e18)));
+// Sizes that are compared have one unit.
+std::string bytes_text(double bytes) { return fmt::format("{:.1f} GiB", bytes / gib); }
+
+std::string count_text(double count, std::string_view noun) {
+  return counted(static_cast<std::size_t>(std::min(count, 1e18)), noun);
 }
 
 // One DIMM of 48 is 2%, and a kernel's own share changes by less than that or than 1 GiB.
@@ -43,6 +47,7 @@ class Specification {
     std::map<std::string_view, std::vector<const Host*>> hosts;
     for (const Host& host : baseline->hosts) hosts[host.cpu_model].push_back(&host);
     for (const auto& [model, alike] : hosts) hosts_[model] = least_host(alike);
+    has_places_ = has_places(*baseline, 0);
     std::map<Group, Gpus> gpus;
     for (const Gpu& gpu : baseline->gpus) {
       if (!gpu.uuid.empty()) cards_.emplace(gpu.uuid, &gpu);
@@ -60,7 +65,7 @@ class Specification {
   Reading of(const Gpu& gpu, const Host& host, Reading Gpu::*member) const {
     const Gpu* const card = same_card(gpu);
     if (card != nullptr && card->*member) return card->*member;
-    for (const int place : {host.hides_gpus() ? any_place : gpu.place, any_place}) {
+    for (const int place : {has_places_ && !host.hides_gpus() ? gpu.place : any_place, any_place}) {
       const auto found = gpus_.find({gpu.model, place});
       if (found != gpus_.end() && found->second.*member) return found->second.*member;
     }
@@ -81,6 +86,7 @@ class Specification {
  private:
   static constexpr int any_place = -1;
 
+  bool has_places_ = true;
   std::map<std::string_view, Host> hosts_;  // The keys are models of CPU.
   std::map<Group, Gpu> gpus_;
   std::map<std::string_view, const Gpu*> cards_;
@@ -176,12 +182,15 @@ class EquipmentChecker {
 
   void check() {
     const auto is_less = std::less<double>();
-    const auto count = [](double amount) { return fmt::format("{}", amount); };
-    check_hosts(Cause::fewer_gpus, &Host::gpus, is_less, count, "GPUs",
+    const auto count_of = [](const char* noun) {
+      return [noun](double count) { return count_text(count, noun); };
+    };
+    const auto of_memory = [](double bytes) { return bytes_text(bytes) + " of memory"; };
+    check_hosts(Cause::fewer_gpus, &Host::gpus, is_less, count_of("GPU"),
                 "look for Xid errors in the kernel's log, and reseat the missing GPU");
-    check_hosts(Cause::less_host_memory, &Host::memory_bytes, lacks_host_memory, bytes_text,
-                "of memory", "look for a disabled DIMM in the firmware's log");
-    check_hosts(Cause::fewer_cpus, &Host::cpus, is_less, count, "CPUs",
+    check_hosts(Cause::less_host_memory, &Host::memory_bytes, lacks_host_memory, of_memory,
+                "look for a disabled DIMM in the firmware's log");
+    check_hosts(Cause::fewer_cpus, &Host::cpus, is_less, count_of("CPU"),
                 "look for offline cores, and at the firmware's setting of SMT");
     for (const Host& host : evidence_.hosts) {
       const Gpus& gpus = gpus_by_host_[host.name];
@@ -191,8 +200,11 @@ class EquipmentChecker {
         check_link(*gpu, host);
         check_power_limit(*gpu, host);
       }
+      const std::size_t before = findings_.size();
       check_connections(host, gpus, Cause::fewer_nvlinks, &Gpu::active_nvlinks);
       check_connections(host, gpus, Cause::fewer_peers, &Gpu::peers);
+      if (findings_.size() > before) continue;
+      for (const Gpu* gpu : gpus) doubt_connections(*gpu, host);
     }
   }
 
@@ -213,7 +225,7 @@ class EquipmentChecker {
 
   template <class Lacks, class Text>
   void check_hosts(Cause cause, Reading Host::*member, const Lacks& lacks, const Text& text,
-                   const char* noun, const char* remedy) {
+                   const char* remedy) {
     for (const auto& [model, hosts] : hosts_by_cpu_) {
       const Host usual = usual_host(hosts);
       std::vector<std::size_t> by_this_run;
@@ -225,7 +237,7 @@ class EquipmentChecker {
             {.cause = cause,
              .rank = host->rank,
              .host = host->name,
-             .message = fmt::format("it has {} {}, and {} {}; {}", text(*(host->*member)), noun,
+             .message = fmt::format("it has {}, and {} {}; {}", text(*(host->*member)),
                                     standard->owner, text(standard->amount), remedy)});
       }
       // So many hosts may have been built smaller.
@@ -238,18 +250,35 @@ class EquipmentChecker {
                                              Reading Gpu::*member) const {
     if (const Reading amount = baseline_.of(gpu, host, member))
       return {{*amount, "the baseline has"}};
-    const Gpu* const peer = references_.peer_gpu ? references_.peer_gpu(gpu) : nullptr;
-    if (peer != nullptr && peer->*member) return {{*(peer->*member), "its peers have"}};
-    return std::nullopt;
+    if (!references_.peer_gpu) return std::nullopt;
+    const Reading amount = in_its_place(gpu, host, member, references_.peer_gpu);
+    return amount ? std::optional<Standard>({*amount, "its peers have"}) : std::nullopt;
+  }
+
+  // Returns the reading of the GPU that `find` returns for this one. If the job sees only some of
+  // the host's GPUs, it could be in any place, so the least counts.
+  template <class Find>
+  static Reading in_its_place(Gpu gpu, const Host& host, Reading Gpu::*member, const Find& find) {
+    constexpr double most_gpus = 64;
+    const int first = host.hides_gpus() ? 0 : gpu.place;
+    const int end =
+        host.hides_gpus() ? static_cast<int>(std::min(*host.gpus, most_gpus)) : first + 1;
+    Gpus found;
+    for (gpu.place = first; gpu.place < end; ++gpu.place) {
+      if (const Gpu* const other = find(gpu)) found.push_back(other);
+    }
+    return least_gpu(found).*member;
   }
 
   // Within a run the best GPU is the standard.
   std::optional<Standard> standard_for(const Gpu& gpu, const Host& host,
                                        Reading Gpu::*member) const {
     if (const auto standard = standard_elsewhere(gpu, host, member)) return standard;
-    const auto best = best_of_run_.find(group_of(gpu));
-    if (best == best_of_run_.end() || !(best->second.*member)) return std::nullopt;
-    return {{*(best->second.*member), "other GPUs have", true}};
+    const Reading amount = in_its_place(gpu, host, member, [this](const Gpu& placed) {
+      const auto best = best_of_run_.find(group_of(placed));
+      return best == best_of_run_.end() ? nullptr : &best->second;
+    });
+    return amount ? std::optional<Standard>({*amount, "other GPUs have", true}) : std::nullopt;
   }
 
   void check_gpu_memory(const Gpu& gpu, const Host& host) {
@@ -271,14 +300,23 @@ class EquipmentChecker {
       const double best = most.value_or(*(gpu.*member));
       return standard ? std::min(standard->amount, best) : best;
     };
-    const double generation = expected(&Gpu::link_generation, gpu.max_link_generation);
-    const double width = expected(&Gpu::link_width, gpu.max_link_width);
-    if (*gpu.link_generation >= generation && *gpu.link_width >= width) return;
+    double generation = expected(&Gpu::link_generation, gpu.max_link_generation);
+    double width = expected(&Gpu::link_width, gpu.max_link_width);
+    const bool is_shared = *gpu.link_generation >= generation && *gpu.link_width >= width;
+    if (is_shared) {
+      // Few slots are built this narrow, so only a baseline can vouch for one.
+      generation = gpu.max_link_generation.value_or(*gpu.link_generation);
+      width = gpu.max_link_width.value_or(*gpu.link_width);
+      const bool is_plausible =
+          *gpu.link_generation + 1 >= generation && 2 * *gpu.link_width >= width;
+      if (is_plausible || baseline_.of(gpu, host, &Gpu::link_width)) return;
+    }
     findings_.push_back(finding_on(
         gpu, Cause::narrow_link, Part::link,
         fmt::format("under load it is PCIe {} x{}, not {} x{}; reseat the GPU, or give a baseline "
                     "with such a link if it is so by design",
                     *gpu.link_generation, *gpu.link_width, generation, width)));
+    if (is_shared) findings_.back().answer = Answer::cannot_tell;
   }
 
   void check_power_limit(const Gpu& gpu, const Host& host) {
@@ -300,7 +338,8 @@ class EquipmentChecker {
   }
 
   // Bridges join cards in pairs, and the other cards of such a host have no active link by design.
-  static bool may_lack_a_bridge(const Gpu& gpu, const Gpus& gpus, Reading Gpu::*member) {
+  bool may_lack_a_bridge(const Gpu& gpu, const Gpus& gpus, Reading Gpu::*member) const {
+    if (evidence_.nvlink_meshes.contains(gpu.host)) return false;
     const auto linked =
         std::ranges::count_if(gpus, [](auto* any) { return any->active_nvlinks > 0.0; });
     const bool only_pairs = std::ranges::none_of(gpus, [](auto* any) { return any->peers > 1.0; });
@@ -308,14 +347,15 @@ class EquipmentChecker {
            (member == &Gpu::active_nvlinks || only_pairs);
   }
 
-  // A GPU cannot address those that the job does not see, or that the host has lost.
+  // A GPU cannot address those that the job does not see or cannot use, or that the host has lost.
   double unseen_peers(const Host& host, const Standard& standard) {
-    if (standard.is_of_this_run) return 0;
+    const auto unusable = static_cast<double>(evidence_.unusable_gpus.count(host.name));
+    if (standard.is_of_this_run) return unusable;
     Reading visible = baseline_.of(host, gpus_by_host_[host.name], &Host::visible_gpus);
     const Host* const peer = references_.peer_host ? references_.peer_host(host) : nullptr;
     if (!visible && peer != nullptr) visible = peer->visible_gpus;
     const double there = visible.value_or(standard.amount + 1);
-    return std::max(there - host.visible_gpus.value_or(there), 0.0);
+    return unusable + std::max(there - host.visible_gpus.value_or(there), 0.0);
   }
 
   // A GPU that loses its connections takes one from each of its peers too. So where some GPUs have
@@ -337,14 +377,38 @@ class EquipmentChecker {
       if (own >= standard->amount - (of_peers ? unseen_peers(host, *standard) : 0)) continue;
       HealthFinding finding = finding_on(
           *gpu, cause, Part::peer_link,
-          fmt::format("it has {} {}, and {} {}; check nvidia-smi nvlink -s and Fabric Manager's "
+          fmt::format("it has {}, and {} {}; check nvidia-smi nvlink -s and Fabric Manager's "
                       "log, and reset the GPU",
-                      own, of_peers ? "addressable peers" : "active NVLinks", standard->owner,
-                      standard->amount));
+                      count_text(own, of_peers ? "addressable peer" : "active NVLink"),
+                      standard->owner, standard->amount));
       if (standard->is_of_this_run && host.hides_gpus()) finding.answer = Answer::cannot_tell;
       (own < usual ? below_usual : found).push_back(std::move(finding));
     }
     std::ranges::move(below_usual.empty() ? found : below_usual, std::back_inserter(findings_));
+  }
+
+  // GPUs may agree because all have lost the same. A card without a bridge has no active link, and
+  // one with a bridge may use only 12 of its 18.
+  void doubt_connections(const Gpu& gpu, const Host& host) {
+    const double active = gpu.active_nvlinks.value_or(0);
+    if (active == 0 || gpu.is_mig()) return;
+    const auto doubt = [&](Cause cause, const std::string& reading) {
+      findings_.push_back(finding_on(gpu, cause, Part::peer_link,
+                                     reading + "; check nvidia-smi nvlink -s and Fabric Manager's "
+                                               "log, or give a baseline if it is so by design"));
+      findings_.back().answer = Answer::cannot_tell;
+    };
+    const double links = gpu.nvlinks.value_or(active);
+    const bool may_be_bridged =
+        !evidence_.nvlink_meshes.contains(host.name) && 3 * active >= 2 * links;
+    if (active < links && !may_be_bridged && !baseline_.of(gpu, host, &Gpu::active_nvlinks)) {
+      doubt(Cause::fewer_nvlinks, fmt::format("it uses only {} of its {} NVLinks", active, links));
+    }
+    const bool has_others = host.visible_gpus > 1.0 && !host.hides_gpus() &&
+                            !evidence_.unusable_gpus.contains(host.name);
+    if (gpu.peers == 0.0 && has_others && !baseline_.of(gpu, host, &Gpu::peers)) {
+      doubt(Cause::fewer_peers, "its NVLinks are active, but it can address no other GPU");
+    }
   }
 
   const HealthEvidence& evidence_;
@@ -362,12 +426,17 @@ Findings check_readings(const HealthEvidence& evidence, const References& refere
   Findings findings;
   for (const Host& host : evidence.hosts) {
     if (host.cuda_error.empty()) continue;
+    // If CUDA could count the GPUs, it was the context on one of them that failed.
+    const char* const suspects =
+        host.visible_gpus > 0.0 ? "the GPU that bench started on, which is the first visible one "
+                                  "unless --device or a launcher chose another, and then the driver"
+                                : "the driver and Fabric Manager";
     findings.push_back({.cause = Cause::cuda_error,
                         .rank = host.rank,
                         .host = host.name,
                         .message = fmt::format("its GPUs are listed, but CUDA cannot start: {}; "
-                                               "check the driver and Fabric Manager",
-                                               host.cuda_error)});
+                                               "check {}",
+                                               host.cuda_error, suspects)});
   }
   const Specification baseline(references.baseline);
   for (const Gpu& gpu : evidence.gpus)

@@ -186,6 +186,22 @@ void add_gpu_facts(Run& run) {
   add("device_sector_bytes", 32);
 }
 
+// Only a model named its suite.
+void add_suite(Run& run) {
+  if (!run.context["memstrata_suite"].is_null()) return;
+  constexpr std::string_view option = "--suite=";
+  std::string suite;
+  std::string previous;
+  for (const Fact& fact : run.context["command_line"].list()) {
+    const std::string word = lower_case(fact.text());
+    if (word.starts_with(option)) suite = word.substr(option.size());
+    if (previous == "--suite") suite = word;
+    previous = word;
+  }
+  if (suite.empty()) return;
+  std::get<Fact::Object>(run.context.value).push_back({"memstrata_suite", {suite}});
+}
+
 std::optional<int> ordinal_on(const CaseResult& result, std::string_view axis_name) {
   const AxisValue* const axis = result.axis(axis_name);
   return axis == nullptr || !axis->number() ? std::nullopt : ordinal_in({*axis->number()});
@@ -302,6 +318,7 @@ void bring_up_to_date(Run& run) {
   run.is_of_older_release = !run.cases.empty() && run.cases.front().family.empty();
   if (run.is_of_older_release) {
     add_gpu_facts(run);
+    add_suite(run);
     add_equipment(run);
   }
   const Fact::List& entries = run.context["verdict"].list();

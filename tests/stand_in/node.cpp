@@ -41,6 +41,7 @@ Settings default_settings() {
           {"nvlinks_down", 0},
           {"nvlink_speed", 0.78},
           {"has_nvswitch", 1},  // Without it, a GPU's links go to the other GPUs in turn.
+          {"has_bridges", 0},   // With it, all of a GPU's links go to its neighbour.
           {"peer_access", 1},
 
           {"throttle_reasons", 1},  // NVML's first bit says only that the GPU is idle.
@@ -165,6 +166,7 @@ Activity& activity_on(int gpu) {
 
 std::optional<int> nvlink_end(int gpu, int link) {
   const int gpus = whole_setting("gpus");
+  if (setting("has_bridges") != 0) return gpu ^ 1;
   if (gpus == 1 || setting("has_nvswitch") != 0) return {};
   return (gpu + 1 + link % (gpus - 1)) % gpus;
 }

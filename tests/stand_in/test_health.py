@@ -1,15 +1,19 @@
 """The health suite on modelled nodes: alone, with a baseline and under MPI."""
 
+import json
+
 import pytest
 from conftest import topology
 
 HEALTH = "--suite=health"
 THERMAL = 0x20
+BRIDGED = "has_bridges=1 nvlinks_down=6"
 ULIMIT = {"launcher": ["prlimit", f"--as={8 << 30}"]}
 
 # Each fault is planted in one GPU, and must be named as a fault of this part of it.
 FAULTS = {
     "nvlink_speed@=0.3": "the peer links of ",
+    "nvlink_speed@=0.55": "the peer links of ",
     "nvlinks_down@=2": "the peer links of ",
     "nvlinks@=0": "the peer links of ",
     "peer_access@=0": "the peer links of ",
@@ -43,6 +47,9 @@ def planted(fault, gpu):
         "gpus=2",
         "gpus=8",
         "gpus=4 has_nvswitch=0",
+        f"gpus=4 {BRIDGED}",
+        f"gpus=4 {BRIDGED} nvlinks_down@2=18 nvlinks_down@3=18",
+        "gpus=2 link_width=8 link_generation=4",
         "gpus=8 nvlinks=0",
         "gpus=2 nvlinks=0 peer_access=0",
         "gpus=2 compute_mode=3",
@@ -97,6 +104,45 @@ def test_parts_that_are_all_far_below_their_limit_are_named(nodes, fault, part):
     assert (run.code, run.suspects()) == (3, {f"the {part} of GPU {n} on node0" for n in (0, 1)})
 
 
+@pytest.mark.parametrize("lost", [(2, 3), (0, 2, 4, 5)])
+def test_gpus_behind_a_switch_lack_no_bridge(nodes, lost):
+    run = nodes.run("gpus=8 " + " ".join(f"nvlinks_down@{gpu}=18" for gpu in lost), HEALTH)
+    assert (run.code, run.suspects()) == (3, {f"the peer links of GPU {n} on node0" for n in lost})
+
+
+@pytest.mark.parametrize(
+    "loss", ["link_width=4", "link_generation=3", "nvlinks_down=2", "peer_access=0"]
+)
+def test_only_a_baseline_vouches_for_a_loss_that_all_gpus_share(nodes, loss):
+    run = nodes.run(f"gpus=2 {loss}", HEALTH)
+    assert (run.code, run.suspects()) == (2, set()), run.stderr
+    assert run.stderr.count("bench: cannot tell: ") == 2
+    assert nodes.run(f"gpus=2 {loss}", f"{HEALTH} --expect={run.path}").code == 0
+
+
+def test_a_prohibited_gpu_is_no_lost_peer(nodes, baseline):
+    alone = nodes.run("gpus=8 compute_mode@5=2", HEALTH)
+    assert (alone.code, alone.suspects()) == (2, set()), alone.stderr
+    run = nodes.run("gpus=8 compute_mode@5=2", f"{HEALTH} --expect={baseline.path}")
+    assert (run.code, run.suspects()) == (3, set()), run.stderr
+    assert all("GPU 5, GPU-00000005" in miss["text"] for miss in run.context["misses"])
+
+
+@pytest.mark.parametrize("fault", ["nvlink_speed@5=0.66", "corrupts@5=1"])
+def test_a_miss_names_the_gpu_at_fault(nodes, baseline, fault):
+    run = nodes.run(f"gpus=8 {fault}", f"{HEALTH} --expect={baseline.path}")
+    first = run.context["misses"][0]["text"]
+    assert "(GPU 5, GPU-00000005-0000-0000-0000-000000000000): " in first, run.stderr
+
+
+def test_a_baseline_of_another_suite_is_refused_unless_its_cases_run(nodes, baseline, tmp_path):
+    document = json.loads(baseline.path.read_text())
+    document["context"]["memstrata_suite"] = "quick"
+    other = tmp_path / "other.json"
+    other.write_text(json.dumps(document))
+    assert nodes.run("gpus=8 memory_speed@2=0.82", f"{HEALTH} --expect={other}").code == 3
+
+
 @pytest.mark.parametrize("fault", ["corrupts@1=1", "sticky_error@1=214", "context_error@1=214"])
 def test_a_gpu_that_cannot_copy_fails_its_own_cases(nodes, fault):
     run = nodes.run(f"gpus=4 {fault}", HEALTH)
@@ -148,6 +194,15 @@ def test_a_job_with_some_of_the_gpus_has_lost_none(nodes, baseline):
     assert run.context["gpu_uuid"].startswith("GPU-00000006")
 
 
+def test_a_job_with_some_of_the_gpus_could_have_any_slot(nodes):
+    design = nodes.run("gpus=4 link_width@3=8 host=1", HEALTH)
+    line = f"{HEALTH} --expect={design.path}"
+    run = nodes.run("gpus=4 link_width@3=8", line, CUDA_VISIBLE_DEVICES="2,3")
+    assert (run.code, run.suspects(), run.context["misses"]) == (2, set(), []), run.stderr
+    for fault in "link_width@3=4", "link_speed@3=0.65":
+        assert nodes.run(f"gpus=4 {fault}", line, CUDA_VISIBLE_DEVICES="2,3").code == 3
+
+
 def test_a_check_of_one_gpu_can_use_the_nodes_baseline(nodes, baseline):
     line = f"{HEALTH} --device=3 --expect={baseline.path}"
     sound = nodes.run("gpus=8 memory_speed@2=0.82", line)
@@ -163,6 +218,7 @@ def test_a_node_where_cuda_cannot_start_is_named(nodes, fault, message):
     earlier = nodes.run("gpus=2", HEALTH)
     run = nodes.run(f"gpus=2 {fault}", HEALTH, out=earlier.path)
     assert (run.code, run.suspects()) == (3, {"the host on node0"})
+    assert ("the GPU that bench started on" in run.stderr) == fault.startswith("context")
     assert message in run.stderr and message in run.context["cuda_error"]
     assert (run.rows, run.context["complete"], run.context["host_gpu_count"]) == ([], True, 2)
 
@@ -199,6 +255,21 @@ def test_each_rank_describes_its_own_gpu_at_the_end(nodes):
     )
     assert (second["gpu_ordinal"], second["gpu_link_width"], second["threads"]) == (1, 8, 1)
     assert run.context["gpu_link_width"] == 16
+
+
+@pytest.mark.parametrize(
+    ("settings", "slow"),
+    [
+        ("nvlink_speed@2=0.3", [2]),
+        ("nvlink_speed@2=0.1", [2]),
+        ("nvlink_speed=0.06", range(4)),
+        (BRIDGED, []),
+    ],
+)
+def test_ranks_share_no_nvlink(nodes, settings, slow):
+    run = nodes.job([f"gpus=4 {settings}"] * 4, HEALTH)
+    parts = {f"the peer links of GPU {gpu} on node0" for gpu in slow}
+    assert (run.code, run.suspects()) == (3 if slow else 0, parts), run.stderr
 
 
 def test_ranks_that_share_a_gpu_see_each_other(nodes):

@@ -289,6 +289,33 @@ TEST(Health, ANarrowLinkIsAFaultUnlessItsReferenceHasOne) {
   EXPECT_THAT(found({.facts = {{5, narrow}}, .hosts = 2}), ElementsAre("narrow_link link GPU-5"));
 }
 
+TEST(Health, PeersExplainANarrowLinkOnlyDownToHalf) {
+  const auto among_peers = [](const std::string& facts, double width_of_slot_3) {
+    const Gpu wide{.link_generation = 5, .link_width = 16};
+    const Gpu narrow{.link_generation = 5, .link_width = width_of_slot_3};
+    const auto peer = [&](const Gpu& gpu) { return gpu.place == 3 ? &narrow : &wide; };
+    const bool hides = facts.find("host_gpu_count") != std::string::npos;
+    return found(with(hides ? 0 : 3, facts).run(), {.peer_gpu = peer});
+  };
+  EXPECT_THAT(among_peers(R"("gpu_link_width": 8,)", 8), IsEmpty());
+  EXPECT_THAT(among_peers(R"("gpu_link_width": 4,)", 4), ElementsAre("narrow_link link GPU-3?"));
+  const std::string in_part_of_a_host = R"("gpu_link_width": 8, "host_gpu_count": 8,)";
+  EXPECT_THAT(among_peers(in_part_of_a_host, 8), IsEmpty());
+  EXPECT_THAT(among_peers(in_part_of_a_host, 16), ElementsAre("narrow_link link GPU-0"));
+}
+
+TEST(Health, AReleasedFileHasTheSuiteOfItsCommand) {
+  const auto older = [](const char* name, const std::string& words) {
+    return synthetic::run_of({synthetic::rows(name, {1})}, R"("command_line": [)" + words + "],");
+  };
+  const judge::Run baseline = older("A", R"("--suite", "Health")");
+  EXPECT_THAT(why_not_comparable(baseline, older("B", R"("--suite=accept")")).value_or(""),
+              HasSubstr("of the health suite, and this run of the accept suite"));
+  EXPECT_EQ(why_not_comparable(baseline, older("A", R"("--suite=accept")")), std::nullopt);
+  EXPECT_EQ(why_not_comparable(baseline, older("B", R"("--suite=health")")), std::nullopt);
+  EXPECT_EQ(why_not_comparable(baseline, older("B", R"("B")")), std::nullopt);
+}
+
 TEST(Health, AGpuThatLostItsConnectionsIsNamedAndNotItsPeers) {
   const GpuNode cut_off{.facts = {{2, R"("gpu_nvlinks_active": 0, "gpu_peers": [],)"},
                                   {-1, R"("gpu_nvlinks_active": 12, "gpu_peers": [0, 1],)"}}};
@@ -304,8 +331,10 @@ TEST(Health, AGpuThatLostItsConnectionsIsNamedAndNotItsPeers) {
 
   const std::string unbridged = R"("gpu_nvlinks_active": 0, "gpu_peers": [],)";
   EXPECT_THAT(found(with(-1, unbridged)), IsEmpty());
-  EXPECT_THAT(found({.gpus = 3, .facts = {{2, unbridged}, {-1, R"("gpu_peers": [0],)"}}}),
-              IsEmpty());
+  GpuNode odd{.gpus = 3, .facts = {{2, unbridged}, {-1, R"("gpu_peers": [0],)"}}};
+  EXPECT_THAT(found(odd), testing::Contains("fewer_nvlinks peer_link GPU-2"));
+  odd.fields = R"("path": "PCIe switch",)";
+  EXPECT_THAT(found(odd), IsEmpty());
 }
 
 TEST(Health, TheBaselineIsTheSpecification) {
@@ -315,6 +344,11 @@ TEST(Health, TheBaselineIsTheSpecification) {
   EXPECT_THAT(found(with(0, R"("host_installed_bytes": 9.79e11,)"), {}),
               ElementsAre("less_host_memory host n0"));
   EXPECT_THAT(found(with(0, R"("host_installed_bytes": 9.95e11,)"), {}), IsEmpty());
+  const judge::Run baseline = GpuNode{}.run();
+  const auto small = check_health(
+      with(0, R"("host_cpu_count": 1, "host_installed_bytes": 68719476736,)").run(), {&baseline});
+  EXPECT_THAT(small.at(0).message, HasSubstr("64.0 GiB of memory, and the baseline has 931.3 GiB"));
+  EXPECT_THAT(small.at(1).message, HasSubstr("it has 1 CPU, and the baseline has 64 CPUs"));
   EXPECT_THAT(found(with(3, R"("gpu_memory_bytes": 6.4e10,)"), {}),
               ElementsAre("less_gpu_memory gpu_memory GPU-3"));
   EXPECT_THAT(found(with(0, R"("host_cpu": "another", "host_cpu_count": 32,)"), {}), IsEmpty());
