@@ -20,10 +20,15 @@ struct Trial {
   const Row* row;  // This is the row that stands for the case.
   const PartTest* test;
   judge::Sample sample;
+  const Finding* finding = nullptr;  // This is null unless the baseline has the case.
   std::vector<Verdict> verdicts;
 
   const Case& planned() const { return *row->source; }
   double passing_tolerance() const { return test->wider_tolerance.value_or(test->tolerance); }
+  std::optional<double> counter(const char* name) const {
+    const auto found = row->counters.find(name);
+    return found == row->counters.end() ? std::nullopt : std::optional(found->second);
+  }
   const Figure& metric() const { return row->source->family->figure; }
   bool is_higher_better() const { return metric().better == Figure::Better::higher; }
 };
@@ -61,9 +66,9 @@ std::string describe(const Trial& trial) {
   std::string text = title_of(trial) + ": " + quantity(trial.sample.median, trial.metric());
   for (const auto& [counter, limit] :
        {std::pair("peak_fraction", "peak"), std::pair("link_fraction", "link's rate")}) {
-    const auto share = trial.row->counters.find(counter);
-    if (share == trial.row->counters.end()) continue;
-    text += fmt::format(", {:.0f}% of the {}", 100 * share->second, limit);
+    if (const auto share = trial.counter(counter)) {
+      text += fmt::format(", {:.0f}% of the {}", 100 * *share, limit);
+    }
   }
   return text;
 }
@@ -75,9 +80,14 @@ std::string describe_beside(const Trial& trial, const char* name, double other) 
                      100 * (metric.oriented(trial.sample.median) / metric.oriented(other) - 1));
 }
 
-bool is_disturbed(const Trial& trial) {
-  const Counters& counters = trial.row->counters;
-  return counters.contains("disturbed") && counters.at("disturbed") > 0;
+bool is_disturbed(const Trial& trial) { return trial.counter("disturbed") > 0; }
+
+// Returns whether a link is as fast as the same link of the baseline, and so as it was designed.
+bool is_as_designed(const Trial& trial) {
+  const judge::Part kind = trial.test->part.kind;
+  return (kind == judge::Part::link || kind == judge::Part::peer_link) &&
+         trial.finding != nullptr &&
+         trial.sample.median * (1 + trial.test->tolerance) >= trial.finding->expected;
 }
 
 Verdict verdict_on(const Trial& trial, Word word, const std::string& text,
@@ -90,7 +100,9 @@ Verdict verdict_on(const Trial& trial, Word word, const std::string& text,
 }
 
 // Trials with one key should perform alike: they are the same test, on GPUs of one model and over
-// one kind of path. Where that kind is unknown, only a path's two directions are alike.
+// one kind of path. Where that kind is unknown, only a path's two directions are alike. A PCIe link
+// in another state is not compared, since the checks on health decide whether that state is a
+// fault.
 auto comparable_key(const Trial& trial, const Machine& machine) {
   const Case& planned = trial.planned();
   std::string model;
@@ -101,14 +113,15 @@ auto comparable_key(const Trial& trial, const Machine& machine) {
   if (const auto ends = ends_of(trial); ends && planned.plan.path.empty()) {
     pair = std::minmax(ends->from, ends->to);
   }
-  return std::tuple(trial.test->test, model, planned.plan.path, pair);
+  return std::tuple(trial.test->test, model, planned.plan.path, pair,
+                    trial.counter("link_generation"), trial.counter("link_width"));
 }
 
 std::vector<judge::Sample> samples_of_others(const Trial& trial,
                                              const std::vector<Trial*>& trials) {
   std::vector<judge::Sample> others;
   for (const Trial* other : trials) {
-    if (other != &trial) others.push_back(other->sample);
+    if (other != &trial && !is_disturbed(*other)) others.push_back(other->sample);
   }
   // One slow GPU slows most of the paths of a small node, so the faster half is the measure.
   if (ends_of(trial)) {
@@ -124,9 +137,11 @@ Verdict judge_by_comparable_parts(const Trial& trial, const std::vector<Trial*>&
     return verdict_on(trial, Word::not_measured, describe(trial),
                       "it shrank to fit the memory, so a cache holds part of it");
   }
-  const std::vector<judge::Sample> others = samples_of_others(trial, trials);
-  if (others.empty())
+  if (trials.size() == 1)
     return verdict_on(trial, Word::not_judged, describe(trial), "there is no comparable part");
+  const std::vector<judge::Sample> others = samples_of_others(trial, trials);
+  if (is_disturbed(trial) || others.empty())
+    return verdict_on(trial, Word::cannot_tell, describe(trial), "other work disturbed the test");
 
   const auto [answer, typical] = judge::judge_among_peers(
       trial.sample, others, trial.is_higher_better(), trial.test->tolerance);
@@ -135,9 +150,6 @@ Verdict judge_by_comparable_parts(const Trial& trial, const std::vector<Trial*>&
     return verdict_on(trial, Word::cannot_tell, text, why);
   };
   if (trial.sample.repetitions < 3) return undecided("it takes three repetitions");
-  if (std::ranges::any_of(trials, [](const Trial* any) { return is_disturbed(*any); })) {
-    return undecided("other work disturbed the test");
-  }
   if (trial.test->doubt) return undecided(*trial.test->doubt);
   if (answer == Answer::regression) return verdict_on(trial, Word::suspect, text);
   const judge::PeerJudgement lenient = judge::judge_among_peers(
@@ -172,6 +184,22 @@ Verdict judge_by_baseline(const Trial& trial, const Finding& finding) {
                     finding.passing_retry
                         ? "measured again, it passed with " + quantity(best, trial.metric())
                         : "");
+}
+
+// Without a baseline, the hardware's limit must speak for a lone part, and for parts that agree.
+Verdict with_limit(const Verdict& by_comparison, const Trial& trial, bool is_near_limit) {
+  const bool knows_limit = trial.planned().plan.saturates &&
+                           (trial.counter("peak_fraction") || trial.counter("link_fraction"));
+  Verdict verdict = by_comparison;
+  if (by_comparison.word == Word::not_judged && is_near_limit) {
+    verdict = verdict_on(trial, Word::sound, describe(trial));
+    verdict.source = Source::health;
+  } else if (by_comparison.word == Word::sound && knows_limit && !is_near_limit) {
+    verdict = verdict_on(trial, Word::cannot_tell, describe(trial),
+                         "comparable parts are as far below their limit; give a baseline");
+    verdict.source = Source::health;
+  }
+  return verdict;
 }
 
 // Returns the verdict on a test that has no metric to compare, or nothing if it has one.
@@ -234,8 +262,9 @@ std::vector<Trial> trials_of(const Results& results, const std::vector<PartTest>
     if (row == rows.end()) continue;
     Trial& trial = trials.emplace_back(Trial{&*row, &tests.at(row->source->request.value())});
     if (row->status == Status::passed) trial.sample = sample_of(rows);
-    if (const Finding* finding = findings != nullptr ? findings->of(row->source->name) : nullptr) {
-      Verdict verdict = judge_by_baseline(trial, *finding);
+    if (findings != nullptr) trial.finding = findings->of(row->source->name);
+    if (trial.finding != nullptr) {
+      Verdict verdict = judge_by_baseline(trial, *trial.finding);
       verdict.source = Source::baseline;
       if (trial.test->role == PartTest::Role::compared || is_suspect(verdict)) {
         trial.verdicts.push_back(verdict);
@@ -261,11 +290,12 @@ std::vector<Verdict> judge_tests(const Results& results, const std::vector<PartT
   }
   for (const auto& [key, group] : comparable) {
     for (Trial* trial : group) {
+      if (is_as_designed(*trial)) continue;
       Verdict verdict = judge_by_comparable_parts(*trial, group);
-      if (verdict.word == Word::not_judged && !trial->verdicts.empty()) continue;
-      if (verdict.word == Word::not_judged && near_limit.contains(trial->planned().name)) {
-        verdict = verdict_on(*trial, Word::sound, describe(*trial));
-        verdict.source = Source::health;
+      if (trial->finding == nullptr) {
+        verdict = with_limit(verdict, *trial, near_limit.contains(trial->planned().name));
+      } else if (verdict.word == Word::not_judged) {
+        continue;
       }
       trial->verdicts.push_back(verdict);
     }

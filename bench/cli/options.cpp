@@ -127,6 +127,7 @@ class OptionParser {
     add("--suite", "", "Which cases run; default standard",
         [&options](auto&, const std::string& name) {
           options.suite = suites.at(name);
+          options.suite_name = name;
           options.accept = name == "accept";
           options.model = name == "model";
           options.soak = name == "soak";

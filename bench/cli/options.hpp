@@ -41,6 +41,7 @@ struct Options {
   bool list_names = false;
 
   std::optional<Suite> suite;
+  std::string suite_name;
   // With any of these, a mode chooses the suite's cases, whatever `suite` says.
   bool accept = false;
   bool model = false;

@@ -91,10 +91,7 @@ void Report::add(std::vector<Row> rows, bool finished) {
   // cost to a twentieth of the run.
   if (file_ && file_->is_replaceable() && since_saving_.seconds() > 20 * saving_seconds_) {
     const Stopwatch saving;
-    // The last attempt, at the end, reports a failure.
-    failure_of(options_.out, [this] {
-      if (is_worth_saving()) save_draft();
-    });
+    try_saving_draft();
     saving_seconds_ = saving.seconds();
     since_saving_.restart();
   }
@@ -118,13 +115,18 @@ Problem Report::finish(const Json& more_context, const std::string& closing_text
   return write_everything();
 }
 
-void Report::stop(const Problem& failure) {
+void Report::stop(const Problem& failure, const std::function<Json(const Results&)>& more_context,
+                  const std::string& closing_text) {
   mutex_.lock();
   if (written_) return;
   if (failure && running_ != nullptr) {
     results_.rows[running_->index] = {
         {.source = running_, .status = Status::failed, .message = *failure}};
   }
+  // Reading the context of a GPU that has failed can hang, so what is known is saved first.
+  if (file_ && file_->is_replaceable()) try_saving_draft();
+  results_.context.update(more_context(results_));
+  closing_text_ = closing_text;
   if (const Problem unsaved = write_everything()) logger.note(*unsaved);
   logger.note(fmt::format("stopped after {} of {} cases", std::ranges::count(finished_, true),
                           results_.cases.size()));
@@ -170,6 +172,13 @@ bool Report::is_worth_saving() const {
   // An earlier file gives way only to a measurement or a failure.
   if (results_.cases.empty() && results_.context.contains("cuda_error")) return true;
   return !file_->existed() || results_.count(Status::passed) + results_.count(Status::failed) > 0;
+}
+
+// The last attempt, at the end, reports a failure.
+void Report::try_saving_draft() {
+  failure_of(options_.out, [this] {
+    if (is_worth_saving()) save_draft();
+  });
 }
 
 void Report::save_draft() {

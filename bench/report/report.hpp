@@ -37,14 +37,17 @@ class Report {
   bool is_complete() const { return results_.context.at("complete") == true; }
 
   // Writes what has been measured, since the process is about to end. With a `failure`, the running
-  // case is reported as failed. Other threads that use the report afterwards wait for that end.
-  void stop(const Problem& failure);
+  // case is reported as failed. `more_context` gives the keys that are read at the end of a run.
+  // Other threads that use the report afterwards wait for that end.
+  void stop(const Problem& failure, const std::function<Json(const Results&)>& more_context,
+            const std::string& closing_text);
 
  private:
   std::vector<Row> rows(std::size_t first, std::size_t last, bool aggregates_only) const;
   std::string render(const std::string& format, bool aggregates_only) const;
   void print_tables(std::size_t end);
   bool is_worth_saving() const;
+  void try_saving_draft();
   void save_draft();
   void name_older_files() const;
   Problem write_everything();

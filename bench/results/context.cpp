@@ -125,8 +125,7 @@ Json describe_context(const Options& options, const Machine& machine, const Sens
   context["memstrata_version"] = build_info::version;
   context["memstrata_commit"] = build_info::commit;
   context["memstrata_run_id"] = options.run_id;
-  if (options.model) context["memstrata_suite"] = "model";
-  if (options.soak) context["memstrata_suite"] = "soak";
+  if (options.suite) context["memstrata_suite"] = options.suite_name;
   add_machine(context, machine, sensors);
   context["kokkos_version"] = kokkos_version();
   if (kokkos_tool_loaded()) context["kokkos_tool_loaded"] = true;

@@ -64,6 +64,9 @@ class Mode {
   // Whether the conclusion's text takes the place of the families' tables.
   virtual bool replaces_tables() const { return false; }
 
+  // Returns the text that takes the place of the conclusion's if a signal ends the run.
+  virtual std::string summary_so_far() const { return {}; }
+
   virtual void conclude(const Measured& /*measured*/, Conclusion& /*conclusion*/) {}
 };
 

@@ -88,9 +88,12 @@ Json Session::describe() const {
 
 const Results& Session::measure(const std::vector<Case>& cases, Json context, Mode& mode) {
   runner_.emplace(options_, *backend_, trace_suffix(world_));
-  report_.emplace(options_, Results{std::move(context), machine_, cases}, !mode.replaces_tables(),
+  Results results{std::move(context), machine_, cases};
+  // A run that is killed outright must still say which GPUs its rows belong to.
+  results.context.update(describe_health(states_in(results)));
+  report_.emplace(options_, std::move(results), !mode.replaces_tables(),
                   [&mode](Json& written) { mode.edit_context(written); });
-  signal_handler_ = signals_.handle([this](int signal) { return stop(signal); });
+  signal_handler_ = signals_.handle([this, &mode](int signal) { return stop(signal, mode); });
   const auto add = [this](const Case& measured, const auto& outcomes, bool finished) {
     report_->add(rows_of(measured, outcomes, options_.tolerance), finished);
     for (const Outcome& outcome : outcomes) {
@@ -118,10 +121,13 @@ std::optional<Results> Session::measure_again(const std::vector<Case>& cases) {
   return results;
 }
 
+std::vector<GpuState> Session::states_in(const Results& results) const {
+  return memstrata::gpu_states(
+      results, [this](const Device& gpu) { return backend_->sensors().nvml(gpu).health(); });
+}
+
 std::vector<GpuState> Session::gpu_states() const {
-  std::vector<GpuState> states = memstrata::gpu_states(
-      report_->results(),
-      [this](const Device& gpu) { return backend_->sensors().nvml(gpu).health(); });
+  std::vector<GpuState> states = states_in(report_->results());
   if (world_.size() > 1 && !states.empty()) states.front().loaded_link = leader_.loaded_link();
   return states;
 }
@@ -140,13 +146,18 @@ Problem Session::finish(const Json& more_context, const std::string& closing_tex
   return unwritten ? unwritten : unwritten_trace_;
 }
 
-int Session::stop(int signal) {
+int Session::stop(int signal, const Mode& mode) {
+  const auto stop_report = [&](const Problem& failure) {
+    report_->stop(
+        failure, [this](const Results& results) { return describe_health(states_in(results)); },
+        mode.summary_so_far());
+  };
   // Kokkos aborts on an error that the device cannot recover from.
   if (signal == SIGABRT) {
-    report_->stop("aborted by an unrecoverable device or library error");
+    stop_report("aborted by an unrecoverable device or library error");
     return exit_code::failed;
   }
-  report_->stop(Interruptible::request() ? Problem("interrupted") : Problem());
+  stop_report(Interruptible::request() ? Problem("interrupted") : Problem());
   return exit_code::signal_base + signal;
 }
 

@@ -43,7 +43,8 @@ class Session {
   [[nodiscard]] Problem finish(const Json& more_context, const std::string& closing_text);
 
  private:
-  int stop(int signal);
+  std::vector<GpuState> states_in(const Results& results) const;
+  int stop(int signal, const Mode& mode);
 
   const World& world_;
   Leader& leader_;

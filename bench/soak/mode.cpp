@@ -1,17 +1,32 @@
 #include "bench/soak/mode.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "bench/accept/verdict.hpp"
 #include "bench/soak/outputs.hpp"
 #include "bench/soak/steadiness.hpp"
 #include "bench/soak/supervisor.hpp"
+#include "core/machine/gpu_health.hpp"
 
 namespace memstrata::soak {
 namespace {
 
 using accept::Verdict;
 using Word = Verdict::Word;
+
+// Under a soak's load, a link that four GPUs share still carries a quarter of its one-way rate.
+Problem why_too_slow(const Row& row) {
+  const Counters& counters = row.counters;
+  if (row.source->plan.part != Part::link || !counters.contains("link_width")) return {};
+  const Link link{static_cast<unsigned>(counters.at("link_generation")),
+                  static_cast<unsigned>(counters.at("link_width"))};
+  const double rate = counters.at("bytes_per_second");
+  if (4 * rate >= link.bytes_per_second()) return {};
+  return fmt::format("{:.1f} GB/s is little for PCIe {} x{}; check it with --suite=accept",
+                     rate / 1e9, link.generation, link.width);
+}
 
 class Soak final : public Mode {
  public:
@@ -47,6 +62,11 @@ class Soak final : public Mode {
 
   bool replaces_tables() const override { return true; }
 
+  std::string summary_so_far() const override {
+    const std::lock_guard lock(records_.mutex);
+    return summary_table(plan_.targets, records_.of_targets);
+  }
+
   void conclude(const Measured& measured, Conclusion& conclusion) override {
     std::vector<Verdict> verdicts = judge_courses(measured.results);
     // A part's own course is evidence enough where no other part is comparable.
@@ -77,6 +97,8 @@ class Soak final : public Mode {
         add(test.part, Word::suspect, reason);
       } else if (answer == judge::Answer::cannot_tell || test.doubt) {
         add(test.part, Word::cannot_tell, test.doubt.value_or(reason));
+      } else if (const Problem slow = why_too_slow(results.rows[reported.index].at(0))) {
+        add(test.part, Word::cannot_tell, *slow);
       } else {
         add(test.part, Word::sound, reason);
       }

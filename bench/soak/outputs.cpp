@@ -126,7 +126,7 @@ std::vector<Outcome> outcomes_of(const LoadKind& kind, const Figure& metric, con
   }
   // A worker leaves out only the copies to a GPU that it cannot open.
   if (outcomes.empty() && record.last_pass_seconds) {
-    return {{Status::skipped, "the other GPU admits no second process"}};
+    return {{Status::skipped, "the other GPU has failed, or admits no second process"}};
   }
   return outcomes;
 }

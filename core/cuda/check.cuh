@@ -18,4 +18,15 @@ inline void check(cudaError_t status, const char* action) {
   throw std::runtime_error(text);
 }
 
+// Runs a step on a GPU that a case only borrows. A failure of that GPU skips the case, so that it
+// is not laid to the case's own GPU.
+template <class Step>
+auto borrowing(int gpu, const Step& step) {
+  try {
+    return step();
+  } catch (const std::runtime_error& error) {
+    throw Unavailable("GPU " + std::to_string(gpu) + " cannot be used: " + error.what());
+  }
+}
+
 }  // namespace memstrata::cuda

@@ -12,8 +12,10 @@ using Words = std::shared_ptr<std::uint64_t[]>;
 
 Words allocate_far(std::int64_t count, std::optional<int> peer) {
   if (!peer) return cuda::allocate<std::uint64_t>(cuda::Space::pinned, count);
-  const cuda::OnDevice there(*peer);
-  return cuda::allocate<std::uint64_t>(cuda::Space::device, count);
+  return cuda::borrowing(*peer, [&] {
+    const cuda::OnDevice there(*peer);
+    return cuda::allocate<std::uint64_t>(cuda::Space::device, count);
+  });
 }
 
 // Passes a block over the link and back, again and again. Each copy takes what the one before it

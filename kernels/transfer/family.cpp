@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/cuda/device.hpp"
@@ -149,16 +151,21 @@ Problem choose_gpus(CopyConfig& copy, const Point& point, const Machine& machine
   return {};
 }
 
-// Returns the kinds of all of a GPU's paths to other GPUs, such as "1 NVLink x12, 2 PCIe switch".
-std::string all_paths_of(const Device& gpu) {
-  std::map<std::string, int> counts;
+// Returns the kinds of all of a GPU's paths to other GPUs.
+std::multiset<std::string> all_paths_of(const Device& gpu) {
+  std::multiset<std::string> kinds;
   for (const int peer : gpu.peers) {
-    if (peer < std::ssize(gpu.path_kinds)) ++counts[gpu.path_kinds[peer]];
+    kinds.insert(peer < std::ssize(gpu.path_kinds) ? gpu.path_kinds[peer] : "");
   }
-  std::vector<std::string> kinds;
-  kinds.reserve(counts.size());
-  for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, kind));
-  return fmt::format("{}", fmt::join(kinds, ", "));
+  return kinds;
+}
+
+// While all GPUs copy, their rates need only be alike if all are connected alike.
+std::string path_among_all(const CopyConfig& copy) {
+  const bool are_alike = std::ranges::all_of(copy.busy_gpus, [&copy](const Device& other) {
+    return all_paths_of(other) == all_paths_of(copy.device);
+  });
+  return are_alike ? "" : fmt::format("as GPU {} is connected", copy.device.ordinal);
 }
 
 std::string path_to_node(const Device& gpu, int number, const std::vector<NumaNode>& nodes) {
@@ -178,7 +185,7 @@ std::string path_of(const CopyConfig& copy, const Point& point,
   if (point.has(axis::memory_node)) {
     return path_to_node(gpu, point.number<int>(axis::memory_node), nodes);
   }
-  if (point.has(axis::traffic)) return all_paths_of(gpu);
+  if (point.has(axis::traffic)) return path_among_all(copy);
   const bool is_known = gpu.peer && *gpu.peer < std::ssize(gpu.path_kinds);
   return is_between_gpus(copy.direction) && is_known ? gpu.path_kinds[*gpu.peer] : "";
 }

@@ -82,11 +82,11 @@ Lane::End Lane::make_end(Memory memory) const {
 }
 
 Lane::End Lane::make_peer_end(int peer) const {
-  const auto words = [&] {
+  const auto words = cuda::borrowing(peer, [&] {
     const cuda::OnDevice there(peer);
-    if (cuda::free_bytes() < 8 * words_) throw Unavailable("the other GPU's memory is taken");
+    if (cuda::free_bytes() < 8 * words_) throw Unavailable("its memory is taken");
     return make_end(Memory::device).words;
-  }();
+  });
   cuda::check(cudaDeviceEnablePeerAccess(peer, 0), "to reach the other GPU");
   return {{words.get(),
            [owner = words, gpu = gpu_, peer](std::uint64_t*) mutable {

@@ -31,6 +31,7 @@ class Lane {
   void enqueue_timed(std::int64_t passes) const;
   double timed_seconds() const;
 
+  int gpu() const { return gpu_; }
   std::int64_t copies_per_pass() const { return std::ssize(destinations_); }
 
   // Counts the wrong words in the destinations, and just behind them.

@@ -14,6 +14,13 @@
 namespace memstrata::transfer {
 namespace {
 
+// Runs a step of the preparation on a GPU, which may be another than the one that is measured.
+template <class Step>
+void prepare_on(int gpu, const CopyConfig& transfer, const Step& step) {
+  if (gpu == transfer.device.ordinal) return step();
+  cuda::borrowing(gpu, step);
+}
+
 // Starts this process's contexts on the other GPUs that the routes use.
 std::vector<std::shared_ptr<void>> open_contexts(const std::vector<Route>& routes,
                                                  const CopyConfig& transfer) {
@@ -24,7 +31,10 @@ std::vector<std::shared_ptr<void>> open_contexts(const std::vector<Route>& route
   }
   gpus.erase(transfer.home_gpu);
   std::vector<std::shared_ptr<void>> contexts;
-  for (const int gpu : gpus) contexts.push_back(cuda::open_device(gpu, transfer.keeps_contexts));
+  for (const int gpu : gpus) {
+    prepare_on(gpu, transfer,
+               [&] { contexts.push_back(cuda::open_device(gpu, transfer.keeps_contexts)); });
+  }
   return contexts;
 }
 
@@ -36,18 +46,22 @@ class TransferWorkload final : public Workload {
     routes.insert(routes.end(), background.begin(), background.end());
     contexts_ = open_contexts(routes, transfer);
     for (const Route& route : routes) {
-      const cuda::OnDevice there(route.gpu);
-      if (route.gpu != transfer.home_gpu && cuda::free_bytes() < 2 * transfer.size) {
-        throw Unavailable("the memory of GPU " + std::to_string(route.gpu) + " is taken");
-      }
-      lanes_.emplace_back(transfer, route, engine);
+      prepare_on(route.gpu, transfer, [&] {
+        const cuda::OnDevice there(route.gpu);
+        if (route.gpu != transfer.home_gpu && cuda::free_bytes() < 2 * transfer.size) {
+          throw Unavailable("the memory of GPU " + std::to_string(route.gpu) + " is taken");
+        }
+        lanes_.emplace_back(transfer, route, engine);
+      });
     }
     // A kernel that was loaded later would wait for the gate.
     for (const Lane& lane : lanes_) {
-      lane.hold_at(gate_);
-      gate_.open();
-      lane.enqueue(1);
-      lane.wait();
+      prepare_on(lane.gpu(), transfer, [&] {
+        lane.hold_at(gate_);
+        gate_.open();
+        lane.enqueue(1);
+        lane.wait();
+      });
     }
     TransferWorkload::reset();
   }

@@ -2,7 +2,9 @@ import itertools
 import json
 import os
 import re
+import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +73,18 @@ class Nodes:
     def run(self, settings, line, out=None, launcher=(), **variables):
         out = out or self._new_file()
         return self._run([*launcher, *self._command(settings, line, out, variables)], out)
+
+    def interrupt(self, settings, line, host):
+        """Sends Ctrl-C once the run has saved its first results."""
+        out = self._new_file()
+        command = self._command(settings, line, out, {"HWLOC_SYNTHETIC": host})
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, text=True, **pipes) as process:
+            while process.poll() is None and not out.exists():
+                time.sleep(0.02)
+            process.send_signal(signal.SIGINT)
+            _, stderr = process.communicate(timeout=300)
+        return Run(out, process.returncode, stderr)
 
     def job(self, ranks, line):
         """Starts an MPI rank for each of these settings."""

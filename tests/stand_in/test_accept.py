@@ -55,9 +55,25 @@ def test_each_fault_among_eight_gpus_is_named(nodes):
         ("gpus=2 nvlink_speed=0.3", 3, {("peer_link", 0), ("peer_link", 1)}),
         ("gpus=1 corrupts=1", 1, {("gpu_memory", 0), ("link", 0)}),
         ("gpus=4 nvlinks_down@2=18", 3, {("peer_link", 2)}),
+        ("gpus=4 memory_speed=0.6", 2, set()),
+        ("gpus=4 nvlinks_down@1=18 nvlinks_down@2=18", 3, {("peer_link", 1), ("peer_link", 2)}),
+        ("gpus=3 context_error@2=214", 1, {("gpu_memory", 2), ("link", 2), ("peer_link", 2)}),
+        ("gpus=3 sticky_error@2=214", 1, {("gpu_memory", 2), ("link", 2), ("peer_link", 2)}),
         ("gpus=2 cuda_error=802", 3, {("host", None)}),
     ],
 )
 def test_a_fault_of_a_small_node_is_named(nodes, settings, code, suspects):
     run = nodes.run(settings, ACCEPT)
     assert (run.code, run.verdicts("suspect")) == (code, suspects), run.context["verdict"]
+
+
+def test_a_slot_that_is_narrow_in_the_baseline_too_is_sound(nodes):
+    first = nodes.run("gpus=3 link_width@1=8", ACCEPT)
+    assert (first.code, first.verdicts("suspect")) == (3, {("link", 1)})
+    second = nodes.run("gpus=3 host=1 link_width@1=8", f"{ACCEPT} --expect={first.path}")
+    assert second.code == 0, second.stderr
+
+
+def test_other_work_on_one_gpu_leaves_the_others_judged(nodes):
+    run = nodes.run("gpus=4 other_processes@2=1", ACCEPT)
+    assert (run.code, {gpu for _, gpu in run.verdicts("cannot tell")}) == (2, {2})

@@ -55,3 +55,21 @@ def test_wrong_words_and_a_lost_gpu_fail_while_the_others_go_on(nodes):
 def test_a_gpu_that_admits_no_worker_is_no_pass(nodes):
     run = soak(nodes, "gpus=2 compute_mode=3")
     assert (run.code, run.verdicts("suspect"), run.verdicts("sound")) == (2, set(), {("link", 1)})
+
+
+def test_links_that_are_all_slow_are_not_called_sound(nodes):
+    run = soak(nodes, "gpus=2 link_speed=0.1")
+    assert run.verdicts("cannot tell") == {("link", 0), ("link", 1)}
+
+
+def test_a_gpu_without_a_context_does_not_fail_its_neighbour(nodes):
+    run = soak(nodes, "gpus=3 context_error@2=214")
+    assert {gpu for _, gpu in run.verdicts("suspect")} == {2}
+
+
+def test_an_interrupted_soak_keeps_the_faults_of_every_gpu(nodes):
+    host = "pack:1 [numa(memory=68719476736)] core:1 pu:1(indexes=4000)"
+    run = nodes.interrupt("gpus=3 remap_failed@2=1", "--suite=soak --duration=30s", host)
+    assert (run.code, run.context["complete"]) == (130, False)
+    code, report = fleet([run])
+    assert (code, [int(suspect["device"][4:12]) for suspect in report["suspects"]]) == (3, [2])
