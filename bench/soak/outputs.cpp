@@ -161,7 +161,12 @@ std::string summary_table(const std::vector<Target>& targets, const std::vector<
                            whole_number(whole.find("watts")),
                            whole_number(whole.highest("celsius")), whole_number(errors_in(whole))});
   }
-  return fmt::format("\nSoak of {}\n{}", clock_time(records.at(0).duration),
+  // A signal can end the soak before its time.
+  double seconds = 0;
+  for (const Record& record : records) {
+    seconds = std::max(seconds, std::min(record.last_pass_seconds.value_or(0), record.duration));
+  }
+  return fmt::format("\nSoak of {}\n{}", clock_time(seconds),
                      align_columns(rows, "lrrrrrrrr", "  "));
 }
 

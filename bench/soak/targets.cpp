@@ -129,7 +129,10 @@ class SoakPlanner {
     const std::optional<int> node = target.gpu ? target.gpu->numa_node : target.node.value().number;
     const std::string gpus_of_node =
         judge::counted(std::ranges::count(gpus_, node, &Device::numa_node), "GPU");
-    if (kind == Part::link) return "copies of " + gpus_of_node + " with one NUMA node";
+    if (kind == Part::link) {
+      const std::string path = path_kind(*target.gpu, target.gpu->ordinal);
+      return path.empty() ? "copies" : fmt::format("copies ({})", path);
+    }
     std::string name = kind == Part::memory ? "traffic" : "arithmetic";
     if (!target.gpu) {
       name += " of " + judge::counted(target.place.threads, "thread");

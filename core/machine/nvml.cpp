@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 #include <stdexcept>
+#include <type_traits>
 
 // Some CUDA toolkits lack this header, and a CPU's build has none. It is no reason to need one.
 #if __has_include(<nvml.h>)
@@ -55,7 +56,9 @@ bool Nvml::call(const char* function, Arguments... arguments) const {
 template <class Result, class... Arguments>
 std::optional<Result> Nvml::read(const char* function, Arguments... arguments) const {
   Result result{};
-  if (device_ != nullptr && call(function, device_, arguments..., &result)) return result;
+  // A structure is passed untyped, since its type may be this file's copy of NVML's.
+  using Pointer = std::conditional_t<std::is_class_v<Result>, void*, Result*>;
+  if (device_ != nullptr && call(function, device_, arguments..., Pointer{&result})) return result;
   return {};
 }
 
@@ -215,11 +218,22 @@ std::string Nvml::path_kind(const Nvml& other) const {
   if (device_ == nullptr || other.device_ == nullptr) return "";
   if (const int links = direct_nvlinks(other)) return "NVLink x" + std::to_string(links);
   if (switched_nvlinks(other) > 0) return "NVLink";
-  const auto level = read<unsigned>("nvmlDeviceGetTopologyCommonAncestor", other.device_);
-  // nvmlGpuTopologyLevel_t counts in tens.
+  const auto level = pcie_level(other);
   constexpr std::array names = {"PCIe on one board", "PCIe switch",       "PCIe switches",
                                 "PCIe host bridge",  "PCIe host bridges", "PCIe across sockets"};
-  return level && *level / 10 < names.size() ? names.at(*level / 10) : "";
+  return level && *level < names.size() ? names.at(*level) : "";
+}
+
+bool Nvml::shares_pcie_switch(const Nvml& other) const {
+  constexpr unsigned host_bridge = 3;
+  return pcie_level(other).value_or(host_bridge) < host_bridge;
+}
+
+// Returns how high in the PCIe tree the two GPUs meet. nvmlGpuTopologyLevel_t counts in tens.
+std::optional<unsigned> Nvml::pcie_level(const Nvml& other) const {
+  if (other.device_ == nullptr) return {};
+  const auto level = read<int>("nvmlDeviceGetTopologyCommonAncestor", other.device_);
+  return level ? std::optional<unsigned>(*level / 10) : std::nullopt;
 }
 
 std::optional<double> Nvml::nvlink_bytes_per_second(const Nvml& other) const {

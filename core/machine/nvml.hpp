@@ -43,6 +43,7 @@ class Nvml {
 
   // Names the kind of path to that GPU, for Device::path_kinds. It is empty if unknown.
   std::string path_kind(const Nvml& other) const;
+  bool shares_pcie_switch(const Nvml& other) const;
 
   // Returns the rate in one direction of the NVLinks to that GPU that were active when first read.
   std::optional<double> nvlink_bytes_per_second(const Nvml& other) const;
@@ -67,6 +68,7 @@ class Nvml {
   template <class Result, class... Arguments>
   std::optional<Result> read(const char* function, Arguments... arguments) const;
 
+  std::optional<unsigned> pcie_level(const Nvml& other) const;
   std::optional<Link> read_link(const char* generation, const char* width) const;
   std::optional<unsigned> read_field(unsigned field, unsigned scope = 0) const;
   std::optional<double> watts(bool of_module) const;

@@ -1,5 +1,7 @@
 #include "core/machine/sensors.hpp"
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 
 #include "core/machine/powercap.hpp"
@@ -31,9 +33,15 @@ std::vector<std::string> Sensors::path_kinds(const Device& from,
                                              const std::vector<Device>& gpus) const {
   std::vector<std::string> kinds;
   kinds.reserve(gpus.size());
+  int on_switch = 0;
+  int on_node = 0;
   for (const Device& to : gpus) {
-    kinds.push_back(to.ordinal == from.ordinal ? "" : nvml(from).path_kind(nvml(to)));
+    const bool is_other = to.ordinal != from.ordinal;
+    kinds.push_back(is_other ? nvml(from).path_kind(nvml(to)) : "");
+    on_switch += !is_other || nvml(from).shares_pcie_switch(nvml(to)) ? 1 : 0;
+    on_node += to.numa_node == from.numa_node ? 1 : 0;
   }
+  kinds.at(from.ordinal) = fmt::format("{} on its switch and {} on its node", on_switch, on_node);
   return kinds;
 }
 

@@ -160,12 +160,16 @@ std::multiset<std::string> all_paths_of(const Device& gpu) {
   return kinds;
 }
 
-// While all GPUs copy, their rates need only be alike if all are connected alike.
+// While all GPUs copy, their rates need only be alike where they are connected alike.
 std::string path_among_all(const CopyConfig& copy) {
-  const bool are_alike = std::ranges::all_of(copy.busy_gpus, [&copy](const Device& other) {
-    return all_paths_of(other) == all_paths_of(copy.device);
+  const Device& gpu = copy.device;
+  if (!is_between_gpus(copy.direction)) {
+    return gpu.ordinal < std::ssize(gpu.path_kinds) ? gpu.path_kinds[gpu.ordinal] : "";
+  }
+  const bool are_alike = std::ranges::all_of(copy.busy_gpus, [&gpu](const Device& other) {
+    return all_paths_of(other) == all_paths_of(gpu);
   });
-  return are_alike ? "" : fmt::format("as GPU {} is connected", copy.device.ordinal);
+  return are_alike ? "" : fmt::format("as GPU {} is connected", gpu.ordinal);
 }
 
 std::string path_to_node(const Device& gpu, int number, const std::vector<NumaNode>& nodes) {

@@ -6,7 +6,7 @@ ACCEPT = "--suite=accept --benchmark_repetitions=3"
 
 
 @pytest.mark.parametrize(
-    "settings", ["gpus=1", "gpus=2", "gpus=8", "gpus=4 has_nvswitch=0 compute_mode=3"]
+    "settings", ["gpus=1", "gpus=2", "gpus=3", "gpus=8", "gpus=4 has_nvswitch=0 compute_mode=3"]
 )
 def test_every_part_of_a_sound_node_is_sound(nodes, settings):
     run = nodes.run(settings, ACCEPT)
