@@ -82,11 +82,14 @@ std::string describe_beside(const Trial& trial, const char* name, double other) 
 
 bool is_disturbed(const Trial& trial) { return trial.counter("disturbed") > 0; }
 
+bool is_link(const Trial& trial) {
+  const judge::Part kind = trial.test->part.kind;
+  return kind == judge::Part::link || kind == judge::Part::peer_link;
+}
+
 // Returns whether a link is as fast as the same link of the baseline, and so as it was designed.
 bool is_as_designed(const Trial& trial) {
-  const judge::Part kind = trial.test->part.kind;
-  return (kind == judge::Part::link || kind == judge::Part::peer_link) &&
-         trial.finding != nullptr &&
+  return is_link(trial) && trial.finding != nullptr &&
          trial.sample.median * (1 + trial.test->tolerance) >= trial.finding->expected;
 }
 
@@ -294,7 +297,9 @@ std::vector<Verdict> judge_tests(const Results& results, const std::vector<PartT
       Verdict verdict = judge_by_comparable_parts(*trial, group);
       if (trial->finding == nullptr) {
         verdict = with_limit(verdict, *trial, near_limit.contains(trial->planned().name));
-      } else if (verdict.word == Word::not_judged) {
+      } else if (verdict.word == Word::not_judged ||
+                 (verdict.word == Word::cannot_tell && is_link(*trial))) {
+        // The baseline has judged the case, and the comparison adds nothing.
         continue;
       }
       trial->verdicts.push_back(verdict);
