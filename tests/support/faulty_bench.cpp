@@ -1,5 +1,6 @@
 // The real harness around one family whose cases go wrong in a chosen way.
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <iostream>
@@ -28,7 +29,9 @@ class Faulty final : public Workload {
   void run() override {
     if (fault_ == "launch") throw std::runtime_error("the launch failed");
     if (fault_ == "abort") std::abort();
-    while (fault_ == "spin") std::this_thread::yield();
+    // A loop that yielded would take minutes to spend its CPU time on a busy machine.
+    for (std::atomic<bool> spins = fault_ == "spin"; spins;) {
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(fault_ == "hang" ? 60'000 : 1));
   }
 
