@@ -141,6 +141,8 @@ def test_a_baseline_of_another_suite_is_refused_unless_its_cases_run(nodes, base
     other = tmp_path / "other.json"
     other.write_text(json.dumps(document))
     assert nodes.run("gpus=8 memory_speed@2=0.82", f"{HEALTH} --expect={other}").code == 3
+    with pytest.raises(AssertionError, match="the baseline is of the quick suite"):
+        nodes.run("gpus=8", f"{HEALTH} --benchmark_filter=h2d --expect={other}")
 
 
 @pytest.mark.parametrize("fault", ["corrupts@1=1", "sticky_error@1=214", "context_error@1=214"])
