@@ -1,7 +1,6 @@
 #include "bench/fleet/attendance.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <limits>
 
 #include "bench/fleet/statistics.hpp"
@@ -68,7 +67,7 @@ void Attendance::find_early_ends(const std::vector<Visit>& visits) {
 }
 
 // A device was replaced if it left before another came that has stayed. One without a UUID was also
-// replaced if a later job with as many ranks did not use it.
+// replaced if a later job with as many ranks did not use it, or a later run named its slot's GPU.
 void Attendance::find_superseded(const std::vector<const Visit*>& latest_of_host) {
   double last_arrival = never;
   std::map<int, double> last_job_by_ranks;
@@ -82,8 +81,12 @@ void Attendance::find_superseded(const std::vector<const Visit*>& latest_of_host
     const bool job_without_it = std::any_of(
         last_job_by_ranks.lower_bound(std::max(visit->kind->ranks_per_host, 2)),
         last_job_by_ranks.end(), [visit](const auto& job) { return job.second > visit->time; });
+    const bool was_named = std::ranges::any_of(latest_of_host, [&](const Visit* other) {
+      return devices_[other->device].has_uuid && other->slot == visit->slot &&
+             other->several_gpus && can_clear(other->time, visit->time);
+    });
     if (visit->time < last_arrival - swap_seconds ||
-        (job_without_it && !devices_[visit->device].has_uuid)) {
+        ((job_without_it || was_named) && !devices_[visit->device].has_uuid)) {
       replaced_.insert(visit->device);
     }
   }
@@ -110,19 +113,23 @@ void Attendance::find_surplus(const DevicesByHost& gpus_of_model) {
   }
 }
 
+std::vector<std::string> Attendance::hosts_ahead() const {
+  std::vector<std::string> hosts;
+  for (const auto& [host, time] : last_reports_) {
+    if (is_ahead(time)) hosts.push_back(host);
+  }
+  if (2 * hosts.size() >= last_reports_.size()) hosts.clear();
+  return hosts;
+}
+
 // This is not today, since the files may be old. Nor is it what a few clocks that run ahead say.
 double Attendance::present_time() const {
-  const double tomorrow = static_cast<double>(std::time(nullptr)) + day;
+  const bool few_are_ahead = !hosts_ahead().empty();
   double newest = never;
-  double newest_past = never;
-  std::size_t past = 0;
   for (const auto& [host, time] : last_reports_) {
-    newest = std::max(newest, time);
-    if (time > tomorrow) continue;
-    newest_past = std::max(newest_past, time);
-    ++past;
+    if (!few_are_ahead || !is_ahead(time)) newest = std::max(newest, time);
   }
-  return 2 * past > last_reports_.size() ? newest_past : newest;
+  return newest;
 }
 
 std::vector<Silence> Attendance::silent(std::optional<double> days) const {

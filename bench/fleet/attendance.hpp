@@ -29,12 +29,15 @@ class Attendance {
 
   // Returns whether what the device showed at that time still counts.
   bool is_current(std::size_t device, double time) const {
-    return !replaced_.contains(device) && time >= last_run(device) - long_ago;
+    return !replaced_.contains(device) && !is_long_before(time, last_run(device));
   }
 
   // Returns how many of the device's last runs in a row ended early. A job of several hosts is not
   // counted, since any of them could have held it up.
   std::size_t early_ends(std::size_t device) const { return early_ends_[device].size(); }
+
+  // Returns the hosts whose clocks run ahead. If most do, it is this machine's that is wrong.
+  std::vector<std::string> hosts_ahead() const;
 
   // Without `days`, the limit follows the usual interval between runs. The longest silent is first.
   std::vector<Silence> silent(std::optional<double> days) const;

@@ -63,7 +63,8 @@ std::vector<const judge::Run*> Baselines::of_model(const Kind& kind) const {
 
 // Of the comparable baselines, the last with as many ranks on a host counts, or else the last.
 // A soak has other rates than any suite, so it needs no baseline and is held only against a soak.
-MemberChecks Baselines::choose_for(const judge::Setup& setup, bool soak) const {
+MemberChecks Baselines::choose_for(const judge::Setup& setup, const judge::Run& run) const {
+  const bool soak = is_soak(run);
   MemberChecks choice;
   for (std::size_t b = 0; b < runs_.size(); ++b) {
     if (setups_[b].device_name != setup.device_name || setups_[b].backend != setup.backend ||
@@ -71,7 +72,9 @@ MemberChecks Baselines::choose_for(const judge::Setup& setup, bool soak) const {
       continue;
     }
     const bool same_ranks = setups_[b].ranks_per_host == setup.ranks_per_host;
-    if (const auto why = judge::why_not_comparable(setups_[b], setup)) {
+    auto why = judge::why_not_comparable(setups_[b], setup);
+    if (!why) why = judge::why_of_another_suite(runs_[b], run);
+    if (why) {
       if (choice.baseline == nullptr)
         choice.obstacle = printable(runs_[b].path) + ", since " + *why;
     } else if (same_ranks || !choice.same_ranks) {
@@ -89,7 +92,7 @@ std::vector<MemberChecks> Baselines::check(const judge::Run& run, const Members&
   if (runs_.empty() || run.cases.empty()) return checks;
   const std::vector<judge::Setup> setups = judge::setups_of(run);
   for (std::size_t m = 0; m < checks.size(); ++m) {
-    checks[m] = choose_for(setups[members.all()[m].rank], is_soak(run));
+    checks[m] = choose_for(setups[members.all()[m].rank], run);
   }
   for (const judge::Run& baseline : runs_) {
     if (std::ranges::count(checks, &baseline, &MemberChecks::baseline) == 0) continue;

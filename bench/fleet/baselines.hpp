@@ -44,7 +44,7 @@ class Baselines {
   std::vector<MemberChecks> check(const judge::Run& run, const Members& members) const;
 
  private:
-  MemberChecks choose_for(const judge::Setup& setup, bool soak) const;
+  MemberChecks choose_for(const judge::Setup& setup, const judge::Run& run) const;
 
   std::vector<judge::Run> runs_;
   std::vector<judge::Setup> setups_;  // Each is that of a baseline's rank 0.

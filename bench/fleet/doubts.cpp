@@ -18,7 +18,7 @@ std::string note_on(Reason reason, const Finding& example, const std::string& ho
     case Reason::not_comparable:
       return fmt::format("Not comparable with {}: {} ({}).", example.message, hosts, kind);
     case Reason::disturbed:
-      return fmt::format("Slow, but other work on their cores or GPUs could explain it: {}.",
+      return fmt::format("Other work on their cores or GPUs disturbed them; measure again: {}.",
                          hosts);
     case Reason::cut_short:
       return fmt::format("Their last run was cut short: {}.", hosts);
@@ -116,7 +116,7 @@ void add_doubts(std::vector<Doubt> doubts, Verdict& verdict) {
   std::erase_if(doubts, [&](const Doubt& doubt) {
     const Device& device = verdict.device(doubt.about.device);
     return accused.contains(&device) ||
-           doubt.about.time < verdict.fleet->last_reports.at(device.host) - long_ago;
+           is_long_before(doubt.about.time, verdict.fleet->last_reports.at(device.host));
   });
   std::map<std::pair<Kind, Reason>, std::pair<const Finding*, std::set<std::string>>> alike;
   for (const Doubt& doubt : doubts) {

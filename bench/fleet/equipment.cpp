@@ -54,6 +54,7 @@ void Equipment::find_usual_hosts() {
 // slot, if there are enough.
 void Equipment::find_usual_gpus(const Attendance& attendance) {
   std::map<std::size_t, const judge::Gpu*> last_readings;
+  std::map<std::size_t, int> slots;
   for (const HealthRecord* record : records_) {
     for (std::size_t g = 0; g < record->gpu_devices.size(); ++g) {
       const std::size_t device = record->gpu_devices[g];
@@ -62,6 +63,8 @@ void Equipment::find_usual_gpus(const Attendance& attendance) {
       // A run that copied nothing has not read the link under load.
       const judge::Gpu*& last = last_readings.try_emplace(device, &gpu).first->second;
       if (gpu.link_width || !last->link_width) last = &gpu;
+      const int slot = record->gpu_slots[g];
+      if (is_known_slot(slot) || !slots.contains(device)) slots[device] = slot;
       if (gpu.ecc_uncorrected || gpu.ecc_corrected || gpu.celsius) monitored_gpus_[device] = &gpu;
     }
   }
@@ -69,7 +72,7 @@ void Equipment::find_usual_gpus(const Attendance& attendance) {
   for (const auto& [device, gpu] : last_readings) {
     const auto model = models_.find(gpu->host);
     if (model == models_.end()) continue;
-    for (const int slot : {gpu->place, any_slot})
+    for (const int slot : {slots.at(device), any_slot})
       alike[{{gpu->model, model->second.second}, slot}].push_back(gpu);
   }
   for (const auto& [key, gpus] : alike) {
@@ -92,7 +95,10 @@ const judge::Gpu* Equipment::usual_gpu_for(const judge::Gpu& gpu) const {
   const auto peers = peers_.find({gpu.model, model->second.second});
   if (peers == peers_.end() || peers->second.gpus.empty()) return nullptr;
   const std::map<int, judge::Gpu>& by_slot = peers->second.gpus;
-  return &by_slot.at(by_slot.contains(gpu.place) ? gpu.place : any_slot);
+  for (const int slot : {gpu.place, slot_among_some(gpu.place)}) {
+    if (by_slot.contains(slot)) return &by_slot.at(slot);
+  }
+  return &by_slot.at(any_slot);
 }
 
 // A copy of a file is no later run, so a run's counters are earlier ones only from the next second.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <set>
 #include <string>
@@ -50,7 +51,7 @@ class Equipment {
     std::map<int, judge::Gpu> gpus;  // The key is the slot, or any_slot.
   };
 
-  static constexpr int any_slot = -1;
+  static constexpr int any_slot = std::numeric_limits<int>::min();
 
   void find_usual_hosts();
   void find_usual_gpus(const Attendance& attendance);

@@ -15,7 +15,7 @@ namespace {
 void find_failures(Examination& examination) {
   for (const Track& track : examination.tracks) {
     for (const auto history : track.histories) {
-      const Point& last = history.back();
+      const Point& last = history.back().failed() ? history.back() : last_before_now(history);
       if (!last.failed() || !examination.is_current(last)) continue;
       examination.accuse({.device = last.device,
                           .result = &track.result_of(last),
@@ -45,58 +45,97 @@ void set_outliers_aside(Examination& examination) {
   }
 }
 
-bool is_peer_copy(const Finding& finding) {
-  return finding.point != nullptr && finding.result->part == judge::Part::peer_link;
+// Such a case involves other GPUs than its own, so any of them can spoil it.
+bool involves_others(const Finding& finding) {
+  return finding.point != nullptr &&
+         (finding.result->part == judge::Part::peer_link ||
+          (finding.test == Test::failed && finding.result->axis("traffic") != nullptr));
 }
 
-// Returns the devices at fault for each pair of devices with a slow copy from the first to the
-// second.
-std::map<std::pair<int, int>, std::vector<int>> blame_for_slow_copies(
-    const Examination& examination) {
-  std::map<std::string_view, std::map<std::pair<int, int>, bool>> slow_by_host;
-  const auto ends_of = [](const Point& point) {
-    return std::pair<int, int>(point.device, point.peer);
-  };
-  for (const Finding& finding : examination.findings) {
-    if (!is_peer_copy(finding) || finding.point->peer == Reading::no_peer) continue;
-    slow_by_host[examination.host_of(*finding.point)][ends_of(*finding.point)] = true;
+using Ends = std::pair<int, int>;
+
+// Returns the devices at fault for each of one host's bad copies from one GPU to another. An end
+// that is `broken` explains a copy by itself.
+std::map<Ends, std::vector<int>> blame_for(const Examination& examination, std::string_view host,
+                                           const std::vector<Finding>& findings,
+                                           const std::set<std::size_t>& broken) {
+  std::map<Ends, std::vector<int>> blamed;
+  std::map<Ends, bool> is_bad;
+  for (const Finding& finding : findings) {
+    if (finding.point->peer == Reading::no_peer) continue;
+    const Ends ends(finding.device, finding.point->peer);
+    std::vector<int> at_fault{ends.first, ends.second};
+    std::erase_if(at_fault, [&](int end) { return !broken.contains(end); });
+    if (at_fault.empty()) is_bad[ends] = true;
+    blamed[ends] = std::move(at_fault);
+  }
+  if (is_bad.empty()) return blamed;
+  for (const Track& track : examination.tracks) {
+    if (track.result().part != judge::Part::peer_link) continue;
+    for (const auto history : track.histories) {
+      const Point& last = history.back();
+      if (last.peer == Reading::no_peer || examination.host_of(last) != host) continue;
+      const Ends ends(last.device, last.peer);
+      if (examination.is_current(last) && !blamed.contains(ends)) is_bad.try_emplace(ends, false);
+    }
+  }
+  std::vector<judge::PeerPath> paths;
+  paths.reserve(is_bad.size());
+  for (const auto& [ends, bad] : is_bad) paths.push_back({ends.first, ends.second, bad});
+  const std::vector<std::vector<int>> at_fault = judge::gpus_at_fault(paths);
+  for (std::size_t p = 0; p < paths.size(); ++p) blamed[{paths[p].from, paths[p].to}] = at_fault[p];
+  return blamed;
+}
+
+// A bad GPU also spoils the copies that its peers make to it, and those of all GPUs at once. Failed
+// copies and slow ones are weighed apart, so that a slow one cannot move a hard fault.
+void blame_copies(Examination& examination) {
+  std::map<std::pair<std::string_view, bool>, std::vector<Finding>> copies;
+  std::map<std::string_view, std::set<std::size_t>> broken;
+  for (Finding& finding : std::exchange(examination.findings, {})) {
+    const std::string_view host = examination.terms.attendance.host_of(finding.device);
+    const bool failed = finding.test == Test::failed;
+    if (involves_others(finding)) {
+      copies[{host, failed}].push_back(std::move(finding));
+      continue;
+    }
+    if (failed) broken[host].insert(finding.device);
+    examination.findings.push_back(std::move(finding));
+  }
+  for (const auto& [key, findings] : copies) {
+    const auto [host, failed] = key;
+    const auto blamed = blame_for(examination, host, findings, broken[host]);
+    std::set<std::size_t> culprits = failed ? broken[host] : std::set<std::size_t>();
+    for (const auto& [ends, devices] : blamed) culprits.insert(devices.begin(), devices.end());
+    for (const Finding& finding : findings) {
+      if (finding.point->peer != Reading::no_peer) {
+        for (const int device : blamed.at(Ends(finding.device, finding.point->peer)))
+          examination.findings.emplace_back(finding).device = device;
+      } else if (culprits.empty() || culprits.contains(finding.device)) {
+        examination.findings.push_back(finding);
+      }
+    }
+  }
+}
+
+// Disturbed devices can all be slow alike, so only a baseline can pass one.
+void find_disturbed(Examination& examination) {
+  std::set<std::size_t> named;
+  for (const Doubt& doubt : examination.doubts) {
+    if (doubt.reason == Reason::disturbed) named.insert(doubt.about.device);
   }
   for (const Track& track : examination.tracks) {
     for (const auto history : track.histories) {
       const Point& last = history.back();
-      if (last.peer == Reading::no_peer || !examination.is_current(last)) continue;
-      const auto host = slow_by_host.find(examination.host_of(last));
-      if (host != slow_by_host.end()) host->second.try_emplace(ends_of(last), false);
-    }
-  }
-  std::map<std::pair<int, int>, std::vector<int>> blamed;
-  for (const auto& [host, slow] : slow_by_host) {
-    std::vector<judge::PeerPath> paths;
-    for (const auto& [ends, is_slow] : slow) paths.push_back({ends.first, ends.second, is_slow});
-    const std::vector<std::vector<int>> at_fault = judge::gpus_at_fault(paths);
-    for (std::size_t p = 0; p < paths.size(); ++p)
-      blamed[{paths[p].from, paths[p].to}] = at_fault[p];
-  }
-  return blamed;
-}
-
-// A GPU with bad links also slows the copies that its peers make to it, and their copies to all.
-void blame_peer_links(Examination& examination) {
-  const auto blamed = blame_for_slow_copies(examination);
-  std::set<std::size_t> culprits;
-  std::set<std::string_view> hosts;
-  for (const auto& [ends, devices] : blamed) {
-    culprits.insert(devices.begin(), devices.end());
-    hosts.insert(examination.terms.attendance.host_of(ends.first));
-  }
-  for (Finding& finding : std::exchange(examination.findings, {})) {
-    if (is_peer_copy(finding) && finding.point->peer != Reading::no_peer) {
-      for (const int device : blamed.at(std::pair<int, int>(finding.device, finding.point->peer))) {
-        examination.findings.emplace_back(finding).device = device;
+      if (last.waited == 0 || !examination.is_current(last) ||
+          last.time < examination.terms.attendance.last_run(last.device) ||
+          examination.checked.contains({last.device, last.time}) ||
+          !named.insert(last.device).second) {
+        continue;
       }
-    } else if (!is_peer_copy(finding) || culprits.contains(finding.device) ||
-               !hosts.contains(examination.host_of(*finding.point))) {
-      examination.findings.push_back(std::move(finding));
+      examination.doubt(
+          Reason::disturbed,
+          {.device = last.device, .result = &track.result_of(last), .time = last.time});
     }
   }
 }
@@ -251,7 +290,8 @@ Examination examine(const Group& group, const std::vector<Track>& tracks, const 
   compare_with_past(examination);
   compare_with_baseline(examination);
   set_outliers_aside(examination);
-  blame_peer_links(examination);
+  blame_copies(examination);
+  find_disturbed(examination);
   find_unfinished(examination);
   find_lacking(examination);
   return examination;

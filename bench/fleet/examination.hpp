@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/fleet/attendance.hpp"
-#include "bench/fleet/track.hpp"
+#include "bench/fleet/slots.hpp"
 
 // Declares the tests. Each adds findings, which make suspects, and doubts, which only withhold the
 // pass.
@@ -54,14 +53,14 @@ Finding loss_in(const Track& track, const Point& point, Test test, double loss);
 enum class Reason {
   baseline,        // bench/judge cannot tell whether it has regressed.
   not_comparable,  // It did not run as the baseline of its model did.
-  disturbed,       // Other work could explain its loss.
+  disturbed,       // Other work could explain its loss, or disturbed its last run.
   cut_short,       // Its last run ended early.
   lacking,         // It lacks a case that most of its group has.
   not_judged,      // No test could be applied to it.
   unconfirmed,     // Too few readings show its loss to tell it from an outlier.
   other_release,   // It is slower, but runs another release of memstrata than the rest.
   other_setup,     // It has other threads than the rest, or is slower than a larger group.
-  recorded,        // check_health cannot tell, or it may have been built with less than the rest.
+  recorded,        // Its own file cannot tell, or it may have been built with less.
 };
 
 struct Doubt {
@@ -87,12 +86,11 @@ struct Standing {
   double tolerated = 0;              // A loss of this size is never a fault.
   std::optional<double> limit;  // A greater loss makes a suspect. It is absent if they are too few.
   std::optional<Spread> spread;  // It is absent if too few hosts have run the case.
-  // These are level with their host, which differs from the others no more than hosts do.
-  std::set<const Point*> explained_by_host;
+  // These are no slower than their host, their slot or the devices of other releases explain.
+  std::set<const Point*> explained;
 
   bool is_typical(const Point& point) const {
-    return spread &&
-           (spread->middle - point.score <= spread->limit || explained_by_host.contains(&point));
+    return spread && (spread->middle - point.score <= spread->limit || explained.contains(&point));
   }
 };
 
@@ -106,6 +104,7 @@ struct Terms {
   std::size_t readings = 0;
   // Some group ran with as many ranks on a host as each of these did.
   std::set<const judge::Run*> baselines_with_own_group;
+  SlowSlots slow_slots;
 };
 
 // The tests of one group, and what they found.

@@ -61,15 +61,6 @@ bool record_shared_loss(Examination& examination, const Finding& finding,
   return true;
 }
 
-// Where too few hosts show that a slot is slow by design, a baseline that is as slow there does.
-bool is_slow_by_design(const Examination& examination, const Finding& finding,
-                       const Standing& standing) {
-  const judge::Part part = finding.result->part;
-  const double baseline_loss = standing.middle - finding.track->score_of(*finding.expected);
-  return (part == judge::Part::link || part == judge::Part::peer_link) && standing.limit &&
-         baseline_loss > *standing.limit && examination.count_hosts(standing.points) < least_peers;
-}
-
 // Counts the devices by the release of memstrata that they last ran.
 class ReleaseCounts {
  public:
@@ -129,11 +120,6 @@ void compare_with_baseline(Examination& examination) {
         lags && check.answer == judge::Answer::pass ? judge::Answer::regression : check.answer;
     if (answer == judge::Answer::pass || is_shared) {
       examination.judged.insert(device);
-      if (standing != nullptr && is_slow_by_design(examination, finding, *standing)) {
-        std::erase_if(examination.findings, [&](const Finding& other) {
-          return other.point == finding.point && other.test == Test::group;
-        });
-      }
     } else if (is_excused) {
       examination.doubt(Reason::other_release, std::move(finding));
     } else if (answer == judge::Answer::regression && may_accuse && !is_typical) {

@@ -6,9 +6,7 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <ctime>
 #include <fstream>
-#include <limits>
 #include <mutex>
 #include <thread>
 
@@ -183,14 +181,14 @@ Fleet read_fleet(const ResultFiles& files, bool short_hosts, const Baselines& ba
       return printable(error.what());
     }
   };
-  double until = static_cast<double>(std::time(nullptr)) + day;
+  bool defers = true;
   std::optional<double> newest;
   std::set<std::pair<double, std::size_t>> ahead;
   const auto add = [&](std::size_t file, const RunOrCause& result) {
     const auto* prepared = std::get_if<PreparedRun>(&result);
     if (prepared == nullptr) {
       fleet.left_out.push_back(std::get<std::string>(result));
-    } else if (prepared->time > until) {
+    } else if (defers && is_ahead(prepared->time)) {
       ahead.emplace(prepared->time, file);
     } else {
       fleet.add(*prepared);
@@ -201,7 +199,7 @@ Fleet read_fleet(const ResultFiles& files, bool short_hosts, const Baselines& ba
 
   // A run of a host with a wrong clock would stay its last for years. But if such files follow on
   // from the others, it is this machine's clock that is wrong.
-  until = std::numeric_limits<double>::infinity();
+  defers = false;
   for (const auto& [time, file] : ahead) {
     if (time > newest.value_or(time) + long_ago) {
       fleet.left_out.push_back(printable(fmt::format("{}: its date, {}, lies in the future",

@@ -57,6 +57,18 @@ void move_into(Group& group, Group& stray) {
   }
 }
 
+// A fault stays unless the other entry can clear it, whichever of them is read first.
+void keep_last(std::map<VerdictTopic, VerdictRecord>& verdicts, const VerdictTopic& topic,
+               const VerdictRecord& record) {
+  VerdictRecord& last = verdicts.try_emplace(topic, record).first->second;
+  if (record.fault.empty() == last.fault.empty()) {
+    if (std::tie(last.time, last.fault) < std::tie(record.time, record.fault)) last = record;
+  } else if (record.fault.empty() ? can_clear(record.time, last.time)
+                                  : !can_clear(last.time, record.time)) {
+    last = record;
+  }
+}
+
 // A job in a cpuset has fewer threads on a host that has all of its CPUs.
 bool is_in_cpuset(const Group& stray, const Group& usual) {
   return stray.host_cpus > 0 && stray.host_cpus >= usual.host_cpus &&
@@ -70,6 +82,11 @@ std::string day_of(double time) {
   std::tm fields{};
   gmtime_r(&seconds, &fields);
   return fmt::format("{:04}-{:02}-{:02}", 1900 + fields.tm_year, 1 + fields.tm_mon, fields.tm_mday);
+}
+
+bool is_ahead(double time) {
+  static const double tomorrow = static_cast<double>(std::time(nullptr)) + day;
+  return time > tomorrow;
 }
 
 Series& Group::series_of(const std::string& key, const judge::CaseResult& result) {
@@ -87,6 +104,8 @@ std::optional<std::size_t> Group::find_series(const std::string& key,
 
 void Fleet::add(const PreparedRun& prepared) {
   ++files;
+  const std::string& suite = prepared.run.context["memstrata_suite"].text();
+  judged_itself_ = suite == "health" || suite == "accept" || suite == "soak";
   const std::vector<Place> places = add_visits(prepared);
   for (std::size_t c = 0; c < prepared.run.cases.size(); ++c) add_readings(prepared, c, places);
   add_health(prepared, places);
@@ -168,6 +187,7 @@ void Fleet::add_health(const PreparedRun& prepared, const std::vector<Place>& pl
   HealthRecord& record = health.emplace_back(HealthRecord{prepared.time, prepared.evidence});
   for (std::size_t g = 0; g < record.evidence.gpus.size(); ++g) {
     record.gpu_devices.push_back(places[g].device);
+    record.gpu_slots.push_back(prepared.members.all()[g].slot);
   }
   for (const judge::Host& host : record.evidence.hosts) {
     index_of({host.name});
@@ -187,23 +207,22 @@ void Fleet::add_verdicts(const PreparedRun& prepared, const std::vector<Place>& 
     // check_health is repeated with the peers, and a failure is read from its row.
     if (entry.source == judge::Source::health ||
         (entry.source == judge::Source::failed && has_failure) ||
-        (entry.word != "suspect" && entry.word != "sound")) {
+        (entry.word != "suspect" && entry.word != "sound" && entry.word != "cannot tell")) {
       continue;
     }
     const auto owner = prepared.members.owner_of(entry);
     const Place& witness =
         owner && places[*owner].group != nullptr ? places[*owner] : *first_to_run;
-    VerdictRecord record{prepared.time, "", witness.device, visits[witness.visit].kind,
-                         entry.source};
-    if (entry.word == "suspect") {
+    const Visit& visit = visits[witness.visit];
+    VerdictRecord record{prepared.time, "", witness.device, visit.slot, visit.kind, entry.source};
+    if (entry.word != "sound") {
       record.fault = fmt::format("{}: {}", entry.part, judge::joined(entry.reasons, "; "));
     }
-    const VerdictTopic topic{
-        owner ? places[*owner].device : whole(prepared.evidence.hosts.front().name), entry.kind,
-        entry.numa_node, is_soak(prepared.run)};
-    VerdictRecord& last = verdicts.try_emplace(topic, record).first->second;
-    // Of two entries of the same second, a fault stays.
-    if (std::tie(last.time, last.fault) < std::tie(record.time, record.fault)) last = record;
+    VerdictTopic topic{owner ? places[*owner].device : whole(prepared.evidence.hosts.front().name),
+                       entry.kind, entry.numa_node, is_soak(prepared.run)};
+    if (entry.word != "cannot tell") keep_last(verdicts, topic, record);
+    topic.undecided = true;
+    if (entry.word != "suspect") keep_last(verdicts, topic, record);
   }
 }
 

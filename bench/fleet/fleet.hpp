@@ -24,6 +24,19 @@ inline constexpr std::size_t least_hosts_in_common = 5;
 // Returns the date in UTC, as in "2026-05-18".
 std::string day_of(double time);
 
+// Whether the time is more than a day ahead of this machine's clock.
+bool is_ahead(double time);
+
+// Whether a run can clear a fault of an earlier time. One that is dated ahead may really be older.
+inline bool can_clear(double time, double fault_time) {
+  return time > fault_time && (!is_ahead(time) || is_ahead(fault_time));
+}
+
+// Whether a fault or a reading is too old to count, beside the last run of its device or host.
+inline bool is_long_before(double time, double last) {
+  return time < last - long_ago && can_clear(last, time);
+}
+
 // One device's part in one run.
 struct Visit {
   std::size_t device = 0;
@@ -53,6 +66,7 @@ struct HealthRecord {
   double time = 0;
   judge::HealthEvidence evidence;        // Its hosts are named as the fleet's are.
   std::vector<std::size_t> gpu_devices;  // There is one for each of the evidence's GPUs.
+  std::vector<int> gpu_slots;            // There is one for each of them too.
   std::vector<const Kind*> host_kinds;   // There is one for each of its hosts.
 };
 
@@ -61,6 +75,7 @@ struct VerdictRecord {
   double time = 0;
   std::string fault;        // It is empty if the part was sound.
   std::size_t witness = 0;  // The verdict rests on this device's cases of that time.
+  int slot = 0;
   const Kind* kind = nullptr;
   judge::Source source = judge::Source::comparable_parts;
 };
@@ -70,6 +85,7 @@ struct VerdictTopic {
   judge::Part part = judge::Part::host;
   std::optional<int> numa_node;
   bool soak = false;
+  bool undecided = false;  // An entry that cannot tell must not replace one of a suspect.
 
   auto operator<=>(const VerdictTopic&) const = default;
 };
@@ -116,6 +132,12 @@ class Fleet {
 
   void add(const PreparedRun& prepared);
 
+  // Whether all that was read is one host's one run of a suite that judges itself. Nothing is then
+  // known that bench did not know, so its answer stands.
+  bool is_one_judged_run() const {
+    return files == 1 && last_reports.size() == 1 && judged_itself_;
+  }
+
   // Moves a few hosts that only ever ran with other threads, as with SMT off, into the group of the
   // rest, where they can be judged.
   void join_stray_groups();
@@ -144,6 +166,7 @@ class Fleet {
   std::set<Kind> kinds_;
   std::set<Settings> settings_;
   std::set<Release> releases_;
+  bool judged_itself_ = false;
 };
 
 }  // namespace memstrata::fleet

@@ -59,14 +59,15 @@ std::string cpus_name(const Fact& binding) {
 }
 
 // Ranks that share a device are told apart by their place on the host.
-void name_apart(std::span<Member> ranks) {
+void name_apart(const judge::Run& run, std::span<Member> ranks) {
   std::map<Device, int> users;
   for (const Member& rank : ranks) ++users[rank.device];
   for (Member& rank : ranks) {
     if (users[rank.device] == 1) continue;
     const std::string& name = rank.device.name;
     rank.device = {rank.device.host,
-                   fmt::format("{}{}local rank {}", name, name.empty() ? "" : ", ", rank.slot)};
+                   fmt::format("{}{}local rank {}", name, name.empty() ? "" : ", ",
+                               run.ranks[rank.rank].place)};
   }
 }
 
@@ -128,6 +129,10 @@ Release Release::of(const judge::Run& run) {
   return {run.context["memstrata_version"].text(), run.context["memstrata_commit"].text()};
 }
 
+int slot_of(const judge::Gpu& gpu, const judge::Run& run) {
+  return judge::has_places(run, gpu.rank) ? gpu.place : slot_among_some(gpu.place);
+}
+
 const Fact& binding_of(const judge::Run& run, const judge::Rank& rank) {
   return run.used_mpi() ? rank.facts : run.context["binding"];
 }
@@ -143,7 +148,7 @@ Members::Members(const judge::Run& run, bool short_hosts) {
     member.device = {member.device.host, gpu.uuid, !gpu.uuid.empty()};
     member.kind.threads = 0;
     if (!gpu.model.empty()) member.kind.model = gpu.model;
-    member.slot = gpu.place;
+    member.slot = slot_of(gpu, run);
     if (gpu.rank == 0 && gpu.ordinal) by_ordinal_.emplace(*gpu.ordinal, all_.size() - 1);
     if (!gpu.uuid.empty()) continue;
     if (all_.size() > ranks.size()) {
@@ -153,8 +158,7 @@ Members::Members(const judge::Run& run, bool short_hosts) {
     }
   }
   if (!all_.empty()) {
-    name_apart(std::span(all_).first(ranks.size()));
-    add_other_gpus(run);
+    name_apart(run, std::span(all_).first(ranks.size()));
     if (run.used_mpi()) find_next_gpus(run);
   }
   gpus_ = all_.size();
@@ -162,17 +166,6 @@ Members::Members(const judge::Run& run, bool short_hosts) {
     return !result.gpu && run.gpu_of(result) == nullptr;
   };
   if (gpus_ == 0 || std::ranges::any_of(run.cases, is_on_cpus)) add_cpus(run, ranks);
-}
-
-// The rows of a GPU that the context does not describe must not count for another.
-void Members::add_other_gpus(const judge::Run& run) {
-  for (const judge::CaseResult& result : run.cases) {
-    if (!result.gpu || !by_ordinal_.try_emplace(*result.gpu, all_.size()).second) continue;
-    Member gpu = all_.front();
-    gpu.device = {gpu.device.host, fmt::format("device {}", *result.gpu)};
-    gpu.slot = *result.gpu;
-    all_.push_back(std::move(gpu));
-  }
 }
 
 // The ranks of a GPU job that share a socket compete for its memory, so they count as one device.
@@ -188,13 +181,13 @@ void Members::add_cpus(const judge::Run& run, const std::vector<Member>& ranks) 
       cpus.settings.emplace_back("threads", std::to_string(cpus.kind.threads));
     all_.push_back(std::move(cpus));
   }
-  name_apart(std::span(all_).subspan(gpus_));
+  name_apart(run, std::span(all_).subspan(gpus_));
 }
 
 void Members::find_next_gpus(const judge::Run& run) {
   std::map<std::pair<std::string_view, int>, std::size_t> places;
   const auto ordinal_of = [&](std::size_t rank) {
-    return run.gpus[rank].ordinal.value_or(all_[rank].slot);
+    return run.gpus[rank].ordinal.value_or(run.ranks[rank].place);
   };
   for (std::size_t rank = 0; rank < run.ranks.size(); ++rank) {
     places.emplace(std::pair<std::string_view, int>(run.ranks[rank].host, ordinal_of(rank)), rank);
@@ -235,7 +228,8 @@ std::optional<std::size_t> Members::owner_of(const judge::RecordedVerdict& verdi
   for (std::size_t place = 0; place < gpus_ && !verdict.gpu_uuid.empty(); ++place) {
     if (all_[place].device.name == verdict.gpu_uuid) return place;
   }
-  return verdict.gpu ? gpu_numbered(*verdict.gpu).value_or(0) : 0;
+  if (verdict.gpu) return gpu_numbered(*verdict.gpu);
+  return names_gpu ? std::nullopt : std::optional<std::size_t>(0);
 }
 
 }  // namespace memstrata::fleet

@@ -58,7 +58,7 @@ struct Member {
   Kind kind;
   Settings settings;
   int rank = 0;  // This is the first rank that used it.
-  int slot = 0;  // This is its place on its host: its local rank, or else a GPU's ordinal.
+  int slot = 0;  // This is its local rank, or a GPU's slot_of.
 };
 
 class Members {
@@ -80,7 +80,6 @@ class Members {
   std::optional<std::size_t> owner_of(const judge::RecordedVerdict& verdict) const;
 
  private:
-  void add_other_gpus(const judge::Run& run);
   void add_cpus(const judge::Run& run, const std::vector<Member>& ranks);
   void find_next_gpus(const judge::Run& run);
   std::optional<std::size_t> gpu_numbered(int ordinal) const;
@@ -91,6 +90,12 @@ class Members {
   std::vector<std::size_t> cpus_of_rank_;        // It is empty if no case ran on the CPUs.
   std::map<std::size_t, std::size_t> next_gpu_;  // Under MPI each rank copies to the next GPU.
 };
+
+// Returns the GPU's place on its host. A run that sees only some of the GPUs numbers them in its
+// own way, so their places are mapped below 0, where they match no slot of a whole host.
+int slot_of(const judge::Gpu& gpu, const judge::Run& run);
+inline int slot_among_some(int place) { return -1 - place; }
+inline bool is_known_slot(int slot) { return slot >= 0; }
 
 // Returns the facts that have the rank's `cpus` and `sockets`.
 const judge::Fact& binding_of(const judge::Run& run, const judge::Rank& rank);

@@ -21,6 +21,8 @@ constexpr std::size_t most_runs_weighed = 8;
 // Normal noise puts this share of its values more than three standard deviations below the mean.
 constexpr double normal_share_beyond_3 = 0.00135;
 constexpr double spike_deviations = 5;
+// A link that varies by more than this follows the load of its host.
+constexpr double steady_link_deviation = 0.03;
 
 // Adds the runs that were much slower than the one before and the one after.
 void add_spikes(const Track& track, std::vector<double>& sizes, std::size_t& readings) {
@@ -208,7 +210,11 @@ bool OutlierScreen::could_be_outlier(const Track& track, const Point& point) {
   const auto [entry, is_new] = outliers_.try_emplace(part_of(track));
   if (is_new) entry->second = find_outliers(entry->first);
   const Outliers& outliers = entry->second;
-  if (!outliers.are_expected) return false;
+  const Standing& standing = *own.standing;
+  const bool is_unsteady =
+      track.result().part == judge::Part::link && own.loss() < std::log(farthest_outlier) &&
+      (standing.spread ? standing.spread->deviation : standing.deviation) > steady_link_deviation;
+  if (!outliers.are_expected && !is_unsteady) return false;
 
   // The reading is weighed alone, and with the slowest others of the device at either end.
   std::vector<std::vector<Last>> sets{{own}};

@@ -24,26 +24,25 @@ double chance_of(const Examination& examination, const Scatter& scatter, double 
   return scatter.critical(examination.terms.latest_readings) * scatter.trusted(usual);
 }
 
+// The devices of a few hosts do not show how far sound ones can differ.
+double tolerated_among(const Examination& examination, const Track& track, std::size_t hosts) {
+  return examination.tolerated_loss(track, hosts < least_hosts_in_common
+                                               ? judge::default_tolerance_of(track.result())
+                                               : default_tolerance);
+}
+
 // A slot that is slow in nearly every host, such as one of x8, was built so, and its devices are
 // compared only with each other.
 std::vector<Points> split_by_slot(const Examination& examination, const Track& track) {
-  std::map<int, Points> slots;
-  for (const auto history : track.histories) {
-    const Point& last = history.back();
-    if (last.failed() || examination.terms.attendance.replaced().contains(last.device)) continue;
-    slots[examination.visit_of(last).slot].push_back(&last);
-  }
-  double best = -std::numeric_limits<double>::infinity();
-  for (const auto& [slot, points] : slots) {
-    if (examination.count_hosts(points) >= least_peers)
-      best = std::max(best, median(scores_of(points)));
-  }
+  const Terms& terms = examination.terms;
+  PointsBySlot slots = last_readings_by_slot(track, terms.fleet, terms.attendance);
+  std::size_t hosts = 0;
+  for (const auto& [slot, points] : slots) hosts = std::max(hosts, examination.count_hosts(points));
+  const auto slow =
+      losses_of_slots(slots, terms.attendance, tolerated_among(examination, track, hosts));
   std::vector<Points> sets(1);
   for (auto& [slot, points] : slots) {
-    const bool is_slow =
-        examination.count_hosts(points) >= least_peers &&
-        quantile(scores_of(points), 0.9) < best - examination.tolerated_loss(track);
-    if (is_slow || track.series().by_slot) {
+    if (slow.contains(slot) || track.series().by_slot) {
       sets.push_back(std::move(points));
     } else {
       sets.front().insert(sets.front().end(), points.begin(), points.end());
@@ -91,9 +90,41 @@ void allow_for_hosts(const Examination& examination, Standing& standing) {
     const double loss_of_host = standing.middle - middle;
     if (loss_of_host > *standing.limit / 2 && loss_of_host <= limit &&
         middle - point->score <= *standing.limit) {
-      standing.explained_by_host.insert(point);
+      standing.explained.insert(point);
     }
   }
+}
+
+// Other cases or a baseline can show that a slot is slow, where too few hosts ran this case in it.
+void allow_for_slots(const Examination& examination, Standing& standing) {
+  PointsBySlot slots;
+  for (const Point* point : standing.points)
+    slots[examination.visit_of(*point).slot].push_back(point);
+  for (const auto& [slot, points] : slots) {
+    const double loss = examination.terms.slow_slots.loss_of(examination.group.kind,
+                                                             standing.track->result().part, slot);
+    const bool stands_for_itself =
+        is_known_slot(slot) &&
+        (slots.size() == 1 || examination.count_hosts(points) >= least_peers);
+    if (loss == 0 || stands_for_itself) continue;
+    for (const Point* point : points) {
+      if (standing.middle - loss - point->score <= *standing.limit)
+        standing.explained.insert(point);
+    }
+  }
+}
+
+// Returns the noise of all the group's PCIe links together. The gap to a slower cluster is no
+// noise.
+double deviation_of_links(const Examination& examination, double usual) {
+  std::vector<Scatter> scatters;
+  for (const Standing& standing : examination.standings) {
+    if (standing.track->result().part != judge::Part::link) continue;
+    const std::vector<double> scores = scores_of(standing.points);
+    const auto faster = upper_cluster(scores, usual, examination.terms.latest_readings);
+    scatters.push_back(faster ? faster->scatter : scatter_of(scores));
+  }
+  return pooled_deviation(scatters);
 }
 
 // `usual` is the usual deviation of the group's cases.
@@ -101,11 +132,9 @@ void set_limits(const Examination& examination, double usual, Standing& standing
   const std::vector<double> scores = scores_of(standing.points);
   standing.middle = median(scores);
   if (scores.size() < least_peers) return;
-  // The few devices of one or two hosts do not show how far sound ones can differ.
   const std::size_t hosts = examination.count_hosts(standing.points);
   const Track& track = *standing.track;
-  standing.tolerated = examination.tolerated_loss(
-      track, hosts < least_peers ? judge::default_tolerance_of(track.result()) : default_tolerance);
+  standing.tolerated = tolerated_among(examination, track, hosts);
   Scatter scatter = scatter_of(scores);
   const auto faster = upper_cluster(scores, usual, examination.terms.latest_readings);
   if (hosts >= least_hosts_in_common) {
@@ -121,6 +150,7 @@ void set_limits(const Examination& examination, double usual, Standing& standing
   standing.deviation = scatter.trusted(usual);
   standing.limit = std::max(chance_of(examination, scatter, usual), standing.tolerated);
   if (track.result().part == judge::Part::link) allow_for_hosts(examination, standing);
+  allow_for_slots(examination, standing);
 }
 
 void compare_in_case(Examination& examination, const Standing& standing) {
@@ -128,7 +158,7 @@ void compare_in_case(Examination& examination, const Standing& standing) {
     if (!examination.is_current(*point)) continue;
     const double loss = standing.middle - point->score;
     const double excused = std::log(judge::undisturbed_factor(point->waited, true));
-    if (loss <= *standing.limit || standing.explained_by_host.contains(point)) {
+    if (loss <= *standing.limit || standing.explained.contains(point)) {
       examination.judged.insert(point->device);
     } else if (Finding finding = loss_in(*standing.track, *point, Test::group, loss);
                loss - excused <= *standing.limit) {
@@ -146,7 +176,7 @@ void compare_with_others(Examination& examination, const Track& track, const Poi
   for (const Point* point : points) {
     if (!others.limit || !examination.is_current(*point)) continue;
     const double loss = others.middle - point->score;
-    if (loss > *others.limit) {
+    if (loss > *others.limit && !others.explained.contains(point)) {
       examination.doubt(reason, loss_in(track, *point, Test::group, loss));
     } else if (reason == Reason::other_release) {
       examination.judged.insert(point->device);
@@ -180,8 +210,7 @@ void compare_in_part(Examination& examination, const std::vector<const Standing*
       if (!examination.is_current(*point) || !point->is_undisturbed() ||
           tally.last_case == standing->track)
         continue;
-      const double loss =
-          standing->explained_by_host.contains(point) ? 0 : standing->middle - point->score;
+      const double loss = standing->explained.contains(point) ? 0 : standing->middle - point->score;
       tally.total += loss / *standing->limit;
       ++tally.cases;
       tally.last_case = standing->track;
@@ -225,20 +254,35 @@ void compare_with_peers(Examination& examination) {
       }
     }
   }
+  // Links are far noisier than the usual case, so a few that agree by luck are held to all links.
   const double usual = usual_deviation(scatters);
+  const double of_link = deviation_of_links(examination, usual);
+  const auto usual_for = [&](const Standing& standing) {
+    return standing.track->result().part == judge::Part::link ? std::max(usual, of_link) : usual;
+  };
+  for (Standing& standing : examination.standings)
+    set_limits(examination, usual_for(standing), standing);
+  if (examination.terms.fleet.is_one_judged_run()) {
+    examination.judged.insert(examination.present.begin(), examination.present.end());
+    return;
+  }
+  for (auto& [all, few] : mixed) {
+    set_limits(examination, usual_for(all), all);
+    compare_with_others(examination, *all.track, few, all, Reason::other_release);
+    // What all releases together have cleared, its own few hosts cannot accuse.
+    for (const Point* point : few) {
+      if (all.limit && all.middle - point->score <= *all.limit)
+        examination.standings[examination.standing_index.at(point)].explained.insert(point);
+    }
+  }
   std::map<std::pair<judge::Part, bool>, std::vector<const Standing*>> by_part;
-  for (Standing& standing : examination.standings) {
-    set_limits(examination, usual, standing);
+  for (const Standing& standing : examination.standings) {
     if (!standing.limit) continue;
     compare_in_case(examination, standing);
     const Track& track = *standing.track;
     by_part[{track.result().part, track.series().key.ends_with(soak_mark)}].push_back(&standing);
   }
   for (const auto& [part, standings] : by_part) compare_in_part(examination, standings);
-  for (auto& [all, few] : mixed) {
-    set_limits(examination, usual, all);
-    compare_with_others(examination, *all.track, few, all, Reason::other_release);
-  }
 }
 
 void compare_with_larger_group(Examination& small, const Examination& large) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <ctime>
 #include <map>
+#include <utility>
 
 #include "bench/judge/reading.hpp"
 #include "core/base/errors.hpp"
@@ -27,9 +28,22 @@ double time_of(const judge::Run& run) {
   return static_cast<double>(local - parsed.tm_gmtoff);
 }
 
+// The rows of a GPU that the context does not describe, as that of an interrupted run may not, must
+// not count for another.
+void add_undescribed_gpus(judge::Run& run) {
+  for (const judge::CaseResult& result : run.cases) {
+    if (run.gpus.empty() || !result.gpu || run.gpu_numbered(*result.gpu) != nullptr) continue;
+    run.gpus.push_back({.host = run.ranks.front().host,
+                        .ordinal = result.gpu,
+                        .place = *result.gpu,
+                        .model = run.gpus.front().model});
+  }
+}
+
 judge::Run measured_run(const std::string& path) {
   judge::Run run = judge::read_run(path);
   judge::require_measured(run);
+  add_undescribed_gpus(run);
   return run;
 }
 
@@ -74,6 +88,10 @@ PreparedRun::PreparedRun(const std::string& path, bool short_hosts, const Baseli
   for (judge::Host& host : evidence.hosts) host.name = host_name(host.name, short_hosts);
   for (judge::Gpu& gpu : evidence.gpus) gpu.host = host_name(gpu.host, short_hosts);
   for (auto& finding : evidence.findings) finding.host = host_name(finding.host, short_hosts);
+  for (const std::string& host : std::exchange(evidence.nvlink_meshes, {}))
+    evidence.nvlink_meshes.insert(host_name(host, short_hosts));
+  for (const std::string& host : std::exchange(evidence.unusable_gpus, {}))
+    evidence.unusable_gpus.insert(host_name(host, short_hosts));
 }
 
 }  // namespace memstrata::fleet

@@ -147,7 +147,7 @@ std::string to_prometheus(const Verdict& verdict) {
          gauge("loss_ratio",
                "The share of its speed that a suspect lost in its worst case; 1 for a hard fault.",
                {losses.begin(), losses.end()}) +
-         gauge("slower_groups", "The groups that have lost speed as a whole.",
+         gauge("slower_groups", "The groups with a loss or fault that many of their hosts share.",
                {{"", verdict.groups_with_common_loss}}) +
          gauge("last_report_timestamp_seconds", "When the host's newest result was measured.",
                reports) +

@@ -79,7 +79,7 @@ std::vector<OpenFault> health_faults(const Fleet& fleet, const Baselines& baseli
       std::vector<OpenFault>& open = by_host[host];
       // Of two runs of the same second, a fault stays.
       std::erase_if(open, [&](const OpenFault& fault) {
-        return fault.finding.time < record->time &&
+        return can_clear(record->time, fault.finding.time) &&
                (judge::could_show(record->evidence, fault.health) || was_swapped(fault, *record));
       });
       for (const judge::HealthFinding& health : findings[h].all) {
@@ -106,17 +106,25 @@ std::vector<OpenFault> health_faults(const Fleet& fleet, const Baselines& baseli
 }
 
 // A verdict rests on the cases of its run, so it ends once all of them have run again.
-void add_verdict_faults(const Fleet& fleet, const std::vector<Examination>& examinations,
+void add_verdict_faults(const Terms& terms, const std::vector<Examination>& examinations,
                         std::vector<OpenFault>& faults) {
   DevicesAndTimes last_measured;
   for (const Examination& examination : examinations) {
     for (const Track& track : examination.tracks) {
-      for (const auto history : track.histories)
-        last_measured.emplace(history.back().device, history.back().time);
+      for (const auto history : track.histories) {
+        for (const Point* last : {&history.back(), &last_before_now(history)})
+          last_measured.emplace(last->device, last->time);
+      }
     }
   }
-  for (const auto& [topic, record] : fleet.verdicts) {
+  for (const auto& [topic, record] : terms.fleet.verdicts) {
     if (record.fault.empty() || !last_measured.contains({record.witness, record.time})) continue;
+    // The run compared a slot with the others of its host. The test `group` knows better.
+    if (record.source == judge::Source::comparable_parts &&
+        terms.slow_slots.loss_of(*record.kind, topic.part, record.slot) > 0) {
+      continue;
+    }
+    const auto answer = topic.undecided ? judge::Answer::cannot_tell : judge::Answer::regression;
     faults.push_back({.finding = {.device = topic.device,
                                   .result = &no_case(),
                                   .test = Test::recorded,
@@ -124,6 +132,7 @@ void add_verdict_faults(const Fleet& fleet, const std::vector<Examination>& exam
                                   .message = record.fault,
                                   .part = topic.part},
                       .kind = record.kind,
+                      .health = {.answer = answer},
                       .source = record.source});
   }
 }
@@ -210,8 +219,8 @@ void weigh(std::vector<OpenFault>& faults, const Fleet& fleet, const Equipment& 
   report.common_losses.emplace_back(
       first.kind,
       fmt::format(
-          "{} of {} ({}) report the same, which accuses none of them. On {}, {}.", hosts.size(),
-          judge::counted(all, "host"), first.kind->describe(),
+          "{} of {} ({}) have the same finding, so it makes none of them a suspect. On {}, {}.",
+          hosts.size(), judge::counted(all, "host"), first.kind->describe(),
           fleet.devices[first.finding.device].host,
           (first.finding.cause ? first.health.part_name() + ": " : "") + first.finding.message));
 }
@@ -224,7 +233,7 @@ HardwareReport recorded_faults(const Terms& terms, const Baselines& baselines,
   Equipment equipment(fleet, terms.attendance);
   std::vector<OpenFault> open = health_faults(fleet, baselines, equipment);
   for (const Examination& examination : examinations) doubt_outliers(examination, open);
-  add_verdict_faults(fleet, examinations, open);
+  add_verdict_faults(terms, examinations, open);
 
   HardwareReport report{.gpus = equipment.monitored_gpus(), .hosts = equipment.last_hosts()};
   using Likeness = std::tuple<HostModel, std::optional<Cause>, std::optional<judge::Source>,
@@ -233,7 +242,7 @@ HardwareReport recorded_faults(const Terms& terms, const Baselines& baselines,
   for (OpenFault& fault : open) {
     const Finding& finding = fault.finding;
     if (terms.attendance.replaced().contains(finding.device) ||
-        finding.time < fleet.last_reports.at(fleet.devices[finding.device].host) - long_ago) {
+        is_long_before(finding.time, fleet.last_reports.at(fleet.devices[finding.device].host))) {
       continue;
     }
     if (fault.health.answer == judge::Answer::cannot_tell) {
@@ -242,6 +251,13 @@ HardwareReport recorded_faults(const Terms& terms, const Baselines& baselines,
       alike[{model_of(*fault.kind), finding.cause, fault.source, finding.part}].push_back(
           std::move(fault));
     }
+  }
+  for (const std::string& host : terms.attendance.hosts_ahead()) {
+    const double time = fleet.last_reports.at(host);
+    const std::string message = fmt::format("a run is dated {}, in the future", day_of(time));
+    report.doubts.push_back({Reason::recorded,
+                             {.device = fleet.whole(host), .time = time, .message = message},
+                             equipment.records().back()->host_kinds.front()});
   }
   const std::set<std::size_t> behind = devices_behind(examinations);
   for (auto& [likeness, faults] : alike) weigh(faults, fleet, equipment, behind, report);

@@ -72,6 +72,16 @@ double usual_deviation(const std::vector<Scatter>& scatters) {
   return deviations.empty() ? 0 : median(deviations);
 }
 
+double pooled_deviation(const std::vector<Scatter>& scatters) {
+  double squares = 0;
+  double freedom = 0;
+  for (const Scatter& scatter : scatters) {
+    squares += static_cast<double>(scatter.freedom) * scatter.deviation * scatter.deviation;
+    freedom += static_cast<double>(scatter.freedom);
+  }
+  return std::sqrt(squares / std::max(freedom, 1.0));
+}
+
 double long_tail(double deviations) {
   // scatter_of finds a deviation of about 1.2 in that distribution, whose tail has a closed form.
   const double t = 1.2 * deviations;

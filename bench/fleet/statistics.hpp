@@ -29,6 +29,9 @@ Scatter scatter_of(const std::vector<double>& values);
 // Returns the median deviation of those that have one, or else 0.
 double usual_deviation(const std::vector<Scatter>& scatters);
 
+// Returns the standard deviation of all the samples together, or 0 if they have no freedom.
+double pooled_deviation(const std::vector<Scatter>& scatters);
+
 // Returns the chance that noise with long tails falls so many of scatter_of's deviations below its
 // middle. Such noise is taken to follow Student's t distribution with four degrees of freedom.
 double long_tail(double deviations);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -63,5 +64,11 @@ class Track {
 
   const Series* series_;
 };
+
+// Returns the last point that is not dated ahead, or else the last. Its faults still count.
+inline const Track::Point& last_before_now(std::span<const Track::Point> history) {
+  const auto ahead = std::ranges::find_if(history, is_ahead, &Track::Point::time);
+  return ahead == history.begin() ? history.back() : ahead[-1];
+}
 
 }  // namespace memstrata::fleet

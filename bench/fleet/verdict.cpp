@@ -124,7 +124,7 @@ std::vector<std::string> Verdict::open_questions() const {
   };
   add(undecided_hosts().size(), "host", "undecided");
   add(silent_hosts().size(), "host", "stopped reporting");
-  add(groups_with_common_loss, "group", "slower as a whole");
+  add(groups_with_common_loss, "group", "with a finding that many hosts share");
   add(fleet->left_out.size(), "file", "left out");
   return questions;
 }
@@ -145,8 +145,11 @@ Verdict judge_fleet(const Fleet& fleet, const judge::Tolerances& tolerances,
     for (const auto& [baseline, same_ranks] : group->baselines) {
       if (same_ranks) terms.baselines_with_own_group.insert(baseline);
     }
+    for (const judge::Run* baseline : baselines.of_model(group->kind))
+      terms.slow_slots.learn(group->kind, *baseline);
     verdict.groups.push_back(with_tracks(*group, fleet, attendance));
     for (const Track& track : verdict.groups.back().tracks) {
+      terms.slow_slots.learn(group->kind, track, fleet, attendance);
       terms.latest_readings += track.histories.size();
       terms.readings += track.points.size();
       for (const judge::CaseResult& row : track.series().rows) cases.push_back(&row);

@@ -53,10 +53,10 @@ def test_a_faulty_gpu_is_listed_under_its_own_uuid(nodes, sound, fault, part):
     assert accused(report) == {("node7", part)}
 
 
-def test_a_corrupt_copy_between_gpus_names_both_of_its_ends(nodes, sound):
+def test_a_gpu_that_corrupts_its_copies_is_named_without_its_peer(nodes, sound):
     code, report = fleet([*sound, nodes.run("gpus=4 host=7 corrupts@2=1", HEALTH)])
     devices = [suspect["device"][:12] for suspect in report["suspects"]]
-    assert (code, devices) == (3, ["GPU-00070002", "GPU-00070003"])
+    assert (code, devices) == (3, ["GPU-00070002"])
 
 
 @pytest.mark.parametrize("settings", ["gpus=3", "gpus=4 cuda_error=802", "gpus=4 memory_gib=40"])
@@ -89,3 +89,14 @@ def test_the_verdict_of_an_acceptance_counts(nodes):
         "GPU-00020000",
         "GPU-00020001",
     }
+
+
+@pytest.mark.parametrize("fault", ["", "nvlink_speed@2=0.55", "link_speed@2=0.6", "link_width=4"])
+def test_one_file_of_one_host_gets_the_answer_that_bench_gave(nodes, fault):
+    run = nodes.run(f"gpus=4 {fault}", HEALTH)
+    assert fleet([run])[0] == run.code
+
+
+def test_a_delivery_whose_links_are_all_x4_is_undecided(nodes):
+    code, report = fleet([nodes.run(f"link_width=4 host={host}", HEALTH) for host in range(5)])
+    assert (code, report["suspects"], len(report["undecided"])) == (2, [], 5)

@@ -130,6 +130,19 @@ def test_a_retest_of_one_case_clears_it_and_misses_no_other():
     assert verdict_on([retest, weekly], baseline=baseline).code == 0
 
 
+def test_a_run_of_another_suite_than_the_baselines_lacks_no_case():
+    (baseline,) = documents(1, noise=0)
+    results = documents(6, noise=0.002)
+    for run in baseline, *results:
+        run["context"]["memstrata_suite"] = "health"
+    results[2]["benchmarks"].pop()
+    assert parts(verdict_on(results, baseline=baseline)) == {host(2): "absence"}
+    results[2]["context"]["memstrata_suite"] = "accept"
+    verdict = verdict_on(results, baseline=baseline)
+    assert (verdict.code, set(doubts(verdict))) == (2, {host(2)})
+    assert "not_comparable" in {doubt.reason for doubt in verdict.undecided}
+
+
 def noisy_links(name):
     return 0.05 if "Transfer" in name else 0.002
 
