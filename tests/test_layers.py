@@ -14,6 +14,7 @@ JUDGE = ["core/base", "core/machine/gpu_health.hpp", "bench/judge"]
 # One run passes through these folders in this order, and each may use those before it.
 FLOW = ["bench/cli", "bench/plan", "bench/measure", "bench/results", "bench/report", "bench/run"]
 HARNESS = [*CORE, *JUDGE, *FLOW]
+MODE = [*HARNESS, "bench/modes.hpp"]
 # These headers plan a family's cases, and need none of its kernels.
 PLANS = [
     "kernels/common",
@@ -49,10 +50,10 @@ ALLOWED = {
     "bench/compare": JUDGE,
     "bench/fleet": JUDGE,
     "bench/expect": HARNESS,
-    "bench/accept": [*HARNESS, "bench/expect"],
-    "bench/soak": [*HARNESS, "bench/accept", "kernels/common", "kernels/soak/family.hpp"],
-    "bench/advise": [*HARNESS, *PLANS],
-    "bench/predict": [*HARNESS, *PLANS],
+    "bench/accept": [*MODE, "bench/expect"],
+    "bench/soak": [*MODE, "bench/accept", "kernels/common", "kernels/soak/family.hpp"],
+    "bench/advise": [*MODE, *PLANS],
+    "bench/predict": [*MODE, *PLANS],
     "bench/predict/model": [*CORE, *PLANS],
     "bench/include": [*CORE, "bench/program.hpp", "bench/results/build_info.hpp"],
 }

@@ -1,8 +1,7 @@
-#include "bench/accept/mode.hpp"
-
 #include <set>
 
 #include "bench/accept/verdict.hpp"
+#include "bench/modes.hpp"
 
 namespace memstrata::accept {
 namespace {
@@ -69,13 +68,16 @@ class HealthCheck final : public Mode {
 };
 
 }  // namespace
+}  // namespace memstrata::accept
 
-std::unique_ptr<Mode> make_mode(const Options& options) {
-  return std::make_unique<Acceptance>(options);
+namespace memstrata {
+
+std::unique_ptr<Mode> make_accept_mode(const Options& options) {
+  return std::make_unique<accept::Acceptance>(options);
 }
 
 std::unique_ptr<Mode> make_health_mode(const Options& options) {
-  return std::make_unique<HealthCheck>(options);
+  return std::make_unique<accept::HealthCheck>(options);
 }
 
-}  // namespace memstrata::accept
+}  // namespace memstrata

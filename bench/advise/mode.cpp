@@ -1,11 +1,10 @@
-#include "bench/advise/mode.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "bench/advise/adviser.hpp"
 #include "bench/advise/order_file.hpp"
+#include "bench/modes.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
@@ -126,9 +125,12 @@ class AdviceMode final : public Mode {
 };
 
 }  // namespace
+}  // namespace memstrata::advice
 
-std::unique_ptr<Mode> make_mode(const Options& options) {
-  return std::make_unique<AdviceMode>(options);
+namespace memstrata {
+
+std::unique_ptr<Mode> make_advice_mode(const Options& options) {
+  return std::make_unique<advice::AdviceMode>(options);
 }
 
-}  // namespace memstrata::advice
+}  // namespace memstrata

@@ -6,6 +6,7 @@ get_target_property(simdjson_library simdjson::simdjson LOCATION)
 add_library(
   memstrata_judge STATIC
   baseline.cpp contexts.cpp fact.cpp fitness.cpp folding.cpp hardware.cpp health.cpp
+  health_errors.cpp
   health_evidence.cpp health_readings.cpp json.cpp matching.cpp older_files.cpp ranks.cpp reading.cpp
   run.cpp sample.cpp selection.cpp syntax_error.cpp text.cpp verdict.cpp)
 target_link_libraries(

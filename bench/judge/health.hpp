@@ -106,6 +106,11 @@ struct HealthEvidence {
 std::vector<HealthFinding> check_health(const HealthEvidence& evidence,
                                         const References& references = {});
 
+// This step of check_health adds the findings on a GPU's ECC errors and row remaps. `in_baseline`
+// is the baseline's GPU of the same UUID, or null.
+void check_errors(const Gpu& gpu, const Gpu* in_baseline, const References& references,
+                  std::vector<HealthFinding>& findings);
+
 // This is the step of check_health that judges the readings of the hosts and GPUs.
 std::vector<HealthFinding> check_readings(const HealthEvidence& evidence,
                                           const References& references);

@@ -1,6 +1,7 @@
 #include "bench/predict/suite.hpp"
 
 #include "bench/judge/shareable.hpp"
+#include "bench/modes.hpp"
 #include "bench/predict/rate_cases.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/output_file.hpp"
@@ -43,13 +44,6 @@ class ModelMode final : public Mode {
 
 }  // namespace
 
-std::unique_ptr<Mode> make_model_mode(const Options& options) {
-  if (options.flush_cache) {
-    throw UsageError("--suite=model measures the caches as well; leave out --flush-cache");
-  }
-  return std::make_unique<ModelMode>(options);
-}
-
 Json shareable_context(const Json& context) {
   if (!context.is_structured()) return context;
   Json kept = context.is_array() ? Json::array() : Json::object();
@@ -66,3 +60,14 @@ Json shareable_context(const Json& context) {
 }
 
 }  // namespace memstrata::predict
+
+namespace memstrata {
+
+std::unique_ptr<Mode> make_model_mode(const Options& options) {
+  if (options.flush_cache) {
+    throw UsageError("--suite=model measures the caches as well; leave out --flush-cache");
+  }
+  return std::make_unique<predict::ModelMode>(options);
+}
+
+}  // namespace memstrata

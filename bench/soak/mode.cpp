@@ -1,10 +1,9 @@
-#include "bench/soak/mode.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "bench/accept/verdict.hpp"
+#include "bench/modes.hpp"
 #include "bench/soak/outputs.hpp"
 #include "bench/soak/steadiness.hpp"
 #include "bench/soak/supervisor.hpp"
@@ -122,7 +121,12 @@ class Soak final : public Mode {
 };
 
 }  // namespace
-
-std::unique_ptr<Mode> make_mode(const Options& options) { return std::make_unique<Soak>(options); }
-
 }  // namespace memstrata::soak
+
+namespace memstrata {
+
+std::unique_ptr<Mode> make_soak_mode(const Options& options) {
+  return std::make_unique<soak::Soak>(options);
+}
+
+}  // namespace memstrata
