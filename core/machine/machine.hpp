@@ -57,7 +57,8 @@ struct Device {
   std::vector<int> peers;        // This GPU can address the memory of these others.
   std::optional<int> numa_node;  // This node's host memory is nearest to the GPU.
   // By ordinal, this names the kind of path to each visible GPU, such as "NVLink". Paths of one
-  // kind should be equally fast. It is empty where the driver does not tell.
+  // kind should be equally fast. It is empty where the driver does not tell. The GPU's own entry
+  // describes its path to the host, by the number of GPUs that share it.
   std::vector<std::string> path_kinds;
 
   // Returns the size of the level's smallest instance, or 0 if it is unknown.
