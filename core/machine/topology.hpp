@@ -35,7 +35,7 @@ class Topology {
   // This machine's, or the one that hwloc's variables name.
   static const Topology& own();
 
-  // A made-up one, from XML or from a description such as "pack:2 l3:12 core:8 pu:2".
+  // Makes a synthetic topology, from XML or from a description such as "pack:2 l3:12 core:8 pu:2".
   explicit Topology(const std::string& description);
 
   // Returns the model, cores and caches of those CPUs alone, and nothing of memory. Under sub-NUMA

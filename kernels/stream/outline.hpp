@@ -8,12 +8,13 @@ namespace memstrata::stream {
 
 namespace axis {
 inline constexpr Axis op{.name = "op", .meaning = "the operation", .words = names_of(operations)};
-inline constexpr Axis size{.name = "size",
-                           .meaning = "of each array; a share of memory is for all arrays together",
-                           .kind = Axis::Kind::bytes,
-                           .min = 4,
-                           .max = 64 * tib,
-                           .default_rule = "at least four times the last cache; 2 GiB on a GPU"};
+inline constexpr Axis size{
+    .name = "size",
+    .meaning = "of each array; a share of memory is for all arrays together",
+    .kind = Axis::Kind::bytes,
+    .min = 4,
+    .max = 64 * tib,
+    .default_rule = "at least four times the last-level cache; 2 GiB on a GPU"};
 inline constexpr Axis S{
     .name = "S", .meaning = "scalar type: 1 float, 2 double", .only = {1, 2}, .defaults = "2"};
 inline constexpr Axis variant{.name = "variant",

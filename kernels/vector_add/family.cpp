@@ -14,10 +14,11 @@ constexpr std::int64_t million = 1'000'000;
 constexpr std::int64_t bytes_per_element = 12;
 
 namespace axis {
-constexpr Axis millions{.name = "millions",
-                        .meaning = "millions of floats in each array",
-                        .max = 10 * million,
-                        .default_rule = "200 on a GPU, and at least four times the last cache"};
+constexpr Axis millions{
+    .name = "millions",
+    .meaning = "millions of floats in each array",
+    .max = 10 * million,
+    .default_rule = "200 on a GPU, and at least four times the last-level cache"};
 // Kokkos counts teams in an int, and steps past the last one by as many again.
 constexpr Axis grid{.name = "grid", .meaning = "teams", .max = 1 << 30, .words = {"auto"}};
 constexpr Axis block{.name = "block",

@@ -9,7 +9,7 @@ import pytest
 
 @pytest.fixture
 def meter(on_gpu):
-    """Options that give the device a meter: on a CPU, made-up counters that keep rising."""
+    """Options that give the device a meter: on a CPU, synthetic counters that keep rising."""
     if on_gpu:
         yield "--energy-window=0.8"
         return

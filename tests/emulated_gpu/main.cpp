@@ -1,4 +1,4 @@
-// Runs the kernels' tests on a small made-up GPU, like NVIDIA's or like AMD's.
+// Runs the kernels' tests on a small synthetic GPU, like NVIDIA's or like AMD's.
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-// Which memory Integrity takes on made-up machines, and when it refuses.
+// Which memory Integrity takes on synthetic machines, and when it refuses.
 
 #include <gmock/gmock.h>
 

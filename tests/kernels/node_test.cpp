@@ -1,4 +1,4 @@
-// Placement on made-up hosts.
+// Placement on synthetic hosts.
 
 #include <gmock/gmock.h>
 

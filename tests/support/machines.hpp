@@ -5,7 +5,7 @@
 #include "core/machine/machine.hpp"
 #include "core/machine/topology.hpp"
 
-// Made-up machines, for logic that would need the real thing.
+// Synthetic machines, for logic that would need the real thing.
 namespace memstrata::testing {
 
 inline Machine cpu_machine(std::int64_t memory = 24 * gib) {

@@ -8,7 +8,7 @@
 #include "core/family/files.hpp"
 #include "kernels/families.hpp"
 
-// The cases that a command line stands for on a made-up machine.
+// The cases that a command line stands for on a synthetic machine.
 namespace memstrata::testing {
 
 inline std::vector<Case> plan(std::vector<std::string> arguments, const Machine& machine,

@@ -20,7 +20,7 @@ std::vector<Case> plan_acceptance(const Machine& machine) {
   return testing::plan({"--suite=accept"}, machine, plan_tests(machine).requests);
 }
 
-// The accept suite of a made-up node, on which `change` gives each repetition its outcome.
+// The accept suite of a synthetic node, on which `change` gives each repetition its outcome.
 class Acceptance {
  public:
   using Change = std::function<void(const Case&, Outcome&)>;

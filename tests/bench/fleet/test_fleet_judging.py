@@ -1,4 +1,4 @@
-"""Which devices fall behind their like, and which part is blamed."""
+"""Which devices fall behind comparable ones, and which part is blamed."""
 
 import pytest
 from fleets import (
