@@ -175,13 +175,9 @@ class Planner {
     if (cases_.back().at_once) add_for_other_gpus(family, point, sweep_point.has_value());
   }
 
-  // The workers plan these cases again, since only they know how much of their memory is free.
   void add_for_other_gpus(const Family& family, Point point, bool must_run) {
-    for (Device gpu : setup_.machine.other_gpus) {
-      gpu.free_bytes = gpu.memory_bytes;
-      Machine machine = setup_.machine;
-      machine.gpu = gpu;
-      if (machine.device.is_gpu) machine.device = gpu;
+    for (const Device& gpu : setup_.machine.other_gpus) {
+      const Machine machine = machine_of_worker(setup_.machine, gpu);
       point.set({gpu_axis, gpu.ordinal});
       Case next = plan_case(family, point, options_, {machine, setup_.seed, setup_.files});
       next.gpu = gpu.ordinal;
@@ -256,6 +252,13 @@ void mark_shrunk(std::vector<Case>& cases, const std::vector<Case>& with_more,
 }
 
 }  // namespace
+
+Machine machine_of_worker(Machine machine, Device gpu) {
+  gpu.free_bytes = gpu.memory_bytes;
+  machine.gpu = gpu;
+  if (machine.device.is_gpu) machine.device = gpu;
+  return machine;
+}
 
 std::vector<Axis> axes_of(const Family& family) {
   std::vector<Axis> axes = family.axes;

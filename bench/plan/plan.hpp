@@ -64,6 +64,10 @@ struct Request {
 // A case of any family has this axis if it was repeated for another GPU.
 inline constexpr Axis gpu_axis{.name = "gpu", .min = 0, .max = 1023};
 
+// Returns the machine as the worker on another GPU sees it. All of that GPU's memory counts as
+// free, since only the worker can tell, and it plans its cases again.
+Machine machine_of_worker(Machine machine, Device gpu);
+
 // Returns the family's axes, and `gpu_axis` if it has none of that name.
 std::vector<Axis> axes_of(const Family& family);
 

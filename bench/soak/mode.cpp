@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "bench/accept/verdict.hpp"
+#include "bench/measure/conditions.hpp"
 #include "bench/modes.hpp"
 #include "bench/soak/outputs.hpp"
 #include "bench/soak/steadiness.hpp"
 #include "bench/soak/supervisor.hpp"
-#include "core/machine/gpu_health.hpp"
 
 namespace memstrata::soak {
 namespace {
@@ -17,14 +17,13 @@ using Word = Verdict::Word;
 
 // Under a soak's load, a link that four GPUs share still carries a quarter of its one-way rate.
 Problem why_too_slow(const Row& row) {
-  const Counters& counters = row.counters;
-  if (row.source->plan.part != Part::link || !counters.contains("link_width")) return {};
-  const Link link{static_cast<unsigned>(counters.at("link_generation")),
-                  static_cast<unsigned>(counters.at("link_width"))};
-  const double rate = counters.at("bytes_per_second");
-  if (4 * rate >= link.bytes_per_second()) return {};
+  std::optional<Link> link;
+  keep_best_link(link, row.counters);
+  if (row.source->plan.part != Part::link || !link) return {};
+  const double rate = row.counters.at("bytes_per_second");
+  if (4 * rate >= link->bytes_per_second()) return {};
   return fmt::format("{:.1f} GB/s is little for PCIe {} x{}; check it with --suite=accept",
-                     rate / 1e9, link.generation, link.width);
+                     rate / 1e9, link->generation, link->width);
 }
 
 class Soak final : public Mode {

@@ -93,16 +93,14 @@ class SoakPlanner {
         {fmt::format("node {}", node.number), plan_load(point, machine), place, {}, node});
   }
 
-  void add_gpu(Device gpu) {
+  void add_gpu(const Device& gpu) {
     Machine machine = setup_.machine;
     int own_processes = static_cast<int>(std::ranges::count(gpus_, gpu.ordinal, &Device::peer));
     if (own_gpu().value_or(gpu.ordinal) == gpu.ordinal) {
       // Every process of a build with CUDA opens a GPU, even if it loads only CPUs.
       own_processes += 1 + static_cast<int>(nodes_.size());
     } else {
-      gpu.free_bytes = gpu.memory_bytes;  // Its worker looks again.
-      machine.gpu = gpu;
-      if (machine.device.is_gpu) machine.device = gpu;
+      machine = machine_of_worker(setup_.machine, gpu);
     }
     Point point = load_point();
     if (!machine.device.is_gpu) point.set(axis::load["links"]);
