@@ -82,7 +82,7 @@ struct Standing {
   const Track* track = nullptr;
   std::vector<const Point*> points;  // They are in the order of the devices.
   double middle = 0;                 // It is the median score.
-  double deviation = 0;              // It is that of the scores, without those far from the middle.
+  double deviation = 0;              // This is the standard deviation of all scores but outliers.
   double tolerated = 0;              // A loss of this size is never a fault.
   std::optional<double> limit;  // A greater loss makes a suspect. It is absent if they are too few.
   std::optional<Spread> spread;  // It is absent if too few hosts have run the case.

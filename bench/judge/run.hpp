@@ -126,7 +126,7 @@ struct CaseResult {
   // Whether it has a metric that is neither above the hardware's limit nor within its uncertainty.
   bool credible() const;
 
-  // Returns the sample of that rank, or without one that of the case.
+  // Returns that rank's sample. Without a rank, it returns the whole case's sample.
   const std::optional<Sample>& sample_of(std::optional<int> rank) const;
 
   bool is_rate() const;
