@@ -20,7 +20,6 @@ constexpr std::int64_t bytes_per_report = 16 * mib;
 File::File(std::string path, const std::string& extension, Progress progress)
     : path_(std::move(path)), progress_(std::move(progress)), source_(path_, extension) {
   if (!read_block()) refuse("the file is empty");
-  require_text();
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (buffer_.starts_with(byte_order_mark)) position_ = byte_order_mark.size();
 }
@@ -29,7 +28,13 @@ File::~File() {
   if (reported_) progress_("");
 }
 
-void File::require_text() const {
+std::optional<std::string> File::plain_path() const {
+  if (source_.is_packed() || !size()) return {};
+  return path_;
+}
+
+void File::require_text() {
+  if (std::exchange(is_text_, true)) return;
   if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff")) {
     refuse("the file is UTF-16; save it as UTF-8 or ASCII");
   }
@@ -39,34 +44,59 @@ void File::require_text() const {
   }
 }
 
+std::size_t File::read_source(std::span<char> into) {
+  const std::size_t count = source_.read(into);
+  const std::int64_t reports = bytes_read_ / bytes_per_report;
+  bytes_read_ += static_cast<std::int64_t>(count);
+  if (bytes_read_ / bytes_per_report > reports) {
+    report_progress(size() > 0 ? fmt::format("reading, {}%", 100 * bytes_read_ / *size())
+                               : "reading, " + format_bytes(bytes_read_));
+  }
+  return count;
+}
+
 bool File::read_block() {
   buffer_.erase(0, std::exchange(position_, 0));
   const std::size_t kept = buffer_.size();
   buffer_.resize(kept + block_bytes);
-  const std::size_t count = source_.read({buffer_.data() + kept, block_bytes});
+  const std::size_t count = read_source({buffer_.data() + kept, block_bytes});
   buffer_.resize(kept + count);
-  bytes_read_ += static_cast<std::int64_t>(count);
-  if (count > 0 && bytes_read_ % bytes_per_report == 0) {
-    report_progress(size() > 0 ? fmt::format("reading, {}%", 100 * bytes_read_ / *size())
-                               : "reading, " + format_bytes(bytes_read_));
-  }
   return count > 0;
 }
 
+std::size_t File::read_bytes(std::span<char> into) {
+  const std::size_t buffered = buffer_.copy(into.data(), into.size(), position_);
+  position_ += buffered;
+  return buffered + (buffered < into.size() ? read_source(into.subspan(buffered)) : 0);
+}
+
+// Skips the LF of a CR LF whose CR has been handed out. Returns whether any text is left.
+bool File::finish_line_end() {
+  require_text();
+  const auto has_more = [this] { return position_ < buffer_.size() || read_block(); };
+  if (has_more() && std::exchange(after_return_, false) && buffer_[position_] == '\n') ++position_;
+  return has_more();
+}
+
+std::string_view File::next_lines(std::span<char> room) {
+  if (!finish_line_end()) return {};
+  const std::string_view text(room.data(), read_bytes(room));
+  const std::size_t last_end = text.find_last_of("\r\n");
+  if (text.size() < room.size() || last_end == std::string_view::npos) return text;
+  buffer_.replace(0, std::exchange(position_, 0), text.substr(last_end + 1));
+  after_return_ = text[last_end] == '\r';
+  return text.substr(0, last_end + 1);
+}
+
 std::optional<std::string_view> File::next_line() {
-  if (position_ == buffer_.size() && !read_block()) return {};
-  if (std::exchange(after_return_, false) && buffer_[position_] == '\n') {
-    if (++position_ == buffer_.size() && !read_block()) return {};
-  }
+  if (!finish_line_end()) return {};
   ++line_number_;
   const auto ends_line = [](char letter) { return letter == '\n' || letter == '\r'; };
   std::size_t length = 0;
   do {
     const std::string_view rest = std::string_view(buffer_).substr(position_);
     length = std::find_if(rest.begin() + length, rest.end(), ends_line) - rest.begin();
-    if (length > longest_line) {
-      refuse(line_number_, "the line is longer than " + format_bytes(longest_line));
-    }
+    if (length > longest_line) refuse(line_number_, line_is_too_long());
   } while (position_ + length == buffer_.size() && read_block());
   const std::string_view line = std::string_view(buffer_).substr(position_, length);
   position_ += length;
@@ -80,6 +110,7 @@ std::string_view File::whole_text(std::int64_t limit, const std::string& reason)
     if (bytes > limit)
       refuse(fmt::format("the file is larger than {}, {}", format_bytes(limit), reason));
   };
+  require_text();
   require(size().value_or(0));
   buffer_.reserve(size().value_or(0) + block_bytes);
   while (read_block()) require(bytes_read_);
@@ -108,6 +139,10 @@ void File::refuse(const std::string& cause) const {
 
 void File::refuse(std::int64_t line, const std::string& cause) const {
   refuse(fmt::format("line {}: {}", line, cause));
+}
+
+std::string line_is_too_long() {
+  return "the line is longer than " + format_bytes(File::longest_line);
 }
 
 std::int64_t last_line_of(std::string_view text) {

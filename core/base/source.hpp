@@ -13,7 +13,8 @@ namespace memstrata::input {
 // and source_plain.cpp elsewhere.
 class Source {
  public:
-  // `extension`, such as ".mtx" or "_coord.mtx", says which of an archive's files is meant.
+  // `extension`, such as ".mtx" or "_coord.mtx", says which of an archive's files is meant. A file
+  // named *.npz is a zip archive whose files belong together, so it is not unpacked.
   Source(const std::string& path, const std::string& extension);
   ~Source();
 

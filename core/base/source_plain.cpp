@@ -9,6 +9,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/base/source.hpp"
+#include "core/base/text.hpp"
 
 namespace memstrata::input {
 namespace {
@@ -33,7 +34,7 @@ class Source::Stream {
       throw UsageError(fmt::format("{}: cannot read it: {}", path_, std::strerror(errno)));
     }
     const std::string_view block(into.data(), file_.gcount());
-    if (std::exchange(started_, true)) return block.size();
+    if (std::exchange(started_, true) || lower_case(path_).ends_with(".npz")) return block.size();
     for (const auto& [magic, format] : compressions) {
       if (!block.starts_with(magic)) continue;
       throw UsageError(fmt::format(

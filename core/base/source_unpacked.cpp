@@ -60,12 +60,13 @@ class Source::Stream {
     if (!file_ || !archive_) throw std::bad_alloc();
     if (fs::is_directory(path)) refuse(fmt::format("cannot read it: {}", std::strerror(EISDIR)));
     archive* const all = archive_.get();
-    for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-                               archive_read_support_filter_zstd, archive_read_support_format_tar,
-                               archive_read_support_format_zip, archive_read_support_format_raw,
-                               archive_read_support_format_empty}) {
+    for (const auto support :
+         {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+          archive_read_support_filter_zstd, archive_read_support_format_tar,
+          archive_read_support_format_raw, archive_read_support_format_empty}) {
       support(all);
     }
+    if (!lower_case(path).ends_with(".npz")) archive_read_support_format_zip(all);
     // A compressed stream's checksum follows the end marker of the tar archive in it.
     check(archive_read_set_format_option(all, "tar", "read_concatenated_archives", "1"));
     is_gzip_ = gzdirect(file_.get()) == 0;
