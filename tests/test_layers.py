@@ -49,6 +49,7 @@ ALLOWED = {
     "bench/analysis": JUDGE,
     "bench/compare": JUDGE,
     "bench/fleet": JUDGE,
+    "bench/profile/tool": [],
     "bench/expect": HARNESS,
     "bench/accept": [*MODE, "bench/expect"],
     "bench/soak": [*MODE, "bench/accept", "kernels/common", "kernels/soak/family.hpp"],
