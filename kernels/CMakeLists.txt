@@ -70,7 +70,7 @@ memstrata_family(
   OUTLINE outline.cpp csr/plan.cpp window/gpu_plan.cpp
   HOST family.cpp
   KOKKOS csr/workloads.cpp sliced.cpp window/workloads.cpp
-  KOKKOS_KERNELS spmv.cpp)
+  KOKKOS_KERNELS spmv.cpp ../common/indexed/kokkos_kernels.cpp)
 memstrata_family(scatter::family IN scatter OUTLINE assembly.cpp outline.cpp HOST family.cpp
                  KOKKOS workload.cpp)
 memstrata_family(vector_add::family IN vector_add KOKKOS family.cpp)
