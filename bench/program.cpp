@@ -150,7 +150,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   if (auto own = mode->own_cases(setup)) {
     cases = std::move(*own);
   } else {
-    cases = plan_cases(selections, families, options, setup, mode->requests(session.machine()));
+    cases = plan_cases(selections, families, options, setup, mode->requests(setup));
   }
   if (options.list || options.list_names) {
     std::cout << case_list(cases, options.list_names);

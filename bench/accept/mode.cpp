@@ -14,8 +14,8 @@ class Acceptance final : public Mode {
     return "--suite=accept needs a node to itself; start it there as one process";
   }
 
-  std::optional<std::vector<Request>> requests(const Machine& machine) override {
-    plan_ = plan_tests(machine);
+  std::optional<std::vector<Request>> requests(const Setup& setup) override {
+    plan_ = plan_tests(setup.machine);
     return plan_.requests;
   }
 
@@ -50,9 +50,9 @@ class HealthCheck final : public Mode {
  public:
   explicit HealthCheck(const Options& options) : covers_every_gpu_(options.covers_every_gpu) {}
 
-  std::optional<std::vector<Request>> requests(const Machine& machine) override {
-    if (!covers_every_gpu_ || machine.other_gpus.empty()) return {};
-    return health_of_every_gpu(machine);
+  std::optional<std::vector<Request>> requests(const Setup& setup) override {
+    if (!covers_every_gpu_ || setup.machine.other_gpus.empty()) return {};
+    return health_of_every_gpu(setup.machine);
   }
 
   void conclude(const Measured& measured, Conclusion& conclusion) override {

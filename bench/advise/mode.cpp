@@ -86,7 +86,7 @@ class AdviceMode final : public Mode {
     return "--advise needs a device to itself; start it as one process";
   }
 
-  std::optional<std::vector<Request>> requests(const Machine& /*machine*/) override {
+  std::optional<std::vector<Request>> requests(const Setup& /*setup*/) override {
     return requests_;
   }
 

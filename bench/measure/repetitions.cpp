@@ -123,6 +123,11 @@ void run_rounds(const CaseList& cases, const Options& options, CaseRunner& runne
   int end = 0;
   const auto body = [&](benchmark::State& state) {
     const Case& planned = *cases[state.range(0)];
+    if (listener.reason_to_leave_out && !planned.obstacle && collector.of(planned).empty()) {
+      if (const Problem reason = listener.reason_to_leave_out(planned)) {
+        collector.add(planned, {Status::skipped, *reason}, true);
+      }
+    }
     if (leader.lost_a_rank() || collector.has_stopped(planned)) {
       while (state.KeepRunning()) {
       }

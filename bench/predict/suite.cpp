@@ -17,7 +17,8 @@ class ModelMode final : public Mode {
     return "--suite=model describes one device; start it as one process";
   }
 
-  std::optional<std::vector<Request>> requests(const Machine& machine) override {
+  std::optional<std::vector<Request>> requests(const Setup& setup) override {
+    const Machine& machine = setup.machine;
     std::vector<Request> all;
     for (const RateCase& rate : rate_cases(machine).all()) {
       all.push_back({rate.selection(), rate.metered});

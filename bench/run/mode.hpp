@@ -44,7 +44,13 @@ class Mode {
   virtual Problem why_not_under_mpi() const { return {}; }
 
   // Returns the cases to run in place of a suite's, or nothing to keep the user's selection.
-  virtual std::optional<std::vector<Request>> requests(const Machine& /*machine*/) { return {}; }
+  virtual std::optional<std::vector<Request>> requests(const Setup& /*setup*/) { return {}; }
+
+  // Returns why a case is not worth measuring, given the results so far. It is asked just before
+  // the case's first repetition, and the case is then skipped with that reason.
+  virtual Problem reason_to_leave_out(const Case& /*next*/, const Results& /*so_far*/) {
+    return {};
+  }
 
   // A mode that runs its loads by itself overrides these two. The first returns the cases that it
   // reports. The second gives each one's outcomes so far to `add`, and returns true.

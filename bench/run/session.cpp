@@ -104,8 +104,11 @@ const Results& Session::measure(const std::vector<Case>& cases, Json context, Mo
   };
   mode_measured_ = mode.measure(cases, backend_->sensors(), add);
   if (mode_measured_) return report_->results();
+  const auto reason_to_leave_out = [&](const Case& next) {
+    return mode.reason_to_leave_out(next, report_->results());
+  };
   run_cases(cases, options_, machine_.binding, *runner_, leader_,
-            {std::bind_front(&Report::begin, &*report_), add});
+            {std::bind_front(&Report::begin, &*report_), add, reason_to_leave_out});
   return report_->results();
 }
 
