@@ -38,7 +38,6 @@ target_include_directories(memstrata_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(
   memstrata_options INTERFACE MEMSTRATA_HAS_CUDA=$<BOOL:${MEMSTRATA_HAS_CUDA}>
                               MEMSTRATA_HAS_GPU_BACKEND=$<BOOL:${has_gpu_backend}>
-                              MEMSTRATA_HAS_BOOST=$<BOOL:${MEMSTRATA_HAS_BOOST}>
                               MEMSTRATA_HAS_METIS=$<BOOL:${MEMSTRATA_HAS_METIS}>
                               MEMSTRATA_NATIVE_CUDA=$<BOOL:${MEMSTRATA_CUDA}>
                               MEMSTRATA_HAS_KOKKOS_KERNELS=$<BOOL:${MEMSTRATA_HAS_KOKKOS_KERNELS}>)

@@ -3,6 +3,15 @@ add_library(memstrata_base STATIC base/file.cpp base/interrupt.cpp base/log.cpp 
                                   base/text.cpp base/units.cpp base/words.cpp)
 target_link_libraries(memstrata_base PUBLIC $<BUILD_INTERFACE:memstrata_options> PRIVATE fmt::fmt)
 
+# This is a library of its own, so that only the programs with such loops load OpenMP's runtime.
+add_library(memstrata_parallel STATIC base/parallel.cpp)
+target_link_libraries(memstrata_parallel PUBLIC $<BUILD_INTERFACE:memstrata_options>)
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(memstrata_parallel PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>
+                        INTERFACE "$<INSTALL_INTERFACE:${OpenMP_CXX_LIBRARIES}>")
+endif()
+
 add_library(
   memstrata_core STATIC
   family/footprint.cpp family/point.cpp family/workload.cpp
@@ -11,7 +20,7 @@ add_library(
   machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp machine/socket_sensors.cpp machine/topology.cpp)
 target_link_libraries(
   memstrata_core
-  PUBLIC memstrata_base
+  PUBLIC memstrata_base memstrata_parallel
   PRIVATE fmt::fmt $<BUILD_INTERFACE:PkgConfig::hwloc> ${CMAKE_DL_LIBS}
   INTERFACE "$<INSTALL_INTERFACE:${hwloc_LINK_LIBRARIES}>")
 if(LibArchive_FOUND)

@@ -60,7 +60,8 @@ set(calls "")
 
 target_sources(
   memstrata_outlines PRIVATE
-  common/indexed/axes.cpp common/indexed/matrix_choice.cpp common/indexed/work.cpp
+  common/indexed/axes.cpp common/indexed/matrix_choice.cpp common/indexed/order_output.cpp
+  common/indexed/work.cpp
   common/level_walk/plan.cpp common/levels.cpp common/place.cpp common/place_tables.cpp
   common/plateaus.cpp)
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <map>
 
-#include "bench/advise/order_file.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "core/sparse/reorder/order_file.hpp"
 #include "kernels/common/indexed/matrix_choice.hpp"
 #include "kernels/common/levels.hpp"
 #include "kernels/scatter/outline.hpp"
@@ -163,9 +163,9 @@ Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
   std::ranges::move(cache_notes(mesh, setup.machine), std::back_inserter(advice.notes));
   advice.file = [mesh, order = point.word(axis::order), name = point.spelled(axis::matrix)] {
     if (order != axis::order["file"].word) {
-      return order_file_text(mesh.reordered().old_rows, order, name);
+      return sparse::order_file_text(mesh.reordered().old_rows, {order, "row", name});
     }
-    return order_file_text(sparse::identity(mesh.original().rows()), order, name);
+    return sparse::order_file_text(sparse::identity(mesh.original().rows()), {order, "row", name});
   };
   return advice;
 }

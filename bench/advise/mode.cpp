@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "bench/advise/adviser.hpp"
-#include "bench/advise/order_file.hpp"
 #include "bench/modes.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "core/sparse/reorder/order_file.hpp"
 
 namespace memstrata::advice {
 namespace {
@@ -100,7 +100,7 @@ class AdviceMode final : public Mode {
     if (!options_.out.empty() && resolved(options_.advise_out) == resolved(options_.out)) {
       throw UsageError("--advise-out and --benchmark_out name the same file");
     }
-    require_same_kind(options_.advise_out, order_file_kind());
+    require_same_kind(options_.advise_out, sparse::order_file_kind());
     order_file_.emplace(options_.advise_out);
   }
 

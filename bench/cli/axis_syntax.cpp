@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <map>
 
 #include "core/base/errors.hpp"
@@ -30,11 +31,14 @@ class Parser {
   Parser(const Axis& axis, std::string_view text) : axis_(axis), text_(text) {}
 
   std::vector<Choice> parse() {
-    if (axis_.takes_text()) {
+    if (axis_.takes_text() && axis_.words.empty()) {
       if (text_.empty()) refuse("a value is missing");
       return {Value(std::string(text_))};
     }
-    for (const std::string& item : split(lower_case(text_), ',')) parse_item(trim(item));
+    for (const std::string& item : split(text_, ',')) {
+      is_path(trim(item)) ? add(Value(std::string(trim(item))))
+                          : parse_item(trim(lower_case(item)));
+    }
     return choices_;
   }
 
@@ -42,6 +46,14 @@ class Parser {
   [[noreturn]] void refuse(const std::string& cause, const std::string& hint = "") const {
     throw UsageError(fmt::format("{}={}: {}. {} takes {}{}", axis_.name, quoted_input(text_), cause,
                                  axis_.name, axis_.range_text(), hint));
+  }
+
+  // An axis may take paths beside its words. A misspelt word is still reported as one.
+  bool is_path(std::string_view item) const {
+    std::error_code unreadable;
+    return axis_.takes_text() && !axis_.words.contains(lower_case(item)) &&
+           (item.find_first_of("./@") != std::string_view::npos ||
+            std::filesystem::exists(item, unreadable));
   }
 
   void add(Choice choice) {

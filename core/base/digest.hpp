@@ -14,13 +14,18 @@ class Digest {
 
   void add(std::int64_t number) { state_ = Random(state_, 0).bits(number); }
 
+  // A list counts as the sum of these terms. None depends on another, so threads can share the sum.
+  static std::uint64_t term(std::int64_t place, std::int64_t number) {
+    return Random(0, place + 1).bits(number);
+  }
+  void add_sum(std::uint64_t terms) { add(static_cast<std::int64_t>(terms)); }
+
   template <class Numbers>
   void add_all(const Numbers& numbers) {
-    // Each term depends on its position and on no other term, so a long list costs little.
     std::uint64_t sum = 0;
-    std::uint64_t place = 0;
-    for (const auto number : numbers) sum += Random(0, ++place).bits(number);
-    add(static_cast<std::int64_t>(sum));
+    std::int64_t place = 0;
+    for (const auto number : numbers) sum += term(place++, number);
+    add_sum(sum);
   }
 
   std::string text() const {

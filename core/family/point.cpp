@@ -20,11 +20,11 @@ std::string to_text(const Value& value) {
 }
 
 std::string Axis::range_text() const {
-  if (takes_text()) return std::string(text);
   std::vector<std::string> parts;
   for (const std::int64_t number : only) parts.push_back(display(*this, number));
   if (max >= min) parts.push_back(display(*this, min) + " to " + display(*this, max));
   parts.insert(parts.end(), words.begin(), words.end());
+  if (takes_text()) parts.emplace_back(text);
   if (parts.size() == 1) return parts.front();
   return fmt::format("{} or {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
 }

@@ -2,11 +2,10 @@
 add_library(memstrata_sparse STATIC matrix.cpp format/host_sliced_ell.cpp io/coordinates.cpp
                                     io/market_lines.cpp io/matrix_market.cpp
                                     reorder/colouring.cpp reorder/reorder.cpp)
-target_link_libraries(memstrata_sparse PUBLIC memstrata_base PRIVATE fmt::fmt)
-if(MEMSTRATA_HAS_BOOST)
-  target_sources(memstrata_sparse PRIVATE reorder/rcm.cpp)
-  target_include_directories(memstrata_sparse SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
-endif()
+target_link_libraries(memstrata_sparse PUBLIC memstrata_base memstrata_parallel PRIVATE fmt::fmt)
+target_sources(
+  memstrata_sparse PRIVATE build_rows.cpp mesh.cpp reorder/hilbert.cpp reorder/order_file.cpp
+                           reorder/rcm.cpp reorder/unknowns.cpp)
 if(MEMSTRATA_HAS_METIS)
   target_sources(memstrata_sparse PRIVATE reorder/partition.cpp)
   target_include_directories(memstrata_sparse SYSTEM PRIVATE ${METIS_INCLUDE_DIR})

@@ -7,7 +7,7 @@
 #include <vector>
 
 // Sparse matrices and meshes on the host. io/ reads them, reorder/ renumbers them, and format/
-// stores them for kernels.
+// stores them for kernels. The functions here use all cores.
 namespace memstrata::sparse {
 
 using IndexVector = std::vector<std::uint32_t>;
@@ -78,9 +78,16 @@ Sparsity transposed(const Sparsity& matrix);
 Sparsity permuted(const Sparsity& matrix, const IndexVector& old_rows,
                   const IndexVector& old_columns);
 
-// Returns the undirected graph of a square matrix whose columns ascend. The graph has no loop, and
-// no edge twice.
+// Returns the undirected graph of a square matrix. The graph has no loop and no edge twice, and its
+// columns ascend. That of a rectangular matrix has a vertex for each column, and then for each row.
 Sparsity graph_of(const Sparsity& matrix);
+
+// Returns the indices of the keys in ascending order of the keys, which are below `bound`. Equal
+// keys keep their order.
+IndexVector sorted_by(IndexVector keys, std::int64_t bound);
+
+// Returns what `Digest::add_sum` takes for this list.
+std::uint64_t digest_sum(const IndexVector& numbers);
 
 // Returns the permutation that moves nothing.
 IndexVector identity(std::int64_t count);

@@ -149,7 +149,7 @@ Family outline() {
       .name = "Gather",
       .summary = "Indexed loads from a window around each entity or by a matrix, with arithmetic.",
       .axes = {S, N, K, D, R, U, F, variant, preset, matrix, copies, order, coords, layout,
-               components, fields},
+               components, fields, unknowns, numbering},
       .columns = {{"items_per_second", "Ggather/s", 1e-9},
                   {"row_length_mean", "mean row", 1, Column::Format::brief},
                   {"row_length_max", "longest", 1, Column::Format::integer},

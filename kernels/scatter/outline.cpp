@@ -115,7 +115,7 @@ Family outline() {
   return {.name = "Scatter",
           .summary = "Indexed additions, as in assembly, over Gather's windows and matrices.",
           .axes = {axis::S, N, axis::K, D, R, axis::variant, axis::preset, matrix, copies, order,
-                   coords, axis::layout, components, fields},
+                   coords, axis::layout, components, fields, unknowns, numbering},
           .figure = {"items_per_second", "Gadd/s", 1e-9},
           .columns = {{"colours", "colours", 1, Column::Format::integer},
                       {"order_seconds", "ordering", 1, Column::Format::seconds},

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <csignal>
 #include <memory>
 #include <new>
@@ -22,7 +22,7 @@ namespace {
 // METIS takes over SIGTERM and SIGABRT, and jumps out of its handler. In this process, a
 // scheduler's signal would then crash another thread before the results are saved. So it runs in a
 // child.
-std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts, std::int64_t most_seconds) {
+IndexVector find_parts(const Sparsity& graph, idx_t parts, std::int64_t most_seconds) {
   std::vector<idx_t> row_offsets(graph.row_offsets.begin(), graph.row_offsets.end());
   std::vector<idx_t> neighbours(graph.column_indices.begin(), graph.column_indices.end());
   auto vertices = static_cast<idx_t>(graph.rows());
@@ -52,8 +52,7 @@ std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts, std::int64_t m
   }
   if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
   if (status != METIS_OK && stopwatch.seconds() > 0.9 * static_cast<double>(most_seconds)) {
-    throw Unavailable("METIS was stopped after " + std::to_string(most_seconds) +
-                      " s, far more than a mesh of this size needs");
+    throw Unavailable("METIS was stopped after " + std::to_string(most_seconds) + " s");
   }
   if (status != METIS_OK) throw Unavailable("METIS could not partition this graph");
   return {part_of, part_of + vertices};
@@ -61,14 +60,10 @@ std::vector<idx_t> find_parts(const Sparsity& graph, idx_t parts, std::int64_t m
 
 }  // namespace
 
-IndexVector partition_order(const Sparsity& graph, std::int64_t part_size,
-                            std::int64_t most_seconds) {
-  IndexVector order = identity(graph.rows());
+IndexVector partition_order(const Sparsity& graph, std::int64_t part_size, double most_seconds) {
   const auto parts = static_cast<idx_t>(divide_up(graph.rows(), part_size));
-  if (parts == 1 || graph.column_indices.empty()) return order;
-  const std::vector<idx_t> part_of = find_parts(graph, parts, most_seconds);
-  std::ranges::stable_sort(order, {}, [&](std::uint32_t vertex) { return part_of[vertex]; });
-  return order;
+  if (parts == 1 || graph.column_indices.empty()) return identity(graph.rows());
+  return sorted_by(find_parts(graph, parts, std::llround(std::ceil(most_seconds))), parts);
 }
 
 }  // namespace memstrata::sparse

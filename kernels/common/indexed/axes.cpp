@@ -40,6 +40,9 @@ Shape resolve_window(Point& point, const Device& device, ArrayBytes bytes, bool 
   if (point.has(order) || point.has(coords)) {
     throw UsageError("order and coords renumber a matrix; give matrix= too");
   }
+  if (point.has(unknowns) || point.has(numbering)) {
+    throw UsageError("unknowns and numbering describe a matrix; give matrix= too");
+  }
   Shape shape = preset_of(point);
   const bool global = shape.D == shape.N;
   const auto differs = [&point](const Axis& given, std::int64_t value) {

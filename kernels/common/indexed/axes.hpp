@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/family/family.hpp"
-#include "core/sparse/matrix.hpp"
+#include "core/sparse/reorder/unknowns.hpp"
 #include "kernels/common/indexed/shape.hpp"
 
 // The axes of Gather and Scatter, apart from `variant`.
@@ -64,12 +64,24 @@ inline constexpr Axis copies{.name = "copies",
 inline constexpr Axis order{.name = "order",
                             .meaning = "how the matrix's rows and columns are numbered",
                             .words = {"file", "random", "rcm", "partition", "hilbert"},
+                            .text = "the path of a permutation",
                             .default_rule = "file, or hilbert with coords",
                             .unnamed = "file"};
 inline constexpr Axis coords{.name = "coords",
-                             .meaning = "a Matrix Market array of the rows' points, for hilbert",
+                             .meaning = "the points of the rows or of the nodes, for hilbert",
                              .text = "a path",
                              .default_rule = "none"};
+inline constexpr Axis unknowns{.name = "unknowns",
+                               .meaning = "of each node, which every order keeps together",
+                               .max = sparse::max_unknowns,
+                               .default_rule = "detected",
+                               .unnamed = "1"};
+inline constexpr Axis numbering{
+    .name = "numbering",
+    .meaning = "of the file's unknowns: node by node, or field by field",
+    .words = {"interleaved", "fields"},
+    .default_rule = "detected",
+    .unnamed = "interleaved"};
 inline constexpr Axis layout{.name = "layout",
                              .meaning = "of the matrix's indices",
                              .words = {"csr", "sell", "tiles"},

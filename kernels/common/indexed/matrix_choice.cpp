@@ -8,6 +8,7 @@
 #include "core/base/errors.hpp"
 #include "core/family/files.hpp"
 #include "core/sparse/io/matrix_market.hpp"
+#include "core/sparse/reorder/order_file.hpp"
 #include "kernels/common/indexed/axes.hpp"
 
 namespace memstrata::indexed {
@@ -58,11 +59,15 @@ MatrixChoice::MatrixChoice(Point& point, const Setup& setup, const DeviceBytes& 
                            setup.machine);
   };
   const std::string path = point.word(axis::matrix);
-  const auto& [matrix, name] = files_->load<sparse::Matrix>(
-      path, ".mtx", [&](input::File& file) { return sparse::read_matrix_market(file, shortage); });
-  original_ = &matrix;
+  const auto& [contents, name] = files_->load<sparse::Mesh>(path, ".mtx", [&](input::File& file) {
+    return sparse::Mesh(sparse::read_matrix_market(file, shortage));
+  });
+  mesh_ = &contents;
+  const sparse::Matrix& matrix = contents.matrix;
   point.show_as(axis::matrix, name);
+  choose_unknowns(point);
   choose_order(point);
+  name_unknowns(point);
 
   point.set_default(
       {axis::copies, default_copies(matrix.totals, shape, fields.components, device)});
@@ -74,37 +79,114 @@ MatrixChoice::MatrixChoice(Point& point, const Setup& setup, const DeviceBytes& 
   }
 }
 
+void MatrixChoice::choose_unknowns(const Point& point) {
+  const sparse::Matrix& matrix = original();
+  std::optional<int> given;
+  if (point.has(axis::unknowns)) given = point.number<int>(axis::unknowns);
+  if (given > 1 && (mesh_->elements || matrix.rows() != matrix.columns)) {
+    throw UsageError(fmt::format("unknowns={} groups the rows of a square matrix, but {} holds {}",
+                                 *given, point.word(axis::matrix),
+                                 mesh_->elements ? "nodes and elements" : "a rectangular one"));
+  }
+  if (given && matrix.rows() % *given != 0) {
+    throw UsageError(fmt::format("unknowns={} does not divide the {} rows of {}", *given,
+                                 matrix.rows(), point.word(axis::matrix)));
+  }
+  if (mesh_->elements) return;
+  ordering_.unknowns =
+      files_->once<sparse::Unknowns>(fmt::format("{} {}", fmt::ptr(mesh_), given.value_or(0)),
+                                     [&] { return detect_unknowns(matrix, given); });
+  if (point.has(axis::numbering) && unknowns().per_node > 1) {
+    ordering_.unknowns.numbering = point.choice<sparse::Numbering>(axis::numbering);
+  }
+}
+
 void MatrixChoice::choose_order(Point& point) {
   if (point.has(axis::coords)) point.set_default(axis::order["hilbert"]);
   if (point.has(axis::order)) ordering_.order = point.choice<Order>(axis::order);
-  if (!point.has(axis::coords)) {
-    if (ordering_.order != Order::hilbert) return;
+  const bool stays_apart =
+      order() == Order::file && unknowns().numbering == sparse::Numbering::fields;
+  block_size_ = stays_apart ? 1 : unknowns().per_node;
+  if (order() == Order::given) load_order(point);
+  if (point.has(axis::coords)) {
+    load_points(point);
+  } else if (mesh_->coordinates) {
+    ordering_.coordinates = &*mesh_->coordinates;
+  }
+  has_points_ = ordering_.coordinates != nullptr;
+  if (order() != Order::hilbert) {
+    ordering_.coordinates = nullptr;
+    point.erase(axis::coords);
+  } else if (!has_points_) {
     throw UsageError("order=hilbert needs the points of the rows; give coords=FILE");
   }
+}
+
+void MatrixChoice::load_points(Point& point) {
   const std::string path = point.word(axis::coords);
   const auto& [coordinates, name] =
       files_->load<sparse::Coordinates>(path, "_coord.mtx", sparse::read_coordinates);
-  if (original_->rows() == original_->columns && coordinates.points != original_->rows()) {
-    throw UsageError(fmt::format("{} has {} points, but {} has {} rows", path, coordinates.points,
-                                 point.word(axis::matrix), original_->rows()));
+  const sparse::Matrix& matrix = original();
+  if (!fits_matrix(coordinates.points, matrix, unknowns())) {
+    const std::int64_t ratio = matrix.rows() / coordinates.points;
+    std::string more;
+    if (matrix.rows() != matrix.columns) {
+      more = fmt::format(" and {} columns", matrix.columns);
+    } else if (!mesh_->elements && ratio * coordinates.points == matrix.rows() &&
+               ratio <= sparse::max_unknowns) {
+      more = fmt::format("; if each point has {0} of them, give unknowns={0}", ratio);
+    } else if (unknowns().per_node > 1) {
+      more = fmt::format(" for {} nodes", matrix.rows() / unknowns().per_node);
+    }
+    throw UsageError(fmt::format("{} has {} points, but {} has {} rows{}", path, coordinates.points,
+                                 point.word(axis::matrix), matrix.rows(), more));
   }
   point.show_as(axis::coords, name);
-  if (ordering_.order == Order::hilbert) {
-    ordering_.coordinates = &coordinates;
-  } else {
-    point.erase(axis::coords);
+  ordering_.coordinates = &coordinates;
+}
+
+void MatrixChoice::load_order(Point& point) {
+  const sparse::Matrix& matrix = original();
+  const std::string path = point.word(axis::order);
+  const auto& [given, name] =
+      files_->load<sparse::GivenOrder>(path, ".mtx", [&](input::File& file) {
+        return sparse::read_order(file, {matrix.rows(), matrix.columns / unknowns().per_node});
+      });
+  // The file may have been read for another matrix of the command.
+  const std::int64_t count = std::ssize(given.old_numbers);
+  if (!fits_matrix(count, matrix, unknowns())) {
+    throw UsageError(fmt::format("{} has {} numbers, but {} has {} rows", path, count,
+                                 point.word(axis::matrix), matrix.rows()));
+  }
+  point.show_as(axis::order, name);
+  ordering_.given = &given.old_numbers;
+  if (count == matrix.rows() && !keeps_nodes(given.old_numbers, unknowns())) block_size_ = 1;
+}
+
+// An order that keeps several unknowns together is another than that of the single rows, so its
+// case has another name.
+void MatrixChoice::name_unknowns(Point& point) const {
+  const bool orders_rows =
+      order() == Order::file ||
+      (order() == Order::given && std::ssize(*ordering_.given) == original().rows());
+  if (unknowns().per_node == 1) {
+    point.erase(axis::numbering);
+  } else if (!orders_rows) {
+    point.set_default({axis::unknowns, unknowns().per_node});
+    if (unknowns().numbering == sparse::Numbering::fields) point.set(axis::numbering["fields"]);
   }
 }
 
 const Reordered& MatrixChoice::reordered() const {
   const std::string key =
-      fmt::format("{} {} {}", fmt::ptr(original_), static_cast<int>(ordering_.order),
-                  fmt::ptr(ordering_.coordinates));
+      fmt::format("{} {} {} {} {} {}", fmt::ptr(mesh_), static_cast<int>(order()),
+                  fmt::ptr(ordering_.coordinates), fmt::ptr(ordering_.given), unknowns().per_node,
+                  static_cast<int>(unknowns().numbering));
   // A failed reordering is cached too, since it can take as long as one that succeeds.
   using Attempt = std::variant<Reordered, Unavailable>;
   const auto& attempt = files_->once<Attempt>(key, [this]() -> Attempt {
     try {
-      return reorder(*original_, ordering_);
+      return reorder(original(), ordering_);
     } catch (const Unavailable& error) {
       return error;
     }
@@ -113,9 +195,19 @@ const Reordered& MatrixChoice::reordered() const {
   return std::get<Reordered>(attempt);
 }
 
+void MatrixChoice::reorder_within(double seconds) const {
+  MatrixChoice limited = *this;
+  limited.ordering_.most_seconds = seconds;
+  limited.ordered();
+}
+
 RepeatedMatrix MatrixChoice::ordered() const {
-  if (ordering_.order == Order::file) return {original_, copies, shape};
+  if (order() == Order::file) return {&original(), copies, shape};
   return {&reordered().matrix, copies, shape, reordered().seconds};
+}
+
+bool MatrixChoice::changes_pattern() const {
+  return order() != Order::file && reordered().matrix != original();
 }
 
 }  // namespace memstrata::indexed

@@ -5,8 +5,7 @@ memstrata_gtest(
 
 set(pytest ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR})
 set(environment TOOLS=${PROJECT_BINARY_DIR}/bin UNPACKS=$<BOOL:${LibArchive_FOUND}>
-                ANALYSES=$<BOOL:${MEMSTRATA_ANALYSIS}>
-                HAS_RCM=$<BOOL:${MEMSTRATA_HAS_BOOST}>)
+                ANALYSES=$<BOOL:${MEMSTRATA_ANALYSIS}>)
 memstrata_test(predict COMMAND ${pytest} -k "not test_with_bench" ENVIRONMENT ${environment})
 memstrata_test(predict_with_bench GPU ${backend_needs_gpu} COMMAND ${pytest} -k test_with_bench
                ENVIRONMENT ${environment})

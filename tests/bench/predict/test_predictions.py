@@ -1,6 +1,5 @@
 """Predictions for synthetic machines, against what follows from their rates by hand."""
 
-import os
 
 import pytest
 import synthetic_models
@@ -152,7 +151,6 @@ def test_the_files_own_indices_decide(programs, model):
         assert shuffled["seconds_per_pass"] > 1.5 * in_order["seconds_per_pass"]
 
 
-@pytest.mark.skipif(os.environ["HAS_RCM"] != "1", reason="this build has no Boost")
 def test_rcm_needs_no_backend(programs):
     assert programs.predict("gpu.json Gather matrix=grid.mtx order=rcm")[0]["predicted"] == 1
 

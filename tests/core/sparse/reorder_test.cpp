@@ -67,10 +67,10 @@ TEST(Order, EveryOrderKeepsTheEntries) {
     IndexVector same(matrix.rows());
     std::iota(same.begin(), same.end(), 0);
     for (const Order order : orders_for(matrix)) {
-      auto [old_rows, moved, seconds] = reorder(matrix, {order});
-      EXPECT_EQ(entries_of(moved, old_rows), entries_of(matrix, same));
-      std::ranges::sort(old_rows);
-      EXPECT_EQ(old_rows, same);
+      Reordered result = reorder(matrix, {order});
+      EXPECT_EQ(entries_of(result.matrix, result.old_rows), entries_of(matrix, same));
+      std::ranges::sort(result.old_rows);
+      EXPECT_EQ(result.old_rows, same);
     }
   }
 }
@@ -84,7 +84,6 @@ TEST(Order, TheLibrariesUndoAShuffle) {
   }
 }
 
-#if MEMSTRATA_HAS_BOOST
 TEST(Order, RcmStartsEachOfManyComponentsAtAnEnd) {
   // The graph has paths of five, each numbered from its middle: 3 - 1 - 0 - 2 - 4.
   constexpr std::uint32_t rows = 500'000;
@@ -96,7 +95,6 @@ TEST(Order, RcmStartsEachOfManyComponentsAtAnEnd) {
   }
   EXPECT_EQ(reorder(Matrix({rows, offsets, indices}), {Order::rcm}).matrix.mean_distance, 1);
 }
-#endif
 
 #if MEMSTRATA_HAS_METIS
 TEST(Order, MetisIsStoppedOnAGraphWithNoSmallCuts) {
