@@ -9,7 +9,7 @@
 #include "core/cuda/device.hpp"
 #include "core/family/family.hpp"
 #include "core/family/files.hpp"
-#include "core/sparse/io/matrix_market.hpp"
+#include "core/sparse/io/mesh_file.hpp"
 
 namespace memstrata::alloc {
 namespace {
@@ -177,12 +177,13 @@ Plan plan_graph(Point& point, const Setup& setup) {
     return plan;
   }
   if (point.has(axis::vertices)) throw UsageError("a matrix gives the vertices; leave them out");
-  const auto& [matrix, name] =
-      setup.files.load<sparse::Matrix>(point.word(axis::matrix), ".mtx", [&](input::File& file) {
-        return sparse::read_matrix_market(file, [&](const sparse::MarketHeader& header) {
+  const auto& [mesh, name] =
+      setup.files.load<sparse::Mesh>(point.word(axis::matrix), ".mtx", [&](input::File& file) {
+        return sparse::read_mesh(file, [&](const sparse::DeclaredSize& header) {
           return memory_shortage({.pageable = header.reading_bytes()}, setup.machine);
         });
       });
+  const sparse::Matrix& matrix = mesh.matrix;
   point.show_as(axis::matrix, name);
   config.threads = matrix.rows();
   config.largest = list_bytes(greatest_degree(matrix.longest_row));

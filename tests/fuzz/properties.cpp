@@ -45,8 +45,7 @@ void check_matrix(const sparse::Matrix& matrix) {
     }
   }
   input::File file = file_with(clean);
-  const auto again =
-      sparse::read_matrix_market(file, [](const auto& /*header*/) { return Problem(); });
+  const auto again = sparse::read_mesh(file, [](const auto& /*header*/) { return Problem(); });
   require(again.digest == matrix.digest, "a clean copy is the same matrix");
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/family/footprint.hpp"
-#include "core/sparse/io/matrix_market.hpp"
+#include "core/sparse/io/mesh_file.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -19,9 +19,15 @@ inline input::File file_with(const std::string& text, const input::Progress& pro
 
 inline sparse::Matrix matrix_from(const std::string& text) {
   input::File file = file_with(text);
-  return sparse::read_matrix_market(file, [](const sparse::MarketHeader& header) {
+  const auto shortage = [](const sparse::DeclaredSize& header) {
     return memory_shortage({.pageable = header.reading_bytes()}, cpu_machine(4 * mib));
-  });
+  };
+  return sparse::read_mesh(file, shortage).matrix;
+}
+
+inline sparse::Coordinates coordinates_from(const std::string& text) {
+  input::File file = file_with(text);
+  return sparse::read_coordinates(file);
 }
 
 }  // namespace memstrata::testing

@@ -30,18 +30,27 @@ std::string_view find_sizes(input::File& file) {
 }
 
 void CutValueCheck::check(const input::File& file, std::string_view line, std::string_view value) {
-  if (!is_fixed_) return;
+  if (!file.line_had_end() && ends_line(line, value)) check_final(file, file.line_number(), value);
+  add(tail_length(value));
+}
+
+void CutValueCheck::add(const CutValueCheck& group) {
+  values_ += group.values_;
+  shortest_tail_ = std::min(shortest_tail_, group.shortest_tail_);
+  longest_tail_ = std::max(longest_tail_, group.longest_tail_);
+}
+
+void CutValueCheck::check_final(const input::File& file, std::int64_t line,
+                                std::string_view value) const {
   // A point and six digits are what %f writes. People who type a file write fewer, and vary them.
   constexpr std::size_t shortest_fixed_tail = 7;
-  const std::size_t tail_length = value.size() - std::min(value.find('.'), value.size());
-  if (values_ >= 2 && tail_length < tail_length_ && stops_at(file, line, value)) {
-    file.refuse(file.line_number(),
-                fmt::format("the file stops at the value {}, which is shorter than all before it; "
-                            "is it truncated? If not, end the line",
-                            quoted_input(value)));
-  }
-  if (values_++ == 0) tail_length_ = tail_length;
-  is_fixed_ = tail_length == tail_length_ && tail_length >= shortest_fixed_tail;
+  const bool is_fixed =
+      values_ >= 2 && shortest_tail_ == longest_tail_ && shortest_tail_ >= shortest_fixed_tail;
+  if (!is_fixed || tail_length(value) >= shortest_tail_) return;
+  file.refuse(line,
+              fmt::format("the file stops at the value {}, which is shorter than all before it; "
+                          "is it truncated? If not, end the line",
+                          quoted_input(value)));
 }
 
 }  // namespace memstrata::sparse

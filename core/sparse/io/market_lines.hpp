@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -36,23 +37,35 @@ std::string find_banner(input::File& file, const char* form);
 // Returns the first line after the banner that is neither blank nor a comment.
 std::string_view find_sizes(input::File& file);
 
-// Returns whether the file stops right after `word` of its current `line`, so that the word could
-// have lost digits.
-inline bool stops_at(const input::File& file, std::string_view line, std::string_view word) {
-  return !file.line_had_end() && word.data() + word.size() == line.data() + line.size();
+// Returns whether nothing follows `word` in its `line`.
+inline bool ends_line(std::string_view line, std::string_view word) {
+  return word.data() + word.size() == line.data() + line.size();
 }
 
 // Finds a file that was cut inside its last value. That can be told only if its writer used a fixed
 // format, such as %.16e, so that all earlier values are equally long from their decimal point on.
 class CutValueCheck {
  public:
+  static std::size_t tail_length(std::string_view value) {
+    return value.size() - std::min(value.find('.'), value.size());
+  }
+
   // Takes the last value of each line in turn. Refuses the file if it stops at a shorter value.
   void check(const input::File& file, std::string_view line, std::string_view value);
 
+  // These take the earlier values one by one or in groups, and then the one that ends the file.
+  void add(std::size_t tail_length) {
+    ++values_;
+    shortest_tail_ = std::min(shortest_tail_, tail_length);
+    longest_tail_ = std::max(longest_tail_, tail_length);
+  }
+  void add(const CutValueCheck& group);
+  void check_final(const input::File& file, std::int64_t line, std::string_view value) const;
+
  private:
   std::int64_t values_ = 0;
-  std::size_t tail_length_ = 0;
-  bool is_fixed_ = true;
+  std::size_t shortest_tail_ = std::string_view::npos;
+  std::size_t longest_tail_ = 0;
 };
 
 }  // namespace memstrata::sparse

@@ -1,16 +1,20 @@
-#include "core/sparse/io/matrix_market.hpp"
+// Reads the header of a Matrix Market file, and sorts its entries into compressed rows.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <map>
+#include <memory>
 #include <numeric>
 #include <utility>
 
+#include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/base/words.hpp"
+#include "core/sparse/io/market_entries.hpp"
 #include "core/sparse/io/market_lines.hpp"
+#include "core/sparse/io/readers.hpp"
 
 namespace memstrata::sparse {
 namespace {
@@ -90,113 +94,52 @@ MarketHeader read_market_header(input::File& file) {
   return header;
 }
 
-struct Position {
-  std::uint32_t row;
-  std::uint32_t column;
-};
-
-std::uint32_t read_index(const input::File& file, std::string_view word, const char* what,
-                         std::int64_t size) {
-  const auto number = input::whole_number(word);
-  if (number && *number >= 1 && *number <= size) return static_cast<std::uint32_t>(*number - 1);
-  const bool is_huge = std::abs(input::real_number(word).value_or(0)) > input::max_whole_number;
-  file.refuse(file.line_number(),
-              fmt::format("the {} index {} is {}; {}s are 1 to {}", what, quoted_input(word),
-                          number || is_huge ? "out of range" : "not a whole number", what, size));
-}
-
-// The values are checked and dropped: the benchmark brings its own.
-Position read_entry(const input::File& file, const MarketHeader& header, const Words& words) {
-  if (words.count != 2 + header.values) {
-    file.refuse(file.line_number(),
-                fmt::format("an entry of a {} matrix has {} numbers, but this line has {}{}",
-                            header.field, 2 + header.values, words.count,
-                            words.count < 2 + header.values ? "; is it truncated?" : ""));
-  }
-  const Position entry{read_index(file, words.first[0], "row", header.rows),
-                       read_index(file, words.first[1], "column", header.columns)};
-  for (std::size_t w = 2; w < words.count; ++w) {
-    if (input::real_number(words.first[w])) continue;
-    file.refuse(file.line_number(),
-                "the value " + quoted_input(words.first[w]) + " is not a number");
-  }
-  return entry;
-}
-
-// A pattern's line ends with its column. If the file stops right after that, and one more digit
-// would still give a column, then nothing tells a whole file from a truncated one.
-void refuse_cut_index(const input::File& file, const MarketHeader& header, std::string_view line,
-                      const Words& words, const Position& entry) {
-  if (!stops_at(file, line, words.first[1]) ||
-      10 * (std::int64_t{entry.column} + 1) > header.columns)
-    return;
-  file.refuse(
-      file.line_number(),
-      fmt::format("the file stops at the column index {}, which could have lost digits; is it "
-                  "truncated? If not, end the line",
-                  quoted_input(words.first[1])));
-}
-
-struct EntryList {
-  std::vector<Position> entries;
-  // These are the first lines with an entry below the diagonal, and with one above it.
-  std::int64_t first_line_below = 0;
-  std::int64_t first_line_above = 0;
-};
-
-EntryList read_entries(input::File& file, const MarketHeader& header) {
-  EntryList stored;
-  CutValueCheck cut_value;
-  stored.entries.reserve(header.stored);
-  while (const auto line = file.next_line()) {
-    const Words words(*line);
-    if (words.count == 0) continue;
-    if (std::ssize(stored.entries) == header.stored) {
-      file.refuse(file.line_number(), fmt::format("more entries than the {} that line {} promises",
-                                                  header.stored, header.line));
+// Calls `visit` for each entry, mirrored ones too, of the rows from `begin` to `end`. Every thread
+// scans all entries for its own rows, so that none needs atomics or counters of its own.
+template <class Visit>
+void visit_rows(std::span<const Position> stored, bool mirrored, std::uint32_t begin,
+                std::uint32_t end, const Visit& visit) {
+  // Selecting first, with no branch, lets the cache misses of many visits overlap.
+  constexpr std::size_t group = 1024;
+  std::array<Position, 2 * group> selected{};
+  for (std::size_t first = 0; first < stored.size(); first += group) {
+    std::size_t count = 0;
+    for (const auto [row, column] : stored.subspan(first, std::min(group, stored.size() - first))) {
+      selected[count] = {row, column};
+      count += row - begin < end - begin ? 1 : 0;
+      if (!mirrored) continue;
+      selected[count] = {column, row};
+      count += column - begin < end - begin && row != column ? 1 : 0;
     }
-    const Position entry = read_entry(file, header, words);
-    refuse_cut_index(file, header, *line, words, entry);
-    if (header.values > 0) cut_value.check(file, *line, words.first[words.count - 1]);
-    stored.entries.push_back(entry);
-    std::int64_t& first_line =
-        entry.row > entry.column ? stored.first_line_below : stored.first_line_above;
-    if (first_line == 0 && entry.row != entry.column) first_line = file.line_number();
+    for (const Position entry : std::span(selected).first(count)) visit(entry);
   }
-  if (std::ssize(stored.entries) < header.stored) {
-    file.refuse(
-        file.line_number(),
-        fmt::format(
-            "the file ends after {} of the {} entries that line {} promises; is it truncated?",
-            stored.entries.size(), header.stored, header.line));
-  }
-  return stored;
 }
 
 // Builds the compressed rows with a counting sort.
-Matrix compress(const input::File& file, const MarketHeader& header,
-                const std::vector<Position>& stored) {
+Sparsity compress(const input::File& file, const MarketHeader& header,
+                  std::span<const Position> stored) {
+  // More threads would only add scans of the entries, and wait for the memory.
+  const std::int64_t parts =
+      std::clamp<std::int64_t>(header.stored / 65'536, 1, std::min(parallel::threads(), 16));
   const auto for_each_entry = [&](const auto& visit) {
-    for (auto entry = stored.rbegin(); entry != stored.rend(); ++entry) {
-      visit(entry->row, entry->column);
-      if (header.mirrored && entry->row != entry->column) visit(entry->column, entry->row);
-    }
+    parallel::for_tasks(parts, [&](std::int64_t part) {
+      visit_rows(stored, header.mirrored, static_cast<std::uint32_t>(header.rows * part / parts),
+                 static_cast<std::uint32_t>(header.rows * (part + 1) / parts), visit);
+    });
   };
-  const bool is_slow = header.stored > 1'000'000;
-  if (is_slow) file.report_progress("sorting by row");
-  IndexVector row_offsets(header.rows + 1);
-  for_each_entry([&](std::uint32_t row, std::uint32_t /*column*/) { ++row_offsets[row]; });
-  std::partial_sum(row_offsets.begin(), row_offsets.end(), row_offsets.begin());
-  if (row_offsets.back() > max_matrix_size) {
+  auto offsets = parallel::zeros<std::uint32_t>(header.rows + 1);
+  for_each_entry([&](Position entry) { ++offsets[entry.row]; });
+  std::exclusive_scan(offsets.begin(), offsets.end(), offsets.begin(), std::uint32_t{0});
+  if (offsets.back() > max_matrix_size) {
     file.refuse(header.line, fmt::format("its symmetry makes {} entries, and the most is {}",
-                                         row_offsets.back(), max_matrix_size));
+                                         offsets.back(), max_matrix_size));
   }
-  IndexVector column_indices(row_offsets.back());
-  for_each_entry([&](std::uint32_t row, std::uint32_t column) {
-    column_indices[--row_offsets[row]] = column;
-  });
-  if (is_slow) file.report_progress("sorting by column");
-  return Matrix({header.columns, std::move(row_offsets), std::move(column_indices)});
+  auto column_indices = parallel::zeros<std::uint32_t>(offsets.back());
+  for_each_entry([&](Position entry) { column_indices[offsets[entry.row]++] = entry.column; });
+  // Each offset has moved on to the next row's.
+  std::shift_right(offsets.begin(), offsets.end(), 1);
+  offsets.front() = 0;
+  return {header.columns, std::move(offsets), std::move(column_indices)};
 }
 
 // A full matrix under a symmetric banner would count twice.
@@ -218,17 +161,18 @@ void refuse_both_triangles(const input::File& file, const Matrix& matrix, std::i
 
 Matrix read_matrix_market(input::File& file, const MemoryCheck& shortage) {
   const MarketHeader header = read_market_header(file);
-  const std::string promise = fmt::format("a matrix of {} by {} with {} entries", header.rows,
-                                          header.columns, header.stored);
-  if (const auto problem = shortage(header)) file.refuse(header.line, promise + ' ' + *problem);
-  if (std::max({header.rows, header.columns, header.stored}) > max_matrix_size) {
-    file.refuse(header.line,
-                fmt::format("{} is too large; the most of each is {}", promise, max_matrix_size));
-  }
-  const EntryList stored = read_entries(file, header);
-  Matrix matrix = compress(file, header, stored.entries);
-  if (header.mirrored && stored.first_line_below > 0 && stored.first_line_above > 0) {
-    refuse_both_triangles(file, matrix, std::max(stored.first_line_below, stored.first_line_above));
+  if (const auto problem = size_problem(header, shortage)) file.refuse(header.line, *problem);
+  auto memory = std::make_unique_for_overwrite<Position[]>(header.stored);
+  const std::span stored(memory.get(), header.stored);
+  const TriangleLines triangles = read_market_entries(file, header, stored);
+  const bool is_slow = header.stored > 1'000'000;
+  if (is_slow) file.report_progress("sorting by row");
+  Sparsity pattern = compress(file, header, stored);
+  memory.reset();
+  if (is_slow) file.report_progress("sorting by column");
+  Matrix matrix(std::move(pattern));
+  if (header.mirrored && triangles.below > 0 && triangles.above > 0) {
+    refuse_both_triangles(file, matrix, std::max(triangles.below, triangles.above));
   }
   return matrix;
 }

@@ -7,7 +7,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/family/files.hpp"
-#include "core/sparse/io/matrix_market.hpp"
+#include "core/sparse/io/mesh_file.hpp"
 #include "core/sparse/reorder/order_file.hpp"
 #include "kernels/common/indexed/axes.hpp"
 
@@ -53,15 +53,14 @@ MatrixChoice::MatrixChoice(Point& point, const Setup& setup, const DeviceBytes& 
   const Device& device = setup.machine.device;
   point.set_default({axis::R, device.is_gpu ? 10 : 1});
   shape = {.S = point.number<int>(axis::S), .R = point.number(axis::R)};
-  const auto shortage = [&](const sparse::MarketHeader& header) {
+  const auto shortage = [&](const sparse::DeclaredSize& header) {
     return memory_shortage({.device = device_bytes({header.rows, header.columns, header.stored}, 1),
                             .pageable = header.reading_bytes()},
                            setup.machine);
   };
   const std::string path = point.word(axis::matrix);
-  const auto& [contents, name] = files_->load<sparse::Mesh>(path, ".mtx", [&](input::File& file) {
-    return sparse::Mesh(sparse::read_matrix_market(file, shortage));
-  });
+  const auto& [contents, name] = files_->load<sparse::Mesh>(
+      path, ".mtx", [&](input::File& file) { return sparse::read_mesh(file, shortage); });
   mesh_ = &contents;
   const sparse::Matrix& matrix = contents.matrix;
   point.show_as(axis::matrix, name);

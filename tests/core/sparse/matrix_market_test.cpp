@@ -6,6 +6,7 @@
 namespace memstrata::sparse {
 namespace {
 
+using testing::coordinates_from;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::matrix_from;
@@ -100,11 +101,6 @@ TEST(MatrixMarket, RefusalsNameTheFileTheLineAndTheCause) {
   }
 }
 
-Coordinates coordinates_from(const std::string& text) {
-  input::File file = testing::file_with(text);
-  return read_coordinates(file);
-}
-
 const std::string array_banner = "%%MatrixMarket matrix array real general\n";
 
 TEST(Coordinates, EverySpellingGivesTheSamePoints) {
@@ -141,7 +137,7 @@ TEST(Coordinates, AFileThatWasCutInsideItsLastValueIsRefused) {
 
 TEST(Coordinates, ABadFileIsRefusedWithItsCause) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"1 2 3\n", "expected the banner"},
+           {"1 2 3\n" + array_banner, "expected the banner"},
            {"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1\n", "a dense array"},
            {array_banner, "before the line of sizes"},
            {array_banner + "5 4\n", "dimensions (1 to 3)"},

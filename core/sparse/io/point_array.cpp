@@ -1,18 +1,16 @@
-// Reads the coordinates of a mesh's points, which are a dense Matrix Market array.
+// Reads the coordinates of a mesh's points from a dense Matrix Market array.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <set>
 #include <utility>
 
-#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 #include "core/base/words.hpp"
 #include "core/sparse/io/market_lines.hpp"
-#include "core/sparse/io/matrix_market.hpp"
+#include "core/sparse/io/readers.hpp"
 
 namespace memstrata::sparse {
 namespace {
@@ -67,7 +65,7 @@ std::vector<double> read_array_values(input::File& file, std::int64_t count) {
                   "the coordinate " + quoted_input(words.first[0]) + " is no finite number");
     }
     cut_value.check(file, *line, words.first[0]);
-    values.push_back(*value + 0.0);  // Adding 0 gives -0 the digest of 0.
+    values.push_back(*value);
   }
   if (std::ssize(values) < count) {
     file.refuse(file.line_number(),
@@ -79,23 +77,15 @@ std::vector<double> read_array_values(input::File& file, std::int64_t count) {
 
 }  // namespace
 
-Coordinates read_coordinates(input::File& file) {
+Coordinates read_point_array(input::File& file) {
   read_array_banner(file);
   const auto [rows, columns] = read_array_sizes(file);
-  const bool by_rows = columns <= max_dimensions;
-  Coordinates result{by_rows ? rows : columns, static_cast<int>(by_rows ? columns : rows),
-                     read_array_values(file, rows * columns)};
-  if (!by_rows) {
-    const std::vector<double> by_point = result.values;
-    for (std::int64_t v = 0; v < rows * columns; ++v) {
-      result.values[v % rows * columns + v / rows] = by_point[v];
-    }
-  }
-  input::Digest digest;
-  digest.add(result.dimensions);
-  for (const double value : result.values) digest.add(std::bit_cast<std::int64_t>(value));
-  result.digest = digest.text();
-  return result;
+  std::vector<double> values = read_array_values(file, rows * columns);
+  if (columns <= max_dimensions) return points_from(static_cast<int>(columns), std::move(values));
+  std::vector<double> by_axis(values.size());
+  for (std::int64_t v = 0; v < rows * columns; ++v)
+    by_axis[v % rows * columns + v / rows] = values[v];
+  return points_from(static_cast<int>(rows), std::move(by_axis));
 }
 
 }  // namespace memstrata::sparse
