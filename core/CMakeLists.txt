@@ -1,6 +1,6 @@
 # The programs that only read results link this, and so need neither hwloc nor CUDA.
 add_library(memstrata_base STATIC base/file.cpp base/interrupt.cpp base/log.cpp base/output_file.cpp
-                                  base/text.cpp base/units.cpp base/words.cpp)
+                                  base/text.cpp base/units.cpp base/words.cpp machine/host_memory.cpp)
 target_link_libraries(memstrata_base PUBLIC $<BUILD_INTERFACE:memstrata_options> PRIVATE fmt::fmt)
 
 # This is a library of its own, so that only the programs with such loops load OpenMP's runtime.
@@ -16,7 +16,7 @@ add_library(
   memstrata_core STATIC
   family/footprint.cpp family/point.cpp family/workload.cpp
   machine/core_wait.cpp machine/cpu_facts.cpp machine/dimms.cpp machine/edac.cpp machine/gpu_facts.cpp
-  machine/host.cpp machine/host_memory.cpp machine/mapping.cpp machine/pages.cpp
+  machine/host.cpp machine/mapping.cpp machine/pages.cpp
   machine/nvml.cpp machine/powercap.cpp machine/sensors.cpp machine/socket_sensors.cpp machine/topology.cpp)
 target_link_libraries(
   memstrata_core

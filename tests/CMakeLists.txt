@@ -91,7 +91,8 @@ memstrata_gtest(
           bench/measure/error_counts_test.cpp bench/soak/soak_test.cpp
   LIBRARIES memstrata_bench GTest::gtest_main)
 
-set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
+set(kernel_tests core/sparse/library_test.cpp
+                 kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
                  kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp
                  kernels/random_access_test.cpp kernels/gather_csr_test.cpp
                  kernels/sliced_test.cpp kernels/pattern_test.cpp kernels/integrity_test.cpp
@@ -99,7 +100,7 @@ set(kernel_tests kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
   SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp ${kernel_tests}
-  LIBRARIES memstrata_families memstrata_backend memstrata_kokkos)
+  LIBRARIES memstrata_families memstrata_spmv memstrata_backend memstrata_kokkos)
 add_subdirectory(emulated_gpu)
 
 memstrata_test(

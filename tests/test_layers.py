@@ -128,12 +128,19 @@ def test_what_a_part_must_do_without_is_not_reached_through_other_headers(part):
 
 
 def test_the_modules_of_the_sparse_library_go_one_way():
-    """A format may store the result of a reordering. Otherwise they share only matrix.hpp."""
+    """A format may store the result of a reordering. Otherwise they share only matrix.hpp.
+
+    The public interface, and spmv/ behind it, build on the modules.
+    """
     for name in files_by_part()["core/sparse"]:
         module = name.rpartition("/")[0]
         allowed = {"core/sparse", module}
         if module == "core/sparse/format":
             allowed.add("core/sparse/reorder")
+        if module == "core/sparse/spmv":
+            allowed |= {"core/sparse/format", "core/sparse/reorder"}
+        if module == "core/sparse/include/memstrata":
+            allowed.add("core/sparse/spmv")
         used = {h.rpartition("/")[0] for h in includes_of(name) if is_within(h, "core/sparse")}
         assert used <= allowed, name
 

@@ -16,3 +16,17 @@ endif()
 add_library(memstrata_sparse_device STATIC format/sliced_ell.cpp)
 target_link_libraries(memstrata_sparse_device PUBLIC memstrata_sparse
                       PRIVATE memstrata_core memstrata_kokkos)
+
+# The installed library memstrata::sparse. Its plans of size need no Kokkos.
+target_sources(memstrata_sparse PRIVATE spmv/tiling.cpp)
+set(spmv_sources spmv/blocks.cpp spmv/csr.cpp spmv/device_matrix.cpp spmv/permutation.cpp
+                 spmv/tiled_pattern.cpp)
+add_library(memstrata_spmv STATIC ${spmv_sources}
+                                  spmv/multiply_$<IF:$<BOOL:${has_gpu_backend}>,gpu,cpu>.cpp)
+add_library(memstrata::sparse ALIAS memstrata_spmv)
+target_include_directories(memstrata_spmv PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(memstrata_spmv PUBLIC memstrata_kokkos memstrata_sparse)
+# tests/emulated_gpu compiles these.
+list(TRANSFORM spmv_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_property(TARGET memstrata_spmv PROPERTY MEMSTRATA_KOKKOS_SOURCES ${spmv_sources}
+                                            ${CMAKE_CURRENT_SOURCE_DIR}/spmv/multiply_gpu.cpp)

@@ -109,22 +109,25 @@ class Permutation {
 Permutation rcm_permutation(const CsrPattern& pattern, int unknowns_per_node = 0);
 
 namespace detail {
-Permutation hilbert_permutation(const double* by_axis, std::int64_t nodes, std::int64_t dimensions,
-                                int unknowns_per_node);
+Permutation hilbert_permutation(const CsrPattern& pattern, const double* by_axis,
+                                std::int64_t nodes, std::int64_t axes);
 }
 
-// Returns the order of the nodes along a Hilbert curve. `coordinates(node, axis)` has 1 to 3 axes.
+// Returns the order of a square matrix's nodes along a Hilbert curve. `coordinates(node, axis)` has
+// 1 to 3 axes. Each node has the same number of rows, which stay together and in order.
 template <class View>
-Permutation hilbert_permutation(const View& coordinates, int unknowns_per_node = 1) {
+Permutation hilbert_permutation(const CsrPattern& pattern, const View& coordinates) {
   static_assert(unsigned{View::rank} == 2, "the coordinates must be a View of nodes by axes");
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), coordinates);
   const Kokkos::View<double**, Kokkos::LayoutLeft, Kokkos::HostSpace> by_axis(
       "memstrata::sparse::coordinates", host.extent(0), host.extent(1));
   for (std::size_t node = 0; node < host.extent(0); ++node) {
-    for (std::size_t axis = 0; axis < host.extent(1); ++axis) by_axis(node, axis) = host(node, axis);
+    for (std::size_t axis = 0; axis < host.extent(1); ++axis)
+      by_axis(node, axis) = host(node, axis);
   }
-  return detail::hilbert_permutation(by_axis.data(), static_cast<std::int64_t>(host.extent(0)),
-                                     static_cast<std::int64_t>(host.extent(1)), unknowns_per_node);
+  return detail::hilbert_permutation(pattern, by_axis.data(),
+                                     static_cast<std::int64_t>(host.extent(0)),
+                                     static_cast<std::int64_t>(host.extent(1)));
 }
 
 struct MatrixOptions {
