@@ -79,7 +79,7 @@ struct Totals {
   // The time for which nothing ran, on the host or a GPU, just before these calls.
   std::uint64_t gap_ns;
 
-  std::uint64_t copied_bytes;
+  std::uint64_t copied_bytes;     // For a kernel, these are the bytes that its memsets wrote.
   std::uint64_t small_copies;     // The calls that copied less than small_copy_bytes.
   std::uint64_t pageable_copies;  // The calls that copied between a GPU and pageable host memory.
   std::uint64_t self_copies;      // The calls that copied a view to itself. They count no bytes.
@@ -130,17 +130,18 @@ struct RecordHeader {
   // no CUPTI". They are empty where tracing and counters work.
   FixedText<256> no_tracing_reason, no_counters_reason;
   std::array<SpaceUse, 16> spaces;
-  std::uint8_t finalized;  // The program reached Kokkos::finalize.
+  std::uint32_t host_threads;  // OpenMP's team size at the first OpenMP kernel, or 0.
+  std::uint8_t finalized;      // The program reached Kokkos::finalize.
 };
 
 inline constexpr std::uint32_t no_region = UINT32_MAX;
 
 struct EntryHeader {
-  std::uint32_t bytes;   // The size of the whole entry, which is a multiple of 8.
+  std::uint64_t bytes;   // The size of the whole entry, which is a multiple of 8.
   std::uint32_t region;  // The position among the entries of the enclosing region, or no_region.
   EntryKind kind;
   Timing timing;
-  std::uint8_t overflow;
+  std::uint16_t overflow;
   // The sizes of the label, the source's label, the space and the source's space, which follow
   // Totals.
   std::array<std::uint16_t, 4> text_bytes;

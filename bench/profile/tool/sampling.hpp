@@ -1,0 +1,76 @@
+// Chooses the launches whose counters are read, and estimates the counts of all launches from them.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "bench/profile/tool/record.hpp"
+
+namespace memstrata::profile {
+
+// When launches of one shape are next sampled. A shape is a GPU function with a size of grid.
+struct Schedule {
+  std::uint64_t launches = 0, samples = 0;
+  std::uint64_t due_ns = 0;
+  std::uint64_t launches_to_skip = 0;  // These pass once the sample is due.
+};
+
+// Keeps the cost of samples within a share of the run's time, and divides it among the shapes.
+class Sampler {
+ public:
+  // Each shape's first samples may overdraw the budget by this much, so that short runs get bytes.
+  static constexpr std::int64_t overdraft_ns = 100'000'000;
+
+  Sampler(double share, std::uint64_t start_ns) : share_(share), start_ns_(start_ns) {}
+
+  bool enabled() const { return share_ > 0; }
+  // Returns the time that may still be spent, which is negative while the budget is overdrawn.
+  std::int64_t credit_ns(std::uint64_t now_ns) const;
+  void spend(std::uint64_t ns) { spent_ns_ += ns; }
+
+  // Counts a launch, and returns whether to sample it.
+  bool choose(Schedule& schedule, std::uint64_t now_ns);
+  // Pays for a sample, and plans the shape's next one.
+  void plan_next(Schedule& schedule, std::uint64_t cost_ns, std::uint64_t now_ns);
+
+ private:
+  double share_;
+  std::uint64_t start_ns_;
+  std::uint64_t spent_ns_ = 0;
+  std::uint64_t repeated_shapes_ = 0;
+  std::minstd_rand random_;
+};
+
+// A stratified estimate of one label's counts. A stratum holds the launches of one shape whose
+// times are within a factor of 2, so sizes that stay in a cache and sizes that do not are apart.
+class CountEstimate {
+ public:
+  static constexpr std::size_t max_strata = 256;
+
+  void add_launch(std::uint64_t shape, std::uint64_t ns);
+  // A shape's first launch finds cold caches, so its sample counts only until there is another.
+  void add_sample(std::uint64_t shape, std::uint64_t ns, const Counts& counts, bool first_launch);
+  // Returns the counts of all added launches together, which are 0 without a sample.
+  Counts total() const;
+
+ private:
+  struct Stratum {
+    std::uint64_t shape;
+    int octave;
+    std::uint64_t launches = 0, ns = 0;
+    std::uint64_t samples = 0, sampled_ns = 0;
+    Counts sampled{};
+    bool has_first_launch = false;
+
+    int distance(std::uint64_t other_shape, int other_octave) const;
+  };
+
+  Stratum& stratum(std::uint64_t shape, std::uint64_t ns);
+
+  std::vector<Stratum> strata_;
+};
+
+}  // namespace memstrata::profile
