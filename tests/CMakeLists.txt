@@ -124,6 +124,7 @@ add_subdirectory(bench/advise)
 add_subdirectory(bench/compare)
 add_subdirectory(bench/fleet)
 add_subdirectory(bench/judge)
+add_subdirectory(bench/profile/tool)
 
 if(MEMSTRATA_CUDA)
   memstrata_gtest(

@@ -1,0 +1,22 @@
+memstrata_gtest(
+  profile_recorder
+  SOURCES recorder_test.cpp
+  LIBRARIES memstrata_recorder memstrata_profile_record GTest::gtest_main)
+
+add_executable(profiled_program program.cpp)
+target_link_libraries(profiled_program PRIVATE memstrata_kokkos memstrata_options)
+
+memstrata_gtest(
+  profile_library GPU ${backend_needs_gpu}
+  SOURCES library_test.cpp
+  LIBRARIES memstrata_options memstrata_profile_record GTest::gtest_main
+  ENVIRONMENT TOOL=$<TARGET_FILE:memstrata_profile_tool> PROGRAM=$<TARGET_FILE:profiled_program>)
+add_dependencies(profile_library_test memstrata_profile_tool profiled_program)
+set(tools_variable KOKKOS_TOOLS_LIBS)
+if(NOT Kokkos_VERSION VERSION_GREATER_EQUAL 3.7)
+  set(tools_variable KOKKOS_PROFILE_LIBRARY)
+endif()
+target_compile_definitions(
+  profile_library_test
+  PRIVATE KOKKOS_TOOLS_VARIABLE="${tools_variable}"
+          TRACES_CUDA=$<AND:$<BOOL:${MEMSTRATA_HAS_CUPTI}>,$<STREQUAL:${backend_needs_gpu},NVIDIA>>)
