@@ -2,10 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bench/measure/counters.hpp"
 #include "bench/predict/model/demand.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/log.hpp"
+#include "core/base/parallel.hpp"
+#include "core/base/sizes.hpp"
+#include "core/family/files.hpp"
+#include "core/machine/host_memory.hpp"
 #include "kernels/gather/outline.hpp"
 #include "kernels/scatter/outline.hpp"
 #include "kernels/stream/outline.hpp"
@@ -58,22 +64,37 @@ Row row_of(const Case& planned, const model::Estimate& estimate, const Device& d
   return row;
 }
 
+Row predicted_row(Case& planned, const Setup& setup, const model::Rates& rates) {
+  try {
+    if (planned.obstacle) throw Unavailable(*planned.obstacle);
+    return row_of(planned, estimate_of(planned, setup, rates), setup.machine.device);
+  } catch (const Unavailable& error) {
+    planned.obstacle = error.what();
+    return {.source = &planned,
+            .status = Status::skipped,
+            .message = error.what(),
+            .skip_cause = planned.skip_cause};
+  }
+}
+
+// Cases of a matrix take turns, since they share its orders, and each prepares on all cores.
+std::int64_t cases_at_once(const Setup& setup) {
+  constexpr std::int64_t most_bytes_of_a_case = 2 * gib;
+  if (!setup.files.paths().empty()) return 1;
+  return std::clamp<std::int64_t>(read_host_memory().available / most_bytes_of_a_case, 1,
+                                  parallel::threads());
+}
+
 }  // namespace
 
 void Prediction::predict(const Setup& setup) {
-  for (Case& planned : cases) {
-    show_progress(fmt::format("[{}/{}] {}", planned.index + 1, cases.size(), planned.name));
-    try {
-      if (planned.obstacle) throw Unavailable(*planned.obstacle);
-      rows.push_back(
-          row_of(planned, estimate_of(planned, setup, model.rates), setup.machine.device));
-    } catch (const Unavailable& error) {
-      planned.obstacle = error.what();
-      rows.push_back({.source = &planned,
-                      .status = Status::skipped,
-                      .message = error.what(),
-                      .skip_cause = planned.skip_cause});
-    }
+  rows.resize(cases.size());
+  const std::int64_t at_once = cases_at_once(setup);
+  for (std::int64_t first = 0; first < std::ssize(cases); first += at_once) {
+    show_progress(fmt::format("[{}/{}] {}", first + 1, cases.size(), cases[first].name));
+    parallel::for_tasks(std::min(at_once, std::ssize(cases) - first), [&](std::int64_t task) {
+      rows[first + task] = predicted_row(cases[first + task], setup, model.rates);
+    });
   }
   show_progress("");
 }
