@@ -14,6 +14,7 @@
 #include "core/base/errors.hpp"
 #include "core/base/output_file.hpp"
 #include "core/base/text.hpp"
+#include "core/kokkos/backend.hpp"
 
 namespace memstrata {
 namespace {
@@ -22,6 +23,11 @@ const std::map<std::string, Suite> suites = {
     {"quick", Suite::quick},   {"standard", Suite::standard}, {"full", Suite::full},
     {"health", Suite::health}, {"accept", Suite::health},     {"model", Suite::health},
     {"soak", Suite::health}};
+
+bool runs_standard_suite(const Options& options) {
+  return options.words.empty() && options.advise.empty() &&
+         options.suite.value_or(Suite::standard) == Suite::standard;
+}
 
 // Google Benchmark's flags that it acts on itself. The others concern selection, timing and
 // output, which are this program's.
@@ -356,6 +362,11 @@ Options parse_options(const std::vector<std::string>& command_line,
       options.display_aggregates_only = options.format == "console";
     }
     if (parser.app().count("--benchmark_min_time") == 0) options.timing.min_seconds = 0.1;
+  }
+  if (has_gpu_backend && runs_standard_suite(options) &&
+      parser.app().count("--benchmark_min_time") == 0) {
+    // A GPU's passes vary so little that a longer timing changes no metric by 1%.
+    options.timing.min_seconds = 0.06;
   }
   if (parser.dry_run()) {
     options.timing = {.iterations = 1, .warm_up_seconds = 0};
