@@ -113,6 +113,7 @@ memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
                                      ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
 
 memstrata_test(layers COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
+memstrata_test(sweep COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_sweep.py)
 
 # For clang-tidy. tests/install/ builds it as a user would.
 add_executable(stencil_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/family/stencil.cpp)

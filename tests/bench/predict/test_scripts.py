@@ -9,7 +9,7 @@ import pytest
 from synthetic_models import EXAMPLES
 
 JUDGE = "prediction/judge.py"
-SHAPES = "tuning/random_shapes.py"
+SHAPES = "tuning/sweep.py"
 PREDICTED = {"run_name": "Stream/op:copy", "predicted": 1, "seconds_per_pass": 3}
 PREDICTED |= {"least_seconds_per_pass": 1, "most_seconds_per_pass": 4}
 MEASURED = {"run_name": "Stream/op:copy", "verified": 1, "seconds_per_pass": 2}
