@@ -20,6 +20,9 @@ std::unique_ptr<Mode> make_model_mode(const Options& options);
 // --advise: which order and layout should this mesh have?
 std::unique_ptr<Mode> make_advice_mode(const Options& options);
 
+// --order-out: what is the permutation of this order?
+std::unique_ptr<Mode> make_order_mode(const Options& options);
+
 // Returns the mode of `bench` that answers the question in the options.
 inline std::unique_ptr<Mode> choose_mode(const Options& options) {
   if (options.accept) return make_accept_mode(options);
@@ -27,6 +30,7 @@ inline std::unique_ptr<Mode> choose_mode(const Options& options) {
   if (options.model) return make_model_mode(options);
   if (!options.advise.empty()) return make_advice_mode(options);
   if (options.suite == Suite::health) return make_health_mode(options);
+  if (!options.order_out.empty()) return make_order_mode(options);
   return std::make_unique<Mode>();
 }
 

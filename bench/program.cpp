@@ -157,6 +157,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     return exit_code::passed;
   }
   require_runnable(cases);
+  mode->check_cases(cases, setup);
   check_outputs(options, files, cases, *mode);
   if (baseline) baseline->check_comparable(context, cases);
   const Results& results = session.measure(cases, std::move(context), *mode);

@@ -98,6 +98,8 @@ class OptionParser {
           ->type_name("FILE");
       app_.add_option("--advise-out", options.advise_out, "Write the recommended order there")
           ->type_name("FILE");
+      app_.add_option("--order-out", options.order_out, "Write the cases' order of a matrix there")
+          ->type_name("FILE");
     }
     add_checks(options);
     add_energy(options);
@@ -346,6 +348,11 @@ Options parse_options(const std::vector<std::string>& command_line,
     options.advise_words = std::exchange(options.words, {});
   } else if (options.advise.empty() && !options.advise_out.empty()) {
     throw UsageError("--advise-out needs --advise");
+  }
+  if (!options.order_out.empty() && (options.suite || !options.advise.empty())) {
+    throw UsageError(
+        "--order-out takes cases such as SpMV matrix=FILE order=rcm, and no --suite; "
+        "with --advise, give --advise-out");
   }
   if (options.soak) {
     refuse_beside_soak(options, parser.app());

@@ -51,6 +51,7 @@ struct Options {
   std::vector<std::string>
       advise_words;  // With --advise, the user's words are here and not in `words`.
   std::string advise_out;
+  std::string order_out;
   std::string filter;
   std::optional<int> device;
   // Checks of a node cover every visible GPU, unless --device or a launcher gives the process one.

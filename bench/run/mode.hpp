@@ -64,6 +64,10 @@ class Mode {
   // May change a copy of the context, each time that it is written as JSON.
   virtual void edit_context(Json& /*context*/) const {}
 
+  // Throws UsageError if the planned cases do not suit the mode. It is called before
+  // `open_outputs`.
+  virtual void check_cases(const std::vector<Case>& /*cases*/, const Setup& /*setup*/) {}
+
   // Checks the mode's own outputs before anything runs. `inputs` must not be replaced.
   virtual void open_outputs(const std::vector<std::filesystem::path>& /*inputs*/) {}
 

@@ -1,8 +1,31 @@
 #include "core/sparse/build_rows.hpp"
 
+#include <bit>
+#include <numeric>
+
 #include "core/base/sizes.hpp"
 
 namespace memstrata::sparse {
+namespace {
+
+void radix_sort(std::span<std::uint32_t> row) {
+  const std::uint32_t least = std::ranges::min(row);
+  const int bits = std::bit_width(std::ranges::max(row) - least);
+  IndexVector spare(row.size());
+  std::span<std::uint32_t> from = row;
+  std::span<std::uint32_t> to = spare;
+  for (int shift = 0; shift < bits; shift += 8) {
+    const auto digit = [=](std::uint32_t index) { return ((index - least) >> shift) & 255U; };
+    std::array<std::uint32_t, 256> next{};
+    for (const std::uint32_t index : from) ++next[digit(index)];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    for (const std::uint32_t index : from) to[next[digit(index)]++] = index;
+    std::swap(from, to);
+  }
+  if (from.data() != row.data()) std::ranges::copy(from, row.begin());
+}
+
+}  // namespace
 
 IndexVector balanced_ranges(const IndexVector& row_offsets) {
   constexpr std::int64_t least_work = 4 * parallel::default_grain;
@@ -28,7 +51,7 @@ void sort_row(std::span<std::uint32_t> row) {
   constexpr std::size_t lanes = 8;
   if (std::is_sorted(row.begin(), row.end())) return;
   if (row.size() > longest_ranked) {
-    std::sort(row.begin(), row.end());
+    radix_sort(row);
     return;
   }
   // An index belongs after all the smaller ones, which vector instructions count. Those compare

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/base/errors.hpp"
+#include "core/base/parallel.hpp"
+#include "core/base/sizes.hpp"
 #include "core/base/stopwatch.hpp"
 
 namespace memstrata::scatter {
@@ -14,9 +17,13 @@ namespace {
 constexpr std::uint32_t max_float_terms = 16384;
 
 void require_exact_sums(const sparse::Sparsity& rows) {
-  sparse::IndexVector terms(rows.columns);
-  for (const std::uint32_t j : rows.column_indices) ++terms[j];
-  if (const std::uint32_t most = std::ranges::max(terms); most > max_float_terms) {
+  std::vector<std::atomic<std::uint32_t>> terms(rows.columns);
+  parallel::for_each(std::ssize(rows.column_indices), [&](std::int64_t entry) {
+    terms[rows.column_indices[entry]].fetch_add(1, std::memory_order_relaxed);
+  });
+  if (const std::uint32_t most =
+          *std::ranges::max_element(terms, {}, [](const auto& count) { return count.load(); });
+      most > max_float_terms) {
     throw Unavailable(fmt::format(
         "a column has {} entries, too long a sum to check in float; with S=1, it has at most {}",
         most, max_float_terms));
@@ -88,13 +95,14 @@ Work work_of(const Assembly& assembly, const sparse::HostSlicedEll& slices, Meth
 sparse::Sparsity window_rows(const Assembly& assembly) {
   const indexed::Shape& shape = assembly.shape;
   const indexed::WindowRows window(shape, assembly.seed);
-  sparse::Sparsity rows{shape.N, sparse::IndexVector(shape.N + 1),
-                        sparse::IndexVector(shape.N * shape.K)};
-  for (std::int64_t i = 0; i < shape.N; ++i) {
+  sparse::Sparsity rows{shape.N, parallel::zeros<std::uint32_t>(shape.N + 1),
+                        parallel::zeros<std::uint32_t>(shape.N * shape.K)};
+  const auto write_row = [&](std::int64_t i) {
     rows.row_offsets[i + 1] = static_cast<std::uint32_t>(window.first(i + 1));
     for (std::int64_t k = 0; k < shape.K; ++k)
       rows.column_indices[window.first(i) + k] = window.index(i, k);
-  }
+  };
+  parallel::for_each(shape.N, write_row, divide_up(parallel::default_grain, shape.K));
   return rows;
 }
 

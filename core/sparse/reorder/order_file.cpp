@@ -115,7 +115,7 @@ std::string order_file_text(const IndexVector& old_numbers, const OrderHeader& h
 
 FileKind order_file_kind() {
   // The banner alone would also match a user's own integer array, such as a mesh's points.
-  return {"an order from --advise-out", [](std::string_view start) {
+  return {"an order from --advise-out or --order-out", [](std::string_view start) {
             const auto lines = split(start, '\n');
             return lines.size() > 1 && input::trimmed(lines[0]).ends_with(order_banner) &&
                    lines[1].starts_with("% order=");

@@ -1,6 +1,8 @@
 #include "core/sparse/reorder/unknowns.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "core/base/random.hpp"
 #include "core/sparse/build_rows.hpp"
@@ -11,19 +13,22 @@ namespace memstrata::sparse {
 namespace {
 
 constexpr std::int64_t sampled_nodes = 192;
+constexpr std::size_t most_sampled_entries = 32'768;
 constexpr std::int64_t fewest_witnesses = 4;
 // A longer row is a constraint on the whole mesh, and says nothing about its node.
 constexpr std::size_t longest_stencil = 4096;
 constexpr double most_misfit = 0.1;
 
 struct Evidence {
-  // Only nodes with two rows that reach other nodes count. That leaves out boundary rows that were
-  // reduced to the identity.
+  // A witness is a node with two rows that reach other nodes, which leaves out boundary rows that
+  // were reduced to the identity. It has several neighbours but not all, or any grouping would fit.
   std::int64_t witnesses = 0;
-  std::int64_t reached = 0;        // This sums the nodes that each row reaches.
-  std::int64_t reachable = 0;      // This sums, for each row, the nodes that its node reaches.
-  std::int64_t coupling_ends = 0;  // These witnesses couple their own first and last unknown.
-  bool couples_unknowns = false;   // Some entry joins two different unknowns.
+  std::int64_t reached = 0;           // This sums the nodes that each row reaches.
+  std::int64_t reachable = 0;         // This sums, for each row, the nodes that its node reaches.
+  std::int64_t coupling_ends = 0;     // These witnesses couple their own first and last unknown.
+  bool mixes_unknowns = false;        // Some entry joins different unknowns of different nodes.
+  std::uint32_t widest_coupling = 0;  // No entry joins unknowns c and d that are further apart.
+  std::uint64_t couples_next = 0;     // Bit c is set if an entry joins unknowns c and c + 1.
 
   double misfit() const {
     if (witnesses < fewest_witnesses) return 1;
@@ -39,7 +44,9 @@ Evidence examine(const Sparsity& matrix, Unknowns unknowns, std::uint32_t shift 
   const Random random(0, 0);
   Evidence evidence;
   IndexVector neighbours;
-  for (std::uint32_t sample = 0; sample < std::min<std::int64_t>(nodes, sampled_nodes); ++sample) {
+  const std::int64_t samples = std::min<std::int64_t>(nodes, sampled_nodes);
+  std::size_t entries = 0;
+  for (std::uint32_t sample = 0; sample < samples && entries < most_sampled_entries; ++sample) {
     const std::uint32_t node = nodes <= sampled_nodes ? sample : random.below(sample, nodes);
     neighbours.clear();
     std::int64_t telling_rows = 0;
@@ -47,33 +54,43 @@ Evidence examine(const Sparsity& matrix, Unknowns unknowns, std::uint32_t shift 
     for (std::uint32_t c = 0; c <= last; ++c) {
       const auto row = matrix.row((unknowns.row(node, c, nodes) + rows - shift) % rows);
       if (row.size() > longest_stencil) continue;
+      entries += row.size();
       const auto first = std::ssize(neighbours);
       for (const std::uint32_t column : row) {
         const std::uint32_t j = (column + shift) % rows;
         const std::uint32_t other = unknowns.node(j, nodes);
-        evidence.couples_unknowns |= j != unknowns.row(other, c, nodes);
-        couples_ends |= (c == 0 || c == last) && j == unknowns.row(node, last - c, nodes);
+        const std::uint32_t d = unknowns.unknown(j, nodes);
+        const std::uint32_t apart = std::max(c, d) - std::min(c, d);
+        evidence.mixes_unknowns |= other != node && apart > 0;
+        evidence.widest_coupling = std::max(evidence.widest_coupling, apart);
+        if (apart == 1) evidence.couples_next |= std::uint64_t{1} << std::min(c, d);
+        couples_ends |= other == node && apart == last;
         if (other != node) neighbours.push_back(other);
       }
       sort_unique(neighbours, first);
       telling_rows += std::ssize(neighbours) > first ? 1 : 0;
     }
-    if (telling_rows < 2) continue;
+    const std::int64_t reached = std::ssize(neighbours);
+    sort_unique(neighbours, 0);
+    if (telling_rows < 2 || neighbours.size() < 2 || neighbours.size() + 1 == nodes) continue;
     ++evidence.witnesses;
     evidence.coupling_ends += couples_ends ? 1 : 0;
-    evidence.reached += std::ssize(neighbours);
-    sort_unique(neighbours, 0);
+    evidence.reached += reached;
     evidence.reachable += telling_rows * std::ssize(neighbours);
   }
   return evidence;
 }
 
-// The rows of a band or of a wide stencil also fit into groups, but do so wherever the groups
-// start. Only unknowns that are not coupled at all may share that property.
 bool is_interleaved(const Sparsity& matrix, int per_node) {
   const Evidence aligned = examine(matrix, {per_node});
   if (aligned.misfit() > most_misfit) return false;
-  if (!aligned.couples_unknowns) return true;
+  // The short lines of a structured grid also fit, but their rows are coupled as a chain.
+  const bool is_chain = std::popcount(aligned.couples_next) == per_node - 1 &&
+                        std::cmp_less(aligned.widest_coupling, per_node - 1);
+  if (is_chain) return false;
+  // So do the rows of a band or of a wide stencil, but wherever the groups start. Only unknowns
+  // that do not mix may share that property.
+  if (!aligned.mixes_unknowns) return true;
   for (int shift = 1; shift < per_node; ++shift) {
     if (examine(matrix, {per_node}, shift).misfit() < 2 * aligned.misfit() + 0.05) return false;
   }

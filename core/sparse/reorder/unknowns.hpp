@@ -24,6 +24,9 @@ struct Unknowns {
   std::uint32_t node(std::uint32_t row, std::uint32_t nodes) const {
     return numbering == Numbering::fields ? row % nodes : row / per_node;
   }
+  std::uint32_t unknown(std::uint32_t row, std::uint32_t nodes) const {
+    return numbering == Numbering::fields ? row / nodes : row % per_node;
+  }
 
   bool operator==(const Unknowns&) const = default;
 };
