@@ -11,6 +11,10 @@ endif()
 if(CUDA_cuda_driver_LIBRARY MATCHES "^(.*/stubs)/")
   list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES ${CMAKE_MATCH_1})
 endif()
+# The libraries behind memstrata::sparse name fmt's file, so that their user needs no package of it.
+get_target_property(fmt_library fmt::fmt LOCATION)
+set(fmt_by_path $<BUILD_INTERFACE:fmt::fmt> $<INSTALL_INTERFACE:${fmt_library}>)
+
 cmake_language(DEFER CALL install TARGETS bench bench-predict)
 
 # Side by side, as in the source, so that the links between them hold.

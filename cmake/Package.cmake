@@ -1,19 +1,19 @@
-# What find_package(memstrata) finds: memstrata::heap and memstrata::harness.
+# What find_package(memstrata) finds: memstrata::heap, memstrata::sparse and memstrata::harness.
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/memstrata)
 
 install(TARGETS memstrata_heap EXPORT memstrata INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY allocator/include/ bench/include/ TYPE INCLUDE)
+install(DIRECTORY allocator/include/ bench/include/ core/sparse/include/ TYPE INCLUDE)
 
-# memstrata/harness.hpp is the one public header. These are what it includes.
+# These are what memstrata/harness.hpp and memstrata/sparse.hpp include.
 set(details ${CMAKE_INSTALL_INCLUDEDIR}/memstrata/detail)
 foreach(header
         bench/program bench/results/build_info core/base/errors
         core/base/portable core/base/random core/base/sizes
         core/family/axis core/family/family core/family/footprint core/family/point
         core/family/workload core/kokkos/check core/kokkos/form core/kokkos/kokkos core/kokkos/target
-        core/machine/host_memory core/machine/machine)
+        core/machine/host_memory core/machine/machine core/sparse/spmv/format)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header}.hpp DESTINATION ${details}/${folder})
 endforeach()
@@ -22,8 +22,12 @@ set_target_properties(memstrata_public_harness PROPERTIES EXPORT_NAME harness)
 target_compile_definitions(memstrata_public_harness INTERFACE MEMSTRATA_LINKS_HARNESS)
 install(TARGETS memstrata_public_harness EXPORT memstrata
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${details})
+set_target_properties(memstrata_spmv PROPERTIES EXPORT_NAME sparse)
+target_compile_features(memstrata_spmv INTERFACE cxx_std_17)
+install(TARGETS memstrata_spmv EXPORT memstrata
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${details})
 
-# The harness is static, so a user's program also links each of our libraries that it needs.
+# Both are static, so a user's program also links each of our libraries that they need.
 function(memstrata_export_dependencies target)
   get_property(libraries TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
   list(FILTER libraries EXCLUDE REGEX "_INTERFACE:")
@@ -39,6 +43,7 @@ function(memstrata_export_dependencies target)
   endforeach()
 endfunction()
 memstrata_export_dependencies(memstrata_public_harness)
+memstrata_export_dependencies(memstrata_spmv)
 
 install(EXPORT memstrata NAMESPACE memstrata:: FILE memstrataTargets.cmake
         DESTINATION ${package_folder})

@@ -115,9 +115,11 @@ memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
 memstrata_test(layers COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
 memstrata_test(sweep COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_sweep.py)
 
-# For clang-tidy. tests/install/ builds it as a user would.
+# For clang-tidy. tests/install/ builds these as a user would.
 add_executable(stencil_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/family/stencil.cpp)
 target_link_libraries(stencil_example PRIVATE memstrata_options memstrata::harness)
+add_executable(solver_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/solver/solver.cpp)
+target_link_libraries(solver_example PRIVATE memstrata_options memstrata::sparse)
 
 add_subdirectory(allocator)
 add_subdirectory(bench/analysis)

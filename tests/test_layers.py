@@ -138,7 +138,7 @@ def test_the_modules_of_the_sparse_library_go_one_way():
         if module == "core/sparse/format":
             allowed.add("core/sparse/reorder")
         if module == "core/sparse/spmv":
-            allowed |= {"core/sparse/format", "core/sparse/reorder"}
+            allowed |= {"core/sparse/format", "core/sparse/io", "core/sparse/reorder"}
         if module == "core/sparse/include/memstrata":
             allowed.add("core/sparse/spmv")
         used = {h.rpartition("/")[0] for h in includes_of(name) if is_within(h, "core/sparse")}

@@ -1,7 +1,7 @@
 # Reads, reorders and slices matrices on the host. It needs no Kokkos.
 add_library(memstrata_sparse STATIC matrix.cpp format/host_sliced_ell.cpp
                                     reorder/colouring.cpp reorder/reorder.cpp)
-target_link_libraries(memstrata_sparse PUBLIC memstrata_base memstrata_parallel PRIVATE fmt::fmt)
+target_link_libraries(memstrata_sparse PUBLIC memstrata_base memstrata_parallel PRIVATE ${fmt_by_path})
 target_sources(
   memstrata_sparse PRIVATE build_rows.cpp mesh.cpp reorder/hilbert.cpp reorder/order_file.cpp
                            reorder/rcm.cpp reorder/unknowns.cpp)
@@ -23,6 +23,7 @@ set(spmv_sources spmv/blocks.cpp spmv/csr.cpp spmv/device_matrix.cpp spmv/permut
                  spmv/tiled_pattern.cpp)
 add_library(memstrata_spmv STATIC ${spmv_sources}
                                   spmv/multiply_$<IF:$<BOOL:${has_gpu_backend}>,gpu,cpu>.cpp)
+target_sources(memstrata_spmv PRIVATE spmv/sparse_files.cpp)
 add_library(memstrata::sparse ALIAS memstrata_spmv)
 target_include_directories(memstrata_spmv PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(memstrata_spmv PUBLIC memstrata_kokkos memstrata_sparse)

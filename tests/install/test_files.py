@@ -69,7 +69,8 @@ def test_the_changelog_is_installed_beside_the_readme(installed: Path) -> None:
 
 def test_the_public_headers_are_installed_whole_and_alone(installed: Path) -> None:
     public = {path for path in files(installed / "include") if "detail" not in path.parts}
-    assert public == files(SOURCE / "allocator/include") | {Path("memstrata/harness.hpp")}
+    folders = "allocator/include", "bench/include", "core/sparse/include"
+    assert public == set().union(*(files(SOURCE / folder) for folder in folders))
 
 
 def test_no_text_names_the_source_the_build_or_the_prefix(installed: Path) -> None:

@@ -87,6 +87,7 @@ def read_gmsh(_file: BinaryIO, data: mmap.mmap) -> Table:
         import gmsh
     # Gmsh runs as a script whatever it does not know for a mesh, and also FILE.opt and the user's
     # option files. So it gets a private copy that starts as a mesh does, and no configuration.
+    os.environ["HOME"] = os.devnull  # Its GUI toolkit would write a file of preferences there.
     with tempfile.TemporaryFile() as copy:
         copy.write(memoryview(data)[start:])
         copy.flush()
@@ -105,7 +106,8 @@ def read_gmsh(_file: BinaryIO, data: mmap.mmap) -> Table:
     # The search is slow, and needless where the tags are 1, 2, 3 and so on.
     nodes = nodes - 1 if (tags[0], tags[-1]) == (1, len(tags)) else np.searchsorted(tags, nodes)
     table = Table(len(tags), lengths, nodes, coordinates.reshape(-1, 3)[first])
-    return select_rows(table, np.argsort(np.concatenate(element_tags), kind="stable"))
+    # A partitioned mesh lists its ghost elements again.
+    return select_rows(table, np.unique(np.concatenate(element_tags), return_index=True)[1])
 
 
 def select_rows(table: Table, rows: Array) -> Table:
@@ -138,7 +140,7 @@ def read_vtk(file: BinaryIO, data: mmap.mmap) -> Table:
     reader.GetCellDataArraySelection().DisableAllArrays()
     reader.Update()
     if error := re.search(r"ERROR: .*\n\w+ \(\w+\): (.*)", messages.GetOutput()):
-        raise ValueError(error[1].replace(descriptor_path(file), "the file"))
+        raise ValueError(error[1])
     grid = reader.GetOutput()
     require(grid.GetNumberOfCells() and grid.GetNumberOfPoints(), "the mesh has no elements")
     # VTK 9.6 renamed this method.
@@ -221,7 +223,7 @@ def read_scipy(file: BinaryIO, _data: mmap.mmap) -> Table:
         import scipy.sparse
     with np.load(descriptor_path(file), allow_pickle=False) as arrays:
         require("format" in arrays, "it holds no sparse matrix from scipy.sparse.save_npz")
-    matrix = scipy.sparse.load_npz(descriptor_path(file))  # It too refuses pickles.
+    matrix: Any = scipy.sparse.load_npz(descriptor_path(file))  # It too refuses pickles.
     require(matrix.ndim == 2, f"the array has {matrix.ndim} dimensions, and a matrix has 2")
     require(max(matrix.shape) <= MAX_SIZE, f"the matrix has more than {MAX_SIZE} rows or columns")
     if matrix.format in ("csr", "csc", "bsr"):
@@ -279,7 +281,9 @@ def read(file: BinaryIO) -> Table:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Gmsh raises this very class, and the others a dozen kinds.
-        cause = str(error).replace(descriptor_path(file), "the file")[:300]
+        cause = re.sub(r"/dev/fd/\d+", "the file", str(error))[:300]
+        if "Operation not permitted" in cause:  # netCDF says this of a read past the end.
+            cause = "it ends before all that its header lists"
         raise InputError(
             f"{library} cannot read it; is it truncated or damaged? ({cause})"
         ) from None

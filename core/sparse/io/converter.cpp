@@ -27,7 +27,7 @@ namespace memstrata::sparse {
 namespace {
 
 constexpr const char* converter_script =
-#include "bench_convert.inc"
+#include <bench_convert.inc>
     ;
 
 // The output starts with this header. Then come 32-bit row offsets, 32-bit column indices, and the

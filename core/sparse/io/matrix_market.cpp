@@ -164,6 +164,8 @@ Matrix read_matrix_market(input::File& file, const MemoryCheck& shortage) {
   if (const auto problem = size_problem(header, shortage)) file.refuse(header.line, *problem);
   auto memory = std::make_unique_for_overwrite<Position[]>(header.stored);
   const std::span stored(memory.get(), header.stored);
+  // Only where the file's size is known has the header's promise been checked.
+  if (file.size()) parallel::prefault(stored.data(), stored.size_bytes());
   const TriangleLines triangles = read_market_entries(file, header, stored);
   const bool is_slow = header.stored > 1'000'000;
   if (is_slow) file.report_progress("sorting by row");

@@ -103,8 +103,10 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
     sanity_check_is_file = [
         "bin/bench",
         "bin/bench-compare",
+        "bin/bench-convert",
         "bin/bench-fleet",
         "bin/bench-predict",
+        "include/memstrata/sparse.hpp",
     ]
 
     @property

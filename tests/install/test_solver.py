@@ -1,0 +1,68 @@
+"""examples/solver/, built against an installed copy as a user would, and then run."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import CMAKE, ONCE, SOURCE, cached, run
+
+TRIANGLES = SOURCE / "examples/matrices/triangles.mtx"
+POINTS = SOURCE / "examples/matrices/triangles_coord.mtx"
+HARNESS_PACKAGES = "benchmark", "fmt", "MPI", "CLI11", "nlohmann_json", "PkgConfig"
+
+
+@pytest.fixture(scope="module")
+def solver(installed: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("solver")
+    # Kokkos' nvcc_wrapper splits a path at its spaces.
+    (folder / "prefix").symlink_to(installed)
+    same = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS", "CMAKE_EXE_LINKER_FLAGS"
+    run(
+        CMAKE,
+        *("-S", folder / "prefix/share/memstrata/examples/solver", "-B", folder / "build"),
+        "-DCMAKE_BUILD_TYPE=None",
+        *(f"-D{name}={cached(name)}" for name in same),
+        *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in HARNESS_PACKAGES),
+        env={"Kokkos_ROOT": "", "CMAKE_PREFIX_PATH": str(folder / "prefix")},
+    )
+    run(CMAKE, "--build", folder / "build")
+    return folder / "build/solver"
+
+
+def iterations(output: str) -> list[int]:
+    assert "The solutions agree" in output
+    return [int(line.split()[-2]) for line in output.splitlines() if " order, " in line]
+
+
+def test_the_library_needs_nothing_of_the_harness(solver: Path) -> None:
+    needed = " ".join(re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", solver).stdout))
+    assert "libc.so" in needed
+    assert not re.search("benchmark|hwloc|simdjson|nvidia-ml", needed)
+
+
+@pytest.mark.parametrize("options", ["order=hilbert", "order=rcm layout=tiles"])
+def test_its_own_mesh_is_solved_alike_three_times(solver: Path, options: str) -> None:
+    output = run(solver, "side=12", *options.split()).stdout
+    # Each of the seven directions has two entries an edge.
+    entries = 12**3 + 2 * (3 * 11 * 12 * 12 + 3 * 11 * 11 * 12 + 11**3)
+    assert output.startswith(f"1728 rows and {entries} entries") and options in output
+    counts = iterations(output)
+    assert len(counts) == 3 and min(counts) > 20 and max(counts) - min(counts) <= 2
+
+
+def test_it_applies_the_order_that_bench_wrote(
+    solver: Path, installed: Path, tmp_path: Path
+) -> None:
+    order = tmp_path / "order.mtx"
+    case = "Gather", f"matrix={TRIANGLES}", f"coords={POINTS}", "copies=1", *ONCE
+    run(installed / "bin/bench", *case, f"--order-out={order}")
+    assert len(iterations(run(solver, f"matrix={TRIANGLES}", f"order={order}").stdout)) == 3
+    assert "order of this matrix has 27" in run(solver, "side=3", f"order={order}", code=2).stderr
+
+
+def test_it_refuses_what_it_cannot_solve(solver: Path, tmp_path: Path) -> None:
+    lopsided = tmp_path / "lopsided.mtx"
+    lopsided.write_text("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n")
+    assert "symmetric" in run(solver, f"matrix={lopsided}", code=2).stderr
+    assert "none.mtx: cannot open it" in run(solver, "matrix=none.mtx", code=2).stderr
+    assert "usage" in run(solver, "side=ten", code=2).stderr
