@@ -6,10 +6,13 @@ target_link_libraries(memstrata_base PUBLIC $<BUILD_INTERFACE:memstrata_options>
 # This is a library of its own, so that only the programs with such loops load OpenMP's runtime.
 add_library(memstrata_parallel STATIC base/parallel.cpp)
 target_link_libraries(memstrata_parallel PUBLIC $<BUILD_INTERFACE:memstrata_options>)
-find_package(OpenMP COMPONENTS CXX)
-if(OpenMP_CXX_FOUND)
+if(OPENMP IN_LIST Kokkos_DEVICES)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
   target_link_libraries(memstrata_parallel PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>
                         INTERFACE "$<INSTALL_INTERFACE:${OpenMP_CXX_LIBRARIES}>")
+else()
+  target_link_libraries(memstrata_parallel PRIVATE $<BUILD_INTERFACE:Threads::Threads>
+                        INTERFACE "$<INSTALL_INTERFACE:${CMAKE_THREAD_LIBS_INIT}>")
 endif()
 
 add_library(

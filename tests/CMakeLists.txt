@@ -64,6 +64,7 @@ target_link_libraries(replay_bench PRIVATE memstrata_harness)
 memstrata_gtest(
   core
   SOURCES core/base/random_test.cpp core/base/trial_test.cpp core/base/units_test.cpp
+          core/base/parallel_test.cpp
           core/family/footprint_test.cpp core/machine/core_wait_test.cpp
           core/machine/cpu_limits_test.cpp core/machine/gpu_facts_test.cpp
           core/machine/host_test.cpp core/machine/host_memory_test.cpp core/machine/nvml_test.cpp

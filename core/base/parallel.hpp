@@ -13,7 +13,7 @@ namespace memstrata::parallel {
 // This many cheap steps outweigh the cost of handing out a task.
 inline constexpr std::int64_t default_grain = 16'384;
 
-// Returns how many threads a loop would use. That is 1 inside another loop, or without OpenMP.
+// Returns how many threads a loop would use. That is 1 inside a loop that runs on several.
 int threads();
 
 // Calls `task(t)` for each t below `count`, in any order. If tasks throw, this throws the exception

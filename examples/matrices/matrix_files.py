@@ -164,7 +164,19 @@ def parse_numbers(text: str) -> NDArray[np.float64]:
 
 
 def read_market(path: Path) -> MarketFile:
+    return parse_market(path, read_text(path))
+
+
+def read_market_or_list(path: Path) -> MarketFile:
+    """Takes a file with no banner for an array of one column."""
     text = read_text(path)
+    count = 0 if BANNER.search(text) else len(DATA_LINE.findall(text))
+    if count == 0:
+        return parse_market(path, text)
+    return MarketFile(path, "array", "integer", "general", "", [count, 1], text)
+
+
+def parse_market(path: Path, text: str) -> MarketFile:
     banner = BANNER.search(text)
     words = banner[1].lower().split() if banner else []
     if not banner or len(words) != 4 or words[0] != "matrix":

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Applies the order that bench --advise-out wrote to the square matrix that it was found for."""
+"""Applies an order that bench wrote with --advise-out or --order-out to its matrix."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -11,9 +12,11 @@ import numpy as np
 import scipy.sparse as sp
 from matrix_files import (
     Field,
+    InputError,
     MarketFile,
     are_indices,
     read_market,
+    read_market_or_list,
     require_replaceable,
     run,
     write_market,
@@ -69,12 +72,13 @@ def read_matrix(file: MarketFile) -> Any:
     if file.field not in FIELDS or file.symmetry not in ("general", *MIRRORS):
         file.refuse(f"{file.field!r} {file.symmetry!r} are not a known field and symmetry")
     rows, columns, entries = file.sizes
-    if rows != columns:
-        file.refuse(f"an order needs a square matrix, not {rows} by {columns}")
+    if rows != columns and file.symmetry != "general":
+        file.refuse(f"a {file.symmetry} matrix is square, not {rows} by {columns}")
     field, width = FIELDS[file.field]
     table = file.table(entries, 2 + width)
-    if not are_indices(table[:, :2], rows):
-        file.refuse(f"a row or column index is not a whole number from 1 to {rows}")
+    for name, indices, count in ("row", table[:, 0], rows), ("column", table[:, 1], columns):
+        if not are_indices(indices, count):
+            file.refuse(f"a {name} index is not a whole number from 1 to {count}")
     i, j = table[:, :2].T.astype(np.int64) - 1
     values: NDArray[Any] = table[:, 2] if width > 0 else np.ones(entries)
     if field == "complex":
@@ -91,54 +95,101 @@ def read_matrix(file: MarketFile) -> Any:
 
 
 def read_order(file: MarketFile) -> NDArray[np.int64]:
-    """Returns the old row, from 0, that becomes each row."""
+    """Returns the old number, from 0, that becomes each number."""
     if file.format != "array" or min(file.sizes) != 1:
         file.refuse("it is no order, which is an array of one column; give MATRIX ORDER OUTPUT")
-    rows = max(file.sizes)
-    old_rows = file.table(rows, 1).ravel()
-    if not np.array_equal(np.sort(old_rows), np.arange(1, rows + 1)):
-        file.refuse(f"it is no permutation: each row from 1 to {rows} must appear once")
-    return old_rows.astype(np.int64) - 1
+    count = max(file.sizes)
+    old = file.table(count, 1).ravel()
+    first = 0 if 0 in old else 1
+    if not np.array_equal(np.sort(old), np.arange(count) + first):
+        last = count - 1 + first
+        file.refuse(f"it is no permutation: each number from {first} to {last} must appear once")
+    return old.astype(np.int64) - first
 
 
-def require_own_matrix(order: MarketFile, matrix: Any, path: Path, unchecked: bool) -> None:
-    if max(order.sizes) != matrix.shape[0]:
-        order.refuse(f"it orders {max(order.sizes)} rows, but {path} has {matrix.shape[0]}")
+def order_of(path: Path, axis: int, matrix: Any, args: argparse.Namespace) -> NDArray[np.int64]:
+    """Reads the order of the matrix's rows (axis 0) or columns, and refuses any other's."""
+    order = read_market_or_list(path)
+    old = read_order(order)
+    if len(old) != matrix.shape[axis]:
+        what = "rows" if axis == 0 else "columns"
+        order.refuse(f"it orders {len(old)} {what}, but {args.matrix} has {matrix.shape[axis]}")
     named = re.search(r"%\s*matrix=(\S*@([0-9a-f]{8}))\b", order.header, re.IGNORECASE)
     if named and named[2].lower() != (digest := digest_of(matrix)):
         order.refuse(
-            f"it belongs to {named[1]!r}, and {path} is another matrix, with the digest {digest}; "
-            "run bench --advise on that one"
+            f"it belongs to {named[1]!r}, and {args.matrix} is another matrix, with the digest "
+            f"{digest}; run bench --advise on that one"
         )
-    if not named and not unchecked:
+    if not named and not args.unchecked:
         order.refuse(
             "it does not name its matrix; run bench --advise again, or give --unchecked if you "
-            f"know that it belongs to {path}"
+            f"know that it belongs to {args.matrix}"
         )
+    return old
+
+
+def renumbered_points(path: Path, old_columns: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Returns the points in the new order. The file has one for each column, or for each node."""
+    file = read_market(path)
+    if file.format != "array" or file.symmetry != "general":
+        file.refuse("it is no general Matrix Market array of points")
+    count, dimensions = file.sizes
+    points = file.table(count * dimensions, 1).reshape(dimensions, count).T
+    if count <= 3 < dimensions:
+        points, count = points.T, dimensions
+    if len(old_columns) % count == 0:
+        by_node = old_columns.reshape(count, -1)
+        per_node = by_node.shape[1]
+        interleaved, by_field = np.divmod(by_node, per_node), np.divmod(by_node, count)[::-1]
+        for nodes, unknowns in interleaved, by_field:
+            if np.all(unknowns == np.arange(per_node)) and np.all(nodes == nodes[:, :1]):
+                return points[nodes[:, 0]]
+    file.refuse(f"its {count} points are neither the columns nor the nodes of this order")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("matrix", type=Path)
-    parser.add_argument("order", type=Path)
+    parser.add_argument("order", type=Path, help="of the columns, and of a square matrix's rows")
     parser.add_argument("output", type=Path, help="compressed if it ends in .gz, .bz2 or .xz")
+    parser.add_argument(
+        "--elements",
+        type=Path,
+        metavar="ORDER",
+        help="of a rectangular matrix's rows; for order.mtx, order.elements.mtx by default",
+    )
+    parser.add_argument(
+        "--coords", type=Path, nargs=2, metavar=("POINTS", "OUTPUT"), help="renumber the points too"
+    )
     parser.add_argument(
         "--unchecked", action="store_true", help="accept an order that names no matrix"
     )
     args = parser.parse_args()
-    require_replaceable(args.output, [args.matrix, args.order])
+    beside = args.order.parent / f"{args.order.stem}.elements{args.order.suffix}"
+    elements = args.elements or beside
+    inputs = [args.matrix, args.order, elements, *(args.coords or [])[:1]]
+    require_replaceable(args.output, inputs)
+    if args.coords:
+        require_replaceable(args.coords[1], inputs)
+        if os.path.realpath(args.coords[1]) == os.path.realpath(args.output):
+            raise InputError("the matrix and the points need an output each")
 
     matrix_file = read_market(args.matrix)
     matrix = read_matrix(matrix_file)
-    order_file = read_market(args.order)
-    old_rows = read_order(order_file)
-    require_own_matrix(order_file, matrix, args.matrix, args.unchecked)
+    is_square = matrix.shape[0] == matrix.shape[1]
+    if is_square and args.elements:
+        matrix_file.refuse("it is square, so one order serves; leave out --elements")
+    old_columns = order_of(args.order, 0 if is_square else 1, matrix, args)
+    old_rows = old_columns if is_square else order_of(elements, 0, matrix, args)
+    points = renumbered_points(args.coords[0], old_columns) if args.coords else None
 
-    new_rows = np.argsort(old_rows)
-    i, j = new_rows[matrix.row], new_rows[matrix.col]
-    by_row = np.lexsort((j, i))
+    i, j = np.argsort(old_rows)[matrix.row], np.argsort(old_columns)[matrix.col]
+    # An element's nodes keep the file's sequence, which gives its orientation.
+    by_row = np.lexsort((j, i)) if is_square else np.argsort(i, kind="stable")
     renumbered = sp.coo_matrix((matrix.data[by_row], (i[by_row], j[by_row])), shape=matrix.shape)
     write_market(args.output, renumbered, FIELDS[matrix_file.field][0])
+    if points is not None:
+        write_market(args.coords[1], points, "real")
 
 
 if __name__ == "__main__":

@@ -21,9 +21,15 @@ constexpr std::size_t least_measured_points = 1024;
 constexpr std::size_t edges_per_sample = 6;
 // An axis is halved unless that cuts this many times as many edges as the best axis does.
 constexpr double most_cost_ratio = 1.9;
+// An axis adds nothing if the others explain all but this share of the edges' variance along it.
+constexpr double least_independence = 0.05;
+
+using Position = std::array<double, max_dimensions>;
+// Coordinate a loses `[a][b]` times coordinate b, for each b below a in turn.
+using Shear = std::array<Position, max_dimensions>;
 
 struct Site {
-  std::array<double, max_dimensions> position;
+  Position position;
   std::uint32_t number;
 };
 
@@ -34,6 +40,34 @@ struct Cell {
   // These are proportional to the number of edges that halving each axis would cut.
   std::array<double, max_dimensions> cut_costs = {1, 1, 1};
 };
+
+// In a thin mesh that lies at a slant, all axes measure its length. Returns the shear that turns
+// one of them to its thickness, by Gram-Schmidt on the edges. Other meshes get none.
+Shear shear_of(std::vector<Position> edges) {
+  const auto length = [](const Position& edge) {
+    return std::abs(edge[0]) + std::abs(edge[1]) + std::abs(edge[2]);
+  };
+  // The longest edges may lead to outliers.
+  std::erase_if(edges, [&](const Position& edge) { return !std::isfinite(length(edge)); });
+  std::ranges::sort(edges, {}, length);
+  edges.resize(edges.size() * 3 / 4);
+  const auto dot = [&edges](int a, int b) {
+    double sum = 0;
+    for (const Position& edge : edges) sum += edge[a] * edge[b];
+    return sum;
+  };
+  Shear shear{};
+  bool is_slanted = false;
+  for (int a = 1; a < max_dimensions; ++a) {
+    const double before = dot(a, a);
+    for (int b = 0; b < a; ++b) {
+      shear[a][b] = dot(b, b) > 0 ? dot(a, b) / dot(b, b) : 0;
+      for (Position& edge : edges) edge[a] -= shear[a][b] * edge[b];
+    }
+    is_slanted |= dot(a, a) < least_independence * before;
+  }
+  return is_slanted ? shear : Shear{};
+}
 
 // Returns the k-th of `count` sites that are spread over all of them.
 const Site& sampled(std::span<const Site> sites, std::size_t k, std::size_t count) {
@@ -78,13 +112,28 @@ std::size_t halve(std::span<Site> sites, int axis, bool descending) {
 class HilbertSort {
  public:
   HilbertSort(const Coordinates& coordinates, const NeighboursOf& neighbours)
-      : coordinates_(coordinates), neighbours_(neighbours) {}
+      : coordinates_(coordinates), neighbours_(neighbours) {
+    constexpr int samples = 256;
+    if (!neighbours || coordinates.points == 0) return;
+    std::vector<Position> edges;
+    for (int k = 0; k < samples; ++k) {
+      const Site from = site(Random(0, 0).below(k, coordinates.points));
+      for_some_neighbours(from, k, [&](Site to) {
+        for (int axis = 0; axis < max_dimensions; ++axis) to.position[axis] -= from.position[axis];
+        edges.push_back(to.position);
+      });
+    }
+    shear_ = shear_of(std::move(edges));
+  }
 
   // A coordinate that is no number sorts as a far one does.
   Site site(std::uint32_t point) const {
     Site result{{}, point};
     for (int axis = 0; axis < coordinates_.dimensions; ++axis) {
-      const double value = coordinates_.along(axis)[point];
+      double value = coordinates_.along(axis)[point];
+      for (int other = 0; other < axis; ++other) {
+        if (shear_[axis][other] != 0) value -= shear_[axis][other] * result.position[other];
+      }
       result.position[axis] = std::isnan(value) ? std::numeric_limits<double>::infinity() : value;
     }
     return result;
@@ -123,6 +172,14 @@ class HilbertSort {
   }
 
  private:
+  template <class Visit>
+  void for_some_neighbours(const Site& from, std::size_t turn, const Visit& visit) const {
+    const auto edges = neighbours_(from.number);
+    const std::size_t step = edges.size() / edges_per_sample + 1;
+    for (std::size_t edge = turn % step; edge < edges.size(); edge += step)
+      visit(site(edges[edge]));
+  }
+
   // Counts how many sampled sites lie between the ends of sampled edges. A count is proportional
   // to the edges that a plane across that axis cuts, however the mesh is stretched or graded.
   void measure_cuts(Cell& cell) const {
@@ -142,14 +199,11 @@ class HilbertSort {
     cell.cut_costs.fill(1);
     for (std::size_t k = samples; k < 2 * samples; ++k) {
       const Site& from = sampled(cell.sites, k, samples);
-      const auto edges = neighbours_(from.number);
-      const std::size_t step = edges.size() / edges_per_sample + 1;
-      for (std::size_t edge = k % step; edge < edges.size(); edge += step) {
-        const Site to = site(edges[edge]);
+      for_some_neighbours(from, k, [&](const Site& to) {
         for (int axis = 0; axis < coordinates_.dimensions; ++axis) {
           cell.cut_costs[axis] += static_cast<double>(std::abs(rank(to, axis) - rank(from, axis)));
         }
-      }
+      });
     }
   }
 
@@ -177,6 +231,7 @@ class HilbertSort {
 
   const Coordinates& coordinates_;
   const NeighboursOf& neighbours_;
+  Shear shear_{};
 };
 
 }  // namespace

@@ -31,6 +31,11 @@ def bench(*words):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+def write_order(*words):
+    quick = "--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"
+    bench("Gather", *words, "copies=1", "--order-out=order.mtx", *quick)
+
+
 @pytest.fixture(autouse=True)
 def script(tmp_path, monkeypatch, capsys):
     """Runs a script in this process, where any traceback fails the test. Returns its messages."""
@@ -64,8 +69,7 @@ def test_benchs_order_fits_its_own_matrix_and_no_other(script):
     script("make_grid.py small 3")
     script("make_grid.py large 4")
     script("make_delaunay.py same_size 2 27")
-    quick = "--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"
-    bench("--advise=small.mtx", "order=rcm", "copies=1", "--advise-out=order.mtx", *quick)
+    write_order("matrix=small.mtx", "order=rcm")
     assert "orders 27 rows, but large.mtx has 64" in script("renumber.py large.mtx order.mtx b", 2)
     assert "belongs to 'small.mtx@" in script("renumber.py same_size.mtx order.mtx b", 2)
     assert "belongs to" in script("renumber.py same_size.mtx order.mtx b --unchecked", 2)
@@ -84,6 +88,45 @@ def test_an_order_that_names_no_matrix_needs_the_users_word(script):
     assert "does not name its matrix" in script("renumber.py a.mtx order.mtx b.mtx", 2)
     script("renumber.py a.mtx order.mtx b.mtx --unchecked")
     assert entries_of(Path("b.mtx").read_bytes()) == RENUMBERED
+
+
+@pytest.mark.parametrize("text", ["2\n0\n1\n", "3.0e+00\r\n1\r\n\r\n2"])
+def test_an_order_may_be_a_plain_list(script, text):
+    Path("a.mtx").write_text(MESH)
+    Path("mine.txt").write_text(text)
+    script("renumber.py a.mtx mine.txt b.mtx --unchecked")
+    assert entries_of(Path("b.mtx").read_bytes()) == RENUMBERED
+
+
+def test_renumbered_elements_have_the_same_corners_in_the_same_sequence(script):
+    points = np.random.default_rng(1).random((6, 2))
+    cells = np.array([[5, 0, 3], [2, 4, 1], [3, 0, 2], [4, 2, 0]])
+    lines = "".join(f"{i // 3 + 1} {node + 1}\n" for i, node in enumerate(cells.ravel()))
+    Path("a.mtx").write_text(f"{BANNER}pattern general\n4 6 12\n{lines}")
+    scipy.io.mmwrite("points.mtx", points, precision=17)
+    write_order("matrix=a.mtx", "order=random")
+    script("renumber.py a.mtx order.mtx b.mtx --coords points.mtx moved.mtx")
+    old_elements = scipy.io.mmread("order.elements.mtx").ravel() - 1
+    corners = scipy.io.mmread("moved.mtx")[scipy.io.mmread("b.mtx").col.reshape(4, 3)]
+    assert np.array_equal(corners, points[cells[old_elements]])
+    assert "orders 4 columns" in script("renumber.py a.mtx order.elements.mtx c.mtx", 2)
+    assert "would replace" in script("renumber.py a.mtx order.mtx order.elements.mtx", 2)
+    Path("order.elements.mtx").rename("rows.mtx")
+    assert "cannot read order.elements.mtx" in script("renumber.py a.mtx order.mtx c.mtx", 2)
+    script("renumber.py a.mtx order.mtx c.mtx --elements rows.mtx")
+    assert Path("c.mtx").read_text() == Path("b.mtx").read_text()
+
+
+@pytest.mark.parametrize("old_rows", ["4 5 0 1 2 3", "2 5 0 3 1 4"])
+def test_points_by_node_follow_their_unknowns(script, old_rows):
+    Path("a.mtx").write_text(f"{BANNER}pattern general\n6 6 1\n1 1\n")
+    Path("points.mtx").write_text(f"{ARRAY}3 1\n10\n20\n30\n")
+    Path("mine.txt").write_text(old_rows.replace(" ", "\n"))
+    line = "renumber.py a.mtx mine.txt b.mtx --unchecked --coords points.mtx moved.mtx"
+    script(line)
+    assert scipy.io.mmread("moved.mtx").ravel().tolist() == [30, 10, 20]
+    Path("mine.txt").write_text(old_rows[::-1].replace(" ", "\n"))
+    assert "neither the columns nor the nodes" in script(line, 2)
 
 
 def in_tar(data):
@@ -143,7 +186,7 @@ def test_every_symmetry_keeps_its_values_and_field(script, rest):
         ("a.mtx", BANNER + "real general\n", "ends before the line of sizes"),
         ("a.mtx", BANNER + "real general\n3 3 1e15\n", "expected sizes from 1"),
         ("a.mtx", BANNER + "real lopsided\n3 3 1\n1 1 1\n", "'lopsided'"),
-        ("a.mtx", BANNER + "real general\n3 4 1\n1 1 1\n", "square matrix, not 3 by 4"),
+        ("a.mtx", BANNER + "real symmetric\n3 4 1\n1 1 1\n", "is square, not 3 by 4"),
         ("a.mtx", BANNER + "integer general\n3 3 1\n1 1 1.5\n", "not a whole number"),
         ("a.mtx", MESH[: MESH.index("2 2 0")], "promises 5 entries, but it has 3; is it truncated"),
         ("a.mtx", MESH[: MESH.index(" 1e-100")], "line 7: expected 3 number"),
@@ -151,7 +194,8 @@ def test_every_symmetry_keeps_its_values_and_field(script, rest):
         ("a.mtx", MESH.replace("-2.5", "-2,5"), "line 4: expected 3 number"),
         ("a.mtx", MESH.replace("2 2 0", "2 0 0"), "index is not a whole number from 1 to 3"),
         ("order.mtx", ARRAY + "3 1\n1\n1\n2\n", "no permutation"),
-        ("order.mtx", ARRAY + "3 1\n0\n1\n2\n", "no permutation"),
+        ("order.mtx", ARRAY + "3 1\n0\n1\n3\n", "no permutation"),
+        ("order.mtx", "1\n2\nthree\n", "line 3: expected 1 number"),
         ("order.mtx", ARRAY + "3 1\n", "is it truncated"),
         ("order.mtx", ARRAY + "3 2\n1\n2\n3\n1\n2\n3\n", "no order"),
     ],
@@ -185,6 +229,8 @@ def test_a_damaged_or_truncated_archive_is_refused(script, pack):
         ("renumber.py a.mtx order.mtx notes_coord.mtx", "will not replace"),
         ("renumber.py a.mtx order.mtx none/b.mtx", "cannot write"),
         ("renumber.py a.mtx order.mtx b.tar.gz", "cannot write"),
+        ("renumber.py a.mtx order.mtx b.mtx --coords notes_coord.mtx a.mtx", "would replace a.mtx"),
+        ("renumber.py a.mtx order.mtx b.mtx --coords notes_coord.mtx b.mtx", "an output each"),
         ("make_grid.py a 3", "will not replace a.mtx"),
         ("make_grid.py notes 3", "will not replace notes_coord.mtx"),
         ("make_grid.py b 0", "side takes 1 to"),
