@@ -27,4 +27,27 @@ set_target_properties(
   PROPERTIES OUTPUT_NAME memstrata_profile LINK_DEPENDS ${exports}
              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/memstrata)
 install(TARGETS memstrata_profile_tool LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/memstrata)
-target_compile_definitions(memstrata_profile_tool PRIVATE MEMSTRATA_HAS_CUPTI=0)
+
+# CUPTI is loaded at run time. Its range profiler came with CUDA 12.6.
+set(has_cupti OFF)
+if(MEMSTRATA_HAS_CUDA AND CUDA_cupti_LIBRARY)
+  find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h NO_DEFAULT_PATH
+            PATHS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
+  if(CUPTI_INCLUDE_DIR)
+    set(has_cupti ON)
+    cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)
+    target_sources(memstrata_profile_tool PRIVATE cupti/api.cpp cupti/counters.cpp cupti/events.cpp
+                                                  cupti/launch_sampler.cpp cupti/tracer.cpp)
+    target_include_directories(memstrata_profile_tool SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR}
+                                                                     ${CUDAToolkit_INCLUDE_DIRS})
+    target_compile_definitions(
+      memstrata_profile_tool PRIVATE MEMSTRATA_CUPTI_FOLDER="${cupti_folder}"
+                                     MEMSTRATA_CUPTI_NAME="libcupti.so.${CUDAToolkit_VERSION_MAJOR}")
+  endif()
+endif()
+if(MEMSTRATA_HAS_CUDA AND NOT has_cupti)
+  message(STATUS "memstrata: no CUPTI of CUDA 12.6 or later was found, so bench-profile will fence "
+                 "kernels and count no bytes")
+endif()
+set(MEMSTRATA_HAS_CUPTI ${has_cupti} CACHE INTERNAL "The profiling library can use CUPTI")
+target_compile_definitions(memstrata_profile_tool PRIVATE MEMSTRATA_HAS_CUPTI=$<BOOL:${has_cupti}>)

@@ -40,32 +40,42 @@ void GpuCalls::ignore(std::uint32_t correlation) { remember(correlation, {.ignor
 bool GpuCalls::launch(const GpuLaunch& launch, const std::shared_ptr<GpuCall>& call,
                       std::uint32_t region, std::uint64_t now_ns) {
   const std::uint64_t shape = shape_of(launch);
-  remember(launch.correlation, {call, region, shape, call != nullptr});
+  remember(launch.correlation, {call, region, shape, launch.threads, call != nullptr});
   if (!call || call->is_copy || !launch.may_sample) return false;
   auto& schedules = counters_[call->totals].schedules;
   if (schedules.size() == max_shapes && !schedules.contains(shape)) return false;
-  return sampler_.choose(schedules[shape], now_ns);
+  Schedule& schedule = schedules[shape];
+  if (!sampler_.choose(schedule, now_ns)) return false;
+  launches_.at(launch.correlation).sampled = true;
+  samples_[launch.correlation] = {call->totals, shape, schedule.launches == 1};
+  return true;
 }
 
-void GpuCalls::sampled(std::uint32_t correlation, Interval during,
-                       const std::optional<Sample>& sample) {
-  Launch& launch = launches_.at(correlation);
-  Totals& totals = *launch.call->totals;
-  LabelCounters& counters = counters_[&totals];
-  Schedule& schedule = counters.schedules[launch.shape];
-  const Interval overhead{during.start_ns,
-                          during.end_ns - std::min(sample ? sample->kernel_ns : 0, during.ns())};
-  ledger_.add_overhead(totals, overhead);
-  if (sample) {
-    counters.estimate.add_sample(launch.shape, sample->kernel_ns, sample->counts,
-                                 schedule.launches == 1);
-    ++totals.samples;
-    add_operation(
-        launch, {.kind = GpuOperation::Kind::kernel, .interval = {overhead.end_ns, during.end_ns}});
-    launch.ignored = true;
-    totals.counts = counters.estimate.total();
+void GpuCalls::sampled(std::uint32_t correlation, Interval before, Interval after) {
+  const Sample& sample = samples_.at(correlation);
+  ledger_.add_overhead(*sample.totals, before);
+  ledger_.add_overhead(*sample.totals, after);
+  sampler_.plan_next(counters_[sample.totals].schedules[sample.shape], before.ns() + after.ns(),
+                     after.end_ns);
+}
+
+void GpuCalls::counted(std::uint32_t correlation, const std::optional<Counts>& counts) {
+  if (!counts) {
+    samples_.erase(correlation);
+  } else if (const auto sample = samples_.find(correlation); sample != samples_.end()) {
+    sample->second.counts = counts;
+    use_if_complete(correlation);
   }
-  sampler_.plan_next(schedule, overhead.ns(), during.end_ns);
+}
+
+void GpuCalls::use_if_complete(std::uint32_t correlation) {
+  const Sample sample = samples_.at(correlation);
+  if (!sample.ns || !sample.counts) return;
+  samples_.erase(correlation);
+  CountEstimate& estimate = counters_[sample.totals].estimate;
+  estimate.add_sample(sample.shape, *sample.ns, *sample.counts, sample.first_launch);
+  sample.totals->counts = estimate.total();
+  ++sample.totals->samples;
 }
 
 void GpuCalls::end(GpuCall& call) {
@@ -95,7 +105,11 @@ void GpuCalls::add_operation(Launch& launch, const GpuOperation& operation) {
   } else if (operation.kind == GpuOperation::Kind::memset) {
     totals.copied_bytes += operation.bytes;
   } else if (operation.kind == GpuOperation::Kind::kernel) {
-    counters_[&totals].estimate.add_launch(launch.shape, operation.interval.ns());
+    counters_[&totals].estimate.add_launch(launch.shape, operation.interval.ns(), launch.sampled);
+    if (const auto sample = samples_.find(operation.correlation); sample != samples_.end()) {
+      sample->second.ns = operation.interval.ns();
+      use_if_complete(operation.correlation);
+    }
   }
   // A kernel's time leaves out the copies of its functor and of its result.
   if (call.is_copy || operation.kind != GpuOperation::Kind::copy) {
@@ -104,7 +118,7 @@ void GpuCalls::add_operation(Launch& launch, const GpuOperation& operation) {
   stop_awaiting(launch);
 }
 
-void GpuCalls::add_foreign(std::uint32_t region, const GpuOperation& operation) {
+Totals& GpuCalls::add_foreign(std::uint32_t region, const GpuOperation& operation) {
   const bool is_kernel = operation.kind == GpuOperation::Kind::kernel;
   const char* copy_label = operation.kind == GpuOperation::Kind::copy ? "cudaMemcpy" : "cudaMemset";
   Totals& totals =
@@ -121,11 +135,12 @@ void GpuCalls::add_foreign(std::uint32_t region, const GpuOperation& operation) 
   Ledger::add_call_time(totals, operation.interval.ns());
   ledger_.add_busy(totals, operation.interval);
   if (is_kernel) {
-    counters_[&totals].estimate.add_launch(0, operation.interval.ns());
+    counters_[&totals].estimate.add_launch(0, operation.interval.ns(), false);
   } else {
     Ledger::add_copied_bytes(totals, operation.bytes);
     totals.pageable_copies += operation.pageable ? 1 : 0;
   }
+  return totals;
 }
 
 void GpuCalls::complete(std::span<const GpuOperation> operations) {
@@ -134,18 +149,27 @@ void GpuCalls::complete(std::span<const GpuOperation> operations) {
   for (const GpuOperation& operation : operations) {
     const auto found = launches_.find(operation.correlation);
     Launch& launch = found != launches_.end() ? found->second : unknown;
-    if (launch.ignored) continue;
+    // CUPTI ends a sample with a kernel of its own, which carries the number of the sampled launch.
+    const bool is_cuptis =
+        launch.sampled && (!launch.awaited || operation.threads != launch.threads);
+    if (launch.ignored || is_cuptis) continue;
     if (operation.interval.start_ns == 0 ||
         operation.interval.end_ns < operation.interval.start_ns) {
       ++ledger_.header().lost_gpu_records;
     } else if (launch.call) {
       add_operation(launch, operation);
-      if (launch.call->totals->samples > 0) changed.insert(launch.call->totals);
+      changed.insert(launch.call->totals);
     } else {
-      add_foreign(launch.region, operation);
+      changed.insert(&add_foreign(launch.region, operation));
     }
   }
-  for (Totals* totals : changed) totals->counts = counters_[totals].estimate.total();
+  for (Totals* totals : changed) {
+    LabelCounters& counters = counters_[totals];
+    totals->counts = counters.estimate.total();
+    for (auto& [shape, schedule] : counters.schedules) {
+      schedule.lacks_sample = counters.estimate.lacks_sample(shape);
+    }
+  }
 }
 
 }  // namespace memstrata::profile

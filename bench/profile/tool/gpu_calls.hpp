@@ -35,12 +35,7 @@ struct GpuOperation {
   std::uint64_t bytes = 0;
   std::string_view space, source_space;
   bool pageable = false;
-};
-
-// What reading the counters of one launch gave.
-struct Sample {
-  Counts counts;
-  std::uint64_t kernel_ns;
+  std::uint64_t threads = 0;
 };
 
 // One call of a Kokkos kernel, a deep copy or a foreign kernel. It may launch several operations.
@@ -66,8 +61,10 @@ class GpuCalls {
               std::uint64_t now_ns);
   // Remembers a launch of the library's own, whose operations count nowhere.
   void ignore(std::uint32_t correlation);
-  // Ends the sampling of a launch. The GPU did nothing else `during` it.
-  void sampled(std::uint32_t correlation, Interval during, const std::optional<Sample>& sample);
+  // Takes the times that sampling cost `before` and `after` a launch.
+  void sampled(std::uint32_t correlation, Interval before, Interval after);
+  // Takes the counts of a sampled launch, which are empty if they were lost.
+  void counted(std::uint32_t correlation, const std::optional<Counts>& counts);
   void end(GpuCall& call);
   void complete(std::span<const GpuOperation> operations);
   // Stops waiting for launches that have had no operation, as an empty copy has none.
@@ -81,14 +78,23 @@ class GpuCalls {
   struct Launch {
     std::shared_ptr<GpuCall> call;
     std::uint32_t region = no_region;
-    std::uint64_t shape = 0;
-    bool awaited = false, ignored = false;
+    std::uint64_t shape = 0, threads = 0;
+    bool awaited = false, ignored = false, sampled = false;
+  };
+  // A sample is used once its time and its counts have both come, in either order.
+  struct Sample {
+    Totals* totals;
+    std::uint64_t shape;
+    bool first_launch;
+    std::optional<std::uint64_t> ns;
+    std::optional<Counts> counts;
   };
 
   void remember(std::uint32_t correlation, Launch launch);
   void forget_oldest();
   void add_operation(Launch& launch, const GpuOperation& operation);
-  void add_foreign(std::uint32_t region, const GpuOperation& operation);
+  Totals& add_foreign(std::uint32_t region, const GpuOperation& operation);
+  void use_if_complete(std::uint32_t correlation);
   static void stop_awaiting(Launch& launch);
   static void time_if_complete(GpuCall& call);
 
@@ -96,6 +102,7 @@ class GpuCalls {
   Sampler& sampler_;
   std::unordered_map<std::uint32_t, Launch> launches_;
   std::deque<std::uint32_t> launch_order_;
+  std::unordered_map<std::uint32_t, Sample> samples_;
   std::unordered_map<Totals*, LabelCounters> counters_;
 };
 

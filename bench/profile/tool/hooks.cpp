@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <memory>
 #include <utility>
 
 #include "bench/profile/tool/session.hpp"
@@ -45,7 +45,7 @@ struct Settings {
 
 struct Process {
   std::mutex mutex;
-  std::unique_ptr<Tracer> tracer;
+  Tracer* tracer = nullptr;
   std::unique_ptr<Recorder> recorder;
   bool needs_record = false;  // A forked child gets its record at its first event.
   Settings settings;
@@ -55,24 +55,8 @@ struct Process {
 // It is never destroyed, because programs use Kokkos in the destructors of their static objects.
 Process* process = nullptr;
 
-// The program must see neither an exception of ours nor a changed errno.
-template <class Step>
-void unnoticed(const Step& step) noexcept {
-  const int program_errno = errno;
-  try {
-    step();
-  } catch (const std::exception&) {
-    // The event is left out of the record.
-  }
-  errno = program_errno;
-}
-
-template <class Step>
-void record(const Step& step) noexcept {
-  unnoticed([&] {
-    if (const LockedRecorder recorder{}) step(recorder);
-  });
-}
+// A program's signal handler may call exit or Kokkos while its thread holds the lock.
+thread_local bool holds_recorder = false;
 
 void create_record(const std::string& no_tracing_reason, std::uint64_t loaded_ns) {
   const Settings& settings = process->settings;
@@ -93,11 +77,9 @@ void leave_parent() {
 }
 
 void stop_tracing() {
+  with_recorder([](auto& recorder) { recorder->ledger().note_time(clock_ns()); });
   if (process->tracer) process->tracer->stop();
-  record([](auto& recorder) {
-    recorder->gpu_calls().forget_all();
-    recorder->ledger().note_time(clock_ns());
-  });
+  with_recorder([](auto& recorder) { recorder->gpu_calls().forget_all(); });
 }
 
 void at_exit() {
@@ -139,7 +121,7 @@ void finalize() {
   if (process == nullptr) return;
   if (process->tracer) process->tracer->synchronize();
   stop_tracing();
-  record([](auto& recorder) { recorder->ledger().header().finalized = 1; });
+  with_recorder([](auto& recorder) { recorder->ledger().header().finalized = 1; });
 }
 
 std::uint32_t openmp_threads() {
@@ -149,7 +131,7 @@ std::uint32_t openmp_threads() {
 
 void begin_kernel(EntryKind kind, const char* label, std::uint32_t device, std::uint64_t* id) {
   *id = 0;
-  record([&](auto& recorder) {
+  with_recorder([&](auto& recorder) {
     const std::string_view space = execution_space(device);
     if (space == "OpenMP") {
       static const std::uint32_t threads = openmp_threads();
@@ -161,38 +143,44 @@ void begin_kernel(EntryKind kind, const char* label, std::uint32_t device, std::
 
 void end_kernel(std::uint64_t id) {
   const std::uint64_t now_ns = clock_ns();
-  record([&](auto& recorder) { recorder->end_kernel(id, now_ns); });
+  with_recorder([&](auto& recorder) { recorder->end_kernel(id, now_ns); });
 }
 
 void begin_copy(const DeepCopy& copy) {
   std::uint64_t allowed_ns = 0;
-  record([&](auto& recorder) { allowed_ns = recorder->begin_copy(copy, clock_ns()); });
+  with_recorder([&](auto& recorder) { allowed_ns = recorder->begin_copy(copy, clock_ns()); });
   if (allowed_ns == 0) return;
   // Kernels that are still queued may write to either side.
-  Tracer* tracer = process->tracer.get();
+  Tracer* tracer = process->tracer;
   if (tracer != nullptr && !tracer->synchronize()) return;
   const std::uint64_t start_ns = clock_ns();
   const std::optional<bool> equal = sides_are_equal(copy, tracer, start_ns + allowed_ns);
-  record([&](auto& recorder) { recorder->compared(equal, {start_ns, clock_ns()}); });
+  with_recorder([&](auto& recorder) { recorder->compared(equal, {start_ns, clock_ns()}); });
 }
 
 void end_copy() {
   // Kokkos fences a tool's kernels, but not a copy that was given an execution space.
   bool needs_fence = false;
-  record([&](auto& recorder) { needs_fence = recorder->copy_needs_fence(); });
+  with_recorder([&](auto& recorder) { needs_fence = recorder->copy_needs_fence(); });
   if (needs_fence && process->settings.fence != nullptr) process->settings.fence(0);
-  record([](auto& recorder) { recorder->end_copy(clock_ns()); });
+  with_recorder([](auto& recorder) { recorder->end_copy(clock_ns()); });
 }
 
 }  // namespace
 
 LockedRecorder::LockedRecorder() {
-  if (process == nullptr) return;
+  if (process == nullptr || std::exchange(holds_recorder, true)) return;
   lock_ = std::unique_lock(process->mutex);
   if (std::exchange(process->needs_record, false)) {
-    create_record("the process is a forked child", clock_ns());
+    unnoticed([] { create_record("the process is a forked child", clock_ns()); });
   }
   recorder_ = process->recorder.get();
+}
+
+LockedRecorder::~LockedRecorder() {
+  if (!lock_) return;
+  lock_.unlock();
+  holds_recorder = false;
 }
 
 extern "C" {
@@ -228,23 +216,23 @@ void kokkosp_end_parallel_reduce(std::uint64_t id) { end_kernel(id); }
 void kokkosp_end_parallel_scan(std::uint64_t id) { end_kernel(id); }
 
 void kokkosp_push_profile_region(const char* label) {
-  record([&](auto& recorder) { recorder->push_region(label, clock_ns()); });
+  with_recorder([&](auto& recorder) { recorder->push_region(label, clock_ns()); });
 }
 
 void kokkosp_pop_profile_region() {
-  record([](auto& recorder) { recorder->pop_region(clock_ns()); });
+  with_recorder([](auto& recorder) { recorder->pop_region(clock_ns()); });
 }
 
 void kokkosp_profile_event(const char* text) {
-  record([&](auto& recorder) { recorder->mark_event(text); });
+  with_recorder([&](auto& recorder) { recorder->mark_event(text); });
 }
 
 void kokkosp_allocate_data(SpaceHandle space, const char* label, const void*, std::uint64_t bytes) {
-  record([&](auto& recorder) { recorder->allocate(space.text(), label, bytes); });
+  with_recorder([&](auto& recorder) { recorder->allocate(space.text(), label, bytes); });
 }
 
 void kokkosp_deallocate_data(SpaceHandle space, const char*, const void*, std::uint64_t bytes) {
-  record([&](auto& recorder) { recorder->deallocate(space.text(), bytes); });
+  with_recorder([&](auto& recorder) { recorder->deallocate(space.text(), bytes); });
 }
 
 void kokkosp_begin_deep_copy(SpaceHandle to_space, const char* to_label, const void* to,
@@ -258,11 +246,11 @@ void kokkosp_begin_deep_copy(SpaceHandle to_space, const char* to_label, const v
 void kokkosp_end_deep_copy() { end_copy(); }
 
 void kokkosp_begin_fence(const char*, std::uint32_t, std::uint64_t*) {
-  record([](auto& recorder) { recorder->begin_fence(clock_ns()); });
+  with_recorder([](auto& recorder) { recorder->begin_fence(clock_ns()); });
 }
 
 void kokkosp_end_fence(std::uint64_t) {
-  record([](auto& recorder) { recorder->end_fence(clock_ns()); });
+  with_recorder([](auto& recorder) { recorder->end_fence(clock_ns()); });
 }
 
 }  // extern "C"

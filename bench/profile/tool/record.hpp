@@ -19,7 +19,7 @@ inline constexpr const char* folder_variable = "MEMSTRATA_PROFILE_FOLDER";
 // The share of the run's time that sampling the GPU's counters may add. With 0 there are only
 // times.
 inline constexpr const char* budget_variable = "MEMSTRATA_PROFILE_BUDGET";
-inline constexpr double default_budget = 0.05;
+inline constexpr double default_budget = 0.03;
 // The CUPTI library to load in place of the one that the build found. With "none", kernels are
 // fenced.
 inline constexpr const char* cupti_variable = "MEMSTRATA_PROFILE_CUPTI";

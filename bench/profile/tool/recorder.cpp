@@ -285,11 +285,14 @@ bool Recorder::launch(const GpuLaunch& launch, std::uint64_t now_ns) {
   return gpu_calls_.launch(launch, foreign, thread.region(), now_ns);
 }
 
-void Recorder::sampled(std::uint32_t correlation, Interval during,
-                       const std::optional<Sample>& sample) {
+void Recorder::leave_out(Interval interval) {
   std::vector<OpenCall>& calls = this_thread().calls;
-  if (!calls.empty()) calls.back().waited_ns += during.ns();
-  gpu_calls_.sampled(correlation, during, sample);
+  if (!calls.empty()) calls.back().waited_ns += interval.ns();
+}
+
+void Recorder::add_overhead(Interval interval) {
+  ledger_.add_overhead(unattributed_, interval);
+  sampler_.spend(interval.ns());
 }
 
 }  // namespace memstrata::profile

@@ -64,7 +64,10 @@ class Recorder {
 
   // Returns whether to sample the launch.
   bool launch(const GpuLaunch& launch, std::uint64_t now_ns);
-  void sampled(std::uint32_t correlation, Interval during, const std::optional<Sample>& sample);
+  // Keeps a time that the library took out of the open call's time on the host.
+  void leave_out(Interval interval);
+  // Accounts for a time that the library took, and that belongs to no single sample.
+  void add_overhead(Interval interval);
 
  private:
   struct OpenRegion {
@@ -106,6 +109,7 @@ class Recorder {
   Ledger ledger_;
   Sampler sampler_;
   GpuCalls gpu_calls_;
+  Totals unattributed_{};
   bool traces_cuda_;
   std::uint64_t last_id_ = 0;
   // The C library reuses the identifiers of threads that have ended, so this stays small.

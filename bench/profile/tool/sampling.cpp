@@ -10,6 +10,7 @@ namespace {
 
 // The first launch is sampled in case it is the only one, and the third for its warm caches.
 constexpr std::uint64_t early_samples = 2;
+constexpr std::uint64_t max_extra_samples = 32;
 // After each this many samples of a shape, the wait for the next grows by its first length.
 constexpr double samples_per_slowdown = 16;
 
@@ -21,10 +22,10 @@ void add_scaled(Counts& sum, const Counts& counts, double factor) {
   sum.fp64_instructions += factor * counts.fp64_instructions;
 }
 
-// Returns a launch's work as a multiple of a sampled launch's. A sampled launch runs alone, so its
-// time differs a little even for the same work. Beyond that, work is in proportion to time.
+// Returns a launch's work as a multiple of a sampled launch's. Times vary a little for the same
+// work. Beyond that, work is taken to be in proportion to time.
 double relative_work(double ns, double sampled_ns, bool same_shape) {
-  const bool same_work = same_shape && std::abs(ns - sampled_ns) <= 3000 + 0.1 * sampled_ns;
+  const bool same_work = same_shape && std::abs(ns - sampled_ns) <= 1000 + 0.05 * sampled_ns;
   return same_work ? 1 : ns / std::max(sampled_ns, 1.0);
 }
 
@@ -42,12 +43,17 @@ std::int64_t Sampler::credit_ns(std::uint64_t now_ns) const {
 
 bool Sampler::choose(Schedule& schedule, std::uint64_t now_ns) {
   if (++schedule.launches == 3) ++repeated_shapes_;
-  if (!enabled() || now_ns < schedule.due_ns) return false;
+  if (!enabled() || credit_ns(now_ns) <= -overdraft_ns) return false;
+  if (schedule.lacks_sample && schedule.extra_samples < max_extra_samples) {
+    ++schedule.extra_samples;
+    return true;
+  }
+  if (now_ns < schedule.due_ns) return false;
   if (schedule.launches_to_skip > 0) {
     --schedule.launches_to_skip;
     return false;
   }
-  return credit_ns(now_ns) > (schedule.samples < early_samples ? -overdraft_ns : 0);
+  return schedule.samples < early_samples || credit_ns(now_ns) > 0;
 }
 
 void Sampler::plan_next(Schedule& schedule, std::uint64_t cost_ns, std::uint64_t now_ns) {
@@ -82,20 +88,20 @@ CountEstimate::Stratum& CountEstimate::stratum(std::uint64_t shape, std::uint64_
   return strata_.emplace_back(Stratum{shape, octave});
 }
 
-void CountEstimate::add_launch(std::uint64_t shape, std::uint64_t ns) {
+void CountEstimate::add_launch(std::uint64_t shape, std::uint64_t ns, bool is_sampled) {
   Stratum& own = stratum(shape, ns);
   ++own.launches;
   own.ns += ns;
+  own.has_sampled_launch |= is_sampled;
 }
 
 void CountEstimate::add_sample(std::uint64_t shape, std::uint64_t ns, const Counts& counts,
                                bool first_launch) {
-  for (Stratum& other : strata_) {
-    if (other.shape == shape && other.has_first_launch) {
-      other = {other.shape, other.octave, other.launches, other.ns};
-    }
-  }
   Stratum& own = stratum(shape, ns);
+  if (own.has_first_launch) {
+    own.samples = own.sampled_ns = 0;
+    own.sampled = {};
+  }
   ++own.samples;
   own.sampled_ns += ns;
   own.has_first_launch = first_launch && own.samples == 1;
@@ -116,6 +122,24 @@ Counts CountEstimate::total() const {
     add_scaled(sum, source.sampled, work * mean_of(own.launches, source.samples));
   }
   return sum;
+}
+
+bool CountEstimate::lacks_sample(std::uint64_t shape) const {
+  std::uint64_t all_ns = 0;
+  std::uint64_t unlike_ns = 0;
+  for (const Stratum& own : strata_) {
+    if (own.shape != shape) continue;
+    // Launches of one size may lie on both sides of the border between two strata.
+    const auto is_like = [&](const Stratum& other) {
+      if (other.shape != shape || !other.has_sampled_launch) return false;
+      const double ratio =
+          mean_of(own.ns + 1, own.launches) / mean_of(other.ns + 1, other.launches);
+      return ratio > 0.7 && ratio < 1.4;
+    };
+    all_ns += own.ns;
+    if (own.launches > 0 && std::ranges::none_of(strata_, is_like)) unlike_ns += own.ns;
+  }
+  return unlike_ns > all_ns / 20;
 }
 
 }  // namespace memstrata::profile

@@ -16,6 +16,10 @@ struct Schedule {
   std::uint64_t launches = 0, samples = 0;
   std::uint64_t due_ns = 0;
   std::uint64_t launches_to_skip = 0;  // These pass once the sample is due.
+  // A reduction has one grid for all large sizes. While one of them lacks a sample, launches are
+  // sampled in a row, so that a cycle such as multigrid's is covered.
+  bool lacks_sample = false;
+  std::uint64_t extra_samples = 0;
 };
 
 // Keeps the cost of samples within a share of the run's time, and divides it among the shapes.
@@ -50,11 +54,14 @@ class CountEstimate {
  public:
   static constexpr std::size_t max_strata = 256;
 
-  void add_launch(std::uint64_t shape, std::uint64_t ns);
-  // A shape's first launch finds cold caches, so its sample counts only until there is another.
+  // The counts of a launch that `is_sampled` follow later.
+  void add_launch(std::uint64_t shape, std::uint64_t ns, bool is_sampled);
+  // A shape's first launch finds cold caches, so the stratum's next sample replaces its sample.
   void add_sample(std::uint64_t shape, std::uint64_t ns, const Counts& counts, bool first_launch);
   // Returns the counts of all added launches together, which are 0 without a sample.
   Counts total() const;
+  // Returns whether much of the shape's time is in launches that are unlike every sampled one.
+  bool lacks_sample(std::uint64_t shape) const;
 
  private:
   struct Stratum {
@@ -63,7 +70,7 @@ class CountEstimate {
     std::uint64_t launches = 0, ns = 0;
     std::uint64_t samples = 0, sampled_ns = 0;
     Counts sampled{};
-    bool has_first_launch = false;
+    bool has_first_launch = false, has_sampled_launch = false;
 
     int distance(std::uint64_t other_shape, int other_octave) const;
   };

@@ -2,10 +2,11 @@
 
 #pragma once
 
+#include <cerrno>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <exception>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ inline std::uint64_t clock_ns() {
 class LockedRecorder {
  public:
   LockedRecorder();
+  LockedRecorder(const LockedRecorder&) = delete;
+  LockedRecorder& operator=(const LockedRecorder&) = delete;
+  ~LockedRecorder();
 
   // There is no recorder outside a profile, or where its file could not be created.
   explicit operator bool() const { return recorder_ != nullptr; }
@@ -33,6 +37,26 @@ class LockedRecorder {
   std::unique_lock<std::mutex> lock_;
   Recorder* recorder_ = nullptr;
 };
+
+// Runs `step`. The program sees neither an exception from it nor a changed errno.
+template <class Step>
+void unnoticed(const Step& step) noexcept {
+  const int program_errno = errno;
+  try {
+    step();
+  } catch (const std::exception&) {
+    // The event is left out of the record.
+  }
+  errno = program_errno;
+}
+
+// Runs `step` with the locked recorder, if there is one.
+template <class Step>
+void with_recorder(const Step& step) noexcept {
+  unnoticed([&] {
+    if (const LockedRecorder recorder{}) step(recorder);
+  });
+}
 
 // Reports a GPU's launches and operations to the recorder.
 class Tracer {
@@ -49,8 +73,9 @@ class Tracer {
   virtual void stop() = 0;
 };
 
-// Starts to trace the GPU that the calling thread uses. Throws the reason if it cannot.
-std::unique_ptr<Tracer> start_tracer(bool with_counters);
+// Starts to trace the GPU that the calling thread uses. Throws the reason if it cannot. The tracer
+// is never destroyed, because CUPTI may call it until the process ends.
+Tracer* start_tracer(bool with_counters);
 
 // Returns whether the two sides of a copy are equal already. The result is empty if they cannot be
 // read, or not by `deadline_ns`. Memory that is not the host's is read through `tracer`.

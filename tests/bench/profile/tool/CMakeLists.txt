@@ -1,6 +1,6 @@
 memstrata_gtest(
   profile_recorder
-  SOURCES recorder_test.cpp
+  SOURCES recorder_test.cpp sampling_test.cpp
   LIBRARIES memstrata_recorder memstrata_profile_record GTest::gtest_main)
 
 add_executable(profiled_program program.cpp)

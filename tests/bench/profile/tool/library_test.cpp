@@ -137,6 +137,19 @@ TEST_F(Library, FencesKernelsWithoutCupti) {
   EXPECT_EQ(entry_of(record, "step").totals.timed_calls, 10U);
 }
 
+TEST_F(Library, TracesKernelsOutsideKokkosAndLeavesACaptureIntact) {
+  ASSERT_EQ(profile("cuda"), 0) << printed;
+  EXPECT_EQ(printed, "8\n");
+  const Record record = only_record();
+  const auto foreign = std::ranges::find(record.entries, EntryKind::foreign_kernel, &Entry::kind);
+  ASSERT_NE(foreign, record.entries.end());
+  EXPECT_THAT(foreign->label, HasSubstr("outside_kokkos"));
+  EXPECT_THAT(foreign->regions, ElementsAre("library"));
+  EXPECT_EQ(foreign->totals.calls, 8U);
+  EXPECT_EQ(foreign->totals.timed_calls, 8U);
+  EXPECT_EQ(std::ranges::count(record.entries, EntryKind::foreign_kernel, &Entry::kind), 1);
+}
+
 TEST_F(Library, CountsTheBytesOfKernelsOnAGpu) {
   ASSERT_EQ(profile("stream"), 0) << printed;
   const Record record = only_record();

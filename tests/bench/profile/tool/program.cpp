@@ -56,6 +56,31 @@ void stream(std::size_t size) {
   }
 }
 
+#ifdef KOKKOS_ENABLE_CUDA
+
+__global__ void outside_kokkos(double* values) {
+  values[blockIdx.x * blockDim.x + threadIdx.x] += 1;
+}
+
+// Launches a kernel of its own 3 times directly and 5 times in a graph, and prints the result.
+void use_cuda() {
+  const Array field("field", 1 << 20);
+  const cudaStream_t stream = Kokkos::Cuda().cuda_stream();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  Kokkos::Profiling::pushRegion("library");
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  outside_kokkos<<<4096, 256, 0, stream>>>(field.data());
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiate(&runnable, graph);
+  for (int step = 0; step < 3; ++step) outside_kokkos<<<4096, 256, 0, stream>>>(field.data());
+  for (int step = 0; step < 5; ++step) cudaGraphLaunch(runnable, stream);
+  Kokkos::Profiling::popRegion();
+  std::printf("%.0f\n", sum_of(field) / (1 << 20));
+}
+
+#endif
+
 void mark_region(const char* label) {
   Kokkos::Profiling::pushRegion(label);
   Kokkos::Profiling::popRegion();
@@ -70,6 +95,12 @@ int main(int argc, char** argv) {
     stream(std::size_t{1} << 27U);
     return 0;
   }
+#ifdef KOKKOS_ENABLE_CUDA
+  if (task == "cuda") {
+    use_cuda();
+    return 0;
+  }
+#endif
   solve(100'000);
   std::fflush(stdout);
   if (task == "kill") std::raise(SIGKILL);
