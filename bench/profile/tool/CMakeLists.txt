@@ -30,20 +30,18 @@ install(TARGETS memstrata_profile_tool LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDI
 
 # CUPTI is loaded at run time. Its range profiler came with CUDA 12.6.
 set(has_cupti OFF)
-if(MEMSTRATA_HAS_CUDA AND CUDA_cupti_LIBRARY)
-  find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h NO_DEFAULT_PATH
-            PATHS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
-  if(CUPTI_INCLUDE_DIR)
-    set(has_cupti ON)
-    cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)
-    target_sources(memstrata_profile_tool PRIVATE cupti/api.cpp cupti/counters.cpp cupti/events.cpp
-                                                  cupti/launch_sampler.cpp cupti/tracer.cpp)
-    target_include_directories(memstrata_profile_tool SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR}
-                                                                     ${CUDAToolkit_INCLUDE_DIRS})
-    target_compile_definitions(
-      memstrata_profile_tool PRIVATE MEMSTRATA_CUPTI_FOLDER="${cupti_folder}"
-                                     MEMSTRATA_CUPTI_NAME="libcupti.so.${CUDAToolkit_VERSION_MAJOR}")
-  endif()
+find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h NO_DEFAULT_PATH
+          PATHS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+if(MEMSTRATA_HAS_CUDA AND CUDA_cupti_LIBRARY AND CUPTI_INCLUDE_DIR)
+  set(has_cupti ON)
+  cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)
+  target_sources(memstrata_profile_tool PRIVATE cupti/api.cpp cupti/counters.cpp cupti/events.cpp
+                                                cupti/launch_sampler.cpp cupti/tracer.cpp)
+  target_include_directories(memstrata_profile_tool SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR}
+                                                                   ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(
+    memstrata_profile_tool PRIVATE MEMSTRATA_CUPTI_FOLDER="${cupti_folder}"
+                                   MEMSTRATA_CUPTI_NAME="libcupti.so.${CUDAToolkit_VERSION_MAJOR}")
 endif()
 if(MEMSTRATA_HAS_CUDA AND NOT has_cupti)
   message(STATUS "memstrata: no CUPTI of CUDA 12.6 or later was found, so bench-profile will fence "

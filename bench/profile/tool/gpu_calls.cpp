@@ -7,11 +7,13 @@
 namespace memstrata::profile {
 namespace {
 
-// Grids that agree in their three leading bits, and so to within a quarter, have one shape.
-std::uint64_t shape_of(const GpuLaunch& launch) {
+// Grids that agree in their three leading bits, and so to within a quarter, have one shape. The
+// `position` in its call keeps apart the two passes of a scan, which have the same function and
+// grid.
+std::uint64_t shape_of(const GpuLaunch& launch, std::uint32_t position) {
   const int dropped_bits = std::max(0, 61 - std::countl_zero(launch.threads));
   const std::uint64_t size = dropped_bits * 8ULL + (launch.threads >> dropped_bits);
-  return launch.function * 512 + size;
+  return (launch.function * 4 + std::min(position, 3U)) * 512 + size;
 }
 
 }  // namespace
@@ -39,8 +41,10 @@ void GpuCalls::ignore(std::uint32_t correlation) { remember(correlation, {.ignor
 
 bool GpuCalls::launch(const GpuLaunch& launch, const std::shared_ptr<GpuCall>& call,
                       std::uint32_t region, std::uint64_t now_ns) {
-  const std::uint64_t shape = shape_of(launch);
-  remember(launch.correlation, {call, region, shape, launch.threads, call != nullptr});
+  const std::uint64_t shape =
+      shape_of(launch, call && !launch.kernel.empty() ? call->kernels++ : 0);
+  remember(launch.correlation,
+           {call, region, shape, launch.threads, {now_ns, now_ns}, call != nullptr});
   if (!call || call->is_copy || !launch.may_sample) return false;
   auto& schedules = counters_[call->totals].schedules;
   if (schedules.size() == max_shapes && !schedules.contains(shape)) return false;
@@ -49,6 +53,12 @@ bool GpuCalls::launch(const GpuLaunch& launch, const std::shared_ptr<GpuCall>& c
   launches_.at(launch.correlation).sampled = true;
   samples_[launch.correlation] = {call->totals, shape, schedule.launches == 1};
   return true;
+}
+
+void GpuCalls::returned(std::uint32_t correlation, std::uint64_t now_ns) {
+  if (const auto launch = launches_.find(correlation); launch != launches_.end()) {
+    launch->second.in_driver.end_ns = now_ns;
+  }
 }
 
 void GpuCalls::sampled(std::uint32_t correlation, Interval before, Interval after) {
@@ -72,10 +82,19 @@ void GpuCalls::use_if_complete(std::uint32_t correlation) {
   const Sample sample = samples_.at(correlation);
   if (!sample.ns || !sample.counts) return;
   samples_.erase(correlation);
-  CountEstimate& estimate = counters_[sample.totals].estimate;
-  estimate.add_sample(sample.shape, *sample.ns, *sample.counts, sample.first_launch);
-  sample.totals->counts = estimate.total();
+  counters_[sample.totals].estimate.add_sample(sample.shape, *sample.ns, *sample.counts,
+                                               sample.first_launch);
+  publish_counts(*sample.totals);
   ++sample.totals->samples;
+}
+
+void GpuCalls::publish_counts(Totals& totals) {
+  LabelCounters& counters = counters_[&totals];
+  totals.counts = counters.estimate.total();
+  totals.extrapolated_ns = counters.estimate.extrapolated_ns();
+  for (auto& [shape, schedule] : counters.schedules) {
+    schedule.lacks_sample = counters.estimate.lacks_sample(shape);
+  }
 }
 
 void GpuCalls::end(GpuCall& call) {
@@ -93,6 +112,15 @@ void GpuCalls::time_if_complete(GpuCall& call) {
   if (!call.ended || call.awaited_launches > 0 || call.ns == 0 || call.timed) return;
   Ledger::add_call_time(*call.totals, call.ns);
   call.timed = true;
+}
+
+// The driver moves pageable memory through a pinned buffer, which takes longer than the transfer
+// that the GPU reports. Its wait for earlier work on the GPU is no part of the copy.
+Interval GpuCalls::with_staging(const Launch& launch, const GpuOperation& operation) const {
+  if (!operation.pageable || launch.in_driver.ns() == 0) return operation.interval;
+  const std::uint64_t staged_ns = std::max(launch.in_driver.start_ns, last_operation_end_ns_);
+  return {std::min(operation.interval.start_ns, staged_ns),
+          std::max(operation.interval.end_ns, launch.in_driver.end_ns)};
 }
 
 void GpuCalls::add_operation(Launch& launch, const GpuOperation& operation) {
@@ -146,7 +174,7 @@ Totals& GpuCalls::add_foreign(std::uint32_t region, const GpuOperation& operatio
 void GpuCalls::complete(std::span<const GpuOperation> operations) {
   std::unordered_set<Totals*> changed;
   Launch unknown;
-  for (const GpuOperation& operation : operations) {
+  for (GpuOperation operation : operations) {
     const auto found = launches_.find(operation.correlation);
     Launch& launch = found != launches_.end() ? found->second : unknown;
     // CUPTI ends a sample with a kernel of its own, which carries the number of the sampled launch.
@@ -156,20 +184,19 @@ void GpuCalls::complete(std::span<const GpuOperation> operations) {
     if (operation.interval.start_ns == 0 ||
         operation.interval.end_ns < operation.interval.start_ns) {
       ++ledger_.header().lost_gpu_records;
-    } else if (launch.call) {
+      continue;
+    }
+    if (launch.call && !launch.call->uses_host_memory) operation.pageable = false;
+    operation.interval = with_staging(launch, operation);
+    last_operation_end_ns_ = std::max(last_operation_end_ns_, operation.interval.end_ns);
+    if (launch.call) {
       add_operation(launch, operation);
       changed.insert(launch.call->totals);
     } else {
       changed.insert(&add_foreign(launch.region, operation));
     }
   }
-  for (Totals* totals : changed) {
-    LabelCounters& counters = counters_[totals];
-    totals->counts = counters.estimate.total();
-    for (auto& [shape, schedule] : counters.schedules) {
-      schedule.lacks_sample = counters.estimate.lacks_sample(shape);
-    }
-  }
+  for (Totals* totals : changed) publish_counts(*totals);
 }
 
 }  // namespace memstrata::profile

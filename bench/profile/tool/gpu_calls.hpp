@@ -42,8 +42,10 @@ struct GpuOperation {
 struct GpuCall {
   Totals* totals;
   bool is_copy;
+  // A copy that uses no host memory may still send its kernel's functor from there.
+  bool uses_host_memory = false;
   bool ended = false, timed = false, pageable = false;
-  std::uint32_t awaited_launches = 0;
+  std::uint32_t kernels = 0, awaited_launches = 0;
   std::uint64_t ns = 0;
 };
 
@@ -59,6 +61,8 @@ class GpuCalls {
   // is a foreign call of its own within `region`.
   bool launch(const GpuLaunch& launch, const std::shared_ptr<GpuCall>& call, std::uint32_t region,
               std::uint64_t now_ns);
+  // Notes when the driver returned from a launch that copies.
+  void returned(std::uint32_t correlation, std::uint64_t now_ns);
   // Remembers a launch of the library's own, whose operations count nowhere.
   void ignore(std::uint32_t correlation);
   // Takes the times that sampling cost `before` and `after` a launch.
@@ -79,6 +83,7 @@ class GpuCalls {
     std::shared_ptr<GpuCall> call;
     std::uint32_t region = no_region;
     std::uint64_t shape = 0, threads = 0;
+    Interval in_driver{};
     bool awaited = false, ignored = false, sampled = false;
   };
   // A sample is used once its time and its counts have both come, in either order.
@@ -92,14 +97,17 @@ class GpuCalls {
 
   void remember(std::uint32_t correlation, Launch launch);
   void forget_oldest();
+  Interval with_staging(const Launch& launch, const GpuOperation& operation) const;
   void add_operation(Launch& launch, const GpuOperation& operation);
   Totals& add_foreign(std::uint32_t region, const GpuOperation& operation);
   void use_if_complete(std::uint32_t correlation);
+  void publish_counts(Totals& totals);
   static void stop_awaiting(Launch& launch);
   static void time_if_complete(GpuCall& call);
 
   Ledger& ledger_;
   Sampler& sampler_;
+  std::uint64_t last_operation_end_ns_ = 0;
   std::unordered_map<std::uint32_t, Launch> launches_;
   std::deque<std::uint32_t> launch_order_;
   std::unordered_map<std::uint32_t, Sample> samples_;

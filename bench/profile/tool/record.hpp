@@ -95,6 +95,9 @@ struct Totals {
   // Otherwise it is an estimate for all timed calls together, so a rate is a sum divided by `ns`.
   std::uint64_t samples;
   Counts counts;
+  // The part of `ns` in launches that are unlike every sampled one. Their counts are only scaled by
+  // time.
+  std::uint64_t extrapolated_ns;
 };
 
 template <std::size_t Bytes>

@@ -216,11 +216,11 @@ std::uint64_t Recorder::begin_copy(const DeepCopy& copy, std::uint64_t now_ns) {
     return 0;
   }
   Ledger::add_copied_bytes(totals, copy.bytes);
+  call.uses_host_memory =
+      copy.to.space == "Host" || (copy.from.space == "Host" && !is_scalar(copy.from));
   if (is_scalar(copy.to) || is_scalar(copy.from) || copy.bytes == 0) return 0;
   // A trace tells pageable memory from registered memory. Without one, only the space's name does.
-  if (timing == Timing::fenced && (copy.to.space == "Host" || copy.from.space == "Host")) {
-    ++totals.pageable_copies;
-  }
+  if (timing == Timing::fenced && call.uses_host_memory) ++totals.pageable_copies;
 
   // Reading managed memory would migrate it, and only a trace can read a GPU's memory.
   if (!sampler_.enabled() || timing == Timing::fenced || either_has("UVM")) return 0;
@@ -270,8 +270,10 @@ bool Recorder::launch(const GpuLaunch& launch, std::uint64_t now_ns) {
   Thread& thread = this_thread();
   if (!thread.calls.empty() && thread.calls.back().timing == Timing::traced) {
     OpenCall& call = thread.calls.back();
-    if (!call.gpu_call)
-      call.gpu_call = std::make_shared<GpuCall>(GpuCall{call.totals, call.is_copy});
+    if (!call.gpu_call) {
+      call.gpu_call =
+          std::make_shared<GpuCall>(GpuCall{call.totals, call.is_copy, call.uses_host_memory});
+    }
     return gpu_calls_.launch(launch, call.gpu_call, thread.region(), now_ns);
   }
   std::shared_ptr<GpuCall> foreign;

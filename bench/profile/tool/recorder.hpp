@@ -83,6 +83,7 @@ class Recorder {
     std::uint64_t waited_ns = 0;  // This time went to other work on a GPU, or to the library.
     std::uint64_t nested_ns = 0;
     const void* destination = nullptr;
+    bool uses_host_memory = false;
     std::uint32_t nested_copies = 0;
     std::shared_ptr<GpuCall> gpu_call;
   };

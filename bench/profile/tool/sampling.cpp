@@ -78,6 +78,13 @@ int CountEstimate::Stratum::distance(std::uint64_t other_shape, int other_octave
   return std::abs(octave - other_octave) + (shape == other_shape ? 0 : octaves);
 }
 
+// Launches of one size may lie on both sides of the border between two strata.
+bool CountEstimate::Stratum::is_like(const Stratum& other) const {
+  if (shape != other.shape || launches == 0 || other.launches == 0) return false;
+  const double ratio = mean_of(ns + 1, launches) / mean_of(other.ns + 1, other.launches);
+  return ratio > 0.7 && ratio < 1.4;
+}
+
 CountEstimate::Stratum& CountEstimate::stratum(std::uint64_t shape, std::uint64_t ns) {
   const int octave = 64 - std::countl_zero(ns);
   const auto distance = [&](const Stratum& other) { return other.distance(shape, octave); };
@@ -129,17 +136,24 @@ bool CountEstimate::lacks_sample(std::uint64_t shape) const {
   std::uint64_t unlike_ns = 0;
   for (const Stratum& own : strata_) {
     if (own.shape != shape) continue;
-    // Launches of one size may lie on both sides of the border between two strata.
     const auto is_like = [&](const Stratum& other) {
-      if (other.shape != shape || !other.has_sampled_launch) return false;
-      const double ratio =
-          mean_of(own.ns + 1, own.launches) / mean_of(other.ns + 1, other.launches);
-      return ratio > 0.7 && ratio < 1.4;
+      return other.has_sampled_launch && own.is_like(other);
     };
     all_ns += own.ns;
-    if (own.launches > 0 && std::ranges::none_of(strata_, is_like)) unlike_ns += own.ns;
+    if (std::ranges::none_of(strata_, is_like)) unlike_ns += own.ns;
   }
   return unlike_ns > all_ns / 20;
+}
+
+std::uint64_t CountEstimate::extrapolated_ns() const {
+  std::uint64_t sum_ns = 0;
+  for (const Stratum& own : strata_) {
+    const auto is_like = [&](const Stratum& other) {
+      return other.samples > 0 && own.is_like(other);
+    };
+    if (std::ranges::none_of(strata_, is_like)) sum_ns += own.ns;
+  }
+  return sum_ns;
 }
 
 }  // namespace memstrata::profile

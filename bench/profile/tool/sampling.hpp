@@ -62,6 +62,8 @@ class CountEstimate {
   Counts total() const;
   // Returns whether much of the shape's time is in launches that are unlike every sampled one.
   bool lacks_sample(std::uint64_t shape) const;
+  // Returns the time of the launches that are unlike every one whose counts have come.
+  std::uint64_t extrapolated_ns() const;
 
  private:
   struct Stratum {
@@ -73,6 +75,7 @@ class CountEstimate {
     bool has_first_launch = false, has_sampled_launch = false;
 
     int distance(std::uint64_t other_shape, int other_octave) const;
+    bool is_like(const Stratum& other) const;
   };
 
   Stratum& stratum(std::uint64_t shape, std::uint64_t ns);

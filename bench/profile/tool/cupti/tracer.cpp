@@ -19,9 +19,9 @@
 namespace memstrata::profile {
 namespace {
 
-// A crash loses the times of the buffer that is being filled, which holds about 600 kernels.
-constexpr std::size_t activity_buffer_bytes = 131'072;
-constexpr std::chrono::milliseconds flush_period{100};
+// A crash loses the times of the buffer that is being filled, which holds about 150 kernels.
+constexpr std::size_t activity_buffer_bytes = 32'768;
+constexpr std::chrono::milliseconds flush_period{25};
 // A program may exit from a signal handler, or beside a kernel that never ends.
 constexpr std::chrono::seconds longest_stop{3};
 
@@ -222,6 +222,9 @@ void CuptiTracer::on_driver_call(DriverCall call, const CUpti_CallbackData& data
     captures_ -= is_over ? 1 : 0;
   } else if (entering) {
     on_launch(call, data);
+  } else if (call == DriverCall::other_work) {
+    with_recorder(
+        [&](auto& recorder) { recorder->gpu_calls().returned(data.correlationId, clock_ns()); });
   } else if (*data.correlationData != 0) {
     sampler_.end(data.correlationId, *data.correlationData == launches_);
   }

@@ -197,6 +197,43 @@ TEST_F(Recording, CountsACopysOwnKernelAsTheCopy) {
       ElementsAre(1, 25, 1000, 1, 1));
 }
 
+TEST_F(Recording, TimesAPageableCopyWithItsStagingButNotItsWait) {
+  gpu_kernel("earlier", {1});
+  recorder.begin_copy(copy("Cuda"), 10);
+  recorder.launch({2}, 10);
+  recorder.gpu_calls().returned(2, 700);
+  recorder.end_copy(700);
+  complete({OperationKind::kernel, 1, {5, 500}});
+  complete(
+      {.kind = OperationKind::copy, .correlation = 2, .interval = {600, 650}, .pageable = true});
+  EXPECT_EQ(totals("to").ns, 200U);
+}
+
+TEST_F(Recording, DoesNotCallAFillPageableForItsFunctor) {
+  recorder.begin_copy({{"Cuda", "to", &folder}, {"Host", "(none)", &recorder}, 8}, 0);
+  gpu_kernel("Kokkos::ViewFill-1D", {1});
+  recorder.end_copy(5);
+  complete({.kind = OperationKind::copy, .correlation = 1, .interval = {6, 7}, .pageable = true});
+  EXPECT_EQ(entry_of(record(), "to").source_label, "Scalar");
+  EXPECT_EQ(totals("to").pageable_copies, 0U);
+}
+
+TEST_F(Recording, SamplesBothPassesOfAScan) {
+  const std::uint64_t id = begin("scan", "Cuda", 1);
+  for (const std::uint32_t pass : {1U, 2U}) {
+    EXPECT_TRUE(recorder.launch({pass, "cuda", 1, 128, true}, 1));
+    recorder.gpu_calls().sampled(pass, {1, 2}, {3, 4});
+    complete({.correlation = pass, .interval = {1000UL * pass, 1100UL * pass}, .threads = 128});
+  }
+  recorder.end_kernel(id, 5);
+  recorder.gpu_calls().counted(1, Counts{.dram_read_bytes = 8});
+  EXPECT_EQ(totals("scan").extrapolated_ns, 200U);
+  recorder.gpu_calls().counted(2, Counts{.dram_read_bytes = 8, .dram_write_bytes = 8});
+  EXPECT_EQ(totals("scan").extrapolated_ns, 0U);
+  EXPECT_EQ(totals("scan").counts.dram_read_bytes, 16);
+  EXPECT_EQ(totals("scan").counts.dram_write_bytes, 8);
+}
+
 TEST_F(Recording, LeavesTheWaitForTheGpuOutOfAHostCopy) {
   recorder.begin_copy(copy("Host"), 0);
   recorder.begin_fence(0);
