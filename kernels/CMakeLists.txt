@@ -74,6 +74,18 @@ memstrata_family(
   KOKKOS_KERNELS spmv.cpp ../common/indexed/kokkos_kernels.cpp)
 memstrata_family(scatter::family IN scatter OUTLINE assembly.cpp outline.cpp HOST family.cpp
                  KOKKOS workload.cpp)
+memstrata_family(spmv::family IN spmv HOST family.cpp KOKKOS workloads.cpp)
+target_link_libraries(memstrata_kernels PRIVATE memstrata_spmv)
+# cuSPARSE is loaded only when a case needs it, so the build takes nothing but its header.
+if(MEMSTRATA_HAS_CUDA)
+  find_path(CUSPARSE_INCLUDE_DIR cusparse.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(MEMSTRATA_HAS_CUDA AND CUSPARSE_INCLUDE_DIR)
+  target_sources(memstrata_families PRIVATE spmv/cusparse.cpp)
+  target_include_directories(memstrata_families SYSTEM PRIVATE ${CUSPARSE_INCLUDE_DIR})
+  target_link_libraries(memstrata_families PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
+  target_compile_definitions(memstrata_families PRIVATE MEMSTRATA_HAS_CUSPARSE)
+endif()
 memstrata_family(vector_add::family IN vector_add KOKKOS family.cpp)
 memstrata_family(stream::family IN stream OUTLINE outline.cpp HOST family.cpp
                  BOTH_FORMS plain.cpp tuned.cpp workload.cpp KOKKOS_KERNELS kokkos_kernels.cpp)
