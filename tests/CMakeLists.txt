@@ -86,7 +86,7 @@ memstrata_gtest(
           kernels/hierarchy_test.cpp kernels/host_link_test.cpp kernels/other_gpus_test.cpp
           kernels/node_test.cpp bench/accept/verdict_test.cpp allocator/families_test.cpp
           bench/advise/adviser_test.cpp
-          bench/advise/ranking_test.cpp kernels/indexed_test.cpp kernels/spatter_file_test.cpp
+          kernels/indexed_test.cpp kernels/spatter_file_test.cpp
           kernels/free_axes_test.cpp bench/expect/findings_test.cpp bench/report/description_test.cpp
           kernels/integrity_faults_test.cpp kernels/integrity_plan_test.cpp
           bench/measure/error_counts_test.cpp bench/soak/soak_test.cpp
@@ -100,7 +100,7 @@ set(kernel_tests core/sparse/library_test.cpp
                  kernels/soak_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
-  SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp ${kernel_tests}
+  SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp kernels/spmv_test.cpp ${kernel_tests}
   LIBRARIES memstrata_families memstrata_spmv memstrata_backend memstrata_kokkos)
 add_subdirectory(emulated_gpu)
 

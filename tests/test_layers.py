@@ -23,6 +23,7 @@ PLANS = [
     "kernels/gather/window/gpu_plan.hpp",
     "kernels/scatter/assembly.hpp",
     "kernels/scatter/outline.hpp",
+    "kernels/spmv/axes.hpp",
     "kernels/stream/outline.hpp",
     "kernels/stream/plan.hpp",
 ]

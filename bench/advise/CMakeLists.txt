@@ -1,3 +1,3 @@
-add_library(memstrata_advise STATIC adviser.cpp mode.cpp ranking.cpp)
-target_sources(memstrata_advise PRIVATE order_mode.cpp)
+add_library(memstrata_advise STATIC adviser.cpp candidates.cpp mode.cpp order_mode.cpp ranking.cpp
+                                    schedule.cpp)
 target_link_libraries(memstrata_advise PUBLIC memstrata_harness memstrata_outlines PRIVATE fmt::fmt)

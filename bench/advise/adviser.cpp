@@ -6,39 +6,26 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/errors.hpp"
-#include "core/base/text.hpp"
+#include "core/base/sizes.hpp"
 #include "core/base/units.hpp"
-#include "core/sparse/reorder/order_file.hpp"
-#include "kernels/common/indexed/matrix_choice.hpp"
 #include "kernels/common/levels.hpp"
 #include "kernels/scatter/outline.hpp"
 
 namespace memstrata::advice {
 namespace {
 
-namespace axis = indexed::axis;
-
-// The first sweep of each family starts with what most codes have: the file's order, in CSR, with
-// atomics.
-const std::vector<std::vector<std::string>> sweeps = {
-    {"Gather", "layout=csr,sell,tiles"},
-    {"Scatter", "variant=atomic", "layout=csr,tiles"},
-    {"Scatter", "variant=scatter_view,coloured", "layout=csr"},
-    {"Scatter", "variant=transposed", "layout=csr,sell,tiles"}};
-
-indexed::MatrixChoice matrix_of(const Candidate& candidate, const Setup& setup) {
-  Point point = candidate.point;
-  return {point, setup, [](const sparse::Totals&, std::int64_t) { return 0; }};
-}
+using Lines = std::vector<std::string>;
 
 // Says which cache would hold the mesh, since that decides how much an order can gain.
-std::vector<std::string> cache_notes(const indexed::MatrixChoice& mesh, const Machine& machine) {
+Lines cache_notes(const indexed::MatrixChoice& mesh, bool has_values, const Machine& machine) {
   const Device& device = machine.device;
   const sparse::Totals& totals = mesh.original().totals;
-  const std::int64_t fields =
-      mesh.fields.components * mesh.shape.scalar_bytes() * (totals.rows + 2 * totals.columns);
-  const std::int64_t whole = fields + 4 * (totals.entries + totals.rows);
+  const std::int64_t s = mesh.shape.scalar_bytes();
+  const std::int64_t fields = has_values
+                                  ? s * (totals.rows + totals.columns)
+                                  : mesh.fields.components * s * (totals.rows + 2 * totals.columns);
+  const std::int64_t whole = fields + (has_values ? 4 + s : 4) * totals.entries + 4 * totals.rows;
+  const std::string no_cache = "no cache";
   const auto holder = [&](std::int64_t bytes) -> std::string {
     for (const Cache& cache : device.caches) {
       // A GPU's L1 keeps nothing from one pass to the next.
@@ -49,32 +36,42 @@ std::vector<std::string> cache_notes(const indexed::MatrixChoice& mesh, const Ma
       const char* const helped = bytes > room ? " together with L2" : "";
       return fmt::format("L{} ({}){}", cache.level, format_bytes(room), helped);
     }
-    return "no cache";
+    return no_cache;
   };
   std::string text =
-      fmt::format("With Gather's fields in CSR, your mesh takes {}", format_bytes(whole));
+      fmt::format("With {} in CSR, your mesh takes {}",
+                  has_values ? "its values" : "Gather's fields", format_bytes(whole));
   if (!device.knows_caches()) return {text + "; this machine's caches are not known."};
   text += ", and would fit " + holder(whole);
   if (holder(fields) != holder(whole)) {
-    text += fmt::format("; the fields alone take {}, and would fit {}", format_bytes(fields),
-                        holder(fields));
+    text += fmt::format("; the {} alone take {}, and would fit {}",
+                        has_values ? "vectors" : "fields", format_bytes(fields), holder(fields));
   }
-  if (mesh.copies == 1) return {text + '.'};
-  return {text + '.',
-          fmt::format(
-              "The times are from {} copies, which fit {}. Give copies=1 to rank the mesh alone.",
-              mesh.copies, holder(mesh.copies * whole))};
+  Lines notes = {text + '.'};
+  if (mesh.copies > 1) {
+    notes.push_back(fmt::format(
+        "The times are from {} copies, which fit {}. Leave out copies= to rank the mesh alone.",
+        mesh.copies, holder(mesh.copies * whole)));
+  } else if (holder(whole) != no_cache) {
+    notes.push_back(fmt::format("If other work empties the caches between passes, give copies={}.",
+                                divide_up(beyond_cache * device.sizing_cache_bytes(), whole)));
+  }
+  return notes;
 }
 
-// Adds a note for each reason why cases were not ranked, with what those cases have in common.
-void add_omissions(const std::vector<Candidate>& candidates, std::vector<std::string>& notes) {
-  std::map<std::string, std::vector<const Candidate*>> by_cause;
+// Returns a note for each reason why cases were not ranked, with what those cases have in common.
+Lines omissions(const std::vector<Candidate>& candidates) {
+  std::map<std::string, Candidates> by_cause;
   for (const Candidate& candidate : candidates) {
-    if (candidate.repetitions.empty()) by_cause[candidate.skip_reason].push_back(&candidate);
+    if (candidate.is_measured()) continue;
+    const std::string cause = candidate.skip_reason.empty() ? "not run" : candidate.skip_reason;
+    by_cause[(candidate.has_failed ? "FAILED: " : "") + cause].push_back(&candidate);
   }
+  Lines notes;
   for (const auto& [cause, group] : by_cause) {
-    std::vector<std::string> settings;
-    for (const Axis& varied : {axis::order, scatter::axis::variant, axis::layout}) {
+    Lines settings;
+    for (const Axis& varied :
+         {indexed::axis::order, scatter::axis::variant, indexed::axis::layout}) {
       const std::string setting = group[0]->point.describe({varied});
       const auto has_it = [&](const Candidate* candidate) {
         return candidate->point.describe({varied}) == setting;
@@ -85,89 +82,188 @@ void add_omissions(const std::vector<Candidate>& candidates, std::vector<std::st
                                 group.size() == 1 ? "" : "s", settings.empty() ? "" : " with ",
                                 fmt::join(settings, " "), cause));
   }
+  return notes;
 }
 
-// Drops the orders that leave the matrix unchanged, which only noise could tell from the file's.
-void drop_unchanged_orders(std::vector<Candidate>& candidates, const Setup& setup) {
-  for (Candidate& candidate : candidates) {
-    if (candidate.repetitions.empty() || candidate.point.is(axis::order["file"])) continue;
-    const indexed::MatrixChoice mesh = matrix_of(candidate, setup);
-    if (mesh.reordered().matrix != mesh.original()) continue;
-    candidate.repetitions.clear();
-    candidate.skip_reason = "it leaves the matrix as the file has it";
+// The orders other than the file's, by what became of them in the first operation.
+struct Orders {
+  Lines tried;  // Such an order was measured, or is the file's own.
+  Lines untried;
+};
+
+Orders orders_in(const std::vector<Candidate>& candidates, const Operation& operation) {
+  std::map<std::string, bool> was_tried;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.family != operation.family || candidate.has_file_order()) continue;
+    was_tried[candidate.order()] |=
+        candidate.is_measured() || candidate.skip_reason == unchanged_matrix;
   }
+  Orders orders;
+  for (const auto& [name, tried] : was_tried) {
+    (tried ? orders.tried : orders.untried).push_back("order=" + name);
+  }
+  return orders;
 }
 
-// No code on one thread uses atomics, and there a ScatterView adds plainly.
-void put_plain_additions_first(std::vector<Candidate>& candidates) {
-  const auto first = std::ranges::find(candidates, "Scatter", &Candidate::family);
-  const auto plain = std::find_if(first, candidates.end(), [](const Candidate& candidate) {
-    return candidate.point.is(scatter::axis::variant["scatter_view"]);
-  });
-  std::rotate(first, plain, plain + 1);
+std::string order_sentence(const Ranking& first, const Orders& orders, bool has_elements) {
+  if (orders.tried.empty()) {
+    return orders.untried.empty() ? "Only the file's order was asked for."
+                                  : "No advice on the order, since no other could be tried.";
+  }
+  const Candidate& chosen = *first.chosen;
+  const std::string ties =
+      first.tied_orders.empty()
+          ? ""
+          : fmt::format(" (a tie with order={})", fmt::join(first.tied_orders, ", order="));
+  if (chosen.has_file_order()) {
+    return fmt::format("Keep the file's order{}. It was compared with {}.", ties,
+                       fmt::join(orders.tried, ", "));
+  }
+  return fmt::format("Use order={}{}{}.", chosen.order(),
+                     has_elements ? " for the nodes and the elements" : "", ties);
+}
+
+std::string spoken(const std::string& kernel) {
+  if (kernel == "variant=vendor") return "cuSPARSE";
+  if (kernel == "variant=kokkos_kernels") return "Kokkos Kernels";
+  return kernel == "variant=plain" ? "a plain CSR loop" : kernel;
+}
+
+// Says how much faster the chosen candidate is than the baseline, and which step brings how much.
+std::string gain_clause(const Ranking& ranking) {
+  const Candidate& chosen = *ranking.chosen;
+  const Candidate& baseline = *ranking.baseline;
+  if (&chosen == &baseline) return "nothing that was tried is surely faster";
+  const std::string before = spoken(baseline.kernel()) + " in the file's order";
+  if (!is_slower(baseline, chosen) && !is_slower(chosen, baseline)) {
+    return "that is level with " + before;
+  }
+  std::string clause = fmt::format("that is {:.2f} times as fast as {}",
+                                   baseline.seconds() / chosen.seconds(), before);
+  if (chosen.kernel() == baseline.kernel()) return clause + ", by renumbering alone";
+  const auto gain = std::ranges::find(ranking.gains, baseline.kernel(), &Ranking::Gain::kernel);
+  if (chosen.has_file_order() || gain == ranking.gains.end()) return clause;
+  return fmt::format("{}: {:.2f} from renumbering alone, and {:.2f} from the {}", clause,
+                     gain->renumbering, gain->layout, chosen.is_usual() ? "kernel" : "layout");
+}
+
+std::string kernel_sentence(const Ranking& ranking) {
+  const std::string_view operation = ranking.operation.spoken;
+  if (ranking.chosen == nullptr) {
+    return fmt::format("No advice for {}, since {}.", operation, ranking.withheld);
+  }
+  const std::string kernel = ranking.chosen->kernel();
+  Lines tied;
+  std::ranges::transform(ranking.tied_kernels, std::back_inserter(tied), spoken);
+  return fmt::format("For {}, {} {}{}; {}.", operation,
+                     kernel == ranking.baseline->kernel() ? "keep" : "use", spoken(kernel),
+                     tied.empty() ? "" : fmt::format(" (a tie with {})", fmt::join(tied, ", ")),
+                     gain_clause(ranking));
+}
+
+// Returns the expression that gives the order to memstrata::sparse.
+std::string permutation_call(const indexed::MatrixChoice& mesh) {
+  const sparse::Unknowns unknowns = mesh.unknowns();
+  if (unknowns.numbering == sparse::Numbering::interleaved) {
+    if (mesh.order() == sparse::Order::rcm) {
+      return fmt::format("sparse::rcm_permutation(A, {});", unknowns.per_node);
+    }
+    if (mesh.order() == sparse::Order::hilbert) {
+      return "sparse::hilbert_permutation(A, coordinates);";
+    }
+  }
+  return "sparse::Permutation(old_rows);  // These are the order file's numbers, less 1.";
+}
+
+Lines library_call(const Candidate& chosen, const indexed::MatrixChoice& mesh) {
+  const sparse::Matrix& matrix = mesh.original();
+  const bool is_square = matrix.rows() == matrix.columns;
+  const bool permutes = !chosen.has_file_order() && is_square;
+  Lines lines = {fmt::format("With <memstrata/sparse.hpp>, for a {}KokkosSparse::CrsMatrix A:",
+                             chosen.has_file_order() || is_square ? "" : "renumbered "),
+                 "  namespace sparse = memstrata::sparse;"};
+  if (permutes) lines.push_back("  const auto order = " + permutation_call(mesh));
+  const auto block_size = static_cast<int>(chosen.median_of("block_size"));
+  const std::string format =
+      block_size > 1 ? fmt::format("blocks, .block_size = {}", block_size) : "tiles";
+  lines.push_back(fmt::format(
+      "  const sparse::DeviceMatrix<{}> matrix(A, {{{}.format = sparse::Format::{}}});",
+      mesh.shape.S == 1 ? "float" : "double", permutes ? ".permutation = order, " : "", format));
+  lines.push_back(fmt::format(
+      "  matrix.multiply(x, y);{}",
+      permutes ? "  // Keep the vectors in the new order; order.to_new and to_old convert." : ""));
+  return lines;
 }
 
 }  // namespace
 
-std::vector<Request> choose(const std::string& path, const std::vector<std::string>& words) {
-  std::map<std::string, std::string> given;
-  for (const std::string& word : words) {
-    const std::size_t mark = word.find('=');
-    const std::string name = lower_case(word.substr(0, mark));
-    const bool is_count = name == "s" || name == axis::copies.name || name == axis::components.name;
-    if (mark == std::string::npos || mark + 1 == word.size() ||
-        (!is_count && name != axis::coords.name && name != axis::order.name)) {
-      throw UsageError(
-          "--advise chooses its own cases, and takes only coords=, order=, components=, copies= "
-          "and S= with their values, not " +
-          quoted_input(word));
-    }
-    const bool is_sweep =
-        word.find(',') != std::string::npos || word.find("..") != std::string::npos;
-    if (!given.emplace(name, word.substr(mark + 1)).second || (is_count && is_sweep)) {
-      throw UsageError(quoted_input(word) + ": --advise ranks one mesh, so give one value");
-    }
+Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedule,
+                const Setup& setup) {
+  const Operation& operation = schedule.operations().front();
+  const indexed::MatrixChoice mesh = schedule.mesh(setup);
+  Advice advice{.notes = omissions(candidates)};
+  if (!mesh.has_points() && !schedule.has_given_orders()) {
+    advice.notes.emplace_back("order=hilbert was not tried; it takes coords=FILE.");
   }
-  given.emplace("order", given.contains("coords") ? "rcm,partition,hilbert" : "rcm,partition");
-  given["order"].insert(0, "file,");
-  given["matrix"] = path;
-  std::vector<Request> requests;
-  for (std::vector<std::string> sweep : sweeps) {
-    for (const auto& [name, value] : given) sweep.push_back(fmt::format("{}={}", name, value));
-    requests.push_back({std::move(sweep)});
+  const auto was_throttled = [](const Candidate& any) { return any.median_of("throttled") > 0; };
+  if (const auto throttled = std::ranges::count_if(candidates, was_throttled); throttled > 0) {
+    advice.notes.push_back(fmt::format("The GPU was throttled in {} of the cases.", throttled));
   }
-  return requests;
-}
+  std::ranges::move(cache_notes(mesh, operation.family == "SpMV", setup.machine),
+                    std::back_inserter(advice.notes));
 
-Advice conclude(std::vector<Candidate> candidates, const Setup& setup) {
-  drop_unchanged_orders(candidates, setup);
-  if (setup.machine.threads == 1) put_plain_additions_first(candidates);
-  const auto [rankings, recommendation, chosen] = rank(candidates);
-  Advice advice{rankings, {}, recommendation};
-  add_omissions(candidates, advice.notes);
-  if (chosen == nullptr) {
-    advice.recommendation = "No recommendation, since the file's order in CSR was not measured.";
+  const Ranking first = rank(operation, measured_of(candidates, operation));
+  advice.rankings = {first};
+  for (const Operation& later : std::span(schedule.operations()).subspan(1)) {
+    // No candidate has the empty order, so nothing is chosen unless the first operation has chosen.
+    const std::string order = first.chosen != nullptr ? first.chosen->order() : "";
+    advice.rankings.push_back(rank(later, measured_of(candidates, later), order));
+  }
+  if (first.chosen == nullptr) {
+    advice.recommendation = {
+        fmt::format("No recommendation: for {}, {}.", operation.spoken, first.withheld)};
+    advice.undecided = fmt::format("--advise cannot advise: {}", first.withheld);
     return advice;
   }
-  const indexed::MatrixChoice mesh = matrix_of(*chosen, setup);
-  const Point& point = chosen->point;
-  const bool is_square = mesh.original().rows() == mesh.original().columns;
-  const auto has_coords = [](const Candidate& candidate) {
-    return candidate.point.has(axis::coords);
-  };
-  if (is_square && std::ranges::none_of(candidates, has_coords)) {
-    advice.notes.emplace_back(
-        "order=hilbert was not tried; it takes coords=FILE, and a place in order= if that is "
-        "given.");
+
+  const Orders orders = orders_in(candidates, operation);
+  advice.recommendation = {order_sentence(first, orders, mesh.has_elements())};
+  for (const Ranking& ranking : advice.rankings) {
+    advice.recommendation.push_back(kernel_sentence(ranking));
+    if (ranking.chosen != nullptr) continue;
+    advice.undecided =
+        fmt::format("--advise cannot advise on {}: {}", ranking.operation.spoken, ranking.withheld);
   }
-  std::ranges::move(cache_notes(mesh, setup.machine), std::back_inserter(advice.notes));
-  advice.file = [mesh, order = point.word(axis::order), name = point.spelled(axis::matrix)] {
-    if (order != axis::order["file"].word) {
-      return sparse::order_file_text(mesh.reordered().old_rows, {order, "row", name});
-    }
-    return sparse::order_file_text(sparse::identity(mesh.original().rows()), {order, "row", name});
-  };
+  if (!orders.tried.empty() || orders.untried.empty()) advice.order = first.chosen;
+  if (!orders.untried.empty() && (orders.tried.empty() || schedule.has_given_orders())) {
+    advice.undecided = fmt::format("--advise could not try {}", fmt::join(orders.untried, " or "));
+  }
+  if (const auto failed = std::ranges::count_if(candidates, &Candidate::has_failed); failed > 0) {
+    advice.recommendation.push_back(
+        fmt::format("This advice ignores {} FAILED case{}.", failed, failed == 1 ? "" : "s"));
+  }
   return advice;
+}
+
+Lines steps_to_apply(const Advice& advice, const Setup& setup,
+                     const std::vector<std::filesystem::path>& order_files) {
+  const Ranking& first = advice.rankings.front();
+  if (first.chosen == nullptr) return {};
+  const indexed::MatrixChoice mesh = matrix_of(first.chosen->point, setup);
+  Lines lines;
+  if (order_files.size() > 1) {
+    lines.push_back(fmt::format("The order of the nodes is in {}, and that of the elements in {}.",
+                                order_files[0].string(), order_files[1].string()));
+  } else if (!order_files.empty()) {
+    lines.push_back(fmt::format("The order is in {}.", order_files[0].string()));
+  } else if (!first.chosen->has_file_order()) {
+    lines.push_back(fmt::format("--advise-out=order.mtx writes the order{}.",
+                                mesh.has_elements() ? "s of the nodes and the elements" : ""));
+  }
+  if (first.operation.family == "SpMV" && !first.chosen->is_usual()) {
+    std::ranges::move(library_call(*first.chosen, mesh), std::back_inserter(lines));
+  }
+  return lines;
 }
 
 }  // namespace memstrata::advice

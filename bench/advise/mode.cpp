@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -7,10 +8,12 @@
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "core/sparse/reorder/order_file.hpp"
+#include "kernels/common/indexed/order_output.hpp"
 
 namespace memstrata::advice {
 namespace {
+
+using Table = std::vector<std::vector<std::string>>;
 
 std::vector<Candidate> candidates_of(const Results& results) {
   std::vector<Candidate> candidates;
@@ -18,7 +21,8 @@ std::vector<Candidate> candidates_of(const Results& results) {
     Candidate candidate{measured.family->name, measured.name, measured.point};
     for (const Row& row : results.rows[measured.index]) {
       if (row.status != Status::passed) {
-        candidate.skip_reason = (row.status == Status::failed ? "FAILED: " : "") + row.message;
+        candidate.skip_reason = row.message;
+        candidate.has_failed = row.status == Status::failed;
       } else if (row.statistic.empty()) {
         candidate.repetitions.push_back(row.counters);
       }
@@ -28,100 +32,152 @@ std::vector<Candidate> candidates_of(const Results& results) {
   return candidates;
 }
 
-Json describe_advice(const Advice& advice) {
+std::string choice_of(const Candidate& candidate) {
+  return fmt::format("order={} {}", candidate.order(), candidate.kernel());
+}
+
+Json describe_ranking(const Ranking& ranking) {
+  Json entries = Json::array();
+  for (const Ranking::Entry& entry : ranking.entries) {
+    const Candidate& candidate = *entry.candidate;
+    entries.push_back({{"place", entry.place},
+                       {"choice", choice_of(candidate)},
+                       {"name", candidate.name},
+                       {"seconds", candidate.seconds()},
+                       {"least_seconds", candidate.least_seconds()},
+                       {"most_seconds", candidate.most_seconds()},
+                       {"gain", entry.gain},
+                       {"prepare_seconds", candidate.prepare_seconds()},
+                       {"disturbed", candidate.is_disturbed()}});
+    if (entry.break_even_passes) entries.back()["passes_to_pay"] = *entry.break_even_passes;
+  }
+  Json gains = Json::array();
+  for (const Ranking::Gain& gain : ranking.gains) {
+    gains.push_back({{"over", gain.kernel},
+                     {"renumbering", gain.renumbering},
+                     {"layout", gain.layout},
+                     {"gain", gain.renumbering * gain.layout}});
+  }
+  Json description = {{"subject", ranking.operation.name},
+                      {"baseline", choice_of(*ranking.baseline)},
+                      {"entries", entries},
+                      {"gains", gains}};
+  if (ranking.chosen != nullptr) description["recommended"] = choice_of(*ranking.chosen);
+  return description;
+}
+
+Json describe_advice(const Advice& advice, const std::vector<std::string>& steps) {
   Json rankings = Json::array();
   for (const Ranking& ranking : advice.rankings) {
-    Json entries = Json::array();
-    for (const Ranking::Entry& entry : ranking.entries) {
-      entries.push_back({{"place", entry.place},
-                         {"choice", entry.choice},
-                         {"name", entry.name},
-                         {"seconds", entry.seconds},
-                         {"least_seconds", entry.least_seconds},
-                         {"most_seconds", entry.most_seconds},
-                         {"gain", entry.gain},
-                         {"prepare_seconds", entry.prepare_seconds},
-                         {"disturbed", entry.disturbed}});
-      if (entry.break_even_passes) entries.back()["passes_to_pay"] = *entry.break_even_passes;
-    }
-    rankings.push_back(
-        {{"subject", ranking.subject}, {"baseline", ranking.baseline}, {"entries", entries}});
+    if (ranking.baseline != nullptr) rankings.push_back(describe_ranking(ranking));
   }
-  return {
-      {"rankings", rankings}, {"notes", advice.notes}, {"recommendation", advice.recommendation}};
+  Json description = {{"rankings", rankings},
+                      {"notes", advice.notes},
+                      {"recommendation", fmt::format("{}", fmt::join(advice.recommendation, " "))},
+                      {"steps", steps}};
+  if (advice.order != nullptr) description["order"] = advice.order->order();
+  if (advice.undecided) description["undecided"] = *advice.undecided;
+  return description;
 }
 
 std::string ranking_table(const Ranking& ranking) {
-  std::vector<std::vector<std::string>> rows = {
-      {"", "", "time/pass", "range", "gain", "preparing", "break-even", ""}};
+  if (ranking.baseline == nullptr) return {};
+  Table rows = {{"", "", "time/pass", "range", "gain", "preparing", "break-even", ""}};
   for (const Ranking::Entry& entry : ranking.entries) {
+    const Candidate& candidate = *entry.candidate;
     const bool is_tie =
         std::ranges::count(ranking.entries, entry.place, &Ranking::Entry::place) > 1;
-    const double range = (entry.most_seconds - entry.least_seconds) / entry.seconds;
-    rows.push_back({fmt::format("{}{}", is_tie ? "=" : "", entry.place), entry.choice,
-                    format_seconds(entry.seconds), fmt::format("{:.0f}%", 100 * range),
+    const double range = candidate.most_seconds() - candidate.least_seconds();
+    const double preparing = candidate.prepare_seconds();
+    rows.push_back({fmt::format("{}{}", is_tie ? "=" : "", entry.place), choice_of(candidate),
+                    format_seconds(candidate.seconds()),
+                    fmt::format("{:.0f}%", 100 * range / candidate.seconds()),
                     fmt::format("{:.2f}", entry.gain),
-                    entry.prepare_seconds > 0 ? format_seconds(entry.prepare_seconds) : "",
+                    preparing > 0 ? format_seconds(preparing) : "",
                     entry.break_even_passes ? fmt::format("{:.0f}", *entry.break_even_passes) : "",
-                    entry.disturbed ? "disturbed by other work" : ""});
+                    candidate.is_disturbed() ? "disturbed by other work" : ""});
   }
-  return fmt::format("\nOne {} over one copy; the baseline is {}\n{}", ranking.subject,
-                     ranking.baseline, align_columns(rows, "rlrrrrrl", "  "));
+  return fmt::format("\nOne {} over one copy; the baseline is {}\n{}", ranking.operation.spoken,
+                     choice_of(*ranking.baseline), align_columns(rows, "rlrrrrrl", "  "));
 }
 
-std::string advice_text(const Advice& advice) {
+std::string gains_table(const Advice& advice) {
+  Table rows = {{"", "", "renumbering alone", "the layout adds", "together"}};
+  for (const Ranking& ranking : advice.rankings) {
+    for (const Ranking::Gain& gain : ranking.gains) {
+      rows.push_back({std::string(ranking.operation.spoken), gain.kernel,
+                      fmt::format("{:.2f}", gain.renumbering), fmt::format("{:.2f}", gain.layout),
+                      fmt::format("{:.2f}", gain.renumbering * gain.layout)});
+    }
+  }
+  if (rows.size() == 1) return {};
+  return "\nWhat the advice gains, by the kernel that you run today\n" +
+         align_columns(rows, "llrrr", "  ");
+}
+
+std::string paragraph(const std::vector<std::string>& lines) {
+  std::string text = lines.empty() ? "" : "\n";
+  for (const std::string& line : lines) text += printable(line) + '\n';
+  return text;
+}
+
+std::string advice_text(const Advice& advice, const std::vector<std::string>& steps) {
   std::string text;
   for (const Ranking& ranking : advice.rankings) text += ranking_table(ranking);
-  text += '\n';
-  for (const std::string& note : advice.notes) text += printable(note) + '\n';
-  return text + '\n' + advice.recommendation + '\n';
+  return text + paragraph(advice.notes) + gains_table(advice) + paragraph(advice.recommendation) +
+         paragraph(steps);
 }
 
 class AdviceMode final : public Mode {
  public:
   explicit AdviceMode(const Options& options)
-      : options_(options), requests_(choose(options.advise, options.advise_words)) {}
+      : options_(options), schedule_(options.advise, options.advise_words) {}
 
   Problem why_not_under_mpi() const override {
     return "--advise needs a device to itself; start it as one process";
   }
 
-  std::optional<std::vector<Request>> requests(const Setup& /*setup*/) override {
-    return requests_;
+  std::optional<std::vector<Request>> requests(const Setup& setup) override {
+    setup_.emplace(setup);
+    return schedule_.requests(setup);
+  }
+
+  Problem reason_to_leave_out(const Case& next, const Results& so_far) override {
+    const std::vector<Candidate> candidates = candidates_of(so_far);
+    return schedule_.reason_to_leave_out(candidates[next.index], candidates, setup_.value());
   }
 
   void open_outputs(const std::vector<std::filesystem::path>& inputs) override {
-    if (options_.advise_out.empty()) return;
-    require_no_input(options_.advise_out, "--advise-out", inputs);
-    const auto resolved = [](const std::string& path) {
-      std::error_code unknown;
-      return std::filesystem::weakly_canonical(std::filesystem::absolute(path), unknown);
-    };
-    if (!options_.out.empty() && resolved(options_.advise_out) == resolved(options_.out)) {
-      throw UsageError("--advise-out and --benchmark_out name the same file");
-    }
-    require_same_kind(options_.advise_out, sparse::order_file_kind());
-    order_file_.emplace(options_.advise_out);
+    if (options_.advise_out.empty() || !setup_) return;
+    order_output_.emplace(options_.advise_out, "--advise-out",
+                          schedule_.mesh(*setup_).has_elements(), inputs, options_.out);
   }
 
   bool replaces_tables() const override { return true; }
 
   void conclude(const Measured& measured, Conclusion& conclusion) override {
-    const Advice advice = advice::conclude(candidates_of(measured.results), measured.setup);
-    conclusion.context["advice"] = describe_advice(advice);
-    conclusion.text = advice_text(advice);
-    if (!advice.file) conclusion.undecided = "--advise could not measure enough to advise";
+    const std::vector<Candidate> candidates = candidates_of(measured.results);
+    const Advice advice = advice::conclude(candidates, schedule_, measured.setup);
+    std::vector<std::filesystem::path> written;
     try {
-      if (order_file_ && advice.file) order_file_->write(advice.file());
+      if (order_output_ && advice.order != nullptr) {
+        order_output_->write(matrix_of(advice.order->point, measured.setup), advice.order->point);
+        written = order_output_->paths();
+      }
     } catch (const UsageError& error) {
       conclusion.unwritten = error.what();
     }
+    const std::vector<std::string> steps = steps_to_apply(advice, measured.setup, written);
+    conclusion.context["advice"] = describe_advice(advice, steps);
+    conclusion.text = advice_text(advice, steps);
+    if (advice.undecided) conclusion.undecided = advice.undecided;
   }
 
  private:
   const Options& options_;
-  std::vector<Request> requests_;
-  std::optional<OutputFile> order_file_;
+  Schedule schedule_;
+  std::optional<Setup> setup_;
+  std::optional<indexed::OrderOutput> order_output_;
 };
 
 }  // namespace

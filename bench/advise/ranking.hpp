@@ -4,51 +4,57 @@
 #include <string>
 #include <vector>
 
-#include "core/family/family.hpp"
+#include "bench/advise/candidates.hpp"
 
 namespace memstrata::advice {
 
 // Times within this share of each other are a tie.
 inline constexpr double tie_margin = 0.03;
 
-// A case that --advise tried.
-struct Candidate {
-  std::string family;
-  std::string name;
-  Point point;
-  std::vector<Counters> repetitions;  // It has none unless the case passed.
-  std::string skip_reason;
-};
+// Whether the first is surely slower than the second. A disturbance only ever slows a repetition,
+// so the first is judged by its best one.
+bool is_slower(const Candidate& candidate, const Candidate& other);
 
-// The candidates of one family, the fastest first. Times are for one copy of the mesh.
+// Returns the candidate of least median time, or null if there is none.
+const Candidate* fastest(const Candidates& candidates);
+
+Candidates with_order(Candidates candidates, const std::string& order);
+
+// The measured candidates of one operation, and what follows from them.
 struct Ranking {
   struct Entry {
     int place = 0;  // Entries that tie share a place.
-    std::string choice;
-    std::string name;  // This is the case's name.
-    double seconds = 0;
-    double least_seconds = 0;
-    double most_seconds = 0;
+    const Candidate* candidate = nullptr;
     double gain = 1;  // It is this many times as fast as the baseline.
-    double prepare_seconds = 0;
     // It is empty unless the entry is surely faster than the baseline.
     std::optional<double> break_even_passes;
-    bool disturbed = false;
   };
 
-  std::string subject;
-  std::string baseline;
-  std::vector<Entry> entries;
+  // What a user of one usual kernel gains from the advice, in its two steps.
+  struct Gain {
+    std::string kernel;
+    double renumbering = 1;  // This is the kernel's own gain from the chosen order.
+    double layout = 1;       // The chosen kernel adds this, in that order.
+  };
+
+  Operation operation;
+  std::vector<Entry> entries;           // The fastest comes first.
+  const Candidate* baseline = nullptr;  // This is the fastest usual kernel in the file's order.
+
+  // Without a chosen candidate, `withheld` says why, and the members after it are empty.
+  const Candidate* chosen = nullptr;
+  std::string withheld;
+  std::vector<std::string> tied_orders;
+  std::vector<std::string> tied_kernels;  // These are in the chosen order.
+  std::vector<Gain> gains;
 };
 
-struct Standings {
-  std::vector<Ranking> rankings;
-  std::string recommendation;
-  const Candidate* chosen = nullptr;  // It points to a candidate that has the recommended order.
-};
+// Returns the best candidate of each order that ties with the fastest, the cheapest to find first.
+Candidates best_orders(const Candidates& measured);
 
-// Ranks the candidates of each family. A family's first candidate is its baseline. The rankings
-// are empty unless every baseline has passed.
-Standings rank(const std::vector<Candidate>& candidates);
+// Ranks the measured candidates of an operation, and chooses among those that have the `order`.
+// Without one, it chooses the order too.
+Ranking rank(const Operation& operation, const Candidates& measured,
+             const std::optional<std::string>& order = {});
 
 }  // namespace memstrata::advice

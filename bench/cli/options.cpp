@@ -368,7 +368,12 @@ Options parse_options(const std::vector<std::string>& command_line,
       options.repetitions = options.accept ? 5 : 3;
       options.display_aggregates_only = options.format == "console";
     }
-    if (parser.app().count("--benchmark_min_time") == 0) options.timing.min_seconds = 0.1;
+    if (parser.app().count("--benchmark_min_time") == 0) {
+      options.timing.min_seconds = options.accept ? 0.1 : 0.04;
+    }
+    if (!options.accept && parser.app().count("--benchmark_min_warmup_time") == 0) {
+      options.timing.warm_up_seconds = 0.01;
+    }
   }
   if (has_gpu_backend && runs_standard_suite(options) &&
       parser.app().count("--benchmark_min_time") == 0) {

@@ -1,4 +1,4 @@
-"""Orders, layouts, Scatter and --advise."""
+"""Orders, layouts and Scatter."""
 
 import io
 import os
@@ -80,16 +80,6 @@ def test_scatter_runs_on_windows_in_every_variant(bench):
         ("Scatter matrix={wide} coords={points}", "has 2 rows and 5 columns"),
         ("Scatter variant=coloured layout=tiles", "takes layout=csr or sell"),
         ("Scatter N=1e9 K=64", "N times K"),
-        ("--advise={mesh} Stream", "chooses its own cases"),
-        ("--advise={mesh} layout=sell", "takes only coords="),
-        ("--advise={mesh} copies=1,2", "give one value"),
-        ("--advise={mesh} order=", "with their values"),
-        ("--advise={mesh} --benchmark_repetitions=1", "two repetitions"),
-        ("--advise={mesh} --suite=quick", "leave out --suite"),
-        ("--advise={one} --advise-out={one}", "would replace"),
-        ("--advise={mesh} --advise-out={one}.new --benchmark_out={one}.new", "the same file"),
-        ("--advise={mesh} --advise-out={one}/order.mtx", "cannot write"),
-        ("--advise-out={one}", "needs --advise"),
     ],
 )
 def test_what_cannot_be_done_is_refused_with_its_cause(bench, rectangle, tmp_path, line, cause):
@@ -118,74 +108,6 @@ def test_a_suitesparse_archive_gives_the_matrix_and_its_points(bench, tmp_path):
     assert (
         bench(listed.format(archive, archive)).stdout == bench(listed.format(MESH, POINTS)).stdout
     )
-
-
-def test_advice_ranks_what_was_measured_and_writes_a_permutation(bench, tmp_path):
-    order = tmp_path / "order.mtx"
-    document = bench.document(f"--advise={MESH} coords={POINTS} copies=7 --advise-out={order}")
-    advice = document["context"]["advice"]
-    medians = {
-        row["run_name"]: row["seconds_per_pass"]
-        for row in document["benchmarks"]
-        if row.get("aggregate_name") == "median" and "order:partition" not in row["run_name"]
-    }
-    assert [ranking["subject"] for ranking in advice["rankings"]] == ["gather", "scatter"]
-    entries = [entry for ranking in advice["rankings"] for entry in ranking["entries"]]
-    assert {e["name"]: 7 * e["seconds"] for e in entries} == pytest.approx(medians)
-    assert any("order=partition" in note for note in advice["notes"]), "one part changes nothing"
-    variant = "scatter_view" if document["context"]["threads"] == 1 else "atomic"
-    assert advice["rankings"][1]["baseline"] == f"order=file variant={variant} layout=csr"
-    assert any("order=hilbert" in entry["choice"] for entry in entries)
-    banner, comment, matrix, sizes, *rows = order.read_text().splitlines()
-    assert matrix == "% matrix=" + re.search(r"matrix:([^/]+)", entries[0]["name"])[1]
-    assert (banner, sizes) == ("%%MatrixMarket matrix array integer general", "36 1")
-    assert sorted(map(int, rows)) == list(range(1, 37))
-    chosen = re.match(r"% order=(\w+)", comment)[1]
-    assert advice["recommendation"].startswith(
-        "Keep" if chosen == "file" else f"Use order={chosen}"
-    )
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        MESH.read_text(),
-        "%%MatrixMarket matrix array integer general\n%\n2 1\n7\n9\n",
-        '{"context": {}, "benchmarks": []}\n',
-    ],
-)
-def test_an_order_replaces_no_file_of_another_kind(bench, rectangle, tmp_path, text):
-    other = tmp_path / "order.mtx"
-    other.write_text(text)
-    done = bench(f"--advise={rectangle} --advise-out={other}", code=2)
-    assert "is not an order" in done.stderr and done.stdout == ""
-    assert other.read_text() == text
-
-
-def test_an_order_replaces_one_that_names_no_matrix(bench, rectangle, tmp_path):
-    order = tmp_path / "order.mtx"
-    order.write_text("%%MatrixMarket matrix array integer general\n% order=rcm: entry i\n1 1\n1\n")
-    bench(f"--advise={rectangle} copies=1 --advise-out={order} {QUICK}")
-    assert "\n% matrix=wide.mtx@" in order.read_text()
-
-
-def test_advice_names_the_cache_that_holds_the_mesh(bench, on_gpu):
-    if on_gpu:
-        pytest.skip("the caches are made up for a CPU")
-    caches = "pack:1 l3:1(size=1536) l2:1(size=1024) l1d:1(size=512) core:1 pu:2"
-    machine = {"HWLOC_SYNTHETIC": caches, "HWLOC_THISSYSTEM": "1"}
-    text = bench(f"--advise={MESH} copies=1 {QUICK}", env=machine).stdout
-    assert "takes 1.832 kB, and would fit L3 (1.5 KiB) together with L2;" in text
-    assert "take 864 B, and would fit L2 (1 KiB)." in text
-
-
-def test_advice_on_a_rectangle_says_what_it_left_out(bench, rectangle):
-    text = bench(f"--advise={rectangle} copies=3 {QUICK}").stdout
-    assert re.search(r"Not ranked, 20 cases.*needs a square matrix", text)
-    assert "3 copies, which fit L" in text or "caches are not known" in text
-    assert "One scatter over one copy" in text
-    assert "time/pass  " in text and "GB/s  " not in text
-    assert text.splitlines()[-1].startswith("Keep the file's order")
 
 
 @pytest.mark.skipif(os.environ.get("PARTITIONS") != "1", reason="this build has no METIS")

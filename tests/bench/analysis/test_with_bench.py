@@ -52,7 +52,7 @@ def test_the_walk_through_renumbers_a_mesh_as_bench_did(measure, report, tmp_pat
     advised = measure("advice.json", line)
     report(advised, "-o", "page.html", "--plots", "plots")
     names = {path.stem for path in (tmp_path / "plots").iterdir()}
-    assert names - {"roofline"} == {"advice-for-gather", "advice-for-scatter"}
+    assert names - {"roofline"} == {f"advice-for-{s}" for s in ("spmv", "gather", "scatter")}
     sentence = json.loads(advised.read_text())["context"]["advice"]["recommendation"]
     assert sentence in html.unescape((tmp_path / "page.html").read_text())
 

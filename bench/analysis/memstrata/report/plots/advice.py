@@ -10,7 +10,7 @@ from .canvas import COLOURS, GREY, Plot
 
 CAPTION = (
     "The median time for one copy of the mesh, with the range of the repetitions. "
-    "Choices with one number are a tie."
+    "Choices with one number are a tie. The baseline is grey."
 )
 
 
@@ -20,7 +20,7 @@ def plot_ranking(ranking: Ranking, run: Run, runs: Sequence[Run]) -> list[Plot]:
         return []
     entries = ranked[:MOST_ROWS]
     baseline = ranking.baseline
-    subject = canvas.shorten(ranking.subject)
+    subject = "SpMV" if ranking.subject == "spmv" else canvas.shorten(ranking.subject)
     name, title = canvas.own(f"Advice for {subject}", run, runs)
     figure, (axes,) = canvas.new_figure(title, [run], height=0.9 + 0.24 * len(entries))
     figure.set_figwidth(10)
