@@ -18,12 +18,10 @@ std::uint64_t shape_of(const GpuLaunch& launch, std::uint32_t position) {
 
 }  // namespace
 
-void GpuCalls::remember(std::uint32_t correlation, Launch launch) {
-  const bool awaited = launch.awaited;
+void GpuCalls::remember(std::uint32_t correlation, const Launch& launch) {
   // One call of the CUDA runtime may make several calls of the driver, which share its number.
-  const auto [place, is_new] = launches_.try_emplace(correlation, std::move(launch));
-  if (!is_new) return;
-  if (awaited) ++place->second.call->awaited_launches;
+  if (!launches_.try_emplace(correlation, launch).second) return;
+  if (launch.awaited) ++launch.call->awaited_launches;
   launch_order_.push_back(correlation);
   if (launch_order_.size() > max_launches) forget_oldest();
 }
@@ -196,6 +194,7 @@ void GpuCalls::complete(std::span<const GpuOperation> operations) {
       changed.insert(&add_foreign(launch.region, operation));
     }
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order)
   for (Totals* totals : changed) publish_counts(*totals);
 }
 

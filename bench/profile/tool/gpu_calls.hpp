@@ -95,7 +95,7 @@ class GpuCalls {
     std::optional<Counts> counts;
   };
 
-  void remember(std::uint32_t correlation, Launch launch);
+  void remember(std::uint32_t correlation, const Launch& launch);
   void forget_oldest();
   Interval with_staging(const Launch& launch, const GpuOperation& operation) const;
   void add_operation(Launch& launch, const GpuOperation& operation);

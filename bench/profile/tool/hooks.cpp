@@ -150,8 +150,8 @@ void begin_copy(const DeepCopy& copy) {
   std::uint64_t allowed_ns = 0;
   with_recorder([&](auto& recorder) { allowed_ns = recorder->begin_copy(copy, clock_ns()); });
   if (allowed_ns == 0) return;
-  // Kernels that are still queued may write to either side.
-  Tracer* tracer = process->tracer;
+  // Kernels that are still queued may write to either side, unless both are pageable.
+  Tracer* tracer = copy.to.space == "Host" && copy.from.space == "Host" ? nullptr : process->tracer;
   if (tracer != nullptr && !tracer->synchronize()) return;
   const std::uint64_t start_ns = clock_ns();
   const std::optional<bool> equal = sides_are_equal(copy, tracer, start_ns + allowed_ns);

@@ -46,13 +46,11 @@ DriverApi::DriverApi() : library(loaded_driver()) {}
 
 CuptiApi::CuptiApi() : library(load_cupti()) {}
 
-void CuptiApi::load_profiler_libraries() const {
+void CuptiApi::load_profiler_library() const {
   Dl_info own{};
   if (dladdr(reinterpret_cast<void*>(cuptiSubscribe), &own) == 0) return;
   const std::string path = own.dli_fname;
-  for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"}) {
-    dlopen((path.substr(0, path.rfind('/') + 1) + name).c_str(), RTLD_LAZY);
-  }
+  dlopen((path.substr(0, path.rfind('/') + 1) + "libnvperf_host.so").c_str(), RTLD_LAZY);
 }
 
 void CuptiApi::check(CUptiResult result, const char* action) const {

@@ -24,8 +24,10 @@ class SharedLibrary {
 };
 
 // Declares a member with the name and type of a function, which it finds in the member `library`.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define MEMSTRATA_LOADED(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.function(#name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct DriverApi {
   // Throws if the program has not loaded the driver.
@@ -45,8 +47,9 @@ struct CuptiApi {
   // Throws the reason if CUPTI cannot be loaded.
   CuptiApi();
 
-  // CUPTI loads these by name alone, which fails where its folder is not on the loader's path.
-  void load_profiler_libraries() const;
+  // CUPTI loads its profiler's library by name alone, which fails where its folder is not on the
+  // loader's path.
+  void load_profiler_library() const;
 
   // Throws an error that says in a clause why `action` failed, unless it succeeded.
   void check(CUptiResult result, const char* action) const;

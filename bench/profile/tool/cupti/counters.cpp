@@ -36,7 +36,7 @@ class FloatingPointGuard {
 RangeCounters::RangeCounters(const CuptiApi& cupti, CUcontext context, CUdevice device)
     : cupti_(cupti), api_{cupti.library} {
   const FloatingPointGuard guard;
-  cupti_.load_profiler_libraries();
+  cupti_.load_profiler_library();
   MEMSTRATA_PARAMETERS(Profiler_Initialize, initialize, .pPriv = nullptr);
   cupti_.check(api_.cuptiProfilerInitialize(&initialize), "start its profiler");
   configure_metrics(context, device);

@@ -16,7 +16,8 @@ namespace memstrata::profile {
 // ranges. Every function needs the context to be current, and throws the reason if CUPTI fails.
 class RangeCounters {
  public:
-  static constexpr std::size_t max_ranges = 128;
+  // Room for each range adds 1 ms to the start of the first pass.
+  static constexpr std::size_t max_ranges = 32;
 
   RangeCounters(const CuptiApi& cupti, CUcontext context, CUdevice device);
   RangeCounters(const RangeCounters&) = delete;

@@ -19,8 +19,8 @@
 namespace memstrata::profile {
 namespace {
 
-// A crash loses the times of the buffer that is being filled, which holds about 150 kernels.
-constexpr std::size_t activity_buffer_bytes = 32'768;
+// A crash loses the times of the buffer that is being filled, which holds about 300 kernels.
+constexpr std::size_t activity_buffer_bytes = 65'536;
 constexpr std::chrono::milliseconds flush_period{25};
 // A program may exit from a signal handler, or beside a kernel that never ends.
 constexpr std::chrono::seconds longest_stop{3};

@@ -4,7 +4,7 @@ memstrata_gtest(
   LIBRARIES memstrata_recorder memstrata_profile_record GTest::gtest_main)
 
 add_executable(profiled_program program.cpp)
-target_link_libraries(profiled_program PRIVATE memstrata_kokkos memstrata_options)
+target_link_libraries(profiled_program PRIVATE memstrata_kokkos memstrata_options Threads::Threads)
 
 memstrata_gtest(
   profile_library GPU ${backend_needs_gpu}

@@ -107,6 +107,26 @@ TEST_F(Library, KeepsAllTimesWhenTheProgramExitsWithoutFinalizing) {
   EXPECT_EQ(entry_of(record, "sum").totals.timed_calls, 1U);
 }
 
+TEST_F(Library, LosesNoEventOfConcurrentThreads) {
+  EXPECT_EQ(WEXITSTATUS(profile("threads")), 7);
+  const Record record = only_record();
+  for (int label = 0; label < 500; ++label) {
+    ASSERT_EQ(entry_of(record, std::to_string(label)).totals.calls, 16U);
+  }
+}
+
+TEST_F(Library, KeepsWithinTheLimitOnTheSizeOfFiles) {
+  // The limit is in blocks of 512 bytes, and leaves room for fewer than 500 entries.
+  EXPECT_EQ(WEXITSTATUS(profile("threads", "; ulimit -f 200")), 7);
+  const Record record = only_record();
+  std::uint64_t regions = 0;
+  for (const Entry& entry : record.entries) {
+    regions += entry.kind == EntryKind::region ? entry.totals.calls : 0;
+  }
+  EXPECT_TRUE(record.entries.back().overflow);
+  EXPECT_EQ(regions, 1 + 4 * 2000U);
+}
+
 TEST_F(Library, GivesAForkedChildItsOwnRecord) {
   EXPECT_EQ(WEXITSTATUS(profile("fork")), 7);
   const std::vector<Record> records = folder.records();

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <Kokkos_Core.hpp>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -86,6 +88,15 @@ void mark_region(const char* label) {
   Kokkos::Profiling::popRegion();
 }
 
+void mark_regions_in_threads() {
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      for (int step = 0; step < 2000; ++step) mark_region(std::to_string(step % 500).c_str());
+    });
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -105,6 +116,7 @@ int main(int argc, char** argv) {
   std::fflush(stdout);
   if (task == "kill") std::raise(SIGKILL);
   if (task == "exit") std::exit(5);
+  if (task == "threads") mark_regions_in_threads();
   if (task == "fork") {
     if (fork() == 0) {
       mark_region("child");
