@@ -2,6 +2,7 @@
 
 #include "core/base/sizes.hpp"
 #include "core/kokkos/pack.hpp"
+#include "kernels/stream/cpu_kernel.hpp"
 #include "kernels/stream/workload.hpp"
 
 namespace memstrata::stream {
@@ -27,35 +28,10 @@ struct Packed {
   Element<T, op> element;
 };
 
-// Runs a range kernel on a CPU's first `workers` threads alone.
-template <class Functor>
-struct OnWorkers {
-  using value_type = double;
-  Functor functor;
-  Index blocks;
-  Index workers;
-
-  template <class... Sum>
-  void run(Index worker, Sum&... sum) const {
-    if (worker >= workers) return;
-    const Functor own = functor;
-    const Index end = (worker + 1) * blocks / workers;
-    for (Index block = worker * blocks / workers; block < end; ++block) own(block, sum...);
-  }
-
-  void operator()(const Team& team) const { run(team.league_rank()); }
-  void operator()(const Team& team, double& sum) const {
-    double own = 0;
-    run(team.league_rank(), own);
-    sum += own;
-  }
-};
-
-// A GPU's thread takes one pack. A CPU's thread takes a block of packs, so that the inner loop is
-// the kernel's own and not that of Kokkos.
-template <class T, Op op, bool BypassCache>
+// A GPU's thread takes one pack.
+template <class T, Op op>
 struct Map : Packed<T, op> {
-  static constexpr Index block = Pack<T>::size * (on_gpu ? 1 : 64);
+  static constexpr Index block = Pack<T>::size;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number) const {
     const Element<T, op> element = this->element;
@@ -64,16 +40,7 @@ struct Map : Packed<T, op> {
       for (Index i = first; i < element.count; ++i) element.c[i] = element.at(i);
       return;
     }
-    if constexpr (on_gpu) {
-      store_pack(element.c, first, this->pack_at(first));
-    } else if constexpr (BypassCache) {
-      const Packed<T, op> packed{element};
-      for (Index i = first; i < first + block; i += Pack<T>::size) {
-        stream_pack(element.c, i, packed.pack_at(i));
-      }
-    } else {
-      for (Index i = first; i < first + block; ++i) element.c[i] = element.at(i);
-    }
+    store_pack(element.c, first, this->pack_at(first));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
@@ -81,19 +48,14 @@ struct Map : Packed<T, op> {
   }
 };
 
-template <class T, Op op, bool BypassCache>
-void map_pass(const Arrays<T>& arrays, [[maybe_unused]] int team_size) {
-  using Functor = Map<T, op, BypassCache>;
+template <class T, Op op>
+void map_pass(const Arrays<T>& arrays, int team_size) {
+  using Functor = Map<T, op>;
   const Functor functor{{Element<T, op>(arrays)}};
   const Index blocks = divide_up(arrays.stream.count, Functor::block);
-  if constexpr (on_gpu) {
-    if (team_size > 0) {
-      const auto teams = static_cast<int>(divide_up(blocks, team_size));
-      return Kokkos::parallel_for("Stream::tuned", Teams(teams, team_size), functor);
-    }
-  } else if (const int workers = arrays.stream.placement.workers; workers > 0) {
-    return Kokkos::parallel_for("Stream::tuned", team_per_thread(workers),
-                                OnWorkers<Functor>{functor, blocks, workers});
+  if (team_size > 0) {
+    const auto teams = static_cast<int>(divide_up(blocks, team_size));
+    return Kokkos::parallel_for("Stream::tuned", Teams(teams, team_size), functor);
   }
   Kokkos::parallel_for("Stream::tuned", Range(0, blocks), functor);
 }
@@ -103,7 +65,7 @@ template <class T, Op op>
 struct Sum : Packed<T, op> {
   using value_type = double;
   static constexpr int width = Pack<T>::size;
-  static constexpr int depth = on_gpu ? 4 : 32;
+  static constexpr int depth = 4;
   static constexpr int roundings = depth + width;
 
   KOKKOS_FORCEINLINE_FUNCTION double add_packs(Index first, Index stride) const {
@@ -132,9 +94,9 @@ struct Sum : Packed<T, op> {
     return sum;
   }
 
-  // On a GPU, a row of threads shares `depth` rows of adjacent packs.
+  // A row of threads shares `depth` rows of adjacent packs.
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index block, double& sum) const {
-    constexpr Index row = on_gpu ? sum_team : 1;
+    constexpr Index row = sum_team;
     sum += add_packs((block / row * depth * row + block % row) * width, row * width);
   }
 
@@ -147,19 +109,14 @@ struct Sum : Packed<T, op> {
 };
 
 template <class T, Op op>
-void sum_pass(const Arrays<T>& arrays, [[maybe_unused]] int most_teams) {
+void sum_pass(const Arrays<T>& arrays, int most_teams) {
   using Functor = Sum<T, op>;
   const Functor functor{{Element<T, op>(arrays)}};
-  Index blocks = divide_up(arrays.stream.count, Functor::depth * Functor::width);
-  if constexpr (on_gpu) {
-    blocks = round_up(blocks, sum_team);
-    if (most_teams > 0) {
-      const auto teams = static_cast<int>(std::min<Index>(blocks / sum_team, most_teams));
-      return Kokkos::parallel_reduce("Stream::tuned", Teams(teams, sum_team), functor, arrays.sum);
-    }
-  } else if (const int workers = arrays.stream.placement.workers; workers > 0) {
-    return Kokkos::parallel_reduce("Stream::tuned", team_per_thread(workers),
-                                   OnWorkers<Functor>{functor, blocks, workers}, arrays.sum);
+  const Index blocks =
+      round_up(divide_up(arrays.stream.count, Functor::depth * Functor::width), sum_team);
+  if (most_teams > 0) {
+    const auto teams = static_cast<int>(std::min<Index>(blocks / sum_team, most_teams));
+    return Kokkos::parallel_reduce("Stream::tuned", Teams(teams, sum_team), functor, arrays.sum);
   }
   Kokkos::parallel_reduce("Stream::tuned", Range(0, blocks), functor, arrays.sum);
 }
@@ -170,14 +127,14 @@ std::unique_ptr<Workload> create_tuned(const Parameters& stream, const Machine& 
   const LaunchPlan plan = make_plan(stream, machine);
   return make_for_operation(stream, [=]<class T, Op op>(T /*scalar*/,
                                                         std::integral_constant<Op, op>) {
-    if constexpr (is_sum<op>) {
+    if constexpr (!on_gpu) {
+      return cpu_kernel<T, op>(plan);
+    } else if constexpr (is_sum<op>) {
       return Kernel<T>{[plan](const Arrays<T>& arrays) { sum_pass<T, op>(arrays, plan.sum_teams); },
                        Sum<T, op>::roundings, Sum<T, op>::depth * Sum<T, op>::width};
     } else {
-      return Kernel<T>{[plan](const Arrays<T>& arrays) {
-        (plan.bypasses_cache ? map_pass<T, op, !on_gpu> : map_pass<T, op, false>)(arrays,
-                                                                                  plan.team_size);
-      }};
+      return Kernel<T>{
+          [plan](const Arrays<T>& arrays) { map_pass<T, op>(arrays, plan.team_size); }};
     }
   });
 }

@@ -30,19 +30,21 @@ struct Element {
         count(arrays.stream.count),
         key(static_cast<std::uint32_t>(arrays.stream.seed)) {}
 
+  // Hardware could compress a constant, so `write` stores a hash. It has a single multiplication,
+  // since a full hash would limit the rate.
+  static constexpr std::uint32_t hash_factor = 0x61c88647U;
+  static constexpr T hash_scale = static_cast<T>(q * 0x1p-30);
+  KOKKOS_FORCEINLINE_FUNCTION std::int32_t hash(Index i) const {
+    return static_cast<std::int32_t>((static_cast<std::uint32_t>(i) + key) * hash_factor);
+  }
+
   // Returns what is stored or added to the sum, given x = a[i] and y = b[i].
   KOKKOS_FORCEINLINE_FUNCTION T apply(T x, T y, Index i) const {
     if constexpr (op == Op::mul) return static_cast<T>(q) * x;
     if constexpr (op == Op::add) return x + y;
     if constexpr (op == Op::triad) return x + static_cast<T>(q) * y;
     if constexpr (op == Op::dot) return x * y;
-    if constexpr (op == Op::write) {
-      // The hash has a single multiplication. Hardware could compress a constant, and a full hash
-      // would limit the rate.
-      const auto word =
-          static_cast<std::int32_t>((static_cast<std::uint32_t>(i) + key) * 0x61c88647U);
-      return static_cast<T>(word) * static_cast<T>(q * 0x1p-30);
-    }
+    if constexpr (op == Op::write) return static_cast<T>(hash(i)) * hash_scale;
     return x;
   }
 

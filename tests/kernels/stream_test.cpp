@@ -45,10 +45,13 @@ TEST(Stream, TheCheckCatchesEveryFault) {
 
 TEST(Stream, StoresThatBypassTheCacheAreRight) {
   Machine machine = testing::this_machine();
-  machine.device.caches.clear();
+  machine.device.caches = {{1, kib}};
   for (const Operation& operation : operations) {
-    EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_tuned({operation, 1, 10'001, 1}, machine)))
-        << operation.name;
+    for (const int S : {1, 2}) {
+      const Parameters stream{operation, S, 10'001, 1};
+      ASSERT_TRUE(make_plan(stream, machine).bypasses_cache);
+      EXPECT_TRUE(testing::passes(MEMSTRATA_FORM::create_tuned(stream, machine))) << operation.name;
+    }
   }
 }
 
