@@ -119,7 +119,7 @@ memstrata_family(alloc::graph_family)
 memstrata_family(alloc::service::family)
 memstrata_family(
   pattern::family IN pattern
-  OUTLINE config.cpp layout.cpp
+  OUTLINE config.cpp layout.cpp tiling.cpp
   HOST family.cpp indices.cpp spatter_file.cpp
   KOKKOS kernels.cpp workload.cpp)
 

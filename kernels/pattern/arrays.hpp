@@ -4,7 +4,7 @@
 
 #include "core/base/random.hpp"
 #include "core/kokkos/kokkos.hpp"
-#include "kernels/pattern/layout.hpp"
+#include "kernels/pattern/tiling.hpp"
 
 namespace memstrata::pattern {
 
@@ -24,6 +24,7 @@ struct Arrays {
   Layout layout;
   Patterns load_patterns;
   Patterns store_patterns;
+  std::shared_ptr<const Tiling> tiling;  // A layout with teams has none.
   // This is the sparse array, or a scatter's dense buffer. Word w is Random::bits(w), so no two are
   // equal.
   Array<Word> source;

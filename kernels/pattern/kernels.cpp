@@ -1,56 +1,16 @@
-#include <algorithm>
-
 #include "core/base/sizes.hpp"
-#include "core/kokkos/atomics.hpp"
 #include "core/kokkos/gpu_instructions.hpp"
 #include "core/kokkos/kokkos.hpp"
-#include "kernels/pattern/arrays.hpp"
+#include "kernels/pattern/cpu_kernel.hpp"
+#include "kernels/pattern/pass.hpp"
 
 namespace memstrata::pattern {
 namespace {
-
-enum class Kind { gather, scatter, both };
-
-struct Side {
-  const Index* outer;
-  const Index* inner;
-  Index delta;
-  Index step;  // An address moves by this from one round to the next.
-  // Computing this on the device would take the registers of two loads in flight.
-  Index step_bytes;
-
-  // Returns the word that an access touches in the first round.
-  KOKKOS_FORCEINLINE_FUNCTION Index word(Index repetition, Index j) const {
-    return outer[inner != nullptr ? inner[j] : j] + delta * repetition;
-  }
-};
-
-// The steps are known only at run time, so the compiler can merge no two accesses.
-struct Pass {
-  const Word* source;
-  Word* target;
-  Side loads;
-  Side stores;
-  Index length;
-  Index dense_words;
-  Index whole_rounds;
-  Index last_slots;  // The round after the whole ones has this many slots.
-  Layout layout;
-};
 
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T* advance(T* word, Index bytes) {
   using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
   return reinterpret_cast<T*>(reinterpret_cast<Byte*>(word) + bytes);
-}
-
-template <bool Atomic>
-KOKKOS_FORCEINLINE_FUNCTION void store(Word& target, Word word) {
-  if constexpr (Atomic) {
-    exchange_atomically(target, word);
-  } else {
-    target = word;
-  }
 }
 
 // A thread is one worker. Neighbouring threads take neighbouring slots.
@@ -129,46 +89,6 @@ struct FoldingKernel : TeamKernel<Kind::gather> {
   }
 };
 
-// A core does a tile of one group's slots, round by round.
-template <Kind kind, bool Atomic = false>
-struct CoreKernel : Pass {
-  static constexpr Index tile = 512;
-
-  void operator()(Index number) const {
-    const Index tiles = divide_up(layout.slots, tile);
-    const Index group = number / tiles;
-    const Index first = number % tiles * tile;
-    const Index count = std::min(tile, layout.slots - first);
-    Index from[tile];
-    Index to[tile];
-    Word own[tile];
-    Index repetition = first / length;
-    Index j = first % length;
-    Index dense = kind == Kind::scatter ? first % dense_words : 0;
-    for (Index s = 0; s < count; ++s) {
-      if constexpr (kind != Kind::scatter) from[s] = loads.word(repetition, j);
-      if constexpr (kind != Kind::gather) to[s] = stores.word(repetition, j);
-      own[s] = kind == Kind::scatter ? source[dense] : 0;
-      if (++dense == dense_words) dense = 0;
-      if (++j == length) j = 0, ++repetition;
-    }
-    const Index end =
-        std::min((group + 1) * layout.run, whole_rounds + (first < last_slots ? 1 : 0));
-    for (Index round = group * layout.run; round < end; ++round) {
-      const Index live = round < whole_rounds ? count : std::min(count, last_slots - first);
-      const Word* in = source + round * loads.step;
-      Word* out = target + round * stores.step;
-      for (Index s = 0; s < live; ++s) {
-        if constexpr (kind == Kind::gather) own[s] += in[from[s]];
-        if constexpr (kind == Kind::scatter) store<Atomic>(out[to[s]], own[s]);
-        if constexpr (kind == Kind::both) store<Atomic>(out[to[s]], in[from[s]]);
-      }
-    }
-    if constexpr (kind == Kind::gather)
-      std::copy_n(own, count, target + group * layout.slots + first);
-  }
-};
-
 // The fewest registers cost each thread a store to its stack, which only a long run makes up for.
 void launch_folding(const std::string& label, int teams, const Pass& pass) {
   using RoomyTeams = BoundedTeams<gather_team>;
@@ -180,25 +100,7 @@ void launch_folding(const std::string& label, int teams, const Pass& pass) {
   Kokkos::parallel_for(label, FullOccupancyTeams<gather_team>(teams, warps, warp), kernel);
 }
 
-template <Kind kind, bool Atomic = false>
-void launch(const std::string& label, const Pass& pass) {
-  const Layout& layout = pass.layout;
-  if (layout.team_size > 0) {
-    const auto teams = static_cast<int>(divide_up(layout.workers(), layout.team_size));
-    if (layout.folds) return launch_folding(label, teams, pass);
-    using Policy = std::conditional_t<kind == Kind::gather, FullOccupancyTeams<gather_team>, Teams>;
-    Policy policy(teams, layout.team_size);
-    policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.unused_scratch)));
-    Kokkos::parallel_for(label, policy, TeamKernel<kind, Atomic>{pass});
-  } else if constexpr (!on_gpu) {
-    const Index tiles = divide_up(layout.slots, CoreKernel<kind>::tile);
-    Kokkos::parallel_for(label, Range(0, layout.groups * tiles), CoreKernel<kind, Atomic>{pass});
-  }
-}
-
-}  // namespace
-
-void run_pass(const Arrays& arrays) {
+Pass pass_of(const Arrays& arrays) {
   const Config& config = arrays.config;
   const Index repetitions = arrays.layout.repetitions;
   const auto side = [repetitions](const std::optional<Access>& access, const Patterns& patterns) {
@@ -206,22 +108,48 @@ void run_pass(const Arrays& arrays) {
     return Side{patterns.outer.data(), patterns.inner.data(), delta, delta * repetitions,
                 word_bytes * delta * repetitions};
   };
-  const Pass pass{arrays.source.data(),
-                  arrays.target.data(),
-                  side(config.loads, arrays.load_patterns),
-                  side(config.stores, arrays.store_patterns),
-                  config.length,
-                  config.dense_words(),
-                  config.count / repetitions,
-                  config.count % repetitions * config.length,
-                  arrays.layout};
-  if (!config.stores) return launch<Kind::gather>("Pattern::gather", pass);
-  if (config.atomic_writes) {
-    if (!config.loads) return launch<Kind::scatter, true>("Pattern::atomic_scatter", pass);
-    return launch<Kind::both, true>("Pattern::atomic_gs", pass);
+  return {arrays.source.data(),
+          arrays.target.data(),
+          side(config.loads, arrays.load_patterns),
+          side(config.stores, arrays.store_patterns),
+          config.length,
+          config.dense_words(),
+          config.count / repetitions,
+          config.count % repetitions * config.length,
+          arrays.layout};
+}
+
+template <Kind kind, bool Atomic = false>
+void launch(const std::string& label, const Arrays& arrays) {
+  const Layout& layout = arrays.layout;
+  if (layout.team_size > 0) {
+    const Pass pass = pass_of(arrays);
+    const auto teams = static_cast<int>(divide_up(layout.workers(), layout.team_size));
+    if (layout.folds) return launch_folding(label, teams, pass);
+    using Policy = std::conditional_t<kind == Kind::gather, FullOccupancyTeams<gather_team>, Teams>;
+    Policy policy(teams, layout.team_size);
+    policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(layout.unused_scratch)));
+    Kokkos::parallel_for(label, policy, TeamKernel<kind, Atomic>{pass});
+  } else if constexpr (!on_gpu) {
+    // Each line of a functor passes from core to core in every launch, so this one is a pointer.
+    Kokkos::parallel_for(label, Range(0, layout.groups * layout.tiles(arrays.config.length)),
+                         [&arrays](Index number) {
+                           CoreKernel<kind, Atomic>{pass_of(arrays), *arrays.tiling}(number);
+                         });
   }
-  if (!config.loads) return launch<Kind::scatter>("Pattern::scatter", pass);
-  launch<Kind::both>("Pattern::gs", pass);
+}
+
+}  // namespace
+
+void run_pass(const Arrays& arrays) {
+  const Config& config = arrays.config;
+  if (!config.stores) return launch<Kind::gather>("Pattern::gather", arrays);
+  if (config.atomic_writes) {
+    if (!config.loads) return launch<Kind::scatter, true>("Pattern::atomic_scatter", arrays);
+    return launch<Kind::both, true>("Pattern::atomic_gs", arrays);
+  }
+  if (!config.loads) return launch<Kind::scatter>("Pattern::scatter", arrays);
+  launch<Kind::both>("Pattern::gs", arrays);
 }
 
 }  // namespace memstrata::pattern

@@ -1,6 +1,7 @@
 #include "kernels/pattern/layout.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/sizes.hpp"
 
@@ -48,6 +49,36 @@ bool scatters_thinly(const Config& config, const Device& device) {
          config.length * config.count >= device.last_cache_bytes() / word_bytes;
 }
 
+// Returns the groups among which the threads of a CPU share `rounds` rounds of `tiles` tiles.
+std::int64_t core_groups(const Config& config, std::int64_t threads, std::int64_t rounds,
+                         std::int64_t tiles) {
+  // Groups that store to the same words would do little but pass their lines between the cores.
+  if (config.stores && config.stores->delta == 0 && !config.atomic_writes) return 1;
+  const std::int64_t plenty = 8 * threads;  // So many tasks leave no thread idle for long.
+  if (rounds >= plenty) return threads;
+  return tiles >= plenty ? 1 : threads / std::gcd(threads, tiles);
+}
+
+void plan_for_cores(const Config& config, const Machine& machine, std::int64_t rounds,
+                    Layout& layout) {
+  layout.block = std::clamp<std::int64_t>(tile_slots / config.length, 1, layout.repetitions);
+  layout.run =
+      divide_up(rounds, core_groups(config, machine.threads, rounds, layout.tiles(config.length)));
+  const auto exceeds_cache = [&machine](std::int64_t words) {
+    return words > 2 * machine.device.last_cache_bytes() / word_bytes;
+  };
+  const std::int64_t accesses = config.length * config.count;
+  // The hardware prefetchers follow only repetitions that lie close together.
+  layout.prefetches = config.loads && config.loads->delta >= line_words * config.length &&
+                      exceeds_cache(config.loads->array_words(config.count));
+  if (!config.stores) {
+    layout.bypasses_cache = exceeds_cache(2 * layout.slots);
+  } else if (exceeds_cache(config.loads ? 2 * accesses : accesses + config.dense_words())) {
+    // A word that is stored again would go to DRAM each time.
+    layout.bypasses_cache = config.stores->distinct_words(config.count) == accesses;
+  }
+}
+
 }  // namespace
 
 Layout choose_layout(const Config& config, const Machine& machine) {
@@ -74,7 +105,7 @@ Layout choose_layout(const Config& config, const Machine& machine) {
     layout.fetches_sectors = !config.stores && reuse < 2;
     layout.folds = !config.stores && config.wrap == 1;
   } else {
-    layout.run = divide_up(rounds, machine.threads);
+    plan_for_cores(config, machine, rounds, layout);
   }
   const std::int64_t workers = config.stores  ? most_workers
                                : layout.folds ? most_sums * layout.warp
@@ -98,7 +129,7 @@ Footprint footprint_of(const Config& config) {
   const std::int64_t marks = config.stores ? config.stores->array_words(config.count) : 0;
   words = saturating_sum({words, config.stores ? 0 : sums});
   return {.device = saturating_sum({saturating_product({word_bytes, words}), marks}),
-          .pageable = 2 * word_bytes * config.length};
+          .pageable = 3 * word_bytes * std::max(config.length, tile_slots)};
 }
 
 }  // namespace memstrata::pattern

@@ -11,6 +11,11 @@ namespace memstrata::pattern {
 
 inline constexpr int gather_team = 256;
 
+// A core works on at most this many slots at a time, which stay in its L1.
+inline constexpr std::int64_t tile_slots = 1024;
+
+inline constexpr std::int64_t line_words = 64 / word_bytes;  // A CPU's cache line has this many.
+
 // How the accesses are shared out. A round is some consecutive repetitions, whose accesses in their
 // order are its slots. From round to round a slot keeps its place in the pattern and in the dense
 // buffer, and its address moves by a fixed step. A group has a worker for every slot, and does
@@ -27,7 +32,16 @@ struct Layout {
   // A gather stores a sum for each worker. Or it folds those of a warp into one, where the sum of
   // place j counts 2j + 1 times, since even a few stores among the loads slow DRAM down.
   bool folds = false;
+  // A core cuts a round into blocks of this many repetitions, which differ only in their first
+  // word. A block is one tile, unless one repetition needs several.
+  std::int64_t block = 1;
+  bool prefetches = false;      // A core prefetches the loads of the next round.
+  bool bypasses_cache = false;  // A core stores whole lines with non-temporal stores.
 
+  std::int64_t tiles_per_block(std::int64_t length) const { return divide_up(length, tile_slots); }
+  std::int64_t tiles(std::int64_t length) const {
+    return divide_up(repetitions, block) * tiles_per_block(length);
+  }
   std::int64_t workers() const { return groups * slots; }
   std::int64_t sums() const {
     return folds ? divide_up(workers(), team_size) * team_size / warp : workers();

@@ -108,6 +108,76 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
   }
 }
 
+// Returns runs of consecutive words with gaps between them, and no word twice.
+std::vector<Index> random_runs(std::mt19937& random, Index length) {
+  const unsigned longest = 1U << random() % 12;
+  std::vector<Index> values;
+  for (auto word = static_cast<Index>(random() % 8); std::ssize(values) < length; ++word) {
+    values.push_back(word);
+    if (random() % longest == 0) word += static_cast<Index>(random() % 20);
+  }
+  return values;
+}
+
+TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
+  if (on_gpu) GTEST_SKIP() << "this is the kernel of a CPU";
+  std::mt19937 random(1);
+  const auto pick = [&random](const std::vector<Index>& values) {
+    return values[random() % values.size()];
+  };
+  int bypassing = 0;
+  int prefetching = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const Index length = pick({1, 5, 8, 53, 256, 700, 1024, 2500});
+    Entry entry{{{key::kernel, kernels[random() % 3]},
+                 {key::count, std::max<Index>(pick({1, 900, 7001, 30'000}) / length, 1)},
+                 {key::wrap, pick({1, 1, 3, 100, 30'000})}}};
+    for (const auto& [indices, delta] :
+         {std::pair(key::pattern, key::delta), std::pair(key::pattern_gather, key::delta_gather),
+          std::pair(key::pattern_scatter, key::delta_scatter)}) {
+      const std::vector<Index> values = random_runs(random, length);
+      const Index span = values.back() - values.front() + 1;
+      entry.values.set({delta, pick({0, 1, span, span, span + 3, span + 8 * length})});
+      entry.patterns[indices.name] = std::make_shared<const Indices>(list_of(values));
+    }
+    const Config config = configure(entry);
+    Machine machine = testing::cpu_machine();
+    machine.threads = static_cast<int>(pick({1, 2, 6}));
+    machine.device.caches = {{1, pick({kib, gib})}};
+    const Layout layout = choose_layout(config, machine);
+    bypassing += layout.bypasses_cache ? 1 : 0;
+    prefetching += layout.prefetches ? 1 : 0;
+    ASSERT_TRUE(testing::passes(create_workload(config, layout, trial))) << "trial " << trial;
+  }
+  EXPECT_GT(bypassing, 20);
+  EXPECT_GT(prefetching, 10);
+}
+
+TEST(Pattern, OnlyWordsThatFollowEachOtherOnBothSidesMakeARun) {
+  const auto segments = [](const std::string& keys) {
+    const Config config = config_from(keys);
+    return Tiling(config, choose_layout(config, testing::cpu_machine())).segments;
+  };
+  using Segments = std::vector<Segment>;
+  EXPECT_EQ(segments(R"("pattern": [0, 1], "delta": 2)"), Segments({{0, 256, true}}));
+  EXPECT_EQ(segments(R"("pattern": [1, 0], "delta": 2)"), Segments({{0, 256, false}}));
+  EXPECT_EQ(segments(R"("pattern": [9, 20, 21, 0, 1, 2, 3, 4, 7], "count": 1)"),
+            Segments({{0, 3, false}, {3, 5, true}, {8, 1, false}}));
+  EXPECT_EQ(segments(R"("kernel": "gs", "pattern-gather": "UNIFORM:6:1", "count": 1,
+                        "pattern-scatter": [0, 1, 2, 3, 5, 6])"),
+            Segments({{0, 4, true}, {4, 2, false}}));
+}
+
+TEST(Pattern, ACoreBypassesTheCachesOnlyForWordsThatItStoresOnce) {
+  const auto bypasses = [](const std::string& keys) {
+    const Config config = config_from(R"("kernel": "scatter", "pattern": "UNIFORM:8:1", )" + keys);
+    return choose_layout(config, testing::cpu_machine()).bypasses_cache;
+  };
+  EXPECT_TRUE(bypasses(R"("delta": 8, "count": 1e7)"));
+  EXPECT_FALSE(bypasses(R"("delta": 7, "count": 1e7)"));
+  EXPECT_FALSE(bypasses(R"("delta": 8, "count": 1e5)"));
+}
+
 TEST(Pattern, FoldedSumsShowAWrongOrAMisplacedIndex) {
   const auto passes_with = [](const std::string& pattern) {
     const Layout layout{

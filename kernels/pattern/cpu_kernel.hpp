@@ -1,0 +1,192 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "core/base/sizes.hpp"
+#include "core/kokkos/cpu_vector.hpp"
+#include "kernels/pattern/pass.hpp"
+
+namespace memstrata::pattern {
+
+// Covers the words from `first` to before `end` with the widest vectors that fit. It calls
+// visit(vector, word) for each, with an empty vector of that width.
+template <int Bytes = cpu_vector_bytes, class Visit>
+void for_each_vector(Index first, Index end, const Visit& visit) {
+  constexpr Index lanes = Bytes / word_bytes;
+  if constexpr (Bytes == cpu_vector_bytes) {
+    for (; first + lanes <= end; first += lanes) {
+      visit(CpuVector<Word, Bytes>{}, first);
+      asm volatile("");  // Otherwise the loop may become a call of memcpy.
+    }
+    if (first == end) return;
+  } else if (first + lanes <= end) {
+    visit(CpuVector<Word, Bytes>{}, first);
+    first += lanes;
+  }
+  if constexpr (lanes > 1) for_each_vector<Bytes / 2>(first, end, visit);
+}
+
+// Returns how many words lie before the next start of a cache line.
+inline Index words_to_line(const Word* word) {
+  return static_cast<Index>((0 - reinterpret_cast<std::uintptr_t>(word) / word_bytes) % line_words);
+}
+
+// Copies words. With `streams`, the whole lines among them go past the caches.
+inline void copy_words(Word* to, const Word* from, Index count, bool streams) {
+  const auto copy = [=](auto vector, Index s) { std::memcpy(to + s, from + s, sizeof(vector)); };
+  Index s = 0;
+  if (streams) {
+    constexpr Index lanes = cpu_lanes<Word>;
+    s = std::min(count, words_to_line(to));
+    for_each_vector(0, s, copy);
+    for (; s + line_words <= count; s += line_words) {
+      for_each_index<line_words / lanes>(
+          [&](int v) { stream_vector(to + s + v * lanes, load_vector(from + s + v * lanes)); });
+    }
+  }
+  for_each_vector(s, count, copy);
+}
+
+// A core does one tile of a group's slots. It takes rounds from several parts of the group's run at
+// once. They share the loads of the indices and of the dense words, and give the hardware
+// prefetchers several streams.
+template <Kind kind, bool Atomic = false>
+struct CoreKernel : Pass {
+  // With two sparse arrays, so many streams would slow DRAM down.
+  static constexpr int parts = kind == Kind::both ? 1 : 4;
+
+  // Describes a tile in one round, and where it is in the next part of the run.
+  struct Tile {
+    const Word* in;
+    Word* out;
+    const Index* from;
+    const Index* to;
+    // These are a scatter's dense words, or a gather's sums.
+    std::conditional_t<kind == Kind::gather, Word*, const Word*> dense;
+    Index in_step = 0;
+    Index out_step = 0;
+  };
+
+  const Tiling& tiling;
+
+  template <int Parts>
+  void move_indexed(const Tile& tile, Index first, Index end) const {
+    // The tile is copied, since the compiler must assume that a stored word changes its steps.
+    const Tile local = tile;
+    const auto move = [&local](Index s) {
+      const Index from = kind == Kind::scatter ? 0 : local.from[s];
+      const Index to = kind == Kind::gather ? 0 : local.to[s];
+      Word word = kind == Kind::both ? 0 : local.dense[s];
+      for_each_index<Parts>([&](int p) {
+        if constexpr (kind == Kind::gather) word += (local.in + p * local.in_step)[from];
+        if constexpr (kind == Kind::both) word = (local.in + p * local.in_step)[from];
+        if constexpr (kind != Kind::gather)
+          store<Atomic>((local.out + p * local.out_step)[to], word);
+      });
+      // Scalar accesses are faster than the vector gathers that a compiler would make of them.
+      asm("" : "+r"(word));
+      if constexpr (kind == Kind::gather) local.dense[s] = word;
+    };
+    Index s = first;
+    if (kind != Kind::scatter && layout.prefetches) {
+      for (const Word* const next = local.in + loads.step; s < end; ++s) {
+        for_each_index<Parts>([&](int p) { prefetch(next + p * local.in_step + local.from[s]); });
+        move(s);
+      }
+    }
+    for (; s + 2 <= end; s += 2) for_each_index<2>([&](int n) { move(s + n); });
+    if (s < end) move(s);
+  }
+
+  template <int Parts>
+  void move_contiguous(const Tile& tile, Index first, Index count) const {
+    if constexpr (kind == Kind::gather) {
+      const Word* const in = tile.in + tile.from[first];
+      Word* const own = tile.dense + first;
+      for_each_vector(0, count, [=, step = tile.in_step](auto sum, Index s) {
+        std::memcpy(&sum, own + s, sizeof(sum));
+        for_each_index<Parts>([&](int p) {
+          decltype(sum) words;
+          std::memcpy(&words, in + p * step + s, sizeof(words));
+          sum += words;
+        });
+        std::memcpy(own + s, &sum, sizeof(sum));
+      });
+    } else {
+      for (int p = 0; p < Parts; ++p) {
+        Word* const out = tile.out + p * tile.out_step + tile.to[first];
+        if (layout.bypasses_cache) {
+          // A line that is stored in part must be read first, which would hold up all later stores.
+          const Word* const next = out + stores.step;
+          if (words_to_line(next) > 0) prefetch(next);
+          if (words_to_line(next + count) > 0) prefetch(next + count - 1);
+        }
+        copy_words(out,
+                   kind == Kind::scatter ? tile.dense + first
+                                         : tile.in + p * tile.in_step + tile.from[first],
+                   count, layout.bypasses_cache);
+      }
+    }
+  }
+
+  // Does the tile's first `live` slots, in this round and the same one of the later parts.
+  template <int Parts>
+  void move(Tile tile, std::span<const Segment> segments, Index round, Index live) const {
+    tile.in += round * loads.step;
+    tile.out += round * stores.step;
+    for (const Segment segment : segments) {
+      const Index count = std::min<Index>(segment.count, live - segment.first);
+      if (count <= 0) return;
+      if (!Atomic && segment.contiguous) {
+        move_contiguous<Parts>(tile, segment.first, count);
+      } else {
+        move_indexed<Parts>(tile, segment.first, segment.first + count);
+      }
+    }
+  }
+
+  __attribute__((flatten)) void operator()(Index number) const {
+    const Index tiles_per_block = layout.tiles_per_block(length);
+    const Index group = number / layout.tiles(length);
+    const Index repetition = number % layout.tiles(length) / tiles_per_block * layout.block;
+    const Index place = number % tiles_per_block * tile_slots;  // It is that within the block.
+    const Index first = repetition * length + place;
+    const Index count = std::min({tile_slots, layout.block * length - place, layout.slots - first});
+    Index round = group * layout.run;
+    const Index end = std::min(round + layout.run, whole_rounds);
+    const bool has_last = whole_rounds < round + layout.run && first < last_slots;
+
+    alignas(64) Word own[tile_slots];
+    decltype(Tile::dense) words = own;
+    if constexpr (kind == Kind::gather) std::fill_n(own, count, 0);
+    if constexpr (kind == Kind::scatter) {
+      Index dense = first % dense_words;
+      if (dense + count <= dense_words) words = source + dense;
+      for (Index s = 0; words == own && s < count; s += dense_words - std::exchange(dense, 0)) {
+        copy_words(own + s, source + dense, std::min(count - s, dense_words - dense), false);
+      }
+    }
+
+    const Index each = (end - round) / parts;
+    const Tile tile{source + repetition * loads.delta,
+                    target + repetition * stores.delta,
+                    kind == Kind::scatter ? nullptr : tiling.loads.data() + place,
+                    kind == Kind::gather ? nullptr : tiling.stores.data() + place,
+                    words,
+                    each * loads.step,
+                    each * stores.step};
+    const auto segments = tiling.segments_of(place / tile_slots);
+    for (Index n = 0; n < each; ++n) move<parts>(tile, segments, round + n, count);
+    for (round += parts * each; round < end + (has_last ? 1 : 0); ++round) {
+      move<1>(tile, segments, round, round < end ? count : std::min(count, last_slots - first));
+    }
+    if constexpr (kind == Kind::gather)
+      copy_words(target + group * layout.slots + first, own, count, layout.bypasses_cache);
+  }
+};
+
+}  // namespace memstrata::pattern
