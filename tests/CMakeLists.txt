@@ -100,7 +100,8 @@ set(kernel_tests core/sparse/library_test.cpp
                  kernels/soak_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
-  SOURCES kernels/main.cpp kernels/loaded_latency_test.cpp kernels/spmv_test.cpp ${kernel_tests}
+  SOURCES kernels/main.cpp kernels/gather_cpu_test.cpp
+          kernels/loaded_latency_test.cpp kernels/spmv_test.cpp ${kernel_tests}
   LIBRARIES memstrata_families memstrata_spmv memstrata_backend memstrata_kokkos)
 add_subdirectory(emulated_gpu)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/sizes.hpp"
 #include "kernels/gather/chains.hpp"
 #include "kernels/gather/cpu_lanes.hpp"
 #include "kernels/gather/csr/arrays.hpp"
@@ -48,15 +49,20 @@ struct CoreKernel {
 
   // Gives each entry one vector lane, whichever row it belongs to.
   void write_terms(const Block& block, T* terms) const {
-    const std::uint32_t end = block.first_entry + block.entries;
-    std::uint32_t entry = block.first_entry;
-    for (std::uint32_t done = 0; done < block.entries; done += Lanes<T>::count) {
-      Lanes<T> start;
-      Lanes<T> b;
-      Lanes<T>::load(start, b, [&] { return entry < end ? load(entry++) : Pair<T>{T(0), T(0)}; });
-      Lanes<T> sums;
-      sums.add_chains(start, b, pass.U, pass.F);
-      sums.store(terms + done);
+    constexpr std::uint32_t width = Lanes<T>::count;
+    const std::uint32_t* const indices = pass.column_indices + block.first_entry;
+    const std::uint32_t whole = block.entries / width * width;
+    std::uint32_t rest[width] = {};
+    std::copy(indices + whole, indices + block.entries, rest);
+    for (std::uint32_t done = 0; done < block.entries; done += Chains<T>::batch * width) {
+      const int count = std::min<int>(Chains<T>::batch, divide_up(block.entries - done, width));
+      Chains<T> chains;
+      chains.add(count, pass.U, pass.F, [&](int v) {
+        const std::uint32_t at = done + v * width;
+        if constexpr (Far) prefetch_lanes(pass.source, at + 32 < whole ? indices + at + 32 : rest);
+        return load_lanes(pass.source, at < whole ? indices + at : rest);
+      });
+      for (int v = 0; v < count; ++v) chains.sums[v].store(terms + done + v * width);
     }
   }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <vector>
 
 #include "core/base/sizes.hpp"
 #include "core/machine/machine.hpp"
@@ -8,106 +10,184 @@
 #include "kernels/gather/cpu_lanes.hpp"
 #include "kernels/gather/window/arrays.hpp"
 
+// On a CPU each entity is one vector lane. The entities of one vector are a slice, whose indices
+// are stored by columns, as in sliced ELL. The entities after the last whole slice keep their rows.
 namespace memstrata::gather {
 
-// Sums a block of entities on a CPU core. `Far` prefetches the values, for a window beyond the
-// core's own caches.
-template <class Source, bool Far>
-struct CpuKernel {
-  using T = typename Source::Scalar;
-  static constexpr Index tile = Lanes<T>::count;
-
-  const std::uint32_t* table;  // Row i starts at i K.
-  Source source;
-  T* output;
-  Shape shape;
-  Index block;  // One call takes this many entities, which is a multiple of the tile.
-
-  // Adds up one row after another. Four indices share the latency of the sum.
-  template <bool Single>
-  void scalar_rows(Index first, Index end) const {
-    const Index K = shape.K;
-    const Index last_entry = shape.N * K - 1;
-    const auto term = [&](Index entry) {
-      if constexpr (Far) source.prefetch(table[std::min(entry + 32, last_entry)]);
-      const Pair<T>& pair = pair_at(source, table[entry]);
-      if constexpr (Single) return step(pair.a, pair.b);
-      T a[] = {pair.a};
-      T sum[] = {T(0)};
-      add_chains(a, {pair.b}, shape.U, shape.F, sum);
-      return sum[0];
-    };
-    if (K == 1) {
-      for (Index i = first; i < end; ++i) output[i] = term(i);
-      return;
-    }
-    for (Index i = first, entry = first * K; i < end; ++i) {
-      T sum = term(entry++);
-      for (Index left = (K - 1) / 4; left > 0; --left, entry += 4) {
-        prefetch(table + std::min(entry + 256, last_entry));
-        sum += (term(entry) + term(entry + 1)) + (term(entry + 2) + term(entry + 3));
+template <Index height>
+void slice_table(const Table& table, const Shape& shape, Index threads) {
+  const Index slices = shape.N / height;
+  const Index K = shape.K;
+  Kokkos::parallel_for("Gather::slice_table", Range(0, threads), [&](Index thread) {
+    std::vector<std::uint32_t> rows;
+    for (Index s = thread * slices / threads; s < (thread + 1) * slices / threads; ++s) {
+      std::uint32_t* const slice = table.data() + s * height * K;
+      rows.assign(slice, slice + height * K);
+      for (Index k = 0; k < K; ++k) {
+        for (Index lane = 0; lane < height; ++lane) slice[k * height + lane] = rows[lane * K + k];
       }
-      // The remainder is unrolled, since entering a vectorized loop costs more than a short row
-      // takes.
-      const Index left = (K - 1) % 4;
-      if (left > 0) sum += term(entry);
-      if (left > 1) sum += term(entry + 1);
-      if (left > 2) sum += term(entry + 2);
-      entry += left;
-      output[i] = sum;
     }
-  }
+  });
+}
 
-  // Gives each entity one vector lane, as a GPU's warp does.
-  void vector_rows(Index first) const {
-    const Index K = shape.K;
-    const std::uint32_t* rows = table + first * K;
-    const std::uint32_t* next_rows = first + 2 * tile <= shape.N ? rows + tile * K : rows;
-    Lanes<T> sums;
-    for (Index k = 0; k < K; ++k) {
-      prefetch(next_rows + k * tile);
-      prefetch(next_rows + k * tile + tile / 2);
-      const std::uint32_t* column = rows + k;
-      const std::uint32_t* ahead = k + 2 < K ? column + 2 : next_rows + (k + 2) % K;
-      Index offset = -K;
-      Lanes<T> start;
-      Lanes<T> b;
-      Lanes<T>::load(start, b, [&] {
-        offset += K;
-        if constexpr (Far) source.prefetch(ahead[offset]);
-        return source(column[offset]);
-      });
-      sums.add_chains(start, b, shape.U, shape.F);
+// A thread's copy of the window, with each a beside its b, so that one load brings both. The pair
+// of entity j is at j modulo the size, which is a power of two.
+template <class T>
+struct Ring {
+  Pair<T>* pairs;
+  std::uint32_t size;
+
+  void copy(const Split<T>& source, Index first, Index end) const {
+    while (first < end) {
+      const Index slot = first & (size - 1);
+      const Index count = std::min(end - first, size - slot);
+      T* __restrict const to = &pairs[slot].a;
+      const T* const a = source.a.data() + first;
+      const T* const b = source.b.data() + first;
+      for (Index j = 0; j < count; ++j) to[2 * j] = a[j], to[2 * j + 1] = b[j];
+      first += count;
     }
-    sums.store(output + first);
-  }
-
-  __attribute__((flatten)) void operator()(Index number) const {
-    Index first = number * block;
-    const Index end = std::min(first + block, shape.N);
-    // With one step the loads are the limit, and filling vectors would only add to them.
-    if (shape.U == 1 && shape.F == 1) return scalar_rows<true>(first, end);
-    for (; first + tile <= end; first += tile) vector_rows(first);
-    scalar_rows<false>(first, end);
   }
 };
 
-template <class Source, bool Far>
-void cpu_pass(const Arrays<Source>& arrays) {
-  using Kernel = CpuKernel<Source, Far>;
-  const Shape& shape = arrays.shape;
-  // There are enough blocks to share the rows evenly among the threads.
-  const Index block = round_up(divide_up(shape.N, 64 * Exec().concurrency()), Kernel::tile);
-  Kokkos::parallel_for(
-      "Gather::tuned", Range(0, divide_up(shape.N, block)),
-      Kernel{arrays.table.data(), arrays.source, arrays.output.data(), shape, block});
+template <class T>
+PairLanes<T> load_lanes(const Ring<T>& ring, const std::uint32_t* indices) {
+  // No address scales an index by more than 8 bytes, so a pair of doubles counts as two units.
+  constexpr int units = sizeof(Pair<T>) / 8;
+  const auto a = [&](int l) {
+    return reinterpret_cast<const char*>(ring.pairs) +
+           8 * index_of<units>(indices, l, units * (ring.size - 1));
+  };
+  return load_adjacent<T>(a, a);
 }
 
+// Sums one thread's share of the entities.
 template <class Source>
-WindowKernel<Source> cpu_kernel(const Shape& shape, const Device& device) {
-  const std::int64_t own_cache = device.cache_bytes(2) > 0 ? device.cache_bytes(2) : mib;
+struct CpuKernel {
+  using T = typename Source::Scalar;
+  static constexpr Index height = Lanes<T>::count;
+  static constexpr Index group = Chains<T>::batch * height;  // These entities are summed together.
+  static constexpr bool can_stage = std::is_same_v<Source, Split<T>> && !is_complex<T>;
+
+  const std::uint32_t* table;
+  Source source;
+  T* output;
+  Shape shape;
+  Index threads;
+  bool far;              // It prefetches the values, for a window beyond the core's own caches.
+  bool streams;          // It stores past the caches.
+  Array<Pair<T>> rings;  // If this is not empty, each thread stages the window in its share.
+
+  template <class From>
+  PairLanes<T> load(const From& from, const std::uint32_t* indices) const {
+    constexpr Index table_distance = 4 * kib / sizeof(std::uint32_t);
+    prefetch(indices + table_distance);
+    if constexpr (std::is_same_v<From, Source>) {
+      constexpr Index value_distance = 32;
+      if (far && indices - table + value_distance + height <= shape.N * shape.K) {
+        prefetch_lanes(from, indices + value_distance);
+      }
+    }
+    return load_lanes(from, indices);
+  }
+
+  // Sums `count` slices from the entity `first` on, with one step for each index.
+  template <class From>
+  __attribute__((flatten, noinline)) void single_steps(const From& from, Index first,
+                                                       int count) const {
+    const std::uint32_t* indices = table + first * shape.K;
+    for (int s = 0; s < count; ++s) {
+      Lanes<T> sum{};
+      for (const auto* end = indices + shape.K * height; indices != end; indices += height) {
+        auto [x, b] = load(from, indices);
+        x.step(b);
+        sum += x;
+      }
+      sum.store(output + first + s * height, streams);
+    }
+  }
+
+  template <class From>
+  __attribute__((flatten, noinline)) void chains(const From& from, Index first, int count) const {
+    const std::uint32_t* const indices = table + first * shape.K;
+    Chains<T> chains;
+    for (Index k = 0; k < shape.K; ++k) {
+      chains.add(count, shape.U, shape.F,
+                 [&](int s) { return load(from, indices + (s * shape.K + k) * height); });
+    }
+    for (int s = 0; s < count; ++s) chains.sums[s].store(output + first + s * height, streams);
+  }
+
+  template <class From>
+  void slices(const From& from, Index first, Index end) const {
+    const auto count = static_cast<int>((end - first) / height);
+    shape.U == 1 && shape.F == 1 ? single_steps(from, first, count) : chains(from, first, count);
+  }
+
+  void row(Index i) const {
+    T sum[] = {T(0)};
+    for (Index entry = i * shape.K; entry < (i + 1) * shape.K; ++entry) {
+      const Pair<T>& pair = pair_at(source, table[entry]);
+      T a[] = {pair.a};
+      add_chains(a, {pair.b}, shape.U, shape.F, sum);
+    }
+    output[i] = sum[0];
+  }
+
+  void operator()(Index thread) const {
+    const Index whole = shape.N / height;
+    const Index share_end = (thread + 1) * whole / threads * height;
+    [[maybe_unused]] Index staged = 0;  // The ring holds the pairs before this one.
+    for (Index first = thread * whole / threads * height; first < share_end; first += group) {
+      const Index end = std::min(first + group, share_end);
+      if constexpr (can_stage) {
+        const Index low = first - shape.D / 2;
+        const Index high = end - 1 - shape.D / 2 + shape.D;
+        // The windows that wrap around are loaded directly.
+        if (rings.size() > 0 && low >= 0 && high <= shape.N) {
+          const Index size = static_cast<Index>(rings.size()) / threads;
+          const Ring<T> ring{rings.data() + thread * size, static_cast<std::uint32_t>(size)};
+          ring.copy(source, std::max(low, staged), high);
+          staged = high;
+          // The next copy follows too late for the hardware prefetchers to see a stream.
+          for (Index j = high; j < std::min(high + group, shape.N); j += 64 / sizeof(T))
+            source.prefetch(j);
+          slices(ring, first, end);
+          continue;
+        }
+      }
+      slices(source, first, end);
+    }
+    for (Index i = whole * height + thread; i < shape.N; i += threads) row(i);
+  }
+};
+
+// Rearranges the table for the kernel that it returns.
+template <class Source>
+WindowKernel<Source> cpu_kernel(const Arrays<Source>& arrays, const Machine& machine) {
+  using Kernel = CpuKernel<Source>;
+  using T = typename Source::Scalar;
+  const Shape& shape = arrays.shape;
+  const Device& device = machine.device;
+  const Index threads = machine.threads;
+  const Index own_cache = device.cache_bytes(2) > 0 ? device.cache_bytes(2) : mib;
   const bool far = 2 * shape.D * shape.scalar_bytes() > own_cache;
-  return far ? cpu_pass<Source, true> : cpu_pass<Source, false>;
+  // Staging pays if each pair that a thread copies is loaded several times.
+  const Index share = shape.N / threads;
+  const bool stages = Kernel::can_stage && !far && share * shape.K >= 3 * (share + shape.D);
+  const auto ring = static_cast<Index>(std::bit_ceil<std::uint64_t>(shape.D + Kernel::group));
+  if (shape.K > 1) slice_table<Kernel::height>(arrays.table, shape, threads);
+  const Kernel kernel{arrays.table.data(),
+                      arrays.source,
+                      arrays.output.data(),
+                      shape,
+                      threads,
+                      far,
+                      shape.array_bytes() > 2 * device.last_cache_bytes(),
+                      allocate<Pair<T>>("Gather::rings", stages ? threads * ring : 0)};
+  return [kernel](const Arrays<Source>& /*same*/) {
+    Kokkos::parallel_for("Gather::tuned", Range(0, kernel.threads), kernel);
+  };
 }
 
 }  // namespace memstrata::gather

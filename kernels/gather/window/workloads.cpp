@@ -96,8 +96,8 @@ std::unique_ptr<Workload> create_fastest(const Shape& shape, const Machine& mach
     if constexpr (on_gpu) {
       return create_by_trial<Layout<T>>(shape, machine, seed);
     } else {
-      return window_workload<Layout<T>>(make_arrays<Layout<T>>(shape, seed), seed,
-                                        cpu_kernel<Layout<T>>(shape, machine.device));
+      const auto arrays = make_arrays<Layout<T>>(shape, seed);
+      return window_workload<Layout<T>>(arrays, seed, cpu_kernel(arrays, machine));
     }
   });
 }
