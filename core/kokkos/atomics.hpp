@@ -27,12 +27,13 @@ KOKKOS_FORCEINLINE_FUNCTION T fetch_and_add(T& target, T value) {
 #endif
 }
 
+// Returns the target's value before the exchange.
 template <class T>
-KOKKOS_FORCEINLINE_FUNCTION void exchange_atomically(T& target, T value) {
+KOKKOS_FORCEINLINE_FUNCTION T exchange_atomically(T& target, T value) {
 #ifdef MEMSTRATA_DEVICE_CODE
-  Kokkos::atomic_exchange(&target, value);
+  return Kokkos::atomic_exchange(&target, value);
 #else
-  std::atomic_ref(target).exchange(value, std::memory_order_relaxed);
+  return std::atomic_ref(target).exchange(value, std::memory_order_relaxed);
 #endif
 }
 

@@ -20,7 +20,7 @@ target_link_libraries(memstrata_sparse_device PUBLIC memstrata_sparse
 # The installed library memstrata::sparse. Its plans of size need no Kokkos.
 target_sources(memstrata_sparse PRIVATE spmv/tiling.cpp)
 set(spmv_sources spmv/blocks.cpp spmv/csr.cpp spmv/device_matrix.cpp spmv/permutation.cpp
-                 spmv/tiled_pattern.cpp)
+                 spmv/staging.cpp spmv/tiled_pattern.cpp)
 add_library(memstrata_spmv STATIC ${spmv_sources}
                                   spmv/multiply_$<IF:$<BOOL:${has_gpu_backend}>,gpu,cpu>.cpp)
 target_sources(memstrata_spmv PRIVATE spmv/sparse_files.cpp)

@@ -1,41 +1,68 @@
 #include "core/sparse/spmv/blocks.hpp"
 
-#include <optional>
-
 namespace memstrata::sparse {
 namespace {
 
-// One thread merges a row of blocks, so blocks are not chosen for a matrix with longer rows.
-constexpr Index longest_merged_row = 2048;
-constexpr Index sampled_block_rows = 2048;
+// An entry is looked for in so many blocks. A row with more has them less full.
+constexpr int open_blocks = 128;
+// One thread takes a whole row of blocks, so blocks are not chosen for a matrix with longer rows.
+constexpr Index longest_block_row = 8192;
+constexpr Index sampled_block_rows = 256;
 constexpr double least_block_fill = 0.8;
 
-struct SplitsBlock {
-  const std::int32_t* old_of_new;
-  int size;
+// Sorts the entries of a block row into blocks, numbers those as it meets them, and returns their
+// count. It calls visit(block, its first column, place in it, position in the user's arrays) for
+// each entry. A column that repeats in a row gets a second block.
+template <class Visit>
+KOKKOS_INLINE_FUNCTION Index sort_into_blocks(const Renumbered& matrix, Index block_row,
+                                              unsigned size, const Visit& visit) {
+  std::uint32_t first_columns[open_blocks];
+  std::uint32_t taken_places[open_blocks];
+  Index closed = 0;
+  int open = 0;
+  int at = 0;  // The search starts at the block of the last entry, or just before the right one.
+  for (unsigned r = 0; r < size; ++r) {
+    const auto entries = matrix.entries_of(block_row * size + r);
+    for (Index entry = entries.first; entry < entries.second; ++entry) {
+      const std::uint32_t column = matrix.column_of(entry);
+      int untried = open;
+      for (; untried > 0; --untried, at = at + 1 < open ? at + 1 : 0) {
+        const std::uint32_t c = column - first_columns[at];
+        if (c < size && (taken_places[at] >> (r * size + c) & 1) == 0) break;
+      }
+      if (untried == 0) {
+        if (open == open_blocks) {
+          closed += open;
+          open = 0;
+        }
+        at = open++;
+        first_columns[at] = column - column % size;
+        taken_places[at] = 0;
+      }
+      const unsigned place = r * size + column - first_columns[at];
+      taken_places[at] |= 1U << place;
+      visit(closed + at, first_columns[at], place, entry);
+    }
+  }
+  return closed + open;
+}
 
-  KOKKOS_FUNCTION bool operator()(Index i) const {
-    const auto place = static_cast<int>(i) % size;
-    return old_of_new[i] % size != place || old_of_new[i] != old_of_new[i - place] + place;
+KOKKOS_INLINE_FUNCTION Index count_entries(const Renumbered& matrix, Index block_row, int size) {
+  Index count = 0;
+  for (int r = 0; r < size; ++r) {
+    const auto entries = matrix.entries_of(block_row * size + r);
+    count += entries.second - entries.first;
   }
-};
+  return count;
+}
 
-std::optional<std::string> why_no_blocks(const CheckedCsr& csr, const Permutation& permutation,
-                                         int size) {
-  if (csr.rows % size != 0 || csr.columns % size != 0) {
-    return "they do not divide " + std::to_string(csr.rows) + " rows and " +
-           std::to_string(csr.columns) + " columns";
-  }
-  const Index unknowns = permutation.size();
-  if (first_where(unknowns, SplitsBlock{permutation.old_of_new().data(), size}) < unknowns) {
-    return "the permutation does not keep their rows together and in order";
-  }
-  return std::nullopt;
+KOKKOS_INLINE_FUNCTION Index count_blocks(const Renumbered& matrix, Index block_row, int size) {
+  return sort_into_blocks(matrix, block_row, size, [](Index, std::uint32_t, unsigned, Index) {});
 }
 
 // Returns the share of the blocks' places that hold an entry, in a sample of the rows.
-double sampled_fill(const CheckedCsr& csr, int size) {
-  const Index block_rows = csr.rows / size;
+double sampled_fill(const Renumbered& matrix, int size) {
+  const Index block_rows = matrix.csr.rows / size;
   const Index samples = std::min(block_rows, sampled_block_rows);
   // A sum has the entries in its upper half and the blocks in its lower. Each is below 2^31.
   Index sums = 0;
@@ -44,19 +71,43 @@ double sampled_fill(const CheckedCsr& csr, int size) {
       KOKKOS_LAMBDA(Index sample, Index & sum) {
         // The place within each stretch varies, so that the sample follows no period of a grid.
         const Index first = sample * block_rows / samples;
-        const Index stretch = (sample + 1) * block_rows / samples - first;
-        const Index row = (first + sample * 7919 % stretch) * size;
-        sum += ((csr.row_offsets[row + size] - csr.row_offsets[row]) << 32) +
-               count_blocks(csr, row, size);
+        const Index row = first + sample * 7919 % ((sample + 1) * block_rows / samples - first);
+        const Index entries = count_entries(matrix, row, size);
+        const bool overflows = entries > Index{open_blocks} * size * size;
+        sum += (entries << 32) + (overflows ? entries / size : count_blocks(matrix, row, size));
       },
       sums);
   const Index places = (sums & 0xffffffff) * size * size;
   return places == 0 ? 0 : static_cast<double>(sums >> 32) / static_cast<double>(places);
 }
 
+Array<std::uint32_t> block_offsets(const Renumbered& matrix, int size) {
+  const Index rows = matrix.csr.rows / size;
+  const auto offsets = allocate<std::uint32_t>("memstrata::sparse::offsets", rows + 1);
+  Kokkos::parallel_for(
+      "memstrata::sparse::count", Range(0, rows + 1), KOKKOS_LAMBDA(Index row) {
+        Index count = 0;
+        if (row < rows) {
+          count = size == 1 ? count_entries(matrix, row, 1) : count_blocks(matrix, row, size);
+        }
+        offsets(row) = count > 0 ? static_cast<std::uint32_t>(count) : 1;
+      });
+  // The rows and the entries are each fewer than 2^31, so the sum fits.
+  Kokkos::parallel_scan(
+      "memstrata::sparse::offsets", Range(0, rows + 1),
+      KOKKOS_LAMBDA(Index row, std::uint32_t & sum, bool is_final) {
+        const std::uint32_t count = offsets(row);
+        if (is_final) offsets(row) = sum;
+        sum += count;
+      });
+  return offsets;
+}
+
 }  // namespace
 
-int choose_block_size(const CheckedCsr& csr, const MatrixOptions& options, int scalar_bytes) {
+int choose_block_size(const Renumbered& matrix, const MatrixOptions& options, int scalar_bytes) {
+  const CheckedCsr& csr = matrix.csr;
+  const auto divides = [&](int size) { return csr.rows % size == 0 && csr.columns % size == 0; };
   const bool is_required = options.format == Format::blocks;
   if (const int size = options.block_size; size != 0) {
     if (!is_required) refuse("a block_size needs Format::blocks");
@@ -64,12 +115,12 @@ int choose_block_size(const CheckedCsr& csr, const MatrixOptions& options, int s
       refuse("block_size is " + std::to_string(size) + ", but must be 2 to " +
              std::to_string(max_block_size) + ", or 0 to choose the best");
     }
-    if (const auto reason = why_no_blocks(csr, options.permutation, size)) {
-      refuse("blocks of size " + std::to_string(size) + " are impossible: " + *reason);
+    if (!divides(size)) {
+      refuse("blocks of size " + std::to_string(size) + " do not divide " + csr.extents());
     }
     return size;
   }
-  if (options.format == Format::tiles || (!is_required && csr.longest_row > longest_merged_row)) {
+  if (options.format == Format::tiles || (!is_required && csr.longest_row > longest_block_row)) {
     return 1;
   }
 
@@ -77,9 +128,9 @@ int choose_block_size(const CheckedCsr& csr, const MatrixOptions& options, int s
   int best = 1;
   double least_bytes = scalar_bytes + 3;
   for (int size = 2; size <= max_block_size; ++size) {
-    if (why_no_blocks(csr, options.permutation, size)) continue;
-    const double fill = std::max(sampled_fill(csr, size), 1e-3);
-    const double bytes = (scalar_bytes + 6.0 / (size * size)) / fill;
+    if (!divides(size)) continue;
+    const double fill = std::max(sampled_fill(matrix, size), 1e-3);
+    const double bytes = (scalar_bytes + 5.0 / (size * size)) / fill;
     if (is_required ? best == 1 || bytes < least_bytes
                     : fill >= least_block_fill && bytes < least_bytes) {
       best = size;
@@ -88,10 +139,33 @@ int choose_block_size(const CheckedCsr& csr, const MatrixOptions& options, int s
   }
   if (is_required && best == 1) {
     refuse("no block size from 2 to " + std::to_string(max_block_size) + " divides " +
-           std::to_string(csr.rows) + " rows and " + std::to_string(csr.columns) + " columns" +
-           (options.permutation.size() > 0 ? " and is kept whole by the permutation" : ""));
+           csr.extents());
   }
   return best;
+}
+
+BlockRows find_blocks(const Renumbered& matrix, int size) {
+  const auto offsets = block_offsets(matrix, size);
+  if (size == 1) return {matrix, offsets};
+
+  const Index rows = matrix.csr.rows / size;
+  const Index area = Index{size} * size;
+  std::uint32_t blocks = 0;
+  Kokkos::deep_copy(blocks, Kokkos::subview(offsets, rows));
+  const auto columns = allocate<std::uint32_t>("memstrata::sparse::block_columns", blocks);
+  const auto sources = allocate<std::uint32_t>("memstrata::sparse::block_sources", blocks * area);
+  Kokkos::parallel_for(
+      "memstrata::sparse::blocks", Range(0, rows), KOKKOS_LAMBDA(Index row) {
+        const Index first = offsets(row);
+        for (Index i = first * area; i < offsets(row + 1) * area; ++i) sources(i) = no_source;
+        columns(first) = 0;
+        sort_into_blocks(
+            matrix, row, size, [&](Index block, std::uint32_t column, unsigned place, Index entry) {
+              columns(first + block) = column;
+              sources((first + block) * area + place) = static_cast<std::uint32_t>(entry);
+            });
+      });
+  return {matrix, offsets, columns, sources};
 }
 
 }  // namespace memstrata::sparse

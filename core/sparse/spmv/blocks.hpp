@@ -1,55 +1,47 @@
 #pragma once
 
 #include "core/sparse/spmv/csr.hpp"
-#include "core/sparse/spmv/tiling.hpp"
 
-// Finds the square blocks of a matrix in CSR.
 namespace memstrata::sparse {
 
 // This stands where a slot's value comes from no entry of the user's matrix.
 inline constexpr std::uint32_t no_source = 0xffffffff;
 
-// Merges the `size` rows from `first_row` on into blocks. For each block it calls
-// on_entry(place in the block, position in CSR) for the entries, and then on_block(first column).
-// Rows that are not sorted alike, and repeated columns, only make more blocks, each less full.
-template <class OnEntry, class OnBlock>
-KOKKOS_INLINE_FUNCTION void merge_rows(const CheckedCsr& csr, Index first_row, int size,
-                                       const OnEntry& on_entry, const OnBlock& on_block) {
-  Index next[max_block_size];
-  for (int r = 0; r < size; ++r) next[r] = csr.row_offsets[first_row + r];
-  for (;;) {
-    Index least = csr.columns;
-    for (int r = 0; r < size; ++r) {
-      if (next[r] < csr.row_offsets[first_row + r + 1] && csr.column_indices[next[r]] < least) {
-        least = csr.column_indices[next[r]];
-      }
-    }
-    if (least == csr.columns) return;
-    const Index first_column = least - static_cast<std::uint32_t>(least) % size;
-    for (int r = 0; r < size; ++r) {
-      const Index end = csr.row_offsets[first_row + r + 1];
-      Index entry = next[r];
-      for (unsigned taken = 0; entry < end; ++entry) {
-        const Index c = csr.column_indices[entry] - first_column;
-        if (c < 0 || c >= size || (taken >> c & 1) != 0) break;
-        taken |= 1U << c;
-        on_entry(r * size + static_cast<int>(c), entry);
-      }
-      next[r] = entry;
-    }
-    on_block(first_column);
-  }
-}
+// The user's matrix in its new numbering.
+struct Renumbered {
+  Renumbered(const CheckedCsr& original, const Permutation& permutation)
+      : csr(original),
+        old_of_new(permutation.size() > 0 ? permutation.old_of_new().data() : nullptr),
+        new_of_old(permutation.size() > 0 ? permutation.new_of_old().data() : nullptr) {}
 
-KOKKOS_INLINE_FUNCTION Index count_blocks(const CheckedCsr& csr, Index first_row, int size) {
-  if (size == 1) return csr.row_offsets[first_row + 1] - csr.row_offsets[first_row];
-  Index count = 0;
-  merge_rows(
-      csr, first_row, size, [](int, Index) {}, [&](Index) { ++count; });
-  return count;
-}
+  // Returns where a row's entries lie in the user's arrays.
+  KOKKOS_FUNCTION Kokkos::pair<Index, Index> entries_of(Index row) const {
+    const Index old_row = old_of_new != nullptr ? old_of_new[row] : row;
+    return {csr.row_offsets[old_row], csr.row_offsets[old_row + 1]};
+  }
+
+  KOKKOS_FUNCTION std::uint32_t column_of(Index entry) const {
+    const Index column = csr.column_indices[entry];
+    return static_cast<std::uint32_t>(new_of_old != nullptr ? new_of_old[column] : column);
+  }
+
+  CheckedCsr csr;
+  const std::int32_t* old_of_new;
+  const std::int32_t* new_of_old;
+};
+
+// That matrix as rows of square blocks. A block of size 1 is an entry.
+struct BlockRows : Renumbered {
+  Array<std::uint32_t> offsets;  // An empty row counts one block.
+  // These have each block's first column, and the position in the user's arrays for each of its
+  // places. Blocks of size 1 do without them, since the user's arrays say the same.
+  Array<std::uint32_t> columns;
+  Array<std::uint32_t> sources;
+};
 
 // Returns the block size that the options ask for, or the best that they allow. 1 means no blocks.
-int choose_block_size(const CheckedCsr& csr, const MatrixOptions& options, int scalar_bytes);
+int choose_block_size(const Renumbered& matrix, const MatrixOptions& options, int scalar_bytes);
+
+BlockRows find_blocks(const Renumbered& matrix, int size);
 
 }  // namespace memstrata::sparse

@@ -62,6 +62,10 @@ struct CheckedCsr {
   // Throws a UsageError that names the first fault of the pattern.
   explicit CheckedCsr(const CsrPattern& pattern);
 
+  std::string extents() const {
+    return std::to_string(rows) + " rows and " + std::to_string(columns) + " columns";
+  }
+
   IntegerReader row_offsets;
   IntegerReader column_indices;
   Index rows;

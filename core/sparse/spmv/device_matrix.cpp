@@ -1,6 +1,5 @@
 #include <memstrata/sparse.hpp>
 
-#include "core/sparse/spmv/blocks.hpp"
 #include "core/sparse/spmv/tiled_pattern.hpp"
 
 namespace memstrata::sparse {
@@ -13,13 +12,9 @@ struct ValueWriter {
   Scalar* values;
 
   KOKKOS_FUNCTION void operator()(Index slot) const {
-    // The bits are handled as integers, since a compiler may be told to ignore the sign of zero.
-    auto bits = absent_bits<Scalar>;
-    if (sources[slot] != no_source) {
-      bits = same_bits<BitsOf<Scalar>>(csr_values[sources[slot]]);
-      if (bits == absent_bits<Scalar>) bits = 0;
-    }
-    values[slot] = same_bits<Scalar>(bits);
+    const std::uint32_t source = sources[slot];
+    values[slot] = same_bits<Scalar>(source == no_source ? absent_bits<Scalar>
+                                                         : stored_bits(csr_values[source]));
   }
 };
 
@@ -32,7 +27,7 @@ struct DeviceMatrix<Scalar>::Storage {
   Index entries;
   TiledPattern pattern;
   Array<Scalar> values;
-  Array<Scalar> parts;
+  Array<BitsOf<Scalar>> meetings;
 };
 
 template <class Scalar>
@@ -41,15 +36,16 @@ void DeviceMatrix<Scalar>::build(const CsrPattern& pattern, const MatrixOptions&
   const Index unknowns = options.permutation.size();
   if (unknowns > 0 && (unknowns != csr.rows || unknowns != csr.columns)) {
     refuse("a permutation of " + std::to_string(unknowns) + " unknowns does not fit a matrix of " +
-           std::to_string(csr.rows) + " rows and " + std::to_string(csr.columns) + " columns");
+           csr.extents());
   }
-  const int block = choose_block_size(csr, options, sizeof(Scalar));
-  const TiledPattern tiled = build_tiles(csr, options.permutation,
-                                         tile_shape(on_gpu, block, sizeof(Scalar)), sizeof(Scalar));
+  const Renumbered matrix(csr, options.permutation);
+  const int block = choose_block_size(matrix, options, sizeof(Scalar));
+  const TiledPattern tiled = build_tiles(matrix, block, sizeof(Scalar));
   storage_ = std::make_shared<Storage>(
       Storage{csr.rows, csr.columns, csr.entries, tiled,
               allocate_aligned<Scalar>("memstrata::sparse::values", tiled.sources.size()),
-              allocate<Scalar>("memstrata::sparse::parts", tiled.tiles.size() * block)});
+              allocate<BitsOf<Scalar>>("memstrata::sparse::meetings", tiled.tiles.size() * block)});
+  Kokkos::deep_copy(storage_->meetings, absent_bits<Scalar>);
 }
 
 template <class Scalar>
@@ -75,10 +71,11 @@ void DeviceMatrix<Scalar>::multiply(Vector<const Scalar> x, Vector<Scalar> y, Sc
                                    .lane_starts = pattern.lane_starts.data(),
                                    .indices = pattern.indices.data(),
                                    .row_ends = pattern.row_ends.data(),
+                                   .end_marks = pattern.end_marks.data(),
                                    .values = values,
                                    .x = columns() > 0 ? x.data() : values,
                                    .y = y.data(),
-                                   .parts = storage_->parts.data(),
+                                   .meetings = storage_->meetings.data(),
                                    .alpha = alpha,
                                    .beta = beta});
 }

@@ -1,5 +1,5 @@
-// The multiplication on CPUs. A core takes a tile, with its lanes in vector registers. No branch
-// depends on the length of a row.
+// The multiplication on CPUs. A core takes a tile, with its lanes in vector registers. No branch of
+// the inner loop depends on the length of a row.
 
 #include <utility>
 
@@ -9,18 +9,9 @@
 namespace memstrata::sparse {
 namespace {
 
-#ifndef PF
-#define PF 1
-#endif
-#ifndef LOC
-#define LOC 3
-#endif
-#ifndef AHEAD
-#define AHEAD 2048
-#endif
 constexpr int line_bytes = 64;
 // The values are requested this far ahead, since a core's own prefetcher stops at every page.
-constexpr int prefetch_bytes = AHEAD;
+constexpr int prefetch_bytes = 8 * kib;
 
 template <class Scalar, int Block>
 class CoreKernel {
@@ -30,123 +21,161 @@ class CoreKernel {
   __attribute__((flatten)) void operator()(Index number) const {
     const Product<Scalar> product = product_;
     const Tile tile = product.tiles[number];
-    const std::uint32_t* const indices = product.indices + number * shape.capacity();
-    const Scalar* const values = product.values + number * shape.tile_values();
-    const int steps = std::min<int>(shape.depth, tile.entries);
-    const Index next = std::min(number + 1, tiles_ - 1);
-    const Ahead ahead = {product.indices + next * shape.capacity(), product.tiles[next].granules};
-
     alignas(line_bytes) Scalar sums[(shape.depth + 1) * Block * lanes];
     if (Block == 1 && tile.granules > 0) {
       alignas(line_bytes) Scalar stage[shape.capacity()];
-      const std::uint32_t* const granules = indices + shape.capacity() / 2;
-      for (int n = 0; n < tile.granules; ++n) {
+      const std::uint32_t* const granules = granules_of(number);
+      for (std::size_t n = 0; n < tile.granules; ++n) {
         std::memcpy(stage + n * granule_columns, product.x + granules[n],
                     granule_columns * sizeof(Scalar));
       }
-      sum_lanes<std::uint16_t>(values, indices, stage, steps, ahead, sums);
+      sum_lanes<std::uint16_t>(number, stage, sums);
     } else {
-      sum_lanes<std::uint32_t>(values, indices, product.x, steps, ahead, sums);
+      sum_lanes<std::uint32_t>(number, product.x, sums);
     }
 
     // The sum of row r of a block lies r vectors after that of its first row.
     const std::uint16_t* const row_ends = product.row_ends + number + tile.first_row;
-    const auto sums_of = [&](int row) {
-      return sums + row_ends[row] / lanes * (Block * lanes) + row_ends[row] % lanes;
+    const auto sum_of = [&](int row, int r) -> Scalar& {
+      const unsigned end = row_ends[row];
+      return sums[Block == 1 ? end : (end / lanes * Block + r) * lanes + end % lanes];
     };
     const Scalar* const tails = sums + shape.depth * Block * lanes;
     for (int lane = 1; lane < lanes; ++lane) {
       const LaneStart start = product.lane_starts[number * lanes + lane];
       for (int earlier = lane - start.earlier_lanes; earlier < lane; ++earlier) {
-        for (int r = 0; r < Block; ++r) sums_of(start.row)[r * lanes] += tails[r * lanes + earlier];
+        for (int r = 0; r < Block; ++r) sum_of(start.row, r) += tails[r * lanes + earlier];
       }
     }
-    const int whole = tile.rows - tile.is_split;
-    for (int row = 0; row < whole; ++row) {
+
+    // Only the first row and the last can be split.
+    const int last = tile.rows - 1;
+    for (int r = 0; r < Block; ++r) {
+      product.template finish<Block>(tile, number, 0, r, sum_of(0, r));
+      if (last > 0) product.template finish<Block>(tile, number, last, r, sum_of(last, r));
+    }
+    for (int row = 1; row < last; ++row) {
       for (int r = 0; r < Block; ++r) {
-        product.store((Index{tile.first_row} + row) * Block + r, sums_of(row)[r * lanes]);
+        product.store((Index{tile.first_row} + row) * Block + r, sum_of(row, r));
       }
-    }
-    for (int r = 0; r < Block * tile.is_split; ++r) {
-      product.parts[number * Block + r] = sums_of(whole)[r * lanes];
     }
   }
 
  private:
-  static constexpr TileShape shape = tile_shape(false, Block, sizeof(Scalar));
+  static constexpr TileShape shape = tile_shape(false, Block);
   static constexpr int lanes = shape.lanes;
   static constexpr int width = std::min<int>(lanes, cpu_vector_bytes / sizeof(Scalar));
+  static constexpr int step_values = Block * Block * lanes;
+  // All but the values are prefetched once in a round of steps.
+  static constexpr int round_steps = 4;
+  static constexpr int rounds = shape.depth / round_steps;
+  static_assert(shape.depth % round_steps == 0);
+  static_assert(lanes == 8, "a step has a byte of end marks");
+
   using Bits = BitsOf<Scalar>;
   // NOLINTBEGIN(modernize-use-using): GCC drops the attribute from an alias.
   typedef Scalar Scalars __attribute__((vector_size(width * sizeof(Scalar))));
   typedef Bits Masks __attribute__((vector_size(width * sizeof(Scalar))));
   // NOLINTEND(modernize-use-using)
+  using Running = Scalars[lanes / width][Block];
 
-  // The next tile, whose indices and x are prefetched.
-  struct Ahead {
-    const std::uint32_t* indices;
-    int granules;
-  };
-
-  template <class Word>
-  static Word word_at(const std::uint32_t* indices, int position) {
-    Word word;
-    std::memcpy(&word, reinterpret_cast<const char*>(indices) + position * sizeof(Word),
-                sizeof(word));
-    return word;
+  const std::uint32_t* indices_of(Index number) const {
+    return product_.indices + number * shape.capacity();
+  }
+  const std::uint32_t* granules_of(Index number) const {
+    return indices_of(number) + shape.capacity() / 2;
   }
 
-  template <class Result, class Item>
-  static Result vector_of(const Item& item) {
-    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) { return Result{item(Lane)...}; }
-    (std::make_integer_sequence<int, width>());
+  static const char* bytes_at(const void* address) { return static_cast<const char*>(address); }
+
+  template <class T>
+  static T read(const void* address) {
+    T item;
+    std::memcpy(&item, address, sizeof(item));
+    return item;
   }
 
-  // Stores for each entry the sum of its row so far within its lane, and after them the lanes'
-  // tails, which are their sums since their last row's end.
+  template <class Result, class Item, int... Lane>
+  static Result vector_of(const Item& item, std::integer_sequence<int, Lane...>) {
+    return Result{item(Lane)...};
+  }
+
+  // Adds one entry of each lane to the running sums.
   template <class Word>
-  void sum_lanes(const Scalar* values, const std::uint32_t* indices, const Scalar* x, int steps,
-                 const Ahead& ahead, Scalar* sums) const {
-    constexpr int step_values = Block * Block * lanes;
-    Scalars running[lanes / width][Block] = {};
-    for (int k = 0; k < steps; ++k, values += step_values) {
-      for (std::size_t byte = 0; byte < step_values * sizeof(Scalar); byte += line_bytes) {
-        __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_bytes + byte, 0, LOC);
-      }
-      if (PF & 1)
-        __builtin_prefetch(ahead.indices + k * (ahead.granules > 0 ? lanes * 5 / 8 : lanes), 0,
-                           LOC);
-      if ((PF & 2) && Block == 1) {
-        const int n = std::min(k, ahead.granules);
-        __builtin_prefetch(product_.x + ahead.indices[shape.capacity() / 2 + n], 0, 2);
-      }
-      for_each_index<lanes / width>([&](int part) {
-        const int first = k * lanes + part * width;
-        for_each_index<Block>([&](int c) {
-          const auto factors = vector_of<Scalars>(
-              [&](int lane) { return (x + word_at<Word>(indices, first + lane) / 2)[c]; });
-          for_each_index<Block>([&](int r) {
-            Scalars entries;
-            std::memcpy(&entries, values + (r * Block + c) * lanes + part * width, sizeof(entries));
-            const auto exists = __builtin_bit_cast(Masks, entries) != absent_bits<Scalar>;
-            running[part][r] += entries * (exists ? factors : Scalars{});
-          });
-        });
-        const auto words =
-            vector_of<Masks>([&](int lane) { return Bits{word_at<Word>(indices, first + lane)}; });
-        for_each_index<Block>([&](int r) {
-          std::memcpy(sums + (k * Block + r) * lanes + part * width, &running[part][r],
-                      sizeof(Scalars));
-          running[part][r] = (words & 1) == 0 ? running[part][r] : Scalars{};
-        });
-      });
-    }
+  static void add_step(const Scalar* values, const char* words, const Scalar* x, Running& running) {
     for_each_index<lanes / width>([&](int part) {
-      for_each_index<Block>([&](int r) {
-        std::memcpy(sums + (shape.depth * Block + r) * lanes + part * width, &running[part][r],
-                    sizeof(Scalars));
+      for_each_index<Block>([&](int c) {
+        // An index is twice a column. In this form, the load's addressing halves it at no cost.
+        const auto factor_of = [&](int lane) {
+          const std::size_t index = read<Word>(words + (part * width + lane) * sizeof(Word));
+          return read<Scalar>(bytes_at(x + c) + index * (sizeof(Scalar) / 2));
+        };
+        const auto factors =
+            vector_of<Scalars>(factor_of, std::make_integer_sequence<int, width>());
+        for_each_index<Block>([&](int r) {
+          const auto entries = read<Scalars>(values + (r * Block + c) * lanes + part * width);
+          const auto exists = read<Masks>(&entries) != absent_bits<Scalar>;
+          running[part][r] += entries * (exists ? factors : Scalars{});
+        });
       });
     });
+  }
+
+  // Stores the running sums, and clears those of the lanes whose bit is set.
+  static void end_step(Bits ends, Running& running, Scalar* sums) {
+    for_each_index<lanes / width>([&](int part) {
+      const auto bit_of = [&](int lane) { return Bits{1} << (part * width + lane); };
+      const auto bits = vector_of<Masks>(bit_of, std::make_integer_sequence<int, width>());
+      for_each_index<Block>([&](int r) {
+        std::memcpy(sums + r * lanes + part * width, &running[part][r], sizeof(Scalars));
+        running[part][r] = (bits & ends) == 0 ? running[part][r] : Scalars{};
+      });
+    });
+  }
+
+  // Stores for each entry the sum of its row so far within its lane. After them come the lanes'
+  // tails, which are their sums since their last end of a row. Meanwhile it prefetches y for this
+  // tile, x for the next tile, and the indices of the tile after that.
+  template <class Word>
+  void sum_lanes(Index number, const Scalar* x, Scalar* sums) const {
+    const Scalar* values = product_.values + number * shape.tile_values();
+    const char* words = bytes_at(indices_of(number));
+    const std::uint8_t* const marks = product_.end_marks + number * shape.depth;
+
+    const Index next = std::min(number + 1, tiles_ - 1);
+    const std::size_t next_granules = product_.tiles[next].granules;
+    const std::uint32_t* const next_firsts = granules_of(next);
+    const Scalar* const whole_x = product_.x;
+    const Index later = std::min(number + 2, tiles_ - 1);
+    const std::size_t later_bytes = shape.index_bytes(product_.tiles[later].granules);
+    const char* const later_words = bytes_at(indices_of(later));
+
+    const Scalar* const y = product_.y + Index{product_.tiles[number].first_row} * Block;
+    const std::size_t y_items = product_.tiles[number].rows * Block;
+
+    Running running = {};
+    for (std::size_t round = 0; round < rounds; ++round) {
+      __builtin_prefetch(y + round * y_items / rounds, 1);
+      const char* const later_part = later_words + round * later_bytes / rounds;
+      prefetch(later_part);
+      prefetch(later_part + line_bytes);
+      if (sizeof(Word) == 2 && next_granules > 0) {
+        const std::uint32_t* const firsts = next_firsts + round * next_granules / rounds;
+        for_each_index<round_steps>(
+            [&](int n) { prefetch(bytes_at(whole_x) + firsts[n] * sizeof(Scalar)); });
+      }
+      for (std::size_t k = round * round_steps; k < (round + 1) * round_steps; ++k) {
+        for (std::size_t byte = 0; byte < step_values * sizeof(Scalar); byte += line_bytes) {
+          __builtin_prefetch(bytes_at(values) + prefetch_bytes + byte);
+        }
+        add_step<Word>(values, words, x, running);
+        end_step(marks[k], running, sums);
+        values += step_values;
+        words += lanes * sizeof(Word);
+        sums += Block * lanes;
+      }
+    }
+    end_step(0, running, sums);
   }
 
   Product<Scalar> product_;
@@ -158,20 +187,10 @@ class CoreKernel {
 template <class Scalar>
 void multiply_tiles(const TiledPattern& pattern, const Product<Scalar>& product) {
   const auto tiles = static_cast<Index>(pattern.tiles.size());
-  const int block = pattern.shape.block;
-  with_block_size(block, [&](auto size) {
-    Kokkos::parallel_for(multiply_label, Range(0, tiles), CoreKernel<Scalar, size>(product, tiles));
+  with_block_size(pattern.shape.block, [&](auto size) {
+    Kokkos::parallel_for(multiply_label, Range(0, tiles),
+                         CoreKernel<Scalar, decltype(size)::value>(product, tiles));
   });
-  if (pattern.split_rows.size() > 0) Exec().fence();
-  for (std::size_t n = 0; n < pattern.split_rows.size(); ++n) {
-    const SplitTiles split = pattern.split_rows(n);
-    for (int r = 0; r < block; ++r) {
-      Scalar sum = 0;
-      for (Index t = 0; t < split.tiles; ++t)
-        sum += product.parts[(split.first_tile + t) * block + r];
-      product.y[Index{split.row} * block + r] += product.alpha * sum;
-    }
-  }
 }
 
 template void multiply_tiles(const TiledPattern&, const Product<float>&);

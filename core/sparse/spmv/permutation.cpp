@@ -43,8 +43,7 @@ void renumber(const Vector<std::int32_t>& sources, const Vector<const Scalar>& f
 Permutation permutation_by(Ordering ordering, const CsrPattern& pattern, int unknowns_per_node) {
   const CheckedCsr csr(pattern);
   if (csr.rows != csr.columns) {
-    refuse("only a square matrix can be renumbered, and this has " + std::to_string(csr.rows) +
-           " rows and " + std::to_string(csr.columns) + " columns");
+    refuse("only a square matrix can be renumbered, and this has " + csr.extents());
   }
   if (csr.rows == 0) return {};
   if (unknowns_per_node < 0 || unknowns_per_node > max_unknowns ||

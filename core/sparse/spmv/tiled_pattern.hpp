@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "core/sparse/spmv/csr.hpp"
+#include "core/kokkos/atomics.hpp"
+#include "core/sparse/spmv/blocks.hpp"
 #include "core/sparse/spmv/tiling.hpp"
 
 namespace memstrata::sparse {
@@ -13,22 +14,31 @@ struct TiledPattern {
   Array<Tile> tiles;
   Array<LaneStart> lane_starts;
   // Each tile has a word for each entry of its capacity, with twice the entry's first column. In a
-  // tile that stages x, the first half has 16 bits for each entry instead, with twice its place in
+  // tile with granules, the first half has 16 bits for each entry instead, with twice its place in
   // the stage. The first columns of the granules follow, and the rest is never read.
+  //
+  // If a GPU has stages, a tile without granules stages x for each entry. Word k of a lane then has
+  // the lane's own mark, but the column of the tile's entry k * lanes + lane. So neighbouring
+  // threads load x for neighbouring entries, which often share a cache line.
   Array<std::uint32_t> indices;
   // For each value of each tile, this has its position in the user's CSR, or no_source.
   Array<std::uint32_t> sources;
-  // Only a CPU needs this. For each tile in turn it has the positions of its rows' last entries,
-  // from the tile's first_row plus its number on.
+  // Only a CPU has these two. For each tile in turn, row_ends has the positions of its rows' last
+  // entries, from the tile's first_row plus its number on. end_marks has a bit for each position,
+  // which replaces the mark in the index.
   Array<std::uint16_t> row_ends;
-  Array<SplitTiles> split_rows;
+  Array<std::uint8_t> end_marks;
   int most_rows = 0;
   int most_granules = 0;
+  bool has_stages = false;
   FormatInfo info;
 };
 
-TiledPattern build_tiles(const CheckedCsr& csr, const Permutation& permutation,
-                         const TileShape& shape, int scalar_bytes);
+TiledPattern build_tiles(const Renumbered& matrix, int block_size, int scalar_bytes);
+
+// Gives 16-bit indices to each tile whose columns lie in few enough granules. Returns false, and
+// changes nothing, if the device is better off without stages.
+bool stage_tiles(const TiledPattern& pattern, Index columns);
 
 // A value of minus zero marks a slot without an entry. The kernels skip it, since zero times an
 // infinite x would be NaN. A user's minus zero is stored as plus zero.
@@ -51,6 +61,13 @@ KOKKOS_FORCEINLINE_FUNCTION bool is_absent(Scalar value) {
   return same_bits<BitsOf<Scalar>>(value) == absent_bits<Scalar>;
 }
 
+// Returns the bits of a value that is present. They are handled as an integer, since a compiler may
+// be told to ignore the sign of zero.
+template <class Scalar>
+KOKKOS_FORCEINLINE_FUNCTION BitsOf<Scalar> stored_bits(Scalar value) {
+  return is_absent(value) ? 0 : same_bits<BitsOf<Scalar>>(value);
+}
+
 // What the kernels of one multiplication read and write.
 template <class Scalar>
 struct Product {
@@ -58,15 +75,39 @@ struct Product {
   const LaneStart* lane_starts;
   const std::uint32_t* indices;
   const std::uint16_t* row_ends;
+  const std::uint8_t* end_marks;
   const Scalar* values;
   const Scalar* x;
   Scalar* y;
-  Scalar* parts;  // Each tile has room here for its part of a row that is split.
+  // Where two parts of a split row meet, the first to arrive waits here. Each tile has a place for
+  // each row of a block, at its border with the next tile. Between products all are absent_bits.
+  BitsOf<Scalar>* meetings;
   Scalar alpha;
   Scalar beta;
 
   KOKKOS_FORCEINLINE_FUNCTION void store(Index row, Scalar sum) const {
     y[row] = beta == 0 ? alpha * sum : alpha * sum + beta * y[row];
+  }
+
+  // Takes the tile's sum for row r of its block row `row`. The parts of a split row are added along
+  // a binary tree, in which the later of two goes on with their sum. So nothing waits, and the
+  // result does not depend on the order in which tiles finish.
+  template <int Block>
+  KOKKOS_FORCEINLINE_FUNCTION void finish(const Tile& tile, Index number, unsigned row, unsigned r,
+                                          Scalar sum) const {
+    const unsigned part = row == 0 ? tile.earlier_parts : 0;
+    const unsigned last_part = part + (row + 1 == tile.rows ? tile.later_parts : 0);
+    MEMSTRATA_NO_UNROLL
+    for (unsigned half = 1; half <= last_part; half *= 2) {
+      const unsigned upper_half = (part & ~(half - 1)) | half;
+      if (upper_half > last_part) continue;
+      auto& meeting = meetings[(number - part + upper_half - 1) * Block + r];
+      const auto other = exchange_atomically(meeting, stored_bits(sum));
+      if (other == absent_bits<Scalar>) return;
+      exchange_atomically(meeting, absent_bits<Scalar>);
+      sum += same_bits<Scalar>(other);
+    }
+    store((Index{tile.first_row} + row) * Block + r, sum);
   }
 };
 

@@ -9,9 +9,7 @@ namespace memstrata::sparse {
 
 Tiling cut_into_tiles(std::span<const std::uint32_t> row_offsets, int capacity) {
   const std::int64_t total = row_offsets.back();
-  // Splitting a row costs a second launch, which takes longer than a small matrix's padding does.
-  const bool is_small = total <= std::int64_t{256} * capacity;
-  const int most_waste = is_small ? capacity / 2 : capacity / 16;
+  const int most_waste = capacity / 32;
 
   Tiling tiling;
   std::int64_t row = 0;
@@ -23,22 +21,23 @@ Tiling cut_into_tiles(std::span<const std::uint32_t> row_offsets, int capacity) 
         candidates.begin();
     std::int64_t end = row_offsets[row + whole_rows];
     const bool is_split = end < total && first + capacity - end > most_waste;
-    if (is_split) {
-      end = first + capacity;
-      const auto split_row = static_cast<std::uint32_t>(row + whole_rows);
-      if (tiling.split_rows.empty() || tiling.split_rows.back().row != split_row) {
-        tiling.split_rows.push_back({split_row, static_cast<std::uint32_t>(tiling.tiles.size())});
-      }
-      ++tiling.split_rows.back().tiles;
-    }
-    tiling.tiles.push_back({.first_row = static_cast<std::uint32_t>(row),
-                            .first_entry = static_cast<std::uint32_t>(first),
-                            .rows = static_cast<std::uint16_t>(whole_rows + is_split),
-                            .entries = static_cast<std::uint16_t>(end - first),
-                            .is_split = is_split});
+    if (is_split) end = first + capacity;
+    const bool continues = first > row_offsets[row];
+    const Tile* const before = continues ? &tiling.tiles.back() : nullptr;
+    tiling.tiles.push_back(
+        {.first_row = static_cast<std::uint32_t>(row),
+         .earlier_parts = continues ? 1 + (before->rows == 1 ? before->earlier_parts : 0) : 0,
+         .rows = static_cast<std::uint32_t>(whole_rows + is_split)});
+    tiling.entry_offsets.push_back(static_cast<std::uint32_t>(end));
     tiling.most_rows = std::max<int>(tiling.most_rows, tiling.tiles.back().rows);
     row += whole_rows;
     first = end;
+  }
+  for (auto n = std::ssize(tiling.tiles) - 1; n > 0; --n) {
+    const Tile& tile = tiling.tiles[n];
+    if (tile.earlier_parts > 0) {
+      tiling.tiles[n - 1].later_parts = 1 + (tile.rows == 1 ? tile.later_parts : 0);
+    }
   }
   return tiling;
 }

@@ -17,25 +17,24 @@ namespace memstrata::sparse {
 inline constexpr int granule_columns = 4;
 
 struct TileShape {
+  bool for_gpu = false;
   int block = 1;  // An entry has this many rows and columns.
   int lanes = 1;
   int depth = 1;
-  int load_bytes = 1;  // A lane loads up to this much at once, but at least one item.
 
   MEMSTRATA_PORTABLE constexpr int capacity() const { return lanes * depth; }
   MEMSTRATA_PORTABLE constexpr int lane_values() const { return depth * block * block; }
   MEMSTRATA_PORTABLE constexpr int tile_values() const { return lanes * lane_values(); }
 
-  // A tile that would need more granules has 32-bit indices and reads x directly. So do blocks,
-  // whose indices are too small a part of their bytes to repay the staging.
-  MEMSTRATA_PORTABLE constexpr int most_granules() const {
-    return block == 1 ? capacity() / granule_columns : 0;
+  // Returns how much of its indices a tile with that many granules reads.
+  constexpr int index_bytes(int granules) const {
+    return granules > 0 ? 2 * capacity() + 4 * granules : 4 * capacity();
   }
 
   // Returns how many of its `count` items a lane loads at once. That is a power of two.
   MEMSTRATA_PORTABLE constexpr int pack(int count, int item_bytes) const {
     int items = 1;
-    while (2 * items * item_bytes <= load_bytes && count % (2 * items) == 0) items *= 2;
+    while (for_gpu && 2 * items * item_bytes <= 16 && count % (2 * items) == 0) items *= 2;
     return items;
   }
 
@@ -46,40 +45,62 @@ struct TileShape {
   }
 };
 
-// A GPU's thread holds all its values in registers, about 128 bytes of them.
-constexpr TileShape tile_shape(bool for_gpu, int block, int scalar_bytes) {
-  if (!for_gpu) return {block, 8, block == 1 ? 256 : 512 / (block * block), 1};
-  const int depth = block == 1 ? 16 : block == 2 ? 4 : block == 3 ? 16 / scalar_bytes : 1;
-  return {block, 256, depth, 16};
+// A GPU's thread holds all its values in registers. A core's sums fill half of its L1 cache.
+MEMSTRATA_PORTABLE constexpr TileShape tile_shape(bool for_gpu, int block) {
+  if (for_gpu) return {true, block, 256, 32 >> block};
+  return {false, block, 8, block == 1 ? 256 : 512 / (block * block)};
+}
+
+inline constexpr int swizzle_span = 16;
+
+// Returns the place of an item in a GPU's stage. Items are exchanged within runs of swizzle_span,
+// so that threads which read at a stride of a lane's depth meet different banks.
+MEMSTRATA_PORTABLE constexpr unsigned swizzled(unsigned item) {
+  return item ^ (item / swizzle_span % swizzle_span);
 }
 
 // Rows and entries are those of the matrix of blocks. An empty row has one entry, which is absent.
 struct alignas(16) Tile {
-  std::uint32_t first_row = 0;
-  std::uint32_t first_entry = 0;
-  std::uint16_t rows = 0;  // This includes a row that is split.
-  std::uint16_t entries = 0;
-  std::uint16_t granules = 0;  // With 0, the tile reads x directly.
-  std::uint16_t is_split = 0;  // Its last row goes on in the next tile.
+  std::uint32_t first_row;
+  std::uint32_t earlier_parts;  // So many tiles before this one have a part of its first row.
+  std::uint32_t later_parts;    // So many tiles after this one have a part of its last row.
+  std::uint32_t rows : 16;
+  std::uint32_t granules : 15;      // With 0, the tile has 32-bit indices.
+  std::uint32_t has_long_rows : 1;  // A row spans more than long_row_lanes.
 };
+
+inline constexpr int long_row_lanes = 48;
 
 // Where a lane's first row lies in its tile.
 struct alignas(4) LaneStart {
   std::uint16_t row;
   std::uint16_t earlier_lanes;  // If it ends in this lane, so many lanes before have a part of it.
-};
 
-// A row whose parts in some tiles are added by a second kernel to the part in its last tile.
-struct SplitTiles {
-  std::uint32_t row = 0;
-  std::uint32_t first_tile = 0;
-  std::uint32_t tiles = 0;
+  // A GPU's 16-bit index needs only its lowest 13 bits. The others of a lane's first indices hold
+  // the lane's start, which would otherwise be 2.4% of all that is read.
+  static constexpr int used_bits = 13;
+  static constexpr int spare_bits = 16 - used_bits;
+  static constexpr int row_bits = used_bits - 1;
+  static constexpr int carrying_indices = 7;
+
+  MEMSTRATA_PORTABLE unsigned spare_bits_for(int k) const {
+    const unsigned bits = row | unsigned{earlier_lanes} << row_bits;
+    return k < carrying_indices ? (bits >> spare_bits * k) % (1U << spare_bits) << used_bits : 0;
+  }
+
+  template <class IndexOf>
+  MEMSTRATA_PORTABLE static LaneStart from_spare_bits(const IndexOf& index_of) {
+    unsigned bits = 0;
+    for (int k = 0; k < carrying_indices; ++k) bits |= index_of(k) >> used_bits << spare_bits * k;
+    return {static_cast<std::uint16_t>(bits % (1U << row_bits)),
+            static_cast<std::uint16_t>(bits >> row_bits)};
+  }
 };
 
 struct Tiling {
   std::vector<Tile> tiles;
-  std::vector<SplitTiles> split_rows;
-  int most_rows = 0;  // No tile has more.
+  std::vector<std::uint32_t> entry_offsets = {0};  // The last one is the number of entries.
+  int most_rows = 0;                               // No tile has more.
 };
 
 // Cuts rows that are not empty into tiles. A tile ends with a row unless that wastes much of it.

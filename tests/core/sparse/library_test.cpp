@@ -132,6 +132,19 @@ TEST(SparseLibrary, MultipliesRowsOfEveryLength) {
   expect_product<double>(scattered(9001, 9001, 1, [](int) { return 1; }));
 }
 
+TEST(SparseLibrary, AddsTheSplitRowsOfManyTilesAgainAndAgain) {
+  const TestMatrix csr =
+      scattered(5, 11, 11, [](int row) { return row % 2 == 0 ? 1500 + 11'000 * row : 1; });
+  const Numbers values = random_numbers(csr.indices.size(), 1);
+  const DeviceMatrix<double> matrix(csr.pattern(), to_device<double>(values));
+  for (const unsigned seed : {2, 3}) {
+    const Numbers x = random_numbers(11, seed);
+    const Vector<double> y("y", 5);
+    matrix.multiply(to_device<double>(x), y);
+    EXPECT_EQ(to_host(y), csr.times(values, x));
+  }
+}
+
 TEST(SparseLibrary, MultipliesTinyAndEmptyMatrices) {
   for (const int columns : {1, 3, 4, 5}) expect_product<double>(scattered(7, columns, 9, few));
   for (const int rows : {0, 6}) {
@@ -167,6 +180,26 @@ TEST(SparseLibrary, FindsBlocks) {
   }
   EXPECT_EQ(expect_product<double>(in_blocks(nodes, 3, 2)).format, Format::tiles);
   EXPECT_EQ(expect_product<double>(in_blocks(nodes, 3), {.format = Format::tiles}).block_size, 1);
+}
+
+TEST(SparseLibrary, FindsTheBlocksThatAPermutationMakesOfUnsortedRows) {
+  // The unknowns are numbered field by field, and each row is shuffled.
+  const TestMatrix blocks = in_blocks(scattered(100, 100, 40, few), 3);
+  TestMatrix fields = {300};
+  std::vector<int> order(300);
+  for (int old_row = 0; old_row < 300; ++old_row) {
+    const int row = old_row % 100 * 3 + old_row / 100;
+    order[row] = old_row;
+    for (int e = blocks.offsets[row]; e < blocks.offsets[row + 1]; ++e) {
+      fields.indices.push_back(blocks.indices[e] % 3 * 100 + blocks.indices[e] / 3);
+    }
+    std::shuffle(fields.indices.begin() + fields.offsets.back(), fields.indices.end(),
+                 std::mt19937(row));
+    fields.end_row();
+  }
+  const FormatInfo info = expect_product<double>(fields, {Permutation(to_device<int>(order))});
+  EXPECT_EQ(info.block_size, 3);
+  EXPECT_EQ(info.padding, expect_product<double>(blocks).padding);
 }
 
 TEST(SparseLibrary, StoresAnyPatternInBlocksOnRequest) {

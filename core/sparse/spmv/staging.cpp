@@ -1,0 +1,152 @@
+// Rewrites the indices of tiles of single entries, so that they stage x.
+
+#include <bit>
+
+#include "core/sparse/spmv/tiled_pattern.hpp"
+
+namespace memstrata::sparse {
+namespace {
+
+constexpr TileShape staged_shape = tile_shape(on_gpu, 1);
+constexpr Index sampled_tiles = 64;
+// Entries whose columns are this near mostly find x in one cache line.
+constexpr int near_columns = 16;
+
+// A worker takes one tile at a time, and has its own part of the three arrays.
+struct Stager {
+  static constexpr int lanes = staged_shape.lanes;
+  static constexpr int depth = staged_shape.depth;
+  static constexpr int capacity = lanes * depth;
+  static constexpr int most_granules = capacity / granule_columns;
+  static constexpr int table_bits = std::bit_width(2U * most_granules - 1);
+
+  TiledPattern pattern;
+  Index columns;
+  Index workers;
+  Array<std::uint32_t> firsts;  // These are the first columns of the granules.
+  Array<std::uint16_t> tables;  // These hash tables hold 1 plus a place in `firsts`, or 0.
+  Array<std::uint32_t> copies;  // These are the new indices.
+
+  template <int ItemBytes>
+  KOKKOS_FUNCTION static int position(int lane, int k) {
+    constexpr TileShape shape = {on_gpu, 1, lanes, depth};
+    return shape.position(lane, k, shape.pack(depth, ItemBytes));
+  }
+
+  KOKKOS_FUNCTION std::uint32_t* indices_of(Index number) const {
+    return pattern.indices.data() + number * capacity;
+  }
+
+  // Numbers the tile's granules as it meets them, and leaves the 16-bit indices in `copies`.
+  // Returns their count, or 0 if they do not fit the stage.
+  KOKKOS_FUNCTION int number_granules(Index worker, Index number) const {
+    if (columns < granule_columns) return 0;
+    const std::uint32_t* const indices = indices_of(number);
+    std::uint32_t* const first = &firsts(worker * most_granules);
+    std::uint16_t* const table = &tables(worker << table_bits);
+    std::uint32_t* const copy = &copies(worker * capacity);
+    constexpr std::uint32_t mask = (1U << table_bits) - 1;
+    for (std::uint32_t slot = 0; slot <= mask; ++slot) table[slot] = 0;
+
+    // The last granule is moved back so that it ends with x.
+    const auto last_first = static_cast<std::uint32_t>(columns - granule_columns);
+    int count = 0;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const LaneStart start = pattern.lane_starts(number * lanes + lane);
+      for (int k = 0; k < depth; ++k) {
+        const std::uint32_t word = indices[position<4>(lane, k)];
+        const std::uint32_t aligned = word / 2 / granule_columns * granule_columns;
+        const std::uint32_t key = aligned < last_first ? aligned : last_first;
+        std::uint32_t slot = key / granule_columns * 0x9e3779b1U >> (32 - table_bits);
+        while (table[slot] != 0 && first[table[slot] - 1] != key) slot = (slot + 1) & mask;
+        if (table[slot] == 0) {
+          if (count == most_granules) return 0;
+          first[count++] = key;
+          table[slot] = static_cast<std::uint16_t>(count);
+        }
+        const unsigned item = granule_columns * (table[slot] - 1) + (word / 2 - key);
+        copy[position<2>(lane, k)] =
+            on_gpu ? 2 * swizzled(item) + (word & 1) + start.spare_bits_for(k) : 2 * item;
+      }
+    }
+    return count;
+  }
+
+  // Returns whether a GPU multiplies the tile faster through its stage than from its L1 cache.
+  KOKKOS_FUNCTION bool gains(Index worker, Index number) const {
+    const std::uint32_t* const indices = indices_of(number);
+    int near = 0;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Index gap =
+          Index{indices[position<4>(lane, 1)] / 2} - indices[position<4>(lane, 0)] / 2;
+      near += gap > -near_columns && gap < near_columns ? 1 : 0;
+    }
+    return 5 * near >= 2 * lanes || number_granules(worker, number) > 0;
+  }
+
+  // Moves the columns of a tile's 32-bit indices into the order in which a GPU stages x for them.
+  KOKKOS_FUNCTION void transpose_columns(std::uint32_t* indices, std::uint32_t* copy) const {
+    for (int lane = 0; lane < lanes; ++lane) {
+      for (int k = 0; k < depth; ++k) copy[lane * depth + k] = indices[position<4>(lane, k)];
+    }
+    for (int lane = 0; lane < lanes; ++lane) {
+      for (int k = 0; k < depth; ++k) {
+        indices[position<4>(lane, k)] =
+            (copy[k * lanes + lane] & ~1U) | (copy[lane * depth + k] & 1);
+      }
+    }
+  }
+
+  KOKKOS_FUNCTION void operator()(Index worker) const {
+    const auto tiles = static_cast<Index>(pattern.tiles.size());
+    const std::uint32_t* const first = &firsts(worker * most_granules);
+    std::uint32_t* const copy = &copies(worker * capacity);
+    for (Index n = worker * tiles / workers; n < (worker + 1) * tiles / workers; ++n) {
+      std::uint32_t* const indices = indices_of(n);
+      const int count = number_granules(worker, n);
+      pattern.tiles(n).granules = count;
+      if (count > 0) {
+        for (int i = 0; i < capacity / 2; ++i) indices[i] = copy[2 * i] | copy[2 * i + 1] << 16;
+        for (int i = 0; i < count; ++i) indices[capacity / 2 + i] = first[i];
+      } else if (on_gpu) {
+        transpose_columns(indices, copy);
+      }
+    }
+  }
+};
+
+// A GPU's stages take their room from its L1 cache, which the other tiles would miss.
+bool repays_stages(const Stager& stager) {
+  const auto tiles = static_cast<Index>(stager.pattern.tiles.size());
+  const Index samples = std::min(tiles, sampled_tiles);
+  Index gaining = 0;
+  Kokkos::parallel_reduce(
+      "memstrata::sparse::sample_tiles", Range(0, samples),
+      KOKKOS_LAMBDA(Index sample, Index & sum) {
+        sum += stager.gains(sample, (2 * sample + 1) * tiles / (2 * samples)) ? 1 : 0;
+      },
+      gaining);
+  return 3 * gaining >= samples;
+}
+
+}  // namespace
+
+bool stage_tiles(const TiledPattern& pattern, Index columns) {
+  const Index workers = std::min<Index>(
+      pattern.tiles.size(), std::max<Index>(Exec().concurrency(), on_gpu ? sampled_tiles : 1));
+  const Stager stager = {
+      pattern,
+      columns,
+      workers,
+      allocate<std::uint32_t>("memstrata::sparse::granules", workers * Stager::most_granules),
+      allocate<std::uint16_t>("memstrata::sparse::tables", workers << Stager::table_bits),
+      allocate<std::uint32_t>("memstrata::sparse::copies", workers * Stager::capacity)};
+  if (on_gpu && !repays_stages(stager)) return false;
+  // Small teams spread a GPU's few workers over all its multiprocessors.
+  using Workers = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<32>>;
+  Kokkos::parallel_for("memstrata::sparse::stage", Workers(0, workers), stager);
+  Exec().fence();
+  return true;
+}
+
+}  // namespace memstrata::sparse
