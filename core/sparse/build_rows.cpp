@@ -1,6 +1,5 @@
 #include "core/sparse/build_rows.hpp"
 
-#include <bit>
 #include <numeric>
 
 #include "core/base/sizes.hpp"
@@ -10,7 +9,7 @@ namespace {
 
 void radix_sort(std::span<std::uint32_t> row) {
   const std::uint32_t least = std::ranges::min(row);
-  const int bits = std::bit_width(std::ranges::max(row) - least);
+  const int bits = bits_of(std::ranges::max(row) - least);
   IndexVector spare(row.size());
   std::span<std::uint32_t> from = row;
   std::span<std::uint32_t> to = spare;

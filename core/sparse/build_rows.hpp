@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <string>
 
 #include "core/base/errors.hpp"
@@ -10,6 +11,9 @@
 
 // Helpers for loops over the rows of a matrix on all cores.
 namespace memstrata::sparse {
+
+// Returns how many bits the number has. The type of std::bit_width differs between libraries.
+inline int bits_of(std::uint64_t number) { return 64 - std::countl_zero(number); }
 
 // Returns the first rows of consecutive ranges of about equal work, and then the number of rows.
 IndexVector balanced_ranges(const IndexVector& row_offsets);

@@ -133,8 +133,7 @@ Matrix::Matrix(Sparsity pattern)
 // This is a radix sort in two passes. The first deals the entries out to buckets of neighbouring
 // columns, and the second sorts each bucket within a core's cache.
 Sparsity transposed(const Sparsity& matrix) {
-  const int bits =
-      std::min<int>(16, std::bit_width(static_cast<std::uint64_t>(matrix.columns) / 512));
+  const int bits = std::min(16, bits_of(matrix.columns / 512));
   const std::int64_t buckets = (matrix.columns >> bits) + 1;
   const IndexVector bounds = balanced_ranges(matrix.row_offsets);
   const std::int64_t ranges = std::ssize(bounds) - 1;

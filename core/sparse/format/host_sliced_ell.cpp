@@ -1,7 +1,6 @@
 #include "core/sparse/format/host_sliced_ell.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <span>
 #include <utility>
 
@@ -21,7 +20,7 @@ class TileColumns {
  public:
   explicit TileColumns(const Slicing& slicing)
       : bits_(slicing.layout == Layout::tiles
-                  ? std::bit_width<std::uint64_t>(tile_bytes / slicing.item_bytes + piece_entries)
+                  ? bits_of(tile_bytes / slicing.item_bytes + piece_entries)
                   : 0),
         slots_(std::size_t{2} << bits_) {}
 

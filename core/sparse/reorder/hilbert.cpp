@@ -24,12 +24,12 @@ constexpr double most_cost_ratio = 1.9;
 // An axis adds nothing if the others explain all but this share of the edges' variance along it.
 constexpr double least_independence = 0.05;
 
-using Position = std::array<double, max_dimensions>;
+using Vector3 = std::array<double, max_dimensions>;
 // Coordinate a loses `[a][b]` times coordinate b, for each b below a in turn.
-using Shear = std::array<Position, max_dimensions>;
+using Shear = std::array<Vector3, max_dimensions>;
 
 struct Site {
-  Position position;
+  Vector3 position;
   std::uint32_t number;
 };
 
@@ -43,17 +43,17 @@ struct Cell {
 
 // In a thin mesh that lies at a slant, all axes measure its length. Returns the shear that turns
 // one of them to its thickness, by Gram-Schmidt on the edges. Other meshes get none.
-Shear shear_of(std::vector<Position> edges) {
-  const auto length = [](const Position& edge) {
+Shear shear_of(std::vector<Vector3> edges) {
+  const auto length = [](const Vector3& edge) {
     return std::abs(edge[0]) + std::abs(edge[1]) + std::abs(edge[2]);
   };
   // The longest edges may lead to outliers.
-  std::erase_if(edges, [&](const Position& edge) { return !std::isfinite(length(edge)); });
+  std::erase_if(edges, [&](const Vector3& edge) { return !std::isfinite(length(edge)); });
   std::ranges::sort(edges, {}, length);
   edges.resize(edges.size() * 3 / 4);
   const auto dot = [&edges](int a, int b) {
     double sum = 0;
-    for (const Position& edge : edges) sum += edge[a] * edge[b];
+    for (const Vector3& edge : edges) sum += edge[a] * edge[b];
     return sum;
   };
   Shear shear{};
@@ -62,7 +62,7 @@ Shear shear_of(std::vector<Position> edges) {
     const double before = dot(a, a);
     for (int b = 0; b < a; ++b) {
       shear[a][b] = dot(b, b) > 0 ? dot(a, b) / dot(b, b) : 0;
-      for (Position& edge : edges) edge[a] -= shear[a][b] * edge[b];
+      for (Vector3& edge : edges) edge[a] -= shear[a][b] * edge[b];
     }
     is_slanted |= dot(a, a) < least_independence * before;
   }
@@ -115,7 +115,7 @@ class HilbertSort {
       : coordinates_(coordinates), neighbours_(neighbours) {
     constexpr int samples = 256;
     if (!neighbours || coordinates.points == 0) return;
-    std::vector<Position> edges;
+    std::vector<Vector3> edges;
     for (int k = 0; k < samples; ++k) {
       const Site from = site(Random(0, 0).below(k, coordinates.points));
       for_some_neighbours(from, k, [&](Site to) {

@@ -52,7 +52,10 @@ IndexVector read_list(input::File& file, std::int64_t most) {
       }
       declared = std::ranges::max(numbers);
       numbers.clear();
-    } else if (++lines > 1 && std::ssize(numbers) > lines) {
+      continue;
+    }
+    ++lines;
+    if (lines > 1 && std::ssize(numbers) > lines) {
       file.refuse(file.line_number(), "an order has one number on each line, or all on one");
     }
     if (std::ssize(numbers) > most) return numbers;

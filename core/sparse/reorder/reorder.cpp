@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/base/permutation.hpp"
@@ -43,7 +44,7 @@ IndexVector graph_order(const Sparsity& matrix, const Ordering& ordering,
 #if MEMSTRATA_HAS_METIS
   // A mesh takes under a microsecond for each neighbour, and a graph with no small cuts over ten.
   const Sparsity graph = graph_of(matrix);
-  const auto ample = static_cast<double>(10 + graph.column_indices.size() / 500'000);
+  const auto ample = 10 + std::floor(2e-6 * static_cast<double>(graph.column_indices.size()));
   return partition_order(graph, part_rows * graph.rows() / matrix.rows(),
                          ordering.most_seconds > 0 ? ordering.most_seconds : ample);
 #else
@@ -147,15 +148,14 @@ double estimated_seconds(const Ordering& ordering, const Totals& matrix) {
   if (ordering.order == Order::file) return 0;
   const auto entries = static_cast<double>(matrix.entries);
   const int per_node = ordering.unknowns.per_node;
-  const double edges = matrix.rows == matrix.columns ? entries / per_node / per_node : 2 * entries;
-  // These are the seconds of one core for an entry or an edge, on a mesh numbered at random.
-  constexpr double applying = 30e-9;
-  constexpr double sweeping = 15e-9;
-  constexpr double partitioning = 0.7e-6;
-  const double serial = ordering.order == Order::partition ? partitioning
-                        : ordering.order == Order::rcm     ? sweeping
-                                                           : 0;
-  return serial * edges + applying * entries / parallel::threads();
+  const bool is_square = matrix.rows == matrix.columns;
+  const double edges = is_square ? entries / per_node / per_node : 2 * entries;
+  const double vertices =
+      static_cast<double>(matrix.rows + (is_square ? 0 : matrix.columns)) / per_node;
+  // These rates are those of one core on a 3D mesh of a million nodes that is numbered at random.
+  const double shared = 30e-9 * entries / parallel::threads();
+  if (ordering.order == Order::partition) return shared + 1.5e-6 * vertices + 0.3e-6 * edges;
+  return shared + (ordering.order == Order::rcm ? 15e-9 * edges : 0);
 }
 
 bool fits_matrix(std::int64_t count, const Sparsity& matrix, Unknowns unknowns) {

@@ -16,7 +16,7 @@
 namespace memstrata::sparse {
 namespace {
 
-using Position = std::array<double, 2>;
+using PlanePoint = std::array<double, 2>;
 
 // Quadrilaterals on a grid of points, both numbered at random.
 struct Quads {
@@ -35,7 +35,7 @@ struct Quads {
 
   Matrix nodes() const { return Mesh(elements, {}).matrix; }
 
-  Coordinates points(const std::function<Position(double, double)>& place) const {
+  Coordinates points(const std::function<PlanePoint(double, double)>& place) const {
     Coordinates result{elements.columns, 2};
     for (const int axis : {0, 1}) {
       for (const std::uint32_t i : grid_points) {
@@ -46,7 +46,7 @@ struct Quads {
     return result;
   }
   Coordinates points() const {
-    return points([](double x, double y) { return Position{x, y}; });
+    return points([](double x, double y) { return PlanePoint{x, y}; });
   }
 
   std::uint32_t width;
@@ -79,18 +79,19 @@ TEST(Hilbert, FillValuesGradingAndDuplicatesCostLittle) {
     filled.values[++point] = fill;
     filled.values[filled.points + 2 * point] = fill;
   }
-  const std::vector<Coordinates> harder = {filled, mesh.points([](double x, double y) {
-                                             return Position{std::pow(2, x), std::pow(0.3, y)};
-                                           }),
-                                           mesh.points([](double x, double y) {
-                                             return Position{x, 1e-9 * y};
-                                           }),
-                                           mesh.points([](double x, double y) {
-                                             return Position{x - 1e-4 * y, x + 1e-4 * y};
-                                           }),
-                                           mesh.points([](double x, double y) {
-                                             return Position{std::floor(x / 2), std::floor(y / 3)};
-                                           })};
+  const std::vector<Coordinates> harder = {
+      filled, mesh.points([](double x, double y) {
+        return PlanePoint{std::pow(2, x), std::pow(0.3, y)};
+      }),
+      mesh.points([](double x, double y) {
+        return PlanePoint{x, 1e-9 * y};
+      }),
+      mesh.points([](double x, double y) {
+        return PlanePoint{x - 1e-4 * y, x + 1e-4 * y};
+      }),
+      mesh.points([](double x, double y) {
+        return PlanePoint{std::floor(x / 2), std::floor(y / 3)};
+      })};
   for (std::size_t k = 0; k < harder.size(); ++k) {
     EXPECT_LT(cut_by_curve(matrix, harder[k]), 1.2 * regular) << k;
   }
@@ -98,7 +99,7 @@ TEST(Hilbert, FillValuesGradingAndDuplicatesCostLittle) {
 
 TEST(Hilbert, AStripIsFollowedAlongItsLength) {
   const Quads mesh(4, 1200);
-  const auto in_unit_square = [](double x, double y) { return Position{x / 4, y / 1200}; };
+  const auto in_unit_square = [](double x, double y) { return PlanePoint{x / 4, y / 1200}; };
   const Matrix matrix = mesh.nodes();
   const Coordinates points = mesh.points(in_unit_square);
   // A straight cut after every 64 nodes has a share of 0.042.
