@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <iterator>
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -156,7 +157,11 @@ Sparsity transposed(const Sparsity& matrix) {
 
   Sparsity result{matrix.rows(), parallel::zeros<std::uint32_t>(matrix.columns + 1),
                   parallel::zeros<std::uint32_t>(bucket_offsets.back())};
-  auto low_bits = parallel::zeros<std::uint16_t>(bucket_offsets.back());
+  // A vector would be cleared on one core.
+  const std::size_t entries = matrix.column_indices.size();
+  const auto storage = std::make_unique_for_overwrite<std::uint16_t[]>(entries);
+  const std::span low_bits(storage.get(), entries);
+  parallel::prefault(low_bits.data(), low_bits.size_bytes());
   parallel::for_tasks(ranges, [&](std::int64_t range) {
     IndexVector next = cursors[range];
     for (std::uint32_t i = bounds[range]; i < bounds[range + 1]; ++i) {
@@ -172,7 +177,7 @@ Sparsity transposed(const Sparsity& matrix) {
     IndexVector next;
     for (std::int64_t bucket = first_bucket; bucket < end_bucket; ++bucket) {
       const std::uint32_t first = bucket_offsets[bucket];
-      const auto keys = std::span(low_bits).subspan(first, bucket_offsets[bucket + 1] - first);
+      const auto keys = low_bits.subspan(first, bucket_offsets[bucket + 1] - first);
       next.assign(std::min(std::int64_t{1} << bits, matrix.columns - (bucket << bits)), 0);
       for (const std::uint16_t key : keys) ++next[key];
       std::exclusive_scan(next.begin(), next.end(), next.begin(), first);
