@@ -65,7 +65,7 @@ def importing(package: str) -> Iterator[None]:
             "it in MEMSTRATA_PYTHON"
         ) from None
     except (ImportError, OSError) as error:
-        hint = "; on Debian or Ubuntu, 'apt install python3-gmsh' brings all that it needs"
+        hint = "; on Debian, apt install libgl1 libglu1-mesa libxcursor1 libxft2 libxinerama1"
         raise InputError(
             f"{sys.executable} cannot load the package {package}: {error}"
             + (hint if package == "gmsh" else "")
@@ -89,7 +89,9 @@ def read_gmsh(_file: BinaryIO, data: mmap.mmap) -> Table:
     # option files. So it gets a private copy that starts as a mesh does, and no configuration.
     os.environ["HOME"] = os.devnull  # Its GUI toolkit would write a file of preferences there.
     with tempfile.TemporaryFile() as copy:
-        copy.write(memoryview(data)[start:])
+        mesh = memoryview(data)[start:]
+        has_returns = re.match(rb"\S+\s+\S+\s+0", mesh) and data.find(b"\r") >= 0
+        copy.write(re.sub(rb"\r\n?", b"\n", mesh) if has_returns else mesh)
         copy.flush()
         gmsh.initialize([], False)
         gmsh.merge(descriptor_path(copy))
@@ -185,7 +187,7 @@ def stacked(blocks: list[Table], points: Array) -> Table:
     return Table(len(points), lengths, np.concatenate([b.indices for b in blocks]), points)
 
 
-def read_exodus(file: BinaryIO, data: mmap.mmap) -> Table:
+def read_exodus(_file: BinaryIO, data: mmap.mmap) -> Table:
     with importing("netCDF4"):
         import netCDF4
     # From a path, netCDF would read the missing end of a truncated file as zeros.
@@ -193,11 +195,9 @@ def read_exodus(file: BinaryIO, data: mmap.mmap) -> Table:
     dataset.set_auto_mask(False)
     variables = dataset.variables
     require("num_nodes" in dataset.dimensions, "this netCDF or HDF5 file is no Exodus mesh")
-    if "coord" in variables:
-        points = variables["coord"][:].T
-    else:
-        axes = "xyz"[: len(dataset.dimensions["num_dim"])]
-        points = np.column_stack([variables["coord" + axis][:] for axis in axes])
+    # One variable holds all the axes, or each has its own.
+    axes = [""] if "coord" in variables else list("xyz"[: len(dataset.dimensions["num_dim"])])
+    points = np.vstack([variables["coord" + axis][:] for axis in axes]).T
     blocks: dict[int, tuple[int, Table]] = {}
     for b in numbered(variables, "connect"):
         dimension = exodus_dimension(variables[f"connect{b}"].getncattr("elem_type"))
@@ -249,9 +249,7 @@ def require_valid(table: Table) -> None:
     adds_up = table.lengths.min() >= 0 and table.lengths.sum() == len(table.indices)
     require(adds_up, "the elements' lengths do not add up to their nodes; is it damaged?")
     in_range = table.indices.min() >= 0 and table.indices.max() < table.columns
-    require(
-        in_range, f"an element names a node that is not among its {table.columns}; is it damaged?"
-    )
+    require(in_range, f"an element names a node that is not among its {table.columns}")
     if table.points is not None:
         require(1 <= table.points.shape[1] <= 3, "its points must have 1 to 3 coordinates")
         bad = np.flatnonzero(~np.isfinite(table.points).all(axis=1))
@@ -274,8 +272,7 @@ def read(file: BinaryIO) -> Table:
             resource.setrlimit(kind, (most, hard))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with importing("numpy"):
-        import numpy
-    np = numpy
+        import numpy as np
     try:
         table = reader(file, data)
     except (InputError, MemoryError):
@@ -284,9 +281,7 @@ def read(file: BinaryIO) -> Table:
         cause = re.sub(r"/dev/fd/\d+", "the file", str(error))[:300]
         if "Operation not permitted" in cause:  # netCDF says this of a read past the end.
             cause = "it ends before all that its header lists"
-        raise InputError(
-            f"{library} cannot read it; is it truncated or damaged? ({cause})"
-        ) from None
+        raise InputError(f"{library} cannot read it; is it damaged? ({cause})") from None
     require_valid(table)
     return table
 
@@ -321,13 +316,11 @@ WRITERS = {"bench": write_converted, "pattern": write_pattern, "points": write_p
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench-convert", description=__doc__)
     parser.add_argument("file", help="- is standard input")
-    parser.add_argument(
-        "--write",
-        choices=WRITERS,
-        default="bench",
-        help="bench (default): all of it, in a binary form that bench reads without Python; "
-        "pattern: the matrix, or the elements by nodes, in Matrix Market; points: columns of text",
+    meanings = (
+        "bench (default): all of it, in a binary form that bench reads without Python; "
+        "pattern: the matrix, or the elements by nodes, in Matrix Market; points: columns of text"
     )
+    parser.add_argument("--write", choices=WRITERS, default="bench", help=meanings)
     args = parser.parse_args()
     if args.write == "bench" and os.isatty(1):
         parser.error("the output is binary; redirect it to a file")

@@ -109,30 +109,53 @@ std::optional<ColumnChoice> columns_named_in(std::string_view line) {
   return {};
 }
 
-// Returns how to read the lines if this is the first with a point, and nothing for a title. A
-// header counts only if the line fits it, since it may be a sentence.
-std::optional<ColumnChoice> columns_from(std::string_view line,
-                                         const std::optional<ColumnChoice>& header) {
-  const auto is_number = [](std::string_view cell) { return cell_number(cell).has_value(); };
+bool is_number(std::string_view cell) { return cell_number(cell).has_value(); }
+
+// Returns the header's columns if the line has a point in them, even a faulty one, and not units. A
+// header that the line does not fit may be a mere sentence.
+std::optional<ColumnChoice> columns_under(ColumnChoice header, std::string_view line) {
+  Cells cells;
+  const auto has_digit = [&cells](std::size_t column) {
+    return cells[column].find_first_of("0123456789") != std::string_view::npos;
+  };
+  split_cells(line, header.separator, cells);
+  if (header.fits(cells) && std::ranges::any_of(header.axes, has_digit)) return header;
+  // A header in a comment is often written with other separators than the numbers.
+  for (const char separator : separators) {
+    header.separator = separator;
+    split_cells(line, separator, cells);
+    if (cells.size() == header.width && std::ranges::all_of(cells, is_number)) return header;
+  }
+  return {};
+}
+
+// Returns the columns of a line that is a point, even a faulty one, and nothing for a title.
+std::optional<ColumnChoice> unnamed_columns(std::string_view line) {
   std::optional<ColumnChoice> faulty;
   for (const char separator : separators) {
     Cells cells;
     split_cells(line, separator, cells);
-    if (header && header->fits(cells) && is_number(cells[header->axes[0]])) {
-      ColumnChoice choice = *header;
-      choice.separator = separator;
-      return choice;
-    }
-    if (cells.empty() || (cells.size() == 1 && separator != ' ') || !is_number(cells[0])) continue;
+    if (cells.empty() || (cells.size() == 1 && separator != ' ')) continue;
+    const std::size_t numbers = std::ranges::count_if(cells, is_number);
+    if (!is_number(cells[0]) && 2 * numbers <= cells.size()) continue;
     // Tabs and spaces may be mixed.
     ColumnChoice choice{.separator = separator == '\t' ? ' ' : separator, .width = cells.size()};
     if (cells.size() > max_dimensions) choice.node_numbers = 0;
     choice.axes.resize(cells.size() - (choice.node_numbers ? 1 : 0));
     std::iota(choice.axes.begin(), choice.axes.end(), choice.node_numbers ? 1 : 0);
-    if (std::ranges::all_of(cells, is_number)) return choice;
+    if (numbers == cells.size()) return choice;
     if (!faulty) faulty = choice;
   }
   return faulty;
+}
+
+// A comment starts a line or follows a blank. A spreadsheet's #N/A after a comma is no comment.
+std::string_view without_comment(std::string_view line) {
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] != '#' && line[at] != '%') continue;
+    if (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t') return line.substr(0, at);
+  }
+  return line;
 }
 
 constexpr const char* name_the_columns = "name the columns in a header line, such as 'id x y z'";
@@ -230,9 +253,11 @@ Coordinates read_point_columns(input::File& file) {
   std::optional<ColumnChoice> header;
   std::optional<PointTable> table;
   while (const auto line = file.next_line()) {
-    const std::string_view data = line->substr(0, std::min(line->find('#'), line->find('%')));
+    const std::string_view data = without_comment(*line);
     if (!table) {
-      if (auto columns = columns_from(data, header)) {
+      auto columns = header ? columns_under(*header, data) : std::nullopt;
+      if (!columns) columns = unnamed_columns(data);
+      if (columns) {
         table.emplace(file, std::move(*columns));
       } else if (auto named = columns_named_in(*line)) {
         header = std::move(named);

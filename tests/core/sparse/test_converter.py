@@ -18,9 +18,8 @@ PYTHON = os.environ.get("MESH_PYTHON") or "python3"
 PACKAGES = {".msh": "gmsh", ".vtu": "vtkmodules", ".npz": "scipy"}
 # These are a tetrahedron, a hexahedron, a wedge and a pyramid. Nodes count from 1.
 ELEMENTS = [[6, 10, 5, 7], [8, 3, 12, 1, 6, 10, 4, 11], [3, 2, 12, 10, 9, 4], [6, 10, 4, 11, 5]]
-POINTS = (
-    "0 1 0,2 0.5 0,1 0 0,1 1 1,0.5 0.5 2,0 0 1,0.5 -1 1.5,0 0 0,2 0.5 1,1 0 1,0 1 1,1 1 0"
-).split(",")
+POINTS = ["0 1 0", "2 0.5 0", "1 0 0", "1 1 1", "0.5 0.5 2", "0 0 1", "0.5 -1 1.5", "0 0 0"]
+POINTS += ["2 0.5 1", "1 0 1", "0 1 1", "1 1 0"]
 BANNER = "%%MatrixMarket matrix coordinate pattern general"
 SCRIPT = b'SystemCall "touch ran";\n'
 
@@ -106,7 +105,7 @@ def test_gmsh_tags_with_gaps_count_in_ascending_order(tmp_path):
     nodes = "$Nodes\n4\n70 3 0 0\n5 1 0 0\n900 4 1 0\n8 2 1 0\n$EndNodes\n"
     elements = "$Elements\n2\n9 2 2 1 1 900 70 8\n4 2 2 1 1 5 8 70\n$EndElements\n"
     path = tmp_path / "gaps.msh"
-    path.write_text(f"\ufeff$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{nodes}{elements}", newline="\r\n")
+    path.write_text(f"\ufeff$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{nodes}{elements}", newline="\r")
     entries = convert(path, "--write=pattern").splitlines()[2:]
     assert entries == ["1 1", "1 2", "1 3", "2 4", "2 3", "2 2"]
 
