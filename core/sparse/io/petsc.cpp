@@ -42,7 +42,8 @@ class PetscReader {
   template <class Take>
   void read_integers(std::int64_t count, const char* part, const Take& take) {
     for (std::int64_t index = 0; index < count;) {
-      const std::int64_t group = std::min<std::int64_t>(count - index, block_.size() / width_);
+      const std::int64_t group =
+          std::min<std::int64_t>(count - index, std::ssize(block_) / integer_bytes());
       const std::string_view bytes = read(group * width_);
       if (bytes.size() < group * width_) refuse_end(part);
       for (std::size_t at = 0; at < bytes.size(); at += width_)
@@ -57,7 +58,7 @@ class PetscReader {
     for (const std::int64_t value_bytes : {2, 4, 8, 16, 32}) {
       const std::int64_t end = count * value_bytes;
       while (done < end) {
-        const std::string_view bytes = read(std::min<std::int64_t>(end - done, block_.size()));
+        const std::string_view bytes = read(std::min<std::int64_t>(end - done, std::ssize(block_)));
         if (bytes.empty()) refuse_end("values");
         done += std::ssize(bytes);
       }

@@ -114,10 +114,13 @@ std::string petsc_file(int integer_bytes, int value_bytes,
 }
 
 TEST(Petsc, EveryWidthGivesTheMatrixThatPetscWrote) {
-  std::ifstream written(SPARSE_TEST_DATA "/real_with_vector.petsc", std::ios::binary);
+  const auto written = [](const std::string& name) {
+    std::ifstream file(SPARSE_TEST_DATA "/" + name, std::ios::binary);
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  };
   for (const std::string& bytes :
-       {std::string(std::istreambuf_iterator<char>(written), {}), petsc_file(4, 4),
-        petsc_file(8, 8), petsc_file(4, 16), petsc_file(8, 16) + petsc_file(8, 16)}) {
+       {written("real_with_vector.petsc"), written("complex_64bit.petsc"), petsc_file(4, 4),
+        petsc_file(8, 8), petsc_file(4, 16) + petsc_file(4, 16)}) {
     const Matrix matrix = matrix_from(bytes);
     EXPECT_EQ(matrix.columns, 4);
     EXPECT_THAT(matrix.row_offsets, ElementsAre(0, 2, 2, 5));
