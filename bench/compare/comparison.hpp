@@ -58,4 +58,7 @@ bool shows_fault(const Comparison& comparison);
 int run_gate(const std::vector<Comparison>& comparisons, const judge::BaselineRules& rules,
              const Log& log);
 
+// Does the same for profiles, in which a row may come or go.
+int run_profile_gate(const std::vector<Comparison>& comparisons, const Log& log);
+
 }  // namespace memstrata::compare

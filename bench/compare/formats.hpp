@@ -24,6 +24,9 @@ std::vector<Block> report_blocks(const Comparison& comparison, bool every_case);
 
 Block context_block(const Comparison& comparison);
 
+// Returns the rows of two profiles. Without `every_case`, those of little time are only counted.
+Block profile_block(const Comparison& comparison, bool every_case);
+
 // Returns the metrics and ratios alone, under short names. The last column holds the notes.
 Block paper_block(const Comparison& comparison, bool every_case);
 

@@ -50,7 +50,8 @@ std::vector<std::string> checked_arguments(std::vector<std::string> arguments) {
 // Returns nothing once it has printed the help.
 std::optional<Options> parse_options(const std::vector<std::string>& arguments) {
   Options options;
-  CLI::App app("Compares results of bench with a baseline, case by case.", messages.program);
+  CLI::App app("Compares results of bench, or profiles, with a baseline, case by case.",
+               messages.program);
   app.footer("Exit codes: 0 compared, 2 bad usage or input, or undecided, 3 a regression.");
   const auto add_text = [&app](const char* name, std::string& value, const char* type,
                                const char* meaning) {
@@ -155,7 +156,11 @@ int compare_files(const Options& options) {
   if (runs.front().cases.empty()) judge::require_baseline(runs.front());
   rules.tolerances.require_cases(judge::cases_of(runs.front()));
   for (judge::Run& run : runs) {
-    if (options.fail_on_regression) judge::require_measured(run);
+    if (run.is_profile() != runs.front().is_profile()) {
+      throw UsageError(
+          fmt::format("only one of {} and {} is a profile", runs.front().path, run.path));
+    }
+    if (options.fail_on_regression && !run.is_profile()) judge::require_measured(run);
     if (!run.cases.empty()) filter.apply(run);
   }
   const std::vector<Comparison> comparisons = compare_all(runs, rules, options.fail_on_regression);
@@ -168,7 +173,9 @@ int compare_files(const Options& options) {
   for (const Comparison& comparison : comparisons) {
     if (format.lacks_contexts) std::cerr << text_block(context_block(comparison));
   }
-  return options.fail_on_regression ? run_gate(comparisons, rules, messages) : exit_code::passed;
+  if (!options.fail_on_regression) return exit_code::passed;
+  return runs.front().is_profile() ? run_profile_gate(comparisons, messages)
+                                   : run_gate(comparisons, rules, messages);
 }
 
 }  // namespace

@@ -242,6 +242,10 @@ std::vector<Block> report_blocks(const Comparison& comparison, bool every_case) 
   for (const judge::Run* side : {&baseline, &run}) {
     if (!side->complete()) blocks.push_back({side->name + " was interrupted."});
   }
+  if (run.is_profile()) {
+    blocks.insert(blocks.end(), {profile_block(comparison, every_case), context_block(comparison)});
+    return blocks;
+  }
   blocks.push_back(summary_block(comparison));
   blocks.push_back(context_block(comparison));
 

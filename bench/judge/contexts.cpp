@@ -16,7 +16,10 @@ namespace {
 using Lines = std::vector<std::pair<std::string, std::string>>;
 
 // These change from run to run on one machine, or repeat another key.
-constexpr std::array<std::string_view, 15> incidental_keys = {"advice",
+constexpr std::array<std::string_view, 18> incidental_keys = {"advice",
+                                                              "caveats",
+                                                              "findings",
+                                                              "limits",
                                                               "command_line",
                                                               "date",
                                                               "device_free_bytes",

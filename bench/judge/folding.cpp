@@ -35,6 +35,11 @@ void read_description(CaseResult& result, const Node& row) {
   result.peer = ordinal_in(field_of(row, "peer", Node::Kind::whole).to_fact());
   result.path = text_field(row, "path", "");
   result.saturates = flag_field(row, "saturates");
+  result.bottleneck = text_field(row, "bottleneck", "");
+  result.level = text_field(row, "limit_level", "");
+  for (const Node& remark : list_field(row, "remarks")) {
+    result.remarks.push_back(printable_copy(remark.text));
+  }
   std::map<std::string_view, Freedom> freedoms;
   for (const Node& why : object_field(row, "free_axes")) {
     freedoms[why.key] = enum_named(why.text, Freedom::cache, Freedom::fixed);
@@ -121,6 +126,15 @@ void fold_aggregates(CaseResult& result, const CaseRows& rows) {
   if (result.repetitions > 1 && rows.stddev != nullptr) {
     result.deviation = (*rows.stddev)[result.metric.counter].number();
   }
+}
+
+// A profile's row sums many calls, whose spread is all that is known of its noise.
+void take_calls_as_repetitions(CaseResult& result) {
+  const double calls = result.counter("calls");
+  if (calls < 2 || !result.counters.contains("call_cv")) return;
+  result.values.clear();
+  result.repetitions = static_cast<int>(std::min(calls, 1e9));
+  result.deviation = result.counter("call_cv") * result.counter(result.metric.counter);
 }
 
 // Returns the relative standard deviation that the repetitions would have had without waiting.
@@ -217,7 +231,9 @@ CaseResult fold_rows(const CaseRows& rows, const Run& run) {
   } else {
     rows.repetitions.empty() ? fold_aggregates(result, rows) : fold_repetitions(result, rows);
     if (rows.median != nullptr) result.medians = numbers_of(*rows.median);
-    const std::string mark = run.predicted() ? "predicted" : "verified";
+    if (run.is_profile()) take_calls_as_repetitions(result);
+    const char* const unverified = run.predicted() ? "predicted" : "profiled";
+    const std::string mark = run.predicted() || run.is_profile() ? unverified : "verified";
     if (result.counter(mark) != 1) {
       result.status = Status::failed;
       result.message = "it was not " + mark;

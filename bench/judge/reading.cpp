@@ -58,7 +58,7 @@ void require_context_types(const Node& context) {
   for (const char* key : {"threads", "host_threads", "device_memory_bytes"}) {
     number_field(context, key);
   }
-  for (const char* key : {"complete", "flush_cache", "memory_limited", "predicted"}) {
+  for (const char* key : {"complete", "flush_cache", "memory_limited", "predicted", "profiled"}) {
     flag_field(context, key);
   }
 }
@@ -210,6 +210,14 @@ Run parse_run(std::string_view json, const std::string& path) {
   }
 }
 
+Fact parse_context(std::string_view json) {
+  try {
+    return Document(json).root()["context"].to_fact();
+  } catch (const Malformed&) {
+    return {};
+  }
+}
+
 Run read_run(const std::string& path) {
   return input::File(path, ".json").read_with([&path](input::File& file) {
     return parse_run(file.whole_text(gib, "the most that is read"), path);
@@ -239,6 +247,7 @@ std::vector<Run> read_runs(const std::vector<std::string>& paths) {
 
 void require_measured(const Run& run) {
   if (run.predicted()) throw UsageError(run.path + " is a prediction, not a measurement");
+  if (run.is_profile()) throw UsageError(run.path + " is a profile, not a result of bench");
 }
 
 }  // namespace memstrata::judge

@@ -113,6 +113,7 @@ const Gpu* Run::gpu_numbered(int ordinal) const {
 const std::string& Run::cuda_error() const { return context["cuda_error"].text(); }
 bool Run::used_mpi() const { return !context["ranks"].list().empty(); }
 bool Run::predicted() const { return context["predicted"].boolean().value_or(false); }
+bool Run::is_profile() const { return context["profiled"].boolean().value_or(false); }
 bool Run::complete() const { return context["complete"].boolean().value_or(true); }
 
 bool Run::on_gpu() const {
@@ -140,6 +141,7 @@ std::string Run::summary() const {
     text += ", native CUDA cases on " + gpu;
   }
   if (used_mpi()) text += fmt::format(", median of {} ranks", ranks.size());
+  if (is_profile()) text += ", profile";
   if (predicted()) text += ", predicted, not measured";
   return text;
 }
@@ -150,6 +152,7 @@ std::vector<std::string> Run::notes(const CaseResult& result) const {
     lines.push_back(fmt::format("{}: {}", name_of(result.status), result.message));
   }
   for (const std::string_view flag : result.flags()) lines.emplace_back(flag);
+  lines.insert(lines.end(), result.remarks.begin(), result.remarks.end());
   if (std::ranges::any_of(result.ranks, &RankResult::passed_on_retry)) {
     lines.emplace_back("passed when measured again");
   }

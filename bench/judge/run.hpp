@@ -96,6 +96,9 @@ struct CaseResult {
   Metric metric;
   // This is the hardware's limit in the metric's counter, if the case saturates and it is known.
   std::optional<double> limit;
+  std::string bottleneck;  // This names what limits it, such as "dram", if the row says.
+  std::string level;       // Its bytes are compared with the measured limit of this level.
+  std::vector<std::string> remarks;  // These are what a profile says of it.
 
   Status status = Status::passed;  // A case that was not verified has failed.
   std::string message;
@@ -196,7 +199,8 @@ struct Run {
 
   const std::string& cuda_error() const;  // Empty unless CUDA could not start.
   bool used_mpi() const;
-  bool predicted() const;  // bench-predict wrote it.
+  bool predicted() const;   // bench-predict wrote it.
+  bool is_profile() const;  // bench-profile wrote it.
   bool complete() const;
   bool on_gpu() const;
   bool optimized() const;

@@ -16,6 +16,7 @@ inline bool is_shareable_key(std::string_view key) {
       // These describe the run.
       "date", "memstrata_format", "memstrata_version", "memstrata_commit", "memstrata_run_id",
       "memstrata_suite", "seed", "flush_cache", "complete", "predicted", "model_file", "model_date",
+      "profiled", "exit_code", "signal", "rank_count",
       // These describe the build.
       "backend", "host_backend", "kokkos_version", "kokkos_kernels", "kokkos_tool_loaded",
       "google_benchmark_version", "compiler", "compiler_flags", "build_type", "driver_version",

@@ -138,6 +138,7 @@ bool may_be(Output output, std::string_view start) {
   const bool is_document =
       top.starts_with(R"({"context":{)") || top.starts_with(R"({"benchmarks":[)");
   if (is_document && has(R"("memstrata_format":)")) {
+    if (has(R"("profiled":true)")) return false;
     if (has(R"("predicted":true)")) return output == Output::prediction;
     const bool is_model = has(R"("--suite=model")") || has(R"("--suite","model")") ||
                           has(R"("memstrata_suite":"model")");

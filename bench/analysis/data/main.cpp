@@ -6,7 +6,6 @@
 #include <iostream>
 #include <set>
 
-#include "bench/analysis/data/json_values.hpp"
 #include "bench/analysis/data/privacy.hpp"
 #include "bench/analysis/data/run_description.hpp"
 #include "bench/judge/matching.hpp"

@@ -146,6 +146,7 @@ class Redactor {
     }
     redact(result.label);
     redact(result.message);
+    for (std::string& remark : result.remarks) redact(remark);
     for (judge::RankResult& rank : result.ranks) redact(rank.message);
     for (judge::RankProblem& problem : result.rank_problems) redact(problem.message);
   }
@@ -154,8 +155,8 @@ class Redactor {
   // nested in them.
   static bool is_free_text(std::string_view key) {
     static constexpr std::string_view keys[] = {
-        "advice", "binding",    "host_name",         "load_avg",  "measured_again",
-        "misses", "model_file", "runtime_variables", "undecided", "verdict"};
+        "advice",         "binding", "caveats",    "findings",          "host_name", "load_avg",
+        "measured_again", "misses",  "model_file", "runtime_variables", "undecided", "verdict"};
     return std::ranges::count(keys, key) > 0;
   }
 

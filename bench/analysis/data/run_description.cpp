@@ -6,7 +6,6 @@
 #include <cmath>
 #include <set>
 
-#include "bench/analysis/data/json_values.hpp"
 #include "bench/judge/text.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/statistics.hpp"
@@ -95,6 +94,8 @@ Fact describe_case(const Run& run, const CaseResult& result, bool saturates) {
                     {"higher_is_better", result.metric.higher_is_better},
                     {"status", name_of(result.status)},
                     {"message", result.message},
+                    {"bottleneck", result.bottleneck},
+                    {"level", result.level},
                     {"counters", Fact{counters}},
                     {"flags", result.flags()},
                     {"notes", run.notes(result)},
@@ -127,13 +128,42 @@ Fact::List describe_findings(const ShownRun& shown,
   return list;
 }
 
+std::vector<std::string> texts_in(const Fact& list) {
+  std::vector<std::string> texts;
+  for (const Fact& item : list.list()) texts.push_back(item.text());
+  return texts;
+}
+
+// A profile has roofs for each execution space, and any other run for its whole device.
+Fact::List describe_roofs(const ShownRun& shown) {
+  Fact::List roofs;
+  for (const judge::Limits& limits : shown.limits) {
+    Fact::Object memory;
+    Fact::Object arithmetic;
+    const auto add = [](Fact::Object& rates, const std::string& name, judge::Reading rate) {
+      if (rate && is_drawable(*rate)) rates.push_back({name, Json(rate)});
+    };
+    for (const judge::Level& level : limits.levels) {
+      if (level.name != "dram") add(memory, judge::level_text(level.name), level.bytes_per_second);
+    }
+    if (memory.empty()) add(memory, "fastest read", limits.fastest_read);
+    add(memory, "DRAM", limits.rate_of("dram"));
+    const auto peak = static_cast<double>(whole_number(shown.run.context["peak_bytes_per_second"]));
+    if (!limits.rate_of("dram") && peak > 0) add(memory, "DRAM, in theory", peak);
+    add(arithmetic, "float", limits.float_flops);
+    add(arithmetic, "double", limits.double_flops);
+    roofs.push_back(tuple_of({limits.space, Fact{memory}, Fact{arithmetic}}));
+    if (!shown.run.is_profile()) break;
+  }
+  return roofs;
+}
+
 Fact::List describe_verdicts(const Run& run) {
   Fact::List verdicts;
   for (const Fact& entry : run.context["verdict"].list()) {
-    std::vector<std::string> reasons;
-    for (const Fact& reason : entry["reasons"].list()) reasons.push_back(reason.text());
     if (entry["part"].is_null()) continue;
-    verdicts.push_back(tuple_of({entry["verdict"].text(), entry["part"].text(), reasons}));
+    verdicts.push_back(
+        tuple_of({entry["verdict"].text(), entry["part"].text(), texts_in(entry["reasons"])}));
   }
   return verdicts;
 }
@@ -223,7 +253,7 @@ Fact::List describe_timelines(const Run& run) {
 }  // namespace
 
 ShownRun::ShownRun(const Run& whole, const Run& filtered, const std::string& trace_folder)
-    : run(whole), timelines(describe_timelines(whole)) {
+    : run(whole), timelines(describe_timelines(whole)), limits(judge::measured_limits(whole)) {
   for (const CaseResult& result : run.cases) all[result.name] = index_of(result);
   for (const CaseResult& result : filtered.cases) chosen[result.name] = all[result.name];
   traces = traces_of(*this, trace_folder);
@@ -259,6 +289,7 @@ Fact describe_run(const ShownRun& shown) {
                     {"gpu_name", context["gpu_name"].text()},
                     {"on_gpu", run.on_gpu()},
                     {"predicted", run.predicted()},
+                    {"profiled", run.is_profile()},
                     {"complete", run.complete()},
                     {"debug_build", context["build_type"].text() == "Debug"},
                     {"threads", whole_number(context["threads"])},
@@ -275,6 +306,9 @@ Fact describe_run(const ShownRun& shown) {
                     {"undecided", describe_findings(shown, run.undecided)},
                     {"verdicts", describe_verdicts(run)},
                     {"recommendation", context["advice"]["recommendation"].text()},
+                    {"findings", texts_in(context["findings"])},
+                    {"caveats", texts_in(context["caveats"])},
+                    {"roofs", describe_roofs(shown)},
                     {"rankings", describe_rankings(shown)},
                     {"timelines", shown.timelines},
                     {"traces", describe_traces(shown.traces, run)},

@@ -5,9 +5,17 @@
 #include <string>
 
 #include "bench/analysis/data/traces.hpp"
-#include "bench/judge/fact.hpp"
+#include "bench/judge/json_values.hpp"
+#include "bench/judge/limits.hpp"
 
+// The keys of the JSON that bench-report draws are the fields of the classes in
+// memstrata/report/results.py, and a list stands for a named tuple.
 namespace memstrata::analysis {
+
+using judge::Fact;
+using judge::Json;
+using judge::object_of;
+using judge::tuple_of;
 
 // A run, with the cases that the filter keeps and with their power traces. The JSON refers to a
 // case by its index in the run.
@@ -23,7 +31,9 @@ struct ShownRun {
   std::map<std::string, std::size_t> all;
   std::map<std::string, std::size_t> chosen;
   FoundTraces traces;
-  judge::Fact::List timelines;  // A soak's are taken before the context is redacted.
+  // These two are taken before the context is redacted.
+  judge::Fact::List timelines;
+  std::vector<judge::Limits> limits;
 };
 
 // Returns all that bench-report draws of one run. Throws UsageError for a number that no plot

@@ -6,7 +6,6 @@ from made_up import CPU, GPU, case, in_dram, result
 from memstrata.report.exports import levels
 from memstrata.report.findings import findings
 from memstrata.report.page import draw, render
-from memstrata.report.plots.roofline import memory_roofs
 from memstrata.report.subjects import LATENCY
 
 READ = "Bandwidth/level:dram/size:1024/op:read/block:auto"
@@ -74,7 +73,7 @@ def test_a_gpus_loaded_latency_is_a_curve_and_not_its_dram_latency(load):
 
 def test_the_hosts_figures_are_not_the_gpus(load):
     (run,) = load(two_sockets()).runs
-    assert memory_roofs(run) == {"DRAM": 300e9}
+    assert run.roofs[0].memory == {"DRAM": 300e9}
 
 
 def level_rows(report):

@@ -19,6 +19,7 @@ from .results import (
     Ranking,
     RankProblem,
     Report,
+    Roofs,
     Row,
     Run,
     Sample,
@@ -51,6 +52,7 @@ def to_run(entry: Entry) -> Run:
         Ranking(subject, baseline, [Choice(name, cases[n], *rest) for name, n, *rest in choices])
         for subject, baseline, choices in entry["rankings"]
     ]
+    entry["roofs"] = [Roofs(*fields) for fields in entry["roofs"]]
     entry["timelines"] = [Timeline(*fields) for fields in entry["timelines"]]
     entry["traces"] = [
         Trace(cases[place], kernel, [Sample(*sample) for sample in samples])

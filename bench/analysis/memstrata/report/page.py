@@ -14,6 +14,7 @@ from .plots import (
     bars,
     gather,
     hierarchy,
+    kernels,
     link,
     memory_types,
     node,
@@ -29,8 +30,9 @@ from .results import CaseResult, Report, Run, grouped, titles
 
 def draw(report: Report) -> list[Plot]:
     use_style()
-    topics = (advice, hierarchy, node, roofline, gather, memory_types, link, allocators, service)
-    plots = [plot for topic in (soak, *topics, power, ranks) for plot in topic.plots(report.runs)]
+    topics = (soak, advice, kernels, hierarchy, node, roofline, gather, memory_types, link)
+    later = (allocators, service, power, ranks)
+    plots = [plot for topic in (*topics, *later) for plot in topic.plots(report.runs)]
     plots += bars.remaining(report, {case for plot in plots for case in plot.shown})
 
     # A name holds users' text, and becomes a file's name and an id.
@@ -53,6 +55,7 @@ def overview(run: Run, has_opening: bool) -> dict[str, object]:
     return {
         "run": run,
         "glance": glance.glance(run),
+        "parts": [case for case in run.cases if run.profiled and case.reading("calls")],
         "has_host_rows": bool(glance.placed_rows(run)),
         "findings": sentences[:shown],
         "more_findings": sentences[shown:],

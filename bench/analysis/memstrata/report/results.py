@@ -55,6 +55,8 @@ class CaseResult:
     higher_is_better: bool
     status: Literal["passed", "failed", "skipped"]
     message: str
+    bottleneck: str  # It names what limits the case, if its row says.
+    level: str  # Its bytes are compared with the limit of this level.
     counters: dict[str, float]  # These are medians over the repetitions.
     flags: list[str]
     notes: list[str]
@@ -68,6 +70,11 @@ class CaseResult:
     @property
     def value(self) -> float | None:
         return self.reading(self.metric)
+
+    @property
+    def title(self) -> str:
+        """Names a profile's kernel or copy."""
+        return "/".join(str(self.axes[axis]) for axis in ("regions", "label") if axis in self.axes)
 
     def reading(self, counter: str) -> float | None:
         """Returns the counter if it can stand in a ratio or on a logarithmic axis."""
@@ -148,6 +155,14 @@ class Ranking(NamedTuple):
     choices: list[Choice]
 
 
+class Roofs(NamedTuple):
+    """The measured limits of a run's device, or in a profile of one execution space."""
+
+    space: str
+    memory: dict[str, float]
+    arithmetic: dict[str, float]
+
+
 class Sample(NamedTuple):
     seconds: float
     watts: float
@@ -179,6 +194,7 @@ class Run:
     gpu_name: str
     on_gpu: bool
     predicted: bool
+    profiled: bool
     complete: bool
     debug_build: bool
     # These five are 0 if they are unknown.
@@ -196,6 +212,9 @@ class Run:
     undecided: list[Finding]
     verdicts: list[Verdict]
     recommendation: str
+    findings: list[str]  # A profile says what to look at first.
+    caveats: list[str]  # It also says what it could not measure.
+    roofs: list[Roofs]
     rankings: list[Ranking]
     timelines: list[Timeline]
     traces: list[Trace]

@@ -136,14 +136,16 @@ def plain(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= value < 1e10 else f"{value:.3g}"
 
 
-def log_ticks(axis: Axis, low: float, high: float, most: int = 9) -> None:
+def log_ticks(
+    axis: Axis, low: float, high: float, most: int = 9, label: Callable[[float], str] = plain
+) -> None:
     """Writes round numbers out, since Matplotlib's own labels are mathtext."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     for steps in ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         ticks = [s * 10.0**d for d in decades for s in steps if low <= s * 10.0**d <= high]
         if len(ticks) <= most:
             break
-    set_ticks(axis, ticks[:: max(1, math.ceil(len(ticks) / most))], plain)
+    set_ticks(axis, ticks[:: max(1, math.ceil(len(ticks) / most))], label)
 
 
 def lay_out(figure: Figure, margin: float = 0.15) -> Bbox:

@@ -6,9 +6,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from ...units import quantity, rate_unit
-from ..glance import LEVEL_NAMES
-from ..results import CaseResult, Run, best, grouped
-from ..subjects import ARITHMETIC, BANDWIDTH, GATHER, STREAM
+from ..results import CaseResult, Roofs, Run, grouped
+from ..subjects import GATHER
 from . import canvas
 from .canvas import DASHES, GREY, MARKERS, RING, Legend, Plot, key
 from .palette import look
@@ -28,60 +27,53 @@ CAPTION = (
 )
 
 
-def arithmetic_roofs(run: Run) -> dict[str, float]:
-    found = {name: best(run.credible(ARITHMETIC, S=s)) for s, name in ((1, "float"), (2, "double"))}
-    return {name: case.counters[case.metric] for name, case in found.items() if case}
-
-
-def memory_roofs(run: Run) -> dict[str, float]:
-    roofs = {}
-    for level in ("l1", "l2", "l3"):
-        if case := best(run.credible(BANDWIDTH, level=level, op="read")):
-            roofs[LEVEL_NAMES[level]] = case.counters[case.metric]
-    reads = run.credible(BANDWIDTH, op="read")
-    if not roofs and (case := best(read for read in reads if not read.reading(CARRIED))):
-        roofs["fastest read"] = case.counters[case.metric]
-    streams = run.credible(BANDWIDTH) + run.credible(STREAM)
-    if rates := [rate for case in streams if (rate := case.reading(CARRIED))]:
-        roofs["DRAM"] = max(rates)
-    elif peak := run.peak_bytes_per_second:
-        roofs["DRAM, in theory"] = peak
-    return roofs
-
-
 def gathers(run: Run, traffic: str) -> list[CaseResult]:
     cases = run.select(GATHER)
     return [c for c in cases if c.number("S") != 4 and c.reading(FLOPS) and c.reading(traffic)]
 
 
-def draw_roofs(axes: Axes, run: Run, traffic: str, cases: list[CaseResult]) -> Legend:
-    arithmetic, memory = arithmetic_roofs(run.whole), memory_roofs(run.whole)
-    if traffic == CARRIED:
-        memory = {name: rate for name, rate in memory.items() if name.startswith("DRAM")}
-    intensities = [case.counters[FLOPS] / case.counters[traffic] for case in cases]
+def level_style(name: str) -> dict[str, Any]:
+    level = look("level", name.partition(",")[0].lower().replace("fastest read", "any"))
+    return {"color": level.colour, "linestyle": level.dash, "linewidth": 1.1}
+
+
+def memory_legend(roofs: Roofs) -> Legend:
+    return [
+        (key(**level_style(name)), f"{name}, {quantity(rate, rate_unit(ASKED))}")
+        for name, rate in roofs.memory.items()
+    ]
+
+
+def draw_roofs(axes: Axes, roofs: Roofs, x_label: str, points: list[tuple[float, float]]) -> Legend:
+    """The axes also take in the points, each of which is an intensity and a rate of flops."""
+    arithmetic, memory = roofs.arithmetic, roofs.memory
+    intensities = [intensity for intensity, _ in points]
     ridges = [flops / rate for flops in arithmetic.values() for rate in memory.values()]
     left, right = min(intensities + ridges) / 2, max(intensities + ridges) * 3
     top = max(arithmetic.values(), default=right * max(memory.values(), default=0))
 
-    entries: Legend = []
+    entries = memory_legend(roofs)
     for name, rate in memory.items():
-        level = look("level", name.partition(",")[0].lower().replace("fastest read", "any"))
-        style: dict[str, Any] = {"color": level.colour, "linestyle": level.dash, "linewidth": 1.1}
-        axes.plot([left, top / rate], [left * rate / 1e9, top / 1e9], **style)
-        entries.append((key(**style), f"{name}, {quantity(rate, rate_unit(ASKED))}"))
+        axes.plot([left, top / rate], [left * rate / 1e9, top / 1e9], **level_style(name))
     for order, (name, flops) in enumerate(arithmetic.items()):
-        style = {"color": "black", "linestyle": DASHES[order], "linewidth": 1.8}
+        style: dict[str, Any] = {"color": "black", "linestyle": DASHES[order], "linewidth": 1.8}
         start = flops / max(memory.values()) if memory else left
         axes.plot([start, right], [flops / 1e9] * 2, **style)
         entries.append((key(**style), f"{name}, {quantity(flops, rate_unit(FLOPS))}"))
 
-    rates = [case.counters[FLOPS] for case in cases] + [left * rate for rate in memory.values()]
-    axes.set(xscale="log", yscale="log", xlabel=X_LABELS[traffic], ylabel="GFLOP/s")
+    rates = [flops for _, flops in points] + [left * rate for rate in memory.values()]
+    axes.set(xscale="log", yscale="log", xlabel=x_label, ylabel="GFLOP/s")
     axes.set_xlim(left, right)
     axes.set_ylim(min(rates) / 2e9, max(top, *rates) * 2e-9)
     canvas.log_ticks(axes.xaxis, left, right, most=7)
     canvas.log_ticks(axes.yaxis, *axes.get_ylim())
     return entries
+
+
+def roofs_over(roofs: Roofs, traffic: str) -> Roofs:
+    """Only DRAM's roof says anything of the bytes that DRAM carries."""
+    of_dram = {name: rate for name, rate in roofs.memory.items() if name.startswith("DRAM")}
+    return roofs._replace(memory=of_dram) if traffic == CARRIED else roofs
 
 
 def variant_style(variant: str) -> dict[str, Any]:
@@ -109,7 +101,7 @@ def variant_of(case: CaseResult) -> str:
 
 def plot_run(run: Run, name: str, title: str, markers: dict[str, str]) -> list[Plot]:
     cases = gathers(run, ASKED)
-    if not cases or not (arithmetic_roofs(run.whole) or memory_roofs(run.whole)):
+    if not cases or not any(roofs.arithmetic or roofs.memory for roofs in run.roofs):
         return []
     traffics = [traffic for traffic in X_LABELS if gathers(run, traffic)]
     markers = {
@@ -118,8 +110,10 @@ def plot_run(run: Run, name: str, title: str, markers: dict[str, str]) -> list[P
     figure, panels = canvas.new_figure(title, [run], len(traffics), height=4.2)
     entries: Legend = []
     for axes, traffic in zip(panels, traffics, strict=True):
-        entries = draw_roofs(axes, run, traffic, gathers(run, traffic))
-        draw_cases(axes, traffic, gathers(run, traffic), markers)
+        own = gathers(run, traffic)
+        points = [(c.counters[FLOPS] / c.counters[traffic], c.counters[FLOPS]) for c in own]
+        entries = draw_roofs(axes, roofs_over(run.roofs[0], traffic), X_LABELS[traffic], points)
+        draw_cases(axes, traffic, own, markers)
     for variant in dict.fromkeys(map(variant_of, cases)):
         entries.append((key(**variant_style(variant), marker="o", ms=7), variant))
     for label, marker in markers.items():

@@ -8,11 +8,8 @@
 
 #include "bench/judge/fact.hpp"
 
-// These helpers build the JSON that bench-report draws. Its keys are the fields of the classes in
-// memstrata/report/results.py, and a list stands for a named tuple.
-namespace memstrata::analysis {
-
-using judge::Fact;
+// These helpers build JSON. All text must be printable, and all numbers finite.
+namespace memstrata::judge {
 
 // Converts numbers, texts, and optionals and vectors of those.
 struct Json : Fact {
@@ -43,4 +40,4 @@ inline Fact object_of(std::initializer_list<std::pair<std::string, Json>> member
   return {std::move(object)};
 }
 
-}  // namespace memstrata::analysis
+}  // namespace memstrata::judge
