@@ -50,6 +50,7 @@ ALLOWED = {
     "bench/analysis": JUDGE,
     "bench/compare": JUDGE,
     "bench/fleet": JUDGE,
+    "bench/profile": [*JUDGE, "bench/measure/mpi/world.hpp"],
     "bench/profile/tool": [],
     "bench/expect": HARNESS,
     "bench/accept": [*MODE, "bench/expect"],

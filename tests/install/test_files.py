@@ -115,7 +115,9 @@ def test_the_installed_cuda_example_builds(installed: Path, tmp_path: Path) -> N
     assert (tmp_path / "lists").is_file()
 
 
-@pytest.mark.parametrize("program", ["bench-compare", "bench-fleet", "bench-predict"])
+@pytest.mark.parametrize(
+    "program", ["bench-compare", "bench-fleet", "bench-predict", "bench-profile"]
+)
 def test_reading_results_needs_neither_kokkos_nor_a_driver(prefix: Path, program: str) -> None:
     dynamic = run("readelf", "--dynamic", prefix / "bin" / program).stdout
     needed = " ".join(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic))

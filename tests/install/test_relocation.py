@@ -34,3 +34,12 @@ def test_bench_runs_without_the_checkout(
     run_without_the_checkout(bench, *cases, *ONCE, "--benchmark_out=run.json", cwd=tmp_path)
     rows = json.loads((tmp_path / "run.json").read_text())["benchmarks"]
     assert {row.get("verified") for row in rows if not row.get("skipped")} == {1}
+
+
+def test_bench_profile_finds_its_library_in_a_moved_installation(
+    installed: Path, tmp_path: Path
+) -> None:
+    command = installed / "bin/bench", "Stream", "op=triad", "size=1MiB", *ONCE
+    run(installed / "bin/bench-profile", "--no-limits", "-o", "p.json", *command, cwd=tmp_path)
+    rows = json.loads((tmp_path / "p.json").read_text())["benchmarks"]
+    assert {"Kernel", "Memory"} < {row["family"] for row in rows}

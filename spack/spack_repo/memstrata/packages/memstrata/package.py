@@ -106,6 +106,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         "bin/bench-convert",
         "bin/bench-fleet",
         "bin/bench-predict",
+        "bin/bench-profile",
         "include/memstrata/sparse.hpp",
     ]
 
@@ -166,6 +167,13 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         """compare a result file with itself"""
         self.run_once("triad.json", "Stream", "op=triad", "size=1MiB")
         Executable(self.prefix.bin.join("bench-compare"))("triad.json", "triad.json")
+
+    def test_profile(self) -> None:
+        """profile bench's own kernels"""
+        command = str(self.prefix.bin.bench), "Stream", "op=triad", "size=1MiB"
+        Executable(self.prefix.bin.join("bench-profile"))("--no-limits", "-o", "p.json", *command)
+        with open("p.json") as file:
+            assert any(row["family"] == "Kernel" for row in json.load(file)["benchmarks"])
 
     def test_analysis(self) -> None:
         """draw the page of a result file"""

@@ -1,0 +1,214 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/judge/text.hpp"
+#include "bench/profile/labels.hpp"
+#include "bench/profile/profile.hpp"
+#include "core/base/units.hpp"
+
+// The sentences that end a profile.
+namespace memstrata::profile {
+namespace {
+
+constexpr std::size_t most_findings = 4;
+constexpr double least_share = 0.02;  // A smaller gain is not worth a sentence.
+constexpr double near_limit = 0.8;    // Few real kernels come nearer than this.
+
+struct Finding {
+  double seconds;  // This much is at stake.
+  std::string text;
+  bool is_fault = false;  // It is a fact of the program, and is named however little it costs.
+};
+
+bool initializes_view(const Row& row) {
+  return row.label.starts_with("Kokkos::View::initialization");
+}
+
+class Adviser {
+ public:
+  explicit Adviser(const Profile& profile) : profile_(profile) {}
+
+  std::vector<std::string> sentences() {
+    for (const Row& row : profile_.kernels) add_kernel(row);
+    for (const Row& row : profile_.copies) add_copy(row);
+    add_launch_bound();
+    add_unknown();
+    add_initialization();
+    std::ranges::stable_sort(findings_, std::greater(), &Finding::seconds);
+    std::vector<std::string> texts;
+    for (const Finding& finding : findings_) {
+      const bool has_room = texts.size() < most_findings + (finding.is_fault ? 2 : 0);
+      if (has_room && (finding.is_fault || matters(finding.seconds))) texts.push_back(finding.text);
+    }
+    add_at_limit(texts);
+    add_idle_time(texts);
+    if (texts.empty() && !profile_.kernels.empty()) {
+      texts.emplace_back("No single kernel or copy is known to lose 2% of the run.");
+    }
+    return texts;
+  }
+
+ private:
+  bool matters(double seconds) const { return seconds >= least_share * profile_.seconds; }
+
+  static std::string name(const Row& row) { return '"' + shortened(row.title(), 60) + '"'; }
+
+  std::string cost(double seconds) const {
+    return fmt::format("{} ({:.0f}% of the run)", format_seconds(seconds),
+                       100 * seconds / profile_.seconds);
+  }
+
+  static std::string reach(const Row& row) {
+    const std::string limit =
+        row.bottleneck == "link" ? "the link" : judge::level_text(row.bottleneck);
+    return fmt::format("{}% of the limit of {}",
+                       judge::number_text(100 * row.limit_fraction.value_or(0), 2), limit);
+  }
+
+  void add_kernel(const Row& row) {
+    if (!row.saving_seconds || row.is_launch_bound || initializes_view(row)) return;
+    const double saving = *row.saving_seconds;
+    if (row.waste > 0 && row.bottleneck != "arithmetic") {
+      findings_.push_back(
+          {saving,
+           fmt::format("{} moves {:.1f} times the bytes that it declares through {}, as strided or "
+                       "scattered access does. With only those bytes it could save up to {}.",
+                       name(row), row.waste, judge::level_text(row.level), cost(saving)),
+           saving > 0.1 * least_share * profile_.seconds});
+      return;
+    }
+    if (row.limit_fraction >= near_limit) return;
+    const char* cause =
+        "Latency, too few threads, or arithmetic that is not counted may hold it back.";
+    if (row.bottleneck == "arithmetic") {
+      cause = "Few kernels reach that, so expect less.";
+    } else if (!row.dram_rate) {
+      cause = row.flops_rate
+                  ? "Look for strided or scattered access, which moves more than is declared."
+                  : "Look for strided or scattered access, unless arithmetic limits it.";
+    }
+    findings_.push_back({saving, fmt::format("{} reaches {}, and could save up to {}. {}",
+                                             name(row), reach(row), cost(saving), cause)});
+  }
+
+  void add_copy(const Row& row) {
+    const Totals& totals = row.totals;
+    const double saving = row.saving_seconds.value_or(row.seconds);
+    const std::string copy = "The copy " + name(row);
+    const std::string size =
+        format_bytes(static_cast<std::int64_t>(totals.copied_bytes / totals.calls));
+    if (row.is_needless && !row.is_many_and_small) {
+      findings_.push_back(
+          {saving,
+           fmt::format("{} looks needless: it changed nothing in the {} of its {} calls that were "
+                       "checked. Making it once would save {}.",
+                       copy, totals.compared_copies, totals.calls, cost(saving)),
+           true});
+    } else if (row.is_many_and_small) {
+      const double waiting = std::max(row.seconds, 1e-9 * static_cast<double>(totals.host_ns));
+      findings_.push_back(
+          {row.seconds, fmt::format("{} runs {} times with {} each, and the host waits {} for it. "
+                                    "Join such copies, or keep the data where it is used.",
+                                    copy, totals.calls, size, cost(waiting))});
+    } else if (row.is_pageable && row.limit_fraction < near_limit) {
+      findings_.push_back(
+          {saving,
+           fmt::format("{} uses pageable host memory{}. Pinned memory could save up to {}.", copy,
+                       row.limit_fraction ? ", and reaches " + reach(row) : "", cost(saving))});
+    } else if (row.limit_fraction && row.limit_fraction < near_limit / 2) {
+      findings_.push_back({saving, fmt::format("{} of {} reaches {}, and could save up to {}.",
+                                               copy, size, reach(row), cost(saving))});
+    }
+  }
+
+  // Each of these kernels costs its own time and the wait before it.
+  void add_launch_bound() {
+    const auto cost_of = [](const Row& row) {
+      return row.is_launch_bound ? row.seconds + 1e-9 * static_cast<double>(row.totals.gap_ns) : 0;
+    };
+    double seconds = 0;
+    std::uint64_t calls = 0;
+    for (const Row& row : profile_.kernels) {
+      seconds += cost_of(row);
+      calls += row.is_launch_bound ? row.totals.calls : 0;
+    }
+    if (calls == 0) return;
+    const Row& worst = *std::ranges::max_element(profile_.kernels, {}, cost_of);
+    findings_.push_back(
+        {seconds,
+         fmt::format("{} calls, above all of {}, are launch-bound: they average under {} us. "
+                     "With the waits before them they take {}. Fuse them, or give each more work.",
+                     calls, name(worst), short_call_ns / 1000, cost(seconds))});
+  }
+
+  void add_unknown() {
+    const auto unjudged = std::ranges::find_if(profile_.kernels, [](const Row& row) {
+      return !row.saving_seconds && !row.is_launch_bound && !initializes_view(row);
+    });
+    if (unjudged == profile_.kernels.end()) return;
+    const Row& row = *unjudged;
+    // What it could save is unknown, so it ranks as if that were half of its time.
+    findings_.push_back(
+        {row.seconds / 2,
+         fmt::format("{} takes {}, but its {}", name(row), cost(row.seconds),
+                     row.level_rate ? "limit is unknown."
+                                    : "bytes are unknown. Declare them just before it, with "
+                                      "Kokkos::Profiling::markEvent(\"memstrata: bytes=N\").")});
+  }
+
+  void add_initialization() {
+    double seconds = 0;
+    for (const Row& row : profile_.kernels) seconds += initializes_view(row) ? row.seconds : 0;
+    // On a CPU much of that time is page faults, which the first kernel would then take.
+    findings_.push_back(
+        {seconds / 2,
+         fmt::format("Initializing new Views takes {}. Reuse them, or create those that "
+                     "are overwritten anyway with Kokkos::WithoutInitializing.",
+                     cost(seconds))});
+  }
+
+  // Counters show that a kernel saturates memory, but not that it needs those bytes.
+  void add_at_limit(std::vector<std::string>& texts) const {
+    const auto seconds_at_limit = [](const Row& row) {
+      const bool saturates = row.limit_fraction >= near_limit && row.waste == 0;
+      return saturates && row.bottleneck != "arithmetic" ? row.seconds : 0;
+    };
+    double seconds = 0;
+    for (const Row& row : profile_.kernels) seconds += seconds_at_limit(row);
+    if (seconds <= 0 || seconds < 0.25 * (profile_.seconds - profile_.idle_seconds)) return;
+    const Row& longest = *std::ranges::max_element(profile_.kernels, {}, seconds_at_limit);
+    texts.push_back(fmt::format(
+        "Kernels near the limit of memory, above all {}, take {}. They gain only by moving fewer "
+        "bytes{}.",
+        name(longest), cost(seconds),
+        longest.declared_rate ? "" : "; declaring their bytes would show whether they waste any"));
+  }
+
+  void add_idle_time(std::vector<std::string>& texts) const {
+    if (profile_.idle_seconds <= 0.1 * profile_.seconds) return;
+    const Row* longest = nullptr;
+    for (const std::vector<Row>* rows : {&profile_.kernels, &profile_.copies}) {
+      for (const Row& row : *rows) {
+        if (longest == nullptr || row.totals.gap_ns > longest->totals.gap_ns) longest = &row;
+      }
+    }
+    if (longest == nullptr) return;
+    texts.push_back(fmt::format(
+        "No kernel or copy runs for {}, of which {} come just before {}. That is host code, "
+        "allocation, I/O, MPI or launching.",
+        cost(profile_.idle_seconds),
+        format_seconds(1e-9 * static_cast<double>(longest->totals.gap_ns)), name(*longest)));
+  }
+
+  const Profile& profile_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<std::string> findings_of(const Profile& profile) {
+  return profile.seconds > 0 ? Adviser(profile).sentences() : std::vector<std::string>();
+}
+
+}  // namespace memstrata::profile

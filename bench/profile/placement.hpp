@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bench/profile/machine_limits.hpp"
+#include "bench/profile/tool/record.hpp"
+
+// Where a process ran, and which limits hold there.
+namespace memstrata::profile {
+
+// A process's place in an MPI job.
+struct Job {
+  std::optional<int> rank;
+  int ranks = 1;
+  int ranks_on_host = 1;  // It is 0 if the launcher does not say.
+  int ranks_on_gpu = 1;
+};
+
+// Reads the variables of Open MPI, MPICH, Intel MPI, Cray's PALS and Slurm.
+Job job_in(const Environment& variables);
+Job job_in(const RecordHeader& header);
+
+// Whether the program starts the ranks of a job, as mpirun does.
+bool is_launcher(const std::string& program);
+
+bool is_gpu_space(const std::string& execution_space);
+
+// The limits of one execution space of one process.
+struct SpaceLimits {
+  judge::Limits limits;
+  std::string problem;  // This says why some or all of them are unknown.
+};
+
+// Returns only limits of the device that the space ran on, with as many threads, and only this
+// process's share of what several ranks use.
+SpaceLimits limits_of_space(const std::string& space, const RecordHeader& header, const Job& job,
+                            const MachineLimits& machine);
+
+}  // namespace memstrata::profile

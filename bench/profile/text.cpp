@@ -1,0 +1,180 @@
+#include "bench/judge/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "bench/profile/labels.hpp"
+#include "bench/profile/profile.hpp"
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+
+// The profile as standard error shows it.
+namespace memstrata::profile {
+namespace {
+
+using judge::TextRows;
+
+constexpr std::size_t page_columns = 100;
+constexpr std::size_t most_rows = 20;
+
+// Breaks text into lines. `lead` starts the first, and as many spaces start the others.
+std::string wrapped(const std::string& text, const std::string& lead = "") {
+  std::string lines;
+  std::string line = lead;
+  for (const std::string& whole : split(text, ' ')) {
+    const std::string word = shortened(whole, page_columns - lead.size());
+    if (line.size() > lead.size() && width_of(line) + 1 + width_of(word) > page_columns) {
+      lines += line + '\n';
+      line.assign(lead.size(), ' ');
+    }
+    line += (line.size() > lead.size() ? " " : "") + word;
+  }
+  return lines + line + '\n';
+}
+
+// The first column holds labels, which get the room that the others leave.
+std::string labelled_table(TextRows rows, std::string alignment) {
+  std::vector<std::string> labels;
+  std::size_t longest = 0;
+  for (std::vector<std::string>& row : rows) {
+    longest = std::max(longest, width_of(labels.emplace_back(row.front())));
+    row.erase(row.begin());
+  }
+  const std::vector<std::string> lines =
+      split(judge::text_table(rows, alignment.erase(0, 1)), '\n');
+  const std::size_t rest = std::ranges::max(lines, {}, &std::string::size).size();
+  const std::size_t room = std::min(longest, page_columns - 2 - std::min(rest, page_columns - 14));
+  std::string text = "\n";
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::string label = shortened(labels[row], room);
+    text += fmt::format("  {}{}{}\n", label, std::string(room - width_of(label), ' '), lines[row]);
+  }
+  return text;
+}
+
+std::string rate_text(Reading rate) {
+  if (!rate) return "";
+  return *rate < 1e7 ? "0" : judge::number_text(*rate * 1e-9, *rate < 1e9 ? 2 : 3);
+}
+
+std::string percent_text(Reading share) {
+  if (!share) return "";
+  return *share >= 100 ? ">9999%" : fmt::format("{:.0f}%", 100 * *share);
+}
+
+std::string time_text(Reading seconds) {
+  if (!seconds) return "";
+  if (*seconds < 1e-7) return "0";
+  if (*seconds >= 1) return judge::number_text(*seconds, 3) + " s";
+  return *seconds >= 1e-3 ? judge::number_text(*seconds * 1e3, 3) + " ms"
+                          : judge::number_text(*seconds * 1e6, 3) + " us";
+}
+
+// "DRAM 3206", in GB/s.
+std::string limit_text(const Row& row) {
+  if (row.bottleneck == "arithmetic") return "flops";
+  if (row.level_limit) return judge::level_text(row.level) + ' ' + rate_text(row.level_limit);
+  return row.unknown.empty() ? "" : "unknown";
+}
+
+// Keeps the longest rows, since one that has no known saving may still matter most.
+std::vector<const Row*> shown_rows(const std::vector<Row>& rows, std::string& footer) {
+  std::vector<const Row*> shown;
+  shown.reserve(rows.size());
+  for (const Row& row : rows) shown.push_back(&row);
+  if (rows.size() <= most_rows) return shown;
+  std::ranges::stable_sort(shown, std::greater(), &Row::seconds);
+  double seconds = 0;
+  for (; shown.size() > most_rows; shown.pop_back()) seconds += shown.back()->seconds;
+  footer = fmt::format("  {} more take {} together; the JSON lists them.\n",
+                       rows.size() - most_rows, time_text(seconds));
+  std::ranges::sort(shown);
+  return shown;
+}
+
+std::string kernel_table(const Profile& profile) {
+  TextRows rows = {
+      {"kernel", "calls", "time", "share", "DRAM", "L2", "declared", "limit", "of it", "may save"}};
+  std::string footer;
+  bool has_mark = false;
+  for (const Row* row : shown_rows(profile.kernels, footer)) {
+    has_mark |= row->is_launch_bound;
+    // Only the space tells apart two kernels of one label.
+    const bool is_elsewhere = row->space != profile.limits.front().space;
+    rows.push_back({row->title() + (is_elsewhere ? " [" + row->space + ']' : ""),
+                    fmt::format("{}{}", row->is_launch_bound ? "*" : "", row->totals.calls),
+                    time_text(row->seconds), percent_text(row->seconds / profile.seconds),
+                    rate_text(row->dram_rate), rate_text(row->l2_rate),
+                    rate_text(row->declared_rate), limit_text(*row),
+                    percent_text(row->limit_fraction), time_text(row->saving_seconds)});
+  }
+  return labelled_table(rows, "lrrrrrrlrr") + footer + (has_mark ? "  * launch-bound\n" : "");
+}
+
+std::string copy_table(const Profile& profile) {
+  TextRows rows = {{"copy", "calls", "each", "time", "share", "GB/s", "limit", "of it", ""}};
+  std::string footer;
+  for (const Row* row : shown_rows(profile.copies, footer)) {
+    const std::vector<std::string> remarks = row->remarks();
+    const auto bytes = static_cast<std::int64_t>(row->totals.copied_bytes / row->totals.calls);
+    rows.push_back({row->title(), std::to_string(row->totals.calls), format_bytes(bytes),
+                    time_text(row->seconds), percent_text(row->seconds / profile.seconds),
+                    rate_text(row->declared_rate), limit_text(*row),
+                    percent_text(row->limit_fraction), remarks.empty() ? "" : remarks.front()});
+  }
+  return labelled_table(rows, "lrrrrrlrl") + footer;
+}
+
+std::string allocation_lines(const Profile& profile) {
+  std::string text;
+  for (const Allocations& space : profile.allocations) {
+    text += wrapped(
+        fmt::format("{} peaked at {}, in {}; the largest is \"{}\", of {}.", space.space,
+                    format_bytes(static_cast<std::int64_t>(space.peak_bytes)),
+                    judge::counted(space.count, "allocation"), shortened(space.largest_label, 40),
+                    format_bytes(static_cast<std::int64_t>(space.largest_bytes))));
+  }
+  return text;
+}
+
+double seconds_in(const std::vector<Row>& rows) {
+  double seconds = 0;
+  for (const Row& row : rows) seconds += row.seconds;
+  return seconds;
+}
+
+}  // namespace
+
+std::string to_text(const Profile& profile) {
+  std::string title = "Profile of " + std::filesystem::path(profile.program).filename().string();
+  if (profile.job.rank) title += fmt::format(", rank {}", *profile.job.rank);
+  if (!profile.device_name.empty()) title += " on " + profile.device_name;
+  if (!profile.limits.empty()) {
+    const judge::Limits& main = profile.limits.front();
+    title += fmt::format(" ({}{})", main.space,
+                         main.threads > 1 ? ", " + judge::counted(main.threads, "thread") : "");
+  }
+  std::string text = '\n' + wrapped(title);
+  text +=
+      wrapped(fmt::format("{} in Kokkos: {} in kernels, {} in copies, and {} between them.",
+                          time_text(profile.seconds), time_text(seconds_in(profile.kernels)),
+                          time_text(seconds_in(profile.copies)), time_text(profile.idle_seconds)));
+  if (!profile.limits_source.empty()) {
+    text +=
+        wrapped(fmt::format("Rates are in GB/s. The limits are from {}.", profile.limits_source));
+  }
+  if (!profile.kernels.empty()) text += kernel_table(profile);
+  if (!profile.copies.empty()) text += copy_table(profile);
+  text += '\n' + allocation_lines(profile);
+  for (const std::string& caveat : profile.caveats) text += wrapped(caveat);
+  if (!profile.findings.empty()) text += "\nWhat to look at first:\n";
+  int number = 0;
+  for (const std::string& finding : profile.findings) {
+    text += wrapped(finding, fmt::format("{}. ", ++number));
+  }
+  return text;
+}
+
+}  // namespace memstrata::profile

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "Without optimization every kernel is slow")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+project(particles LANGUAGES CXX)
+
+find_package(Kokkos REQUIRED)
+add_executable(particles particles.cpp)
+if(TARGET Kokkos::kokkos AND NOT TARGET trilinos_kokkoscore)
+  target_link_libraries(particles PRIVATE Kokkos::kokkos)
+else()
+  # Debian 12's Kokkos is a part of Trilinos, whose targets carry no include path.
+  target_link_libraries(particles PRIVATE ${Kokkos_LIBRARIES})
+  target_include_directories(particles SYSTEM PRIVATE ${Kokkos_INCLUDE_DIRS})
+endif()

@@ -1,0 +1,7 @@
+import pytest
+from profiling import Profiler
+
+
+@pytest.fixture
+def profiler(tmp_path):
+    return Profiler(tmp_path)
