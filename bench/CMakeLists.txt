@@ -39,7 +39,7 @@ add_library(
   report/context_text.cpp report/report.cpp
   run/no_cuda.cpp run/session.cpp run/signals.cpp
   expect/baseline.cpp expect/findings.cpp
-  program.cpp)
+  own_families.cpp program.cpp)
 target_link_libraries(memstrata_harness PUBLIC memstrata_commands memstrata_backend
                       PRIVATE benchmark::benchmark fmt::fmt Threads::Threads rt)
 
@@ -60,6 +60,22 @@ target_compile_features(memstrata_public_harness INTERFACE cxx_std_20)
 # A family leaves most members of its structures to their defaults.
 target_compile_options(memstrata_public_harness INTERFACE
                        $<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>)
+
+# The built-in families that such a program may run beside its own.
+file(CONFIGURE OUTPUT builtin.cpp CONTENT [[
+#include "bench/program.hpp"
+namespace memstrata {
+namespace bandwidth { Family family(); }
+namespace flops { Family family(); }
+namespace stream { Family family(); }
+Family builtin::bandwidth() { return memstrata::bandwidth::family(); }
+Family builtin::flops() { return memstrata::flops::family(); }
+Family builtin::stream() { return memstrata::stream::family(); }
+}
+]])
+add_library(memstrata_builtin STATIC ${CMAKE_CURRENT_BINARY_DIR}/builtin.cpp)
+add_library(memstrata::families ALIAS memstrata_builtin)
+target_link_libraries(memstrata_builtin PRIVATE memstrata_families)
 
 add_library(memstrata_accept STATIC accept/cases.cpp accept/mode.cpp accept/report.cpp
                                     accept/verdict.cpp)

@@ -83,6 +83,7 @@ int conclude_run(Session& session, const Results& results, const Setup& setup,
   report_health(health, checks_node, conclusion);
   mode.conclude({results, setup, run ? &*run : nullptr, health, findings ? &*findings : nullptr},
                 conclusion);
+  if (conclusion.edit_results) conclusion.text += session.edit_results(conclusion.edit_results);
   if (const Problem unwritten = session.finish(conclusion.context, conclusion.text)) {
     conclusion.unwritten = unwritten;
   }
@@ -120,8 +121,7 @@ int run_leader(const World& world, Leader& leader, const Options& options,
     print_help(options, families, selections);
     return exit_code::passed;
   }
-  const std::unique_ptr<Mode> mode =
-      choose_mode != nullptr ? choose_mode(options) : std::make_unique<Mode>();
+  const std::unique_ptr<Mode> mode = choose_mode(options);
   if (const Problem cause = mode->why_not_under_mpi(); cause && world.size() > 1) {
     throw UsageError(*cause);
   }
@@ -166,12 +166,12 @@ int run_leader(const World& world, Leader& leader, const Options& options,
 
 }  // namespace
 
-int run_program(int argc, char** argv, const std::vector<Family>& families,
-                ChooseMode choose_mode) {
+int run_program(int argc, char** argv, const std::vector<Family>& families, ChooseMode choose_mode,
+                bool is_bench) {
   return bench_log.exit_code_of([&] {
     adapt_to_limits();
     check_families(families);
-    Options options = parse_options({argv, argv + argc}, families, choose_mode != nullptr);
+    Options options = parse_options({argv, argv + argc}, families, is_bench);
     if (const auto place = take_worker_place()) return run_worker(*place, options, families);
     const World world;
     options.covers_every_gpu = !options.device && world.size() == 1;
@@ -182,10 +182,6 @@ int run_program(int argc, char** argv, const std::vector<Family>& families,
     leader.end_job(code);
     return code;
   });
-}
-
-int run_program(int argc, char** argv, const std::vector<Family>& families) {
-  return run_program(argc, argv, families, nullptr);
 }
 
 }  // namespace memstrata

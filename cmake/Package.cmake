@@ -1,4 +1,5 @@
-# What find_package(memstrata) finds: memstrata::heap, memstrata::sparse and memstrata::harness.
+# What find_package(memstrata) finds: memstrata::heap, memstrata::sparse, memstrata::harness and
+# memstrata::families.
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/memstrata)
@@ -26,8 +27,13 @@ set_target_properties(memstrata_spmv PROPERTIES EXPORT_NAME sparse)
 target_compile_features(memstrata_spmv INTERFACE cxx_std_17)
 install(TARGETS memstrata_spmv EXPORT memstrata
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${details})
+set_target_properties(memstrata_builtin PROPERTIES EXPORT_NAME families)
+install(TARGETS memstrata_builtin EXPORT memstrata)
+if(MEMSTRATA_HAS_KOKKOS_KERNELS)
+  target_link_libraries(memstrata_kernels INTERFACE $<INSTALL_INTERFACE:memstrata::kokkos_kernels>)
+endif()
 
-# Both are static, so a user's program also links each of our libraries that they need.
+# These are static, so a user's program also links each of our libraries that they need.
 function(memstrata_export_dependencies target)
   get_property(libraries TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
   list(FILTER libraries EXCLUDE REGEX "_INTERFACE:")
@@ -44,6 +50,7 @@ function(memstrata_export_dependencies target)
 endfunction()
 memstrata_export_dependencies(memstrata_public_harness)
 memstrata_export_dependencies(memstrata_spmv)
+memstrata_export_dependencies(memstrata_builtin)
 
 install(EXPORT memstrata NAMESPACE memstrata:: FILE memstrataTargets.cmake
         DESTINATION ${package_folder})

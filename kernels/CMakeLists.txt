@@ -21,7 +21,8 @@ target_link_libraries(memstrata_kernels PUBLIC memstrata_cpu_kernels memstrata_s
 # The code that joins a family's plan to its kernels, and the kernels in native CUDA.
 add_library(memstrata_families STATIC)
 target_link_libraries(memstrata_families PUBLIC memstrata_outlines
-                      PRIVATE memstrata_kernels fmt::fmt nlohmann_json::nlohmann_json)
+                      PRIVATE memstrata_kernels fmt::fmt
+                              $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Adds the Family that `function` returns, and its sources, which are in the folder IN. OUTLINE and
 # HOST files see no Kokkos, and so never pass through nvcc. A kernel may call OUTLINE files, and HOST

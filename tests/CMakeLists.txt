@@ -119,7 +119,8 @@ memstrata_test(sweep COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_
 
 # For clang-tidy. tests/install/ builds these as a user would.
 add_executable(stencil_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/family/stencil.cpp)
-target_link_libraries(stencil_example PRIVATE memstrata_options memstrata::harness)
+target_link_libraries(stencil_example PRIVATE memstrata_options memstrata::harness
+                                              memstrata::families)
 add_executable(solver_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/solver/solver.cpp)
 target_link_libraries(solver_example PRIVATE memstrata_options memstrata::sparse)
 
@@ -162,4 +163,5 @@ add_subdirectory(stand_in)
 add_subdirectory(core/sparse)
 add_subdirectory(fuzz)
 add_subdirectory(bench/predict)
+add_subdirectory(bench/profile)
 add_subdirectory(install)

@@ -52,8 +52,8 @@ std::string family_help(const Family& family) {
     const std::string defaults = default_text(axis);
     rows.push_back({std::string(axis.name), std::string(axis.meaning)});
     rows.push_back({"", "  takes " + axis.range_text()});
-    rows.push_back(
-        {"", fmt::format("  default: {}", defaults.empty() ? axis.default_rule : defaults)});
+    const std::string_view told = defaults.empty() ? axis.default_rule : defaults;
+    rows.push_back({"", told.empty() ? "  must be given" : fmt::format("  default: {}", told)});
   }
   return fmt::format("{}: {}\n\nAxes, in order:\n{}\n{}With no values, the suite's cases run.\n",
                      family.name, family.summary, align_columns(rows, "ll", "  "), values_help());

@@ -77,7 +77,8 @@ void check_families(const std::vector<Family>& families) {
       require(axis.takes_numbers() || axis.takes_text() || !axis.words.empty(),
               name + " takes no values; give it max, only, words or text");
       const std::string defaults = default_text(axis);
-      require(!defaults.empty() || !axis.default_rule.empty(), name + " has no default");
+      require(!defaults.empty() || !axis.default_rule.empty() || axis.takes_text(),
+              name + " has no default");
       try {
         if (!defaults.empty()) parse_choices(axis, defaults);
       } catch (const UsageError& error) {

@@ -42,6 +42,17 @@ std::vector<Combination> combinations(const Selection& selection) {
   return result;
 }
 
+// A family is not asked to plan a point that lacks an axis without a default, such as a file.
+Plan plan_point(const Family& family, Point& point, const Setup& setup) {
+  for (const Axis& axis : family.axes) {
+    const bool has_default = !axis.defaults.empty() || !axis.default_rule.empty();
+    if (axis.takes_text() && !has_default && !point.has(axis)) {
+      return {.obstacle = fmt::format("give {}=, which takes {}", axis.name, axis.text)};
+    }
+  }
+  return family.plan(point, setup);
+}
+
 // The largest round size at which the whole case takes no more than the share of memory.
 std::int64_t size_for_share(const Family& family, const Axis& axis, const Point& point, Share share,
                             const Setup& setup) {
@@ -51,7 +62,7 @@ std::int64_t size_for_share(const Family& family, const Axis& axis, const Point&
     if (fits + step > axis.max) continue;
     Point trial = point;
     trial.set({axis, fits + step});
-    const Plan plan = family.plan(trial, setup);
+    const Plan plan = plan_point(family, trial, setup);
     const Machine machine = plan.target(setup.machine);
     budget = share.fraction * static_cast<double>(machine.device.memory_bytes);
     if (static_cast<double>(plan.footprint.total()) <= budget) fits += step;
@@ -277,7 +288,7 @@ SkipCause cause_of_shortage(const Footprint& footprint, const Machine& machine) 
 }
 
 Case plan_case(const Family& family, Point point, const Options& options, const Setup& setup) {
-  Plan plan = family.plan(point, setup);
+  Plan plan = plan_point(family, point, setup);
   Case planned{
       .family = &family, .point = std::move(point), .plan = std::move(plan), .name = family.name};
   for (const Axis& axis : axes_of(family)) {

@@ -29,6 +29,11 @@ class Report {
   // All rows that one case has so far. Until it is `finished`, they are for a run that ends early.
   void add(std::vector<Row> rows, bool finished);
 
+  std::string edit_results(const std::function<std::string(Results&)>& edit) {
+    const std::lock_guard lock(mutex_);
+    return edit(results_);
+  }
+
   // Writes everything, with more keys for the context and a text below the tables. Returns why some
   // of it could not be written, if so.
   [[nodiscard]] Problem finish(const Json& more_context, const std::string& closing_text);

@@ -32,6 +32,8 @@ struct Conclusion {
   Problem unwritten;               // This says why an output of the mode could not be written.
   bool regression = false;
   Problem undecided;  // This says why the question could not be answered.
+  // If it is set, this adds counters to the rows before they are saved, and returns more text.
+  std::function<std::string(Results&)> edit_results;
 };
 
 // One question that a run answers. It chooses the cases, and concludes from their results. This
@@ -83,7 +85,8 @@ class Mode {
 // Returns the mode that the options ask for. Throws UsageError if they do not suit it.
 using ChooseMode = std::unique_ptr<Mode> (*)(const Options&);
 
-// Runs the program with modes that need memstrata's own families, and offers the option --advise.
-int run_program(int argc, char** argv, const std::vector<Family>& families, ChooseMode choose_mode);
+// Runs the program with these modes. Only bench offers the options that need memstrata's families.
+int run_program(int argc, char** argv, const std::vector<Family>& families, ChooseMode choose_mode,
+                bool is_bench = true);
 
 }  // namespace memstrata

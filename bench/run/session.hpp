@@ -38,6 +38,11 @@ class Session {
   // Returns the context's keys for these GPUs, and for every rank as it is now.
   Json describe_end(const std::vector<GpuState>& gpus);
 
+  // Lets `edit` change the results that have been measured, and returns its text.
+  std::string edit_results(const std::function<std::string(Results&)>& edit) {
+    return report_->edit_results(edit);
+  }
+
   // Completes the outputs with more context and a closing text. Returns why some output could not
   // be written, if so.
   [[nodiscard]] Problem finish(const Json& more_context, const std::string& closing_text);

@@ -5,4 +5,4 @@ project(stencil LANGUAGES CXX)
 
 find_package(memstrata REQUIRED)
 add_executable(stencil stencil.cpp)
-target_link_libraries(stencil PRIVATE memstrata::harness)
+target_link_libraries(stencil PRIVATE memstrata::harness memstrata::families)

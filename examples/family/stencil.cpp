@@ -64,5 +64,7 @@ int main(int argc, char** argv) {
                        .axes = {side, inner},
                        .figure = {"items_per_second", "M points/s", 1e-6, Figure::Better::higher},
                        .plan = plan_stencil};
-  return run_program(argc, argv, {stencil});
+  // The built-in families measure the limits that the stencil is compared with.
+  return run_program(argc, argv,
+                     {stencil, builtin::stream(), builtin::bandwidth(), builtin::flops()});
 }

@@ -70,10 +70,35 @@ def test_it_is_swept_verified_and_shown_in_its_own_unit(stencil: Path, tmp_path:
         (f"Stencil/side:{side}/inner:{inner}", 1) for side in (1, 5, 33) for inner in "xz"
     ]
     assert "M points/s" in run(stencil, *SMALL).stdout
-    assert len(run(stencil, "--list").stdout.splitlines()) == 4
+    assert len(run(stencil, "Stencil", "--list").stdout.splitlines()) == 4
     assert "Usage: stencil" in run(stencil, "--help").stdout
     assert "x or z" in run(stencil, "Stencil", "inner=y", code=2).stderr
     assert "memory" in run(stencil, "Stencil", "side=100000", code=2).stderr
+
+
+def test_it_stands_beside_the_limits_of_the_built_in_families(
+    stencil: Path, installed: Path, tmp_path: Path
+) -> None:
+    cases = (
+        "Stencil",
+        "side=20",
+        "inner=x",
+        "Bandwidth",
+        "level=l2",
+        "Stream",
+        "op=dot",
+        "size=1MiB",
+    )
+    output = run(stencil, *cases, *ONCE, "--benchmark_out=a.json", cwd=tmp_path).stdout
+    own, stream, read = json.loads((tmp_path / "a.json").read_text())["benchmarks"]
+    assert stream["verified"] == 1 and "limit_fraction" not in stream
+    assert own["limit_level"] == "l2" and "% of limit" in output
+    assert own["limit_fraction"] == pytest.approx(
+        own["bytes_per_second"] / read["bytes_per_second"]
+    )
+    if cached("MEMSTRATA_ANALYSIS") == "ON":
+        run(installed / "bin/bench-report", "a.json", "-o", "a.html", "--plots=.", cwd=tmp_path)
+        assert "Stencil" in (tmp_path / "kernel-roofline.svg").read_text()
 
 
 def test_it_records_its_own_flags(stencil: Path, tmp_path: Path) -> None:

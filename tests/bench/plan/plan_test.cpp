@@ -2,9 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "bench/program.hpp"
 #include "core/base/errors.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/planning.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace memstrata {
 namespace {
@@ -55,6 +57,35 @@ TEST(Plan, ASuiteCannotSetAnAxisThatItsFamilyDoesNotList) {
   const Options options;
   const Machine machine = cpu_machine();
   EXPECT_THROW(plan_cases({}, families, options, {machine, 1, files}), std::logic_error);
+}
+
+TEST(Plan, AFileAxisNeedsNoDefault) {
+  static constexpr Axis table{.name = "table", .text = "a path"};
+  std::string read;
+  const std::vector<Family> families = {
+      {.name = "Own",
+       .axes = {table},
+       .plan = [&read](Point& point, const memstrata::Setup& setup) {
+         read = read_file(point, table, setup);
+         return Plan();
+       }}};
+  check_families(families);
+  Files files;
+  const Options options;
+  const Machine machine = cpu_machine();
+  const auto planned = [&](const std::vector<std::string>& words) {
+    return plan_cases(parse_selections(words, families), families, options, {machine, 1, files})
+        .at(0);
+  };
+  EXPECT_EQ(planned({}).obstacle, "give table=, which takes a path");
+
+  const testing::ScratchFolder folder;
+  folder.write("a.txt", "1 2 3");
+  EXPECT_THAT(planned({"Own", "table=" + (folder.path() / "a.txt").string()}).name,
+              ::testing::MatchesRegex("Own/table:a.txt@[0-9a-f]{8}"));
+  EXPECT_EQ(read, "1 2 3");
+  EXPECT_THAT(files.paths(), ElementsAre(folder.path() / "a.txt"));
+  EXPECT_THROW(planned({"Own", "table=absent.txt"}), UsageError);
 }
 
 TEST(Plan, AnotherShapeLosesThePresetsLabel) {
