@@ -159,13 +159,15 @@ class Adviser {
 
   void add_initialization() {
     double seconds = 0;
-    for (const Row& row : profile_.kernels) seconds += initializes_view(row) ? row.seconds : 0;
-    // On a CPU much of that time is page faults, which the first kernel would then take.
+    for (const Row& row : profile_.kernels) {
+      // On the host that time is mostly page faults, which a View that is made once must take.
+      const bool is_avoidable = row.timing != Timing::host || row.totals.calls > 1;
+      if (initializes_view(row) && is_avoidable) seconds += row.seconds;
+    }
     findings_.push_back(
-        {seconds / 2,
-         fmt::format("Initializing new Views takes {}. Reuse them, or create those that "
-                     "are overwritten anyway with Kokkos::WithoutInitializing.",
-                     cost(seconds))});
+        {seconds, fmt::format("Initializing new Views takes {}. Reuse them, or create those that "
+                              "are overwritten anyway with Kokkos::WithoutInitializing.",
+                              cost(seconds))});
   }
 
   // Counters show that a kernel saturates memory, but not that it needs those bytes.

@@ -156,25 +156,26 @@ Fact::Object context_of(const Profile& profile, const Command& command, const En
   const bool has_threads = !profile.limits.empty() && !profile.limits.front().is_gpu;
   const bool knows_ranks = profile.job.rank && profile.job.ranks > 0;
   Fact::Object context;
-  add_known(context,
-            {{"memstrata_format", judge::newest_format},
-             {"profiled", true},
-             {"memstrata_version", MEMSTRATA_PROFILE_VERSION},
-             {"date", date_now()},
-             {"host_name", profile.host},
-             {"executable", profile.program},
-             {"command_line", words},
-             {"backend", profile.backend},
-             {"device_name", profile.device_name},
-             {"threads", has_threads ? Json(profile.limits.front().threads) : Json(Fact())},
-             {"rank", profile.job.rank},
-             {"rank_count", knows_ranks ? Json(profile.job.ranks) : Json(Fact())},
-             {"complete", profile.finalized && ending.signal == 0},
-             {ending.signal == 0 ? "exit_code" : "signal",
-              ending.signal == 0 ? ending.exit_code : ending.signal},
-             {"limits", Fact{limits}},
-             {"caveats", profile.caveats},
-             {"findings", profile.findings}});
+  add_known(
+      context,
+      {{"memstrata_format", judge::newest_format},
+       {"profiled", true},
+       {"memstrata_version", MEMSTRATA_PROFILE_VERSION},
+       {"date", date_now()},
+       {"host_name", profile.host},
+       {"executable", profile.program},
+       {"command_line", words},
+       {"backend", profile.backend},
+       {"device_name", profile.device_name.empty() ? "an unknown device" : profile.device_name},
+       {"threads", has_threads ? Json(profile.limits.front().threads) : Json(Fact())},
+       {"rank", profile.job.rank},
+       {"rank_count", knows_ranks ? Json(profile.job.ranks) : Json(Fact())},
+       {"complete", profile.finalized && ending.signal == 0},
+       {ending.signal == 0 ? "exit_code" : "signal",
+        ending.signal == 0 ? ending.exit_code : ending.signal},
+       {"limits", Fact{limits}},
+       {"caveats", profile.caveats},
+       {"findings", profile.findings}});
   return context;
 }
 

@@ -116,8 +116,7 @@ std::size_t width_of(std::string_view text) {
 }
 
 std::string shortened(const std::string& text, std::size_t columns) {
-  if (width_of(text) <= columns) return text;
-  std::string plain = without_arguments(text);
+  std::string plain = width_of(text) <= columns ? text : without_arguments(text);
   constexpr std::string_view of_kokkos = "Kokkos::View::";
   if (const std::size_t at = plain.find(of_kokkos); at != std::string::npos) {
     plain.erase(at, of_kokkos.size());

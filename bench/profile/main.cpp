@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <getopt.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -32,7 +33,7 @@ Options:
   --limits FILE       Take the limits from this result of bench; by default from a short, cached run
   --measure-limits    Measure the limits again, and replace the cached ones
   --no-limits         Measure no limits
-  --times-only        Read no counters of the GPU, which is quicker
+  --times-only        Read no counters of the GPU and check no copy, which is quicker
   -h, --help          This text
   --version           The version
 
@@ -237,7 +238,7 @@ Ending profile_program(const Options& options) {
   const char* const temporary = std::getenv("TMPDIR");
   const bool has_temporary = temporary != nullptr && fs::is_directory(temporary);
   const fs::path local = has_temporary ? temporary : "/tmp";
-  const RecordFolder folder(starts_ranks ? fs::current_path() : local);
+  const RecordFolder folder(starts_ranks && access(".", W_OK) == 0 ? fs::current_path() : local);
   environment[folder_variable] = folder.path();
   if (options.times_only) environment[budget_variable] = "0";
   Ending ending = run_in_foreground(options.command, environment);

@@ -101,7 +101,10 @@ std::string why_no_bytes(const Row& row, const RecordHeader& header) {
   if (row.timing == Timing::host) return "the host has no counters, and none are declared";
   std::string reason = safe_text(header.no_counters_reason.data());
   if (reason.empty()) reason = safe_text(header.no_tracing_reason.data());
-  return (reason.empty() ? "no launch of it was sampled" : reason) + ", and none are declared";
+  if (reason.empty()) {
+    reason = header.finalized != 0 ? "no launch was sampled" : "the program ended too early";
+  }
+  return reason + ", and none are declared";
 }
 
 Row kernel_row(const Entry& entry, const RecordHeader& header, const SpaceLimits& own) {
@@ -117,6 +120,7 @@ Row kernel_row(const Entry& entry, const RecordHeader& header, const SpaceLimits
   if (totals.samples > 0 && row.seconds > 0) {
     row.dram_rate = (totals.counts.dram_read_bytes + totals.counts.dram_write_bytes) / row.seconds;
     row.l2_rate = totals.counts.l2_requested_bytes / row.seconds;
+    row.is_estimate = 5 * totals.extrapolated_ns > totals.ns;
     row.fp64_instruction_rate = totals.counts.fp64_instructions / row.seconds;
   } else if (!row.declared_rate) {
     // Kokkos fills a new View with a memset, whose bytes the trace gives.
@@ -240,6 +244,7 @@ std::vector<std::string> Row::remarks() const {
   std::vector<std::string> texts;
   if (waste > 0) texts.push_back(fmt::format("moves {:.1f} times its declared bytes", waste));
   if (is_launch_bound) texts.emplace_back("launch-bound");
+  if (is_estimate) texts.emplace_back("its bytes are estimated from launches of other sizes");
   if (is_needless) texts.emplace_back("needless");
   if (totals.self_copies > 0) texts.emplace_back("to itself");
   if (is_pageable) texts.emplace_back("pageable");

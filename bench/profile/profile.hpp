@@ -36,6 +36,7 @@ struct Row {
 
   double waste = 0;  // If it moves far more bytes than it declares, this is the factor.
   bool is_launch_bound = false;
+  bool is_estimate = false;  // Much of its time is in launches unlike those that were sampled.
   bool is_needless = false;
   bool is_pageable = false;
   bool is_many_and_small = false;

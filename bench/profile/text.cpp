@@ -98,19 +98,24 @@ std::string kernel_table(const Profile& profile) {
   TextRows rows = {
       {"kernel", "calls", "time", "share", "DRAM", "L2", "declared", "limit", "of it", "may save"}};
   std::string footer;
-  bool has_mark = false;
+  bool has_launch_bound = false;
+  bool has_estimate = false;
   for (const Row* row : shown_rows(profile.kernels, footer)) {
-    has_mark |= row->is_launch_bound;
+    has_launch_bound |= row->is_launch_bound;
+    has_estimate |= row->is_estimate;
+    const std::string doubt = row->is_estimate ? "~" : "";
     // Only the space tells apart two kernels of one label.
     const bool is_elsewhere = row->space != profile.limits.front().space;
     rows.push_back({row->title() + (is_elsewhere ? " [" + row->space + ']' : ""),
                     fmt::format("{}{}", row->is_launch_bound ? "*" : "", row->totals.calls),
                     time_text(row->seconds), percent_text(row->seconds / profile.seconds),
-                    rate_text(row->dram_rate), rate_text(row->l2_rate),
+                    doubt + rate_text(row->dram_rate), doubt + rate_text(row->l2_rate),
                     rate_text(row->declared_rate), limit_text(*row),
                     percent_text(row->limit_fraction), time_text(row->saving_seconds)});
   }
-  return labelled_table(rows, "lrrrrrrlrr") + footer + (has_mark ? "  * launch-bound\n" : "");
+  if (has_launch_bound) footer += "  * launch-bound\n";
+  if (has_estimate) footer += "  ~ estimated from launches of other sizes\n";
+  return labelled_table(rows, "lrrrrrrlrr") + footer;
 }
 
 std::string copy_table(const Profile& profile) {

@@ -130,6 +130,13 @@ TEST(Kernels, WhoseDeclaredBytesFitACacheAreComparedWithIt) {
   EXPECT_EQ(profile_of({kernel("large", 0, 100 * 60e6)}).kernels[0].bottleneck, "dram");
 }
 
+TEST(Kernels, ThatAreMostlyUnlikeTheirSamplesAreMarked) {
+  Entry varied = kernel("varied", 1e12);
+  EXPECT_THAT(to_text(profile_of({varied})), Not(HasSubstr("~")));
+  varied.totals.extrapolated_ns = second / 2;
+  EXPECT_THAT(to_text(profile_of({varied})), AllOf(HasSubstr("~1000"), HasSubstr("estimated")));
+}
+
 TEST(Kernels, ThatAreShortAndManyAreLaunchBound) {
   Entry tiny = kernel("tiny", 1e9);
   tiny.totals.calls = tiny.totals.timed_calls = 500'000;

@@ -33,7 +33,10 @@ def draw(report: Report) -> list[Plot]:
     topics = (soak, advice, kernels, hierarchy, node, roofline, gather, memory_types, link)
     later = (allocators, service, power, ranks)
     plots = [plot for topic in (*topics, *later) for plot in topic.plots(report.runs)]
-    plots += bars.remaining(report, {case for plot in plots for case in plot.shown})
+    shown = {case for plot in plots for case in plot.shown}
+    # A profile's total time and its peaks of memory would be lone bars.
+    shown |= {c for run in report.runs if run.profiled for c in run.cases if not c.reading("calls")}
+    plots += bars.remaining(report, shown)
 
     # A name holds users' text, and becomes a file's name and an id.
     seen: Counter[str] = Counter()
