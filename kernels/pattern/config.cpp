@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/errors.hpp"
+#include "core/base/parallel.hpp"
 #include "core/base/sizes.hpp"
 #include "core/base/words.hpp"
 
@@ -15,6 +16,21 @@ namespace {
 // Spatter shares 65 GB among two arrays of every entry.
 std::int64_t default_boundary(std::int64_t entries) {
   return (65'000'000'000 - 1) / word_bytes / entries / 2;
+}
+
+// Sorts ranges, and then merges them in pairs.
+template <class T>
+void sort_on_all_cores(std::vector<T>& values) {
+  if (std::ranges::is_sorted(values)) return;
+  const auto at = [&values](std::int64_t place) { return values.begin() + place; };
+  parallel::for_ranges(std::ssize(values),
+                       [&](auto begin, auto end) { std::sort(at(begin), at(end)); });
+  for (std::int64_t width = parallel::default_grain; width < std::ssize(values); width *= 2) {
+    const auto merge = [&](std::int64_t begin, std::int64_t end) {
+      std::inplace_merge(at(begin), at(std::min(begin + width, end)), at(end));
+    };
+    parallel::for_ranges(std::ssize(values), merge, 2 * width);
+  }
 }
 
 class Builder {
@@ -41,7 +57,7 @@ class Builder {
       (gathers ? config_.loads : config_.stores) = sparse;
       config_.wrap = number(key::wrap);
     }
-    config_.length = (config_.loads ? config_.loads : config_.stores)->length();
+    config_.length = config_.leading_side().length();
     config_.count = number(key::count);
     config_.wrap = std::min(config_.wrap, config_.count);
     config_.passes = number(key::nruns);
@@ -117,11 +133,11 @@ std::int64_t Access::array_words(std::int64_t count) const {
 // covers itself.
 std::int64_t Access::distinct_words(std::int64_t count) const {
   std::vector<std::pair<std::int64_t, std::int64_t>> starts(length());
-  for (std::int64_t j = 0; j < length(); ++j) {
+  parallel::for_each(length(), [&](std::int64_t j) {
     const std::int64_t index = (*this)[j];
     starts[j] = {delta > 0 ? index % delta : index, delta > 0 ? index / delta : 0};
-  }
-  std::sort(starts.begin(), starts.end());
+  });
+  sort_on_all_cores(starts);
   const std::int64_t reach = delta > 0 ? count : 1;
   std::int64_t words = reach;
   for (std::size_t s = 1; s < starts.size(); ++s) {

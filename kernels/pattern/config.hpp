@@ -51,6 +51,7 @@ struct Config {
   // These are the keys as they apply, with their defaults and with a generator's delta.
   Point keys;
 
+  const Access& leading_side() const { return loads ? *loads : stores.value(); }
   std::int64_t dense_words() const { return loads && stores ? 0 : length * wrap; }
   Work work() const;
   double reuse() const;  // Returns the accesses for each distinct word.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <span>
 #include <utility>
 
 #include "core/base/sizes.hpp"
@@ -60,7 +59,7 @@ struct CoreKernel : Pass {
   static constexpr int parts = kind == Kind::both ? 1 : 4;
 
   // Describes a tile in one round, and where it is in the next part of the run.
-  struct Tile {
+  struct Cursor {
     const Word* in;
     Word* out;
     const Index* from;
@@ -74,9 +73,9 @@ struct CoreKernel : Pass {
   const Tiling& tiling;
 
   template <int Parts>
-  void move_indexed(const Tile& tile, Index first, Index end) const {
-    // The tile is copied, since the compiler must assume that a stored word changes its steps.
-    const Tile local = tile;
+  void move_indexed(const Cursor& cursor, Index first, Index end) const {
+    // The cursor is copied, since the compiler must assume that a stored word changes its steps.
+    const Cursor local = cursor;
     const auto move = [&local](Index s) {
       const Index from = kind == Kind::scatter ? 0 : local.from[s];
       const Index to = kind == Kind::gather ? 0 : local.to[s];
@@ -92,22 +91,16 @@ struct CoreKernel : Pass {
       if constexpr (kind == Kind::gather) local.dense[s] = word;
     };
     Index s = first;
-    if (kind != Kind::scatter && layout.prefetches) {
-      for (const Word* const next = local.in + loads.step; s < end; ++s) {
-        for_each_index<Parts>([&](int p) { prefetch(next + p * local.in_step + local.from[s]); });
-        move(s);
-      }
-    }
-    for (; s + 2 <= end; s += 2) for_each_index<2>([&](int n) { move(s + n); });
-    if (s < end) move(s);
+    for (; s + 4 <= end; s += 4) for_each_index<4>([&](int n) { move(s + n); });
+    for (; s < end; ++s) move(s);
   }
 
   template <int Parts>
-  void move_contiguous(const Tile& tile, Index first, Index count) const {
+  void move_contiguous(const Cursor& cursor, Index first, Index count) const {
     if constexpr (kind == Kind::gather) {
-      const Word* const in = tile.in + tile.from[first];
-      Word* const own = tile.dense + first;
-      for_each_vector(0, count, [=, step = tile.in_step](auto sum, Index s) {
+      const Word* const in = cursor.in + cursor.from[first];
+      Word* const own = cursor.dense + first;
+      for_each_vector(0, count, [=, step = cursor.in_step](auto sum, Index s) {
         std::memcpy(&sum, own + s, sizeof(sum));
         for_each_index<Parts>([&](int p) {
           decltype(sum) words;
@@ -118,7 +111,7 @@ struct CoreKernel : Pass {
       });
     } else {
       for (int p = 0; p < Parts; ++p) {
-        Word* const out = tile.out + p * tile.out_step + tile.to[first];
+        Word* const out = cursor.out + p * cursor.out_step + cursor.to[first];
         if (layout.bypasses_cache) {
           // A line that is stored in part must be read first, which would hold up all later stores.
           const Word* const next = out + stores.step;
@@ -126,8 +119,8 @@ struct CoreKernel : Pass {
           if (words_to_line(next + count) > 0) prefetch(next + count - 1);
         }
         copy_words(out,
-                   kind == Kind::scatter ? tile.dense + first
-                                         : tile.in + p * tile.in_step + tile.from[first],
+                   kind == Kind::scatter ? cursor.dense + first
+                                         : cursor.in + p * cursor.in_step + cursor.from[first],
                    count, layout.bypasses_cache);
       }
     }
@@ -135,16 +128,27 @@ struct CoreKernel : Pass {
 
   // Does the tile's first `live` slots, in this round and the same one of the later parts.
   template <int Parts>
-  void move(Tile tile, std::span<const Segment> segments, Index round, Index live) const {
-    tile.in += round * loads.step;
-    tile.out += round * stores.step;
-    for (const Segment segment : segments) {
+  void move(Cursor cursor, const Tile& tile, Index round, Index live) const {
+    cursor.in += round * loads.step;
+    cursor.out += round * stores.step;
+    Index line = 0;
+    for (const Segment segment : tile.segments) {
+      for (; line < segment.prefetched; ++line) [[unlikely]] {
+          const Word* const word =
+              (kind == Kind::scatter ? cursor.out : cursor.in) + tile.lines[line];
+          const Index step = kind == Kind::scatter ? cursor.out_step : cursor.in_step;
+          for_each_index<Parts>([&](int p) {
+            prefetch(word + p * step);
+            asm volatile(
+                "");  // Otherwise GCC sees no effect in this function, and drops its calls.
+          });
+        }
       const Index count = std::min<Index>(segment.count, live - segment.first);
       if (count <= 0) return;
       if (!Atomic && segment.contiguous) {
-        move_contiguous<Parts>(tile, segment.first, count);
+        move_contiguous<Parts>(cursor, segment.first, count);
       } else {
-        move_indexed<Parts>(tile, segment.first, segment.first + count);
+        move_indexed<Parts>(cursor, segment.first, segment.first + count);
       }
     }
   }
@@ -161,7 +165,7 @@ struct CoreKernel : Pass {
     const bool has_last = whole_rounds < round + layout.run && first < last_slots;
 
     alignas(64) Word own[tile_slots];
-    decltype(Tile::dense) words = own;
+    decltype(Cursor::dense) words = own;
     if constexpr (kind == Kind::gather) std::fill_n(own, count, 0);
     if constexpr (kind == Kind::scatter) {
       Index dense = first % dense_words;
@@ -172,17 +176,17 @@ struct CoreKernel : Pass {
     }
 
     const Index each = (end - round) / parts;
-    const Tile tile{source + repetition * loads.delta,
-                    target + repetition * stores.delta,
-                    kind == Kind::scatter ? nullptr : tiling.loads.data() + place,
-                    kind == Kind::gather ? nullptr : tiling.stores.data() + place,
-                    words,
-                    each * loads.step,
-                    each * stores.step};
-    const auto segments = tiling.segments_of(place / tile_slots);
-    for (Index n = 0; n < each; ++n) move<parts>(tile, segments, round + n, count);
+    const Tile& tile = tiling[place / tile_slots];
+    const Cursor cursor{source + repetition * loads.delta,
+                        target + repetition * stores.delta,
+                        tile.loads.data(),
+                        tile.stores.data(),
+                        words,
+                        each * loads.step,
+                        each * stores.step};
+    for (Index n = 0; n < each; ++n) move<parts>(cursor, tile, round + n, count);
     for (round += parts * each; round < end + (has_last ? 1 : 0); ++round) {
-      move<1>(tile, segments, round, round < end ? count : std::min(count, last_slots - first));
+      move<1>(cursor, tile, round, round < end ? count : std::min(count, last_slots - first));
     }
     if constexpr (kind == Kind::gather)
       copy_words(target + group * layout.slots + first, own, count, layout.bypasses_cache);

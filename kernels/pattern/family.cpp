@@ -121,7 +121,7 @@ void keep_applied(Point& point, const Entry& entry, Point applied) {
 // `count` is an amount only where no word is used twice, since otherwise it changes the reuse.
 std::optional<Freedom> freedom_of_count(const Point& point, const Config& config,
                                         const Device& device) {
-  const Access& access = config.loads ? *config.loads : config.stores.value();
+  const Access& access = config.leading_side();
   const std::string& text = access.outer.given->text;
   if (!text.starts_with("uniform:") || !text.ends_with(":nr") || point.has(axis::file) ||
       point.has(key::pattern_size) || point.has(key::boundary)) {

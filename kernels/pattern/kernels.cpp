@@ -60,7 +60,8 @@ struct TeamKernel : Pass {
     }
     if constexpr (kind != Kind::gather) out += stores.word(repetition, j) + round * stores.step;
     MEMSTRATA_NO_UNROLL
-    for (; left >= 8; left -= 8) move<8>(in, out, own);
+    for (; left >= gpu_batch; left -= gpu_batch) move<gpu_batch>(in, out, own);
+    static_assert(gpu_batch == 8);
     if ((left & 4) != 0) move<4>(in, out, own);
     if ((left & 2) != 0) move<2>(in, out, own);
     if ((left & 1) != 0) move<1>(in, out, own);

@@ -18,6 +18,26 @@ std::int64_t round_repetitions(const Config& config) {
   return round_up(wanted, config.wrap);
 }
 
+// Returns the most words by which an access lies before an earlier one of its repetition.
+std::int64_t longest_step_back(const Access& access) {
+  std::int64_t longest = 0;
+  for (std::int64_t j = 0, farthest = 0; j < access.length(); ++j) {
+    farthest = std::max(farthest, access[j]);
+    longest = std::max(longest, farthest - access[j]);
+  }
+  return longest;
+}
+
+// Returns whether each access lies the same number of words after the one before, even from one
+// repetition to the next.
+bool has_one_stride(const Access& access) {
+  const std::int64_t stride = access.delta / access.length();
+  for (std::int64_t j = 1; j < access.length(); ++j) {
+    if (access[j] - access[j - 1] != stride) return false;
+  }
+  return access.delta % access.length() == 0;
+}
+
 // DRAM is fastest when the whole GPU sweeps it in order, which takes short runs. L1 serves the
 // words that come again within a run, which takes long ones.
 std::int64_t gpu_run(const Config& config, double reuse) {
@@ -30,7 +50,9 @@ std::int64_t gpu_run(const Config& config, double reuse) {
   }
   if (reuse >= 2) return reuse >= 8 ? 256 : 64;
   const bool line_for_each_word = config.loads->delta >= 16 * config.length;
-  return line_for_each_word ? 1 : 32;
+  if (line_for_each_word) return 1;
+  // In a shuffled pattern several warps share each sector, and a long run lets them drift apart.
+  return longest_step_back(*config.loads) == 0 ? 32 : gpu_batch;
 }
 
 // A scatter that skips whole sectors of DRAM is up to a tenth faster with few stores in flight.
@@ -68,9 +90,14 @@ void plan_for_cores(const Config& config, const Machine& machine, std::int64_t r
     return words > 2 * machine.device.last_cache_bytes() / word_bytes;
   };
   const std::int64_t accesses = config.length * config.count;
-  // The hardware prefetchers follow only repetitions that lie close together.
-  layout.prefetches = config.loads && config.loads->delta >= line_words * config.length &&
-                      exceeds_cache(config.loads->array_words(config.count));
+  // The hardware prefetchers lose a pattern that jumps back by several lines, or that skips lines
+  // unevenly. That matters unless it mostly reuses words.
+  const Access& side = config.leading_side();
+  const bool jumps_back = side.delta >= config.length && longest_step_back(side) > 4 * line_words;
+  const bool skips_lines = side.delta >= 2 * line_words * config.length && !has_one_stride(side);
+  layout.prefetches =
+      (jumps_back || skips_lines) &&
+      side.array_words(config.count) > machine.threads * machine.device.cache_bytes(2) / word_bytes;
   if (!config.stores) {
     layout.bypasses_cache = exceeds_cache(2 * layout.slots);
   } else if (exceeds_cache(config.loads ? 2 * accesses : accesses + config.dense_words())) {
@@ -83,6 +110,13 @@ void plan_for_cores(const Config& config, const Machine& machine, std::int64_t r
 
 Layout choose_layout(const Config& config, const Machine& machine) {
   Layout layout{.repetitions = round_repetitions(config)};
+  if (machine.device.is_gpu && config.stores && config.stores->delta == config.length &&
+      has_one_stride(*config.stores)) {
+    // A round of whole warps keeps their stores aligned.
+    const std::int64_t warp = machine.device.warp_width;
+    const std::int64_t step = std::lcm(config.wrap, warp / std::gcd(warp, config.length));
+    if (step <= config.count / 16) layout.repetitions = round_up(layout.repetitions, step);
+  }
   layout.slots = layout.repetitions * config.length;
   const std::int64_t rounds = divide_up(config.count, layout.repetitions);
   if (machine.device.is_gpu) {
@@ -99,9 +133,12 @@ Layout choose_layout(const Config& config, const Machine& machine) {
         static_cast<int>(std::clamp<std::int64_t>(limit / warp * warp, warp, largest));
     const double reuse = config.reuse();
     // Even a gather too small to fill the GPU is fastest with a batch of loads for each thread.
-    const std::int64_t least = config.stores ? 1 : std::min<std::int64_t>(rounds, 8);
-    layout.run =
-        std::min(std::max(rounds * layout.slots / machine.threads, least), gpu_run(config, reuse));
+    // Whole batches spare it the waits for the smaller ones, and a second wave of a few teams.
+    const std::int64_t accesses = rounds * layout.slots;
+    const std::int64_t share =
+        config.stores ? std::max<std::int64_t>(accesses / machine.threads, 1)
+                      : std::min(round_up(divide_up(accesses, machine.threads), gpu_batch), rounds);
+    layout.run = std::min(share, gpu_run(config, reuse));
     layout.fetches_sectors = !config.stores && reuse < 2;
     layout.folds = !config.stores && config.wrap == 1;
   } else {
@@ -129,7 +166,7 @@ Footprint footprint_of(const Config& config) {
   const std::int64_t marks = config.stores ? config.stores->array_words(config.count) : 0;
   words = saturating_sum({words, config.stores ? 0 : sums});
   return {.device = saturating_sum({saturating_product({word_bytes, words}), marks}),
-          .pageable = 3 * word_bytes * std::max(config.length, tile_slots)};
+          .pageable = 4 * word_bytes * std::max(config.length, tile_slots)};
 }
 
 }  // namespace memstrata::pattern

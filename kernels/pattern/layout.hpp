@@ -10,6 +10,7 @@
 namespace memstrata::pattern {
 
 inline constexpr int gather_team = 256;
+inline constexpr int gpu_batch = 8;  // A GPU's thread has this many accesses in flight.
 
 // A core works on at most this many slots at a time, which stay in its L1.
 inline constexpr std::int64_t tile_slots = 1024;
@@ -35,7 +36,7 @@ struct Layout {
   // A core cuts a round into blocks of this many repetitions, which differ only in their first
   // word. A block is one tile, unless one repetition needs several.
   std::int64_t block = 1;
-  bool prefetches = false;      // A core prefetches the loads of the next round.
+  bool prefetches = false;      // A core prefetches the lines of the next round.
   bool bypasses_cache = false;  // A core stores whole lines with non-temporal stores.
 
   std::int64_t tiles_per_block(std::int64_t length) const { return divide_up(length, tile_slots); }

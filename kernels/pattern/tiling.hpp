@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "kernels/pattern/layout.hpp"
@@ -14,24 +13,25 @@ struct Segment {
   std::int16_t first = 0;
   std::int16_t count = 0;
   bool contiguous = false;
+  // By the end of this segment, a core has prefetched this many of the tile's lines.
+  std::int16_t prefetched = 0;
 
   bool operator==(const Segment&) const = default;
 };
 
-// Holds the slots of a layout's first block, as a core reads them.
-struct Tiling {
-  Tiling(const Config& config, const Layout& layout);
-
-  // The segments of a block's tile keep the order of its slots.
-  std::span<const Segment> segments_of(std::int64_t tile) const {
-    return {segments.data() + segment_offsets[tile], segments.data() + segment_offsets[tile + 1]};
-  }
-
+// Holds some consecutive slots of a layout's first block, as a core reads them.
+struct Tile {
   // These are the words of the slots. The dense buffer has none.
   std::vector<std::int64_t> loads;
   std::vector<std::int64_t> stores;
-  std::vector<Segment> segments;
-  std::vector<std::int64_t> segment_offsets;
+  std::vector<Segment> segments;  // They keep the order of the slots.
+  // This has a word of each line that the next round is the first to load, or in a scatter to
+  // store. It is empty unless the layout prefetches.
+  std::vector<std::int64_t> lines;
 };
+
+using Tiling = std::vector<Tile>;
+
+Tiling cut_into_tiles(const Config& config, const Layout& layout);
 
 }  // namespace memstrata::pattern

@@ -111,7 +111,8 @@ Arrays make_arrays(const Config& config, const Layout& layout, Random random) {
           layout,
           upload_patterns(config.loads),
           upload_patterns(config.stores),
-          layout.team_size > 0 ? nullptr : std::make_shared<const Tiling>(config, layout),
+          layout.team_size > 0 ? nullptr
+                               : std::make_shared<const Tiling>(cut_into_tiles(config, layout)),
           source,
           allocate_aligned<Word>("Pattern::target", target_words)};
 }

@@ -143,7 +143,7 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
     const Config config = configure(entry);
     Machine machine = testing::cpu_machine();
     machine.threads = static_cast<int>(pick({1, 2, 6}));
-    machine.device.caches = {{1, pick({kib, gib})}};
+    machine.device.caches = {{2, pick({kib, gib})}};
     const Layout layout = choose_layout(config, machine);
     bypassing += layout.bypasses_cache ? 1 : 0;
     prefetching += layout.prefetches ? 1 : 0;
@@ -156,7 +156,7 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
 TEST(Pattern, OnlyWordsThatFollowEachOtherOnBothSidesMakeARun) {
   const auto segments = [](const std::string& keys) {
     const Config config = config_from(keys);
-    return Tiling(config, choose_layout(config, testing::cpu_machine())).segments;
+    return cut_into_tiles(config, choose_layout(config, testing::cpu_machine())).at(0).segments;
   };
   using Segments = std::vector<Segment>;
   EXPECT_EQ(segments(R"("pattern": [0, 1], "delta": 2)"), Segments({{0, 256, true}}));
@@ -168,6 +168,26 @@ TEST(Pattern, OnlyWordsThatFollowEachOtherOnBothSidesMakeARun) {
             Segments({{0, 4, true}, {4, 2, false}}));
 }
 
+TEST(Pattern, ACorePrefetchesEveryNewLineOfAPatternThatJumpsBack) {
+  const auto tile = [](const std::string& pattern) {
+    const Config config = config_from(R"("delta": 2, "count": 1e7, "pattern": )" + pattern);
+    return cut_into_tiles(config, choose_layout(config, testing::cpu_machine())).at(0);
+  };
+  EXPECT_TRUE(tile("[0, 1]").lines.empty());
+  EXPECT_TRUE(tile("[9, 0]").lines.empty());
+
+  // The first round has the words up to 355, and the second those up to 611.
+  const Tile jumping = tile("[101, 0]");
+  ASSERT_FALSE(jumping.lines.empty());
+  EXPECT_EQ(jumping.lines.front(), 356);
+  EXPECT_EQ(jumping.lines.back(), 611);
+  for (std::size_t l = 1; l < jumping.lines.size(); ++l) {
+    EXPECT_LE(jumping.lines[l] - jumping.lines[l - 1], line_words);
+  }
+  EXPECT_LE(jumping.lines.size(), 256 / line_words + 3);
+  EXPECT_EQ(jumping.segments.back().prefetched, std::ssize(jumping.lines));
+}
+
 TEST(Pattern, ACoreBypassesTheCachesOnlyForWordsThatItStoresOnce) {
   const auto bypasses = [](const std::string& keys) {
     const Config config = config_from(R"("kernel": "scatter", "pattern": "UNIFORM:8:1", )" + keys);
@@ -176,6 +196,25 @@ TEST(Pattern, ACoreBypassesTheCachesOnlyForWordsThatItStoresOnce) {
   EXPECT_TRUE(bypasses(R"("delta": 8, "count": 1e7)"));
   EXPECT_FALSE(bypasses(R"("delta": 7, "count": 1e7)"));
   EXPECT_FALSE(bypasses(R"("delta": 8, "count": 1e5)"));
+}
+
+TEST(Pattern, ALongShuffledPatternCountsEachWordOnce) {
+  std::vector<Index> values(50'000);
+  for (Index j = 0; j < std::ssize(values); ++j) values[j] = j * 7919 % 20'000;
+  Entry entry{{{key::delta, 100}, {key::count, 3}}};
+  entry.patterns[key::pattern.name] = std::make_shared<const Indices>(list_of(values));
+  EXPECT_EQ(configure(entry).loads.value().distinct_words(3), 20'200);
+}
+
+TEST(Pattern, AGpusRunsAreWholeBatchesAndItsRoundsOfStoresWholeWarps) {
+  const auto layout = [](const std::string& keys) {
+    return choose_layout(config_from(keys), testing::gpu_machine());
+  };
+  EXPECT_EQ(layout(R"("pattern": "UNIFORM:16:2:NR", "count": 430000)").run, 32);
+  EXPECT_EQ(layout(R"("pattern": [0, 1], "delta": 2, "count": 1e8)").run, 32);
+  EXPECT_EQ(layout(R"("pattern": [1, 0], "delta": 2, "count": 1e8)").run, gpu_batch);
+  EXPECT_EQ(layout(R"("kernel": "scatter", "pattern": "UNIFORM:53:1:NR", "count": 1e6)").slots,
+            53 * 32);
 }
 
 TEST(Pattern, FoldedSumsShowAWrongOrAMisplacedIndex) {
