@@ -20,6 +20,7 @@ PLANS = [
     "kernels/common",
     "kernels/gather/outline.hpp",
     "kernels/gather/csr/plan.hpp",
+    "kernels/gather/window/cpu_plan.hpp",
     "kernels/gather/window/gpu_plan.hpp",
     "kernels/scatter/assembly.hpp",
     "kernels/scatter/outline.hpp",

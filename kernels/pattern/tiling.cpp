@@ -7,15 +7,15 @@
 namespace memstrata::pattern {
 namespace {
 
-using Words = std::vector<std::int64_t>;
+using WordList = std::vector<std::int64_t>;
 
 // A shorter run of words costs more as a segment of its own than it saves.
 constexpr int shortest_run = 4;
 // Prefetches are issued between segments, and a core serves a longer burst of them badly.
 constexpr std::int64_t prefetches_at_once = 5;
 
-Words words_of(const std::optional<Access>& side, std::int64_t first, std::int64_t end) {
-  Words words(side ? end - first : 0);
+WordList words_of(const std::optional<Access>& side, std::int64_t first, std::int64_t end) {
+  WordList words(side ? end - first : 0);
   for (std::int64_t s = 0; s < std::ssize(words); ++s) {
     words[s] = (*side)[(first + s) % side->length()] + side->delta * ((first + s) / side->length());
   }
@@ -43,9 +43,9 @@ std::vector<Segment> segments_of(const Tile& tile, std::int64_t longest_indexed)
 
 // Returns a word of each line that holds `words` moved by `step`, but not as they are. It
 // assumes no alignment, which changes from round to round.
-Words new_lines(Words words, std::int64_t step) {
+WordList new_lines(WordList words, std::int64_t step) {
   std::ranges::sort(words);
-  Words lines;
+  WordList lines;
   for (const std::int64_t word : words) {
     const std::int64_t next = word + step;
     const auto near = std::ranges::lower_bound(words, next);
@@ -62,7 +62,7 @@ Tile tile_of(const Config& config, const Layout& layout, std::int64_t first, std
   tile.segments = segments_of(tile, tile_slots);
   if (!layout.prefetches) return tile;
 
-  Words words = tile.loads;
+  WordList words = tile.loads;
   for (const Segment& segment : tile.segments) {
     // A run of stores may bypass the caches, and must then not be brought into them.
     if (config.loads || segment.contiguous) continue;

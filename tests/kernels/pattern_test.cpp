@@ -137,7 +137,7 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
           std::pair(key::pattern_scatter, key::delta_scatter)}) {
       const std::vector<Index> values = random_runs(random, length);
       const Index span = values.back() - values.front() + 1;
-      entry.values.set({delta, pick({0, 1, span, span, span + 3, span + 8 * length})});
+      entry.values.set({delta, pick({0, 1, span, span, span + 3, span + 16 * length})});
       entry.patterns[indices.name] = std::make_shared<const Indices>(list_of(values));
     }
     const Config config = configure(entry);

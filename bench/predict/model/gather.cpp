@@ -7,6 +7,7 @@
 #include "kernels/common/indexed/work.hpp"
 #include "kernels/gather/csr/plan.hpp"
 #include "kernels/gather/outline.hpp"
+#include "kernels/gather/window/cpu_plan.hpp"
 #include "kernels/gather/window/gpu_plan.hpp"
 
 namespace memstrata::model {
@@ -19,9 +20,21 @@ using gather::Variant;
 // A longer chain of steps outgrows what a core can overlap with the next.
 constexpr int most_cpu_steps = 8;
 
+// Returns the plan of a window's tuned kernel on a CPU, or nothing for any other kernel.
+std::optional<gather::CpuPlan> cpu_plan_of(const Resolved& resolved, const Rates& rates) {
+  if (rates.is_gpu() || resolved.matrix || resolved.variant == Variant::plain) return {};
+  return gather::plan_for_cpu(resolved.shape, resolved.variant == Variant::paired, rates.machine);
+}
+
 Target source_of(const Resolved& resolved, const Rates& rates) {
   const bool paired = resolved.variant == Variant::paired;
-  return target_of(paired ? 1 : 2, paired ? 2 : 1, resolved.shape.scalar_bytes(),
+  const auto scalar = static_cast<int>(resolved.shape.scalar_bytes());
+  if (const auto plan = cpu_plan_of(resolved, rates)) {
+    // One load brings a real pair, or a complex scalar.
+    return paired || plan->stages ? Target{1, 2 * scalar, std::min(2 * scalar, 16)}
+                                  : Target{2, scalar, scalar};
+  }
+  return target_of(paired ? 1 : 2, paired ? 2 : 1, scalar,
                    resolved.matrix ? resolved.matrix->fields : indexed::Fields(), rates);
 }
 
@@ -41,7 +54,9 @@ Demand gather_basis(const Resolved& resolved, const Work& work, const sparse::To
   const int others = 2 * shape.U - 1;
   demand.multiply_adds = terms * (shape.S == 4 ? 4 * steps + 2 * others : steps + others);
   if (rates.is_gpu()) return demand;
-  if (resolved.variant == Variant::plain || steps == 1) {
+  const auto plan = cpu_plan_of(resolved, rates);
+  demand.writes_past_caches = plan && plan->bypasses_cache;
+  if (resolved.variant == Variant::plain || (steps == 1 && !plan)) {
     demand.multiply_adds *= scalar_width(rates, demand.in_float);
   } else {
     // Each scalar is moved into its vector.

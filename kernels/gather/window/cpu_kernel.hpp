@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "core/base/sizes.hpp"
-#include "core/machine/machine.hpp"
 #include "kernels/gather/chains.hpp"
 #include "kernels/gather/cpu_lanes.hpp"
 #include "kernels/gather/window/arrays.hpp"
+#include "kernels/gather/window/cpu_plan.hpp"
 
 // On a CPU each entity is one vector lane. The entities of one vector are a slice, whose indices
 // are stored by columns, as in sliced ELL. The entities after the last whole slice keep their rows.
@@ -74,9 +74,8 @@ struct CpuKernel {
   T* output;
   Shape shape;
   Index threads;
-  bool far;              // It prefetches the values, for a window beyond the core's own caches.
-  bool streams;          // It stores past the caches.
-  Array<Pair<T>> rings;  // If this is not empty, each thread stages the window in its share.
+  CpuPlan plan;
+  Array<Pair<T>> rings;  // Each thread stages the window in its share of this.
 
   template <class From>
   PairLanes<T> load(const From& from, const std::uint32_t* indices) const {
@@ -84,7 +83,7 @@ struct CpuKernel {
     prefetch(indices + table_distance);
     if constexpr (std::is_same_v<From, Source>) {
       constexpr Index value_distance = 32;
-      if (far && indices - table + value_distance + height <= shape.N * shape.K) {
+      if (plan.prefetches && indices - table + value_distance + height <= shape.N * shape.K) {
         prefetch_lanes(from, indices + value_distance);
       }
     }
@@ -103,7 +102,7 @@ struct CpuKernel {
         x.step(b);
         sum += x;
       }
-      sum.store(output + first + s * height, streams);
+      sum.store(output + first + s * height, plan.bypasses_cache);
     }
   }
 
@@ -115,7 +114,8 @@ struct CpuKernel {
       chains.add(count, shape.U, shape.F,
                  [&](int s) { return load(from, indices + (s * shape.K + k) * height); });
     }
-    for (int s = 0; s < count; ++s) chains.sums[s].store(output + first + s * height, streams);
+    for (int s = 0; s < count; ++s)
+      chains.sums[s].store(output + first + s * height, plan.bypasses_cache);
   }
 
   template <class From>
@@ -144,7 +144,7 @@ struct CpuKernel {
         const Index low = first - shape.D / 2;
         const Index high = end - 1 - shape.D / 2 + shape.D;
         // The windows that wrap around are loaded directly.
-        if (rings.size() > 0 && low >= 0 && high <= shape.N) {
+        if (plan.stages && low >= 0 && high <= shape.N) {
           const Index size = static_cast<Index>(rings.size()) / threads;
           const Ring<T> ring{rings.data() + thread * size, static_cast<std::uint32_t>(size)};
           ring.copy(source, std::max(low, staged), high);
@@ -168,13 +168,8 @@ WindowKernel<Source> cpu_kernel(const Arrays<Source>& arrays, const Machine& mac
   using Kernel = CpuKernel<Source>;
   using T = typename Source::Scalar;
   const Shape& shape = arrays.shape;
-  const Device& device = machine.device;
   const Index threads = machine.threads;
-  const Index own_cache = device.cache_bytes(2) > 0 ? device.cache_bytes(2) : mib;
-  const bool far = 2 * shape.D * shape.scalar_bytes() > own_cache;
-  // Staging pays if each pair that a thread copies is loaded several times.
-  const Index share = shape.N / threads;
-  const bool stages = Kernel::can_stage && !far && share * shape.K >= 3 * (share + shape.D);
+  const CpuPlan plan = plan_for_cpu(shape, std::is_same_v<Source, Interleaved<T>>, machine);
   const auto ring = static_cast<Index>(std::bit_ceil<std::uint64_t>(shape.D + Kernel::group));
   if (shape.K > 1) slice_table<Kernel::height>(arrays.table, shape, threads);
   const Kernel kernel{arrays.table.data(),
@@ -182,9 +177,8 @@ WindowKernel<Source> cpu_kernel(const Arrays<Source>& arrays, const Machine& mac
                       arrays.output.data(),
                       shape,
                       threads,
-                      far,
-                      shape.array_bytes() > 2 * device.last_cache_bytes(),
-                      allocate<Pair<T>>("Gather::rings", stages ? threads * ring : 0)};
+                      plan,
+                      allocate<Pair<T>>("Gather::rings", plan.stages ? threads * ring : 0)};
   return [kernel](const Arrays<Source>& /*same*/) {
     Kokkos::parallel_for("Gather::tuned", Range(0, kernel.threads), kernel);
   };

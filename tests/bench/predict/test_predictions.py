@@ -1,6 +1,5 @@
 """Predictions for synthetic machines, against what follows from their rates by hand."""
 
-
 import pytest
 import synthetic_models
 from pytest import approx
@@ -34,16 +33,19 @@ def test_a_gather_from_all_of_memory_runs_at_the_random_rate(programs, model, le
         )
         assert row["bottleneck"] == "dram"
     # A line, or two sectors. On a GPU, paired asks for one.
-    streams = 12 if model == "gpu" else 20  # a CPU first fetches what it writes
+    streams = 12 if model == "gpu" else 20  # a CPU's plain kernel first fetches what it writes
     assert rows[0]["dram_traffic_bytes"] == approx(2e8 * (2 * 64 + streams), rel=0.03)
-    assert rows[1]["dram_traffic_bytes"] == approx(2e8 * (granule + streams), rel=0.03)
+    assert rows[1]["dram_traffic_bytes"] == approx(2e8 * (granule + 12), rel=0.03)
 
 
 def test_a_window_is_served_by_the_level_that_holds_it(programs):
     rows = programs.predict("cpu.json Gather N=400000 K=16 D=16,20000,400000 R=1")
     assert [row["bottleneck"] for row in rows] == ["l1", "l2", "l3"]
-    # Of 320 kB, L1 holds a tenth.
-    assert rows[1]["l2_traffic_bytes"] == approx(2 * 6.4e6 * 0.9 * 64, rel=0.08)
+    # Of 320 kB, L1 holds a tenth. A staged pair is in one line, and the plain kernel's in two.
+    (plain,) = programs.predict("cpu.json Gather N=400000 K=16 D=20000 R=1 variant=plain")
+    assert plain["l2_traffic_bytes"] == approx(2 * 6.4e6 * 0.9 * 64, rel=0.08)
+    streamed = 400000 * (16 * 4 + 4 * 8)
+    assert rows[1]["l2_traffic_bytes"] == approx(6.4e6 * 0.9 * 64 + streamed, rel=0.08)
     for row in rows:
         assert row["least_seconds_per_pass"] < row["seconds_per_pass"]
         assert row["seconds_per_pass"] < row["most_seconds_per_pass"]
