@@ -64,7 +64,8 @@ Lines omissions(const std::vector<Candidate>& candidates) {
   std::map<std::string, Candidates> by_cause;
   for (const Candidate& candidate : candidates) {
     if (candidate.is_measured()) continue;
-    const std::string cause = candidate.skip_reason.empty() ? "not run" : candidate.skip_reason;
+    std::string cause = candidate.skip_reason.empty() ? "not run" : candidate.skip_reason;
+    if (candidate.is_above_peak()) cause = "the rate is above the hardware's peak, so it is wrong";
     by_cause[(candidate.has_failed ? "FAILED: " : "") + cause].push_back(&candidate);
   }
   Lines notes;
@@ -138,9 +139,11 @@ std::string gain_clause(const Ranking& ranking) {
   if (!is_slower(baseline, chosen) && !is_slower(chosen, baseline)) {
     return "that is level with " + before;
   }
-  std::string clause = fmt::format("that is {:.2f} times as fast as {}",
-                                   baseline.seconds() / chosen.seconds(), before);
-  if (chosen.kernel() == baseline.kernel()) return clause + ", by renumbering alone";
+  const double whole = baseline.seconds() / chosen.seconds();
+  if (chosen.kernel() == baseline.kernel()) {
+    return fmt::format("renumbering alone makes it {:.2f} times as fast", whole);
+  }
+  std::string clause = fmt::format("that is {:.2f} times as fast as {}", whole, before);
   const auto gain = std::ranges::find(ranking.gains, baseline.kernel(), &Ranking::Gain::kernel);
   if (chosen.has_file_order() || gain == ranking.gains.end()) return clause;
   return fmt::format("{}: {:.2f} from renumbering alone, and {:.2f} from the {}", clause,
@@ -152,11 +155,9 @@ std::string kernel_sentence(const Ranking& ranking) {
   if (ranking.chosen == nullptr) {
     return fmt::format("No advice for {}, since {}.", operation, ranking.withheld);
   }
-  const std::string kernel = ranking.chosen->kernel();
   Lines tied;
   std::ranges::transform(ranking.tied_kernels, std::back_inserter(tied), spoken);
-  return fmt::format("For {}, {} {}{}; {}.", operation,
-                     kernel == ranking.baseline->kernel() ? "keep" : "use", spoken(kernel),
+  return fmt::format("For {}, use {}{}; {}.", operation, spoken(ranking.chosen->kernel()),
                      tied.empty() ? "" : fmt::format(" (a tie with {})", fmt::join(tied, ", ")),
                      gain_clause(ranking));
 }
@@ -205,6 +206,11 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   if (!mesh.has_points() && !schedule.has_given_orders()) {
     advice.notes.emplace_back("order=hilbert was not tried; it takes coords=FILE.");
   }
+  if (mesh.mesh().elements) {
+    advice.notes.emplace_back(
+        "The times are for the graph of the nodes. The elements' order follows from the nodes', "
+        "and was not timed.");
+  }
   const auto was_throttled = [](const Candidate& any) { return any.median_of("throttled") > 0; };
   if (const auto throttled = std::ranges::count_if(candidates, was_throttled); throttled > 0) {
     advice.notes.push_back(fmt::format("The GPU was throttled in {} of the cases.", throttled));
@@ -212,7 +218,14 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   std::ranges::move(cache_notes(mesh, operation.family == "SpMV", setup.machine),
                     std::back_inserter(advice.notes));
 
-  const Ranking first = rank(operation, measured_of(candidates, operation));
+  Ranking first = rank(operation, measured_of(candidates, operation));
+  // One impossible time puts the clock, and so every other time, in doubt.
+  if (std::ranges::any_of(candidates, &Candidate::is_above_peak)) {
+    first = {.operation = operation,
+             .entries = first.entries,
+             .baseline = first.baseline,
+             .withheld = "a rate above the hardware's peak puts the times in doubt"};
+  }
   advice.rankings = {first};
   for (const Operation& later : std::span(schedule.operations()).subspan(1)) {
     // No candidate has the empty order, so nothing is chosen unless the first operation has chosen.

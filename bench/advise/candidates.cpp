@@ -18,14 +18,21 @@ double per_copy(const Candidate& candidate, double seconds) {
   return seconds / candidate.point.number<double>(shared::copies);
 }
 
-bool was_disturbed(const Counters& repetition) {
-  return repetition.contains("disturbed") && repetition.at("disturbed") > 0;
+bool has_flag(const Counters& repetition, const char* flag) {
+  return repetition.contains(flag) && repetition.at(flag) > 0;
 }
+
+bool was_disturbed(const Counters& repetition) { return has_flag(repetition, "disturbed"); }
 
 }  // namespace
 
+bool Candidate::is_above_peak() const {
+  return std::ranges::any_of(
+      repetitions, [](const Counters& repetition) { return has_flag(repetition, "above_peak"); });
+}
+
 bool Candidate::is_disturbed() const {
-  return is_measured() && std::ranges::all_of(repetitions, was_disturbed);
+  return !repetitions.empty() && std::ranges::all_of(repetitions, was_disturbed);
 }
 
 std::vector<double> Candidate::values_of(const char* counter) const {

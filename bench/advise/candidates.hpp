@@ -30,7 +30,9 @@ struct Candidate {
   std::string skip_reason;  // This is empty until the case has been skipped or has failed.
   bool has_failed = false;
 
-  bool is_measured() const { return !repetitions.empty(); }
+  // A time that the hardware cannot reach is wrong, and counts as no measurement.
+  bool is_above_peak() const;
+  bool is_measured() const { return !repetitions.empty() && !is_above_peak(); }
 
   // Returns the counter's values in ascending order, or a single 0 if no repetition has it. Those
   // of disturbed repetitions are left out, unless there are no others.

@@ -88,6 +88,8 @@ Library load_cusparse() {
   const auto handle =
       make_owned(MEMSTRATA_CUSPARSE(cusparseDestroy), MEMSTRATA_CUSPARSE(cusparseCreate));
   return [handle](const CsrPointers& csr) -> Algorithms {
+    require_success(
+        MEMSTRATA_CUSPARSE(cusparseSetStream)(handle.get(), static_cast<cudaStream_t>(csr.stream)));
     return {prepare_algorithm(handle, csr, CUSPARSE_SPMV_CSR_ALG1),
             prepare_algorithm(handle, csr, CUSPARSE_SPMV_CSR_ALG2)};
   };

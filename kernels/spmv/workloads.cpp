@@ -46,6 +46,14 @@ void multiply_plainly(const CsrProduct<T>& csr) {
       });
 }
 
+void* stream_of_kokkos() {
+#ifdef MEMSTRATA_BACKEND_CUDA
+  return Exec().cuda_stream();
+#else
+  return nullptr;
+#endif
+}
+
 // The library is already loaded, so the time of preparing is that of its analysis of the matrix.
 template <class T, class Analyse>
 Kernel fastest_algorithm(const CsrProduct<T>& csr, const Analyse& analyse) {
@@ -84,7 +92,8 @@ std::unique_ptr<Workload> create_with(const Library& library, const RepeatedMatr
   return create(repeated, seed, [&](const auto& csr) {
     return fastest_algorithm(csr, [&] {
       return library({repeated.totals(), repeated.shape.S == 1, csr.row_offsets.data(),
-                      csr.column_indices.data(), csr.values.data(), csr.x.data(), csr.y.data()});
+                      csr.column_indices.data(), csr.values.data(), csr.x.data(), csr.y.data(),
+                      stream_of_kokkos()});
     });
   });
 }

@@ -24,6 +24,9 @@ struct CsrPointers {
   void* values = nullptr;
   void* x = nullptr;
   void* y = nullptr;
+  // A GPU library must enqueue its work in this stream, which is the one that the harness waits
+  // for.
+  void* stream = nullptr;
 };
 
 using Library = std::function<Algorithms(const CsrPointers&)>;

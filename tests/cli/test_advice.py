@@ -43,6 +43,13 @@ def test_every_variant_of_spmv_does_the_same_work(bench, context, variant):
         assert [per_pass(row, "bytes_per_second") for row in rows] == csr_bytes
 
 
+def test_the_harness_waits_for_cusparse(bench, context):
+    if context["backend"] != "cuda" or "this build" in bench("SpMV variant=vendor --list").stdout:
+        pytest.skip("this build does not run cuSPARSE")
+    (row,) = bench.verified("SpMV variant=vendor")
+    assert row["above_peak"] == 0
+
+
 def test_spmv_has_a_synthetic_matrix(bench):
     rows = bench.verified("SpMV side=1,5 variant=tuned,plain")
     assert [row["matrix_entries"] for row in rows] == [1, 1, 13**3, 13**3]

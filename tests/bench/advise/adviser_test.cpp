@@ -116,7 +116,7 @@ TEST_F(Advising, ATieIsCalledOneAndChangesNothing) {
   time("SpMV rcm tuned auto", {1});
   EXPECT_EQ(advised(),
             "Keep the file's order (a tie with order=rcm). It was compared with order=rcm. For "
-            "SpMV, keep cuSPARSE (a tie with layout=tiles); nothing that was tried is surely "
+            "SpMV, use cuSPARSE (a tie with layout=tiles); nothing that was tried is surely "
             "faster.");
   const Advice advice = advise();
   for (const auto& entry : advice.rankings.at(0).entries) {
@@ -131,8 +131,8 @@ TEST_F(Advising, OneSlowOrLuckyRepetitionDecidesNothing) {
   time("SpMV file vendor csr", {2, 2, 2});
   time("SpMV rcm vendor csr", {1, 1, 5});
   time("SpMV rcm tuned auto", {3, 0.5, 3});
-  EXPECT_THAT(advised(), StartsWith("Use order=rcm. For SpMV, keep cuSPARSE"));
-  EXPECT_THAT(advised(), HasSubstr("2.00 times as fast as cuSPARSE in the file's order, by renum"));
+  EXPECT_THAT(advised(), StartsWith("Use order=rcm. For SpMV, use cuSPARSE"));
+  EXPECT_THAT(advised(), HasSubstr("renumbering alone makes it 2.00 times as fast"));
 }
 
 TEST_F(Advising, DisturbedRepetitionsCountOnlyIfThereAreNoOthers) {
@@ -162,6 +162,17 @@ TEST_F(Advising, ADisturbanceThatCouldMatterWithholdsTheAdvice) {
   EXPECT_TRUE(is_withheld("SpMV file tuned auto", 5, {{"other_processes", 1}}));
   EXPECT_FALSE(is_withheld("SpMV file kokkos_kernels csr", 9, slightly));
   EXPECT_EQ(advise().rankings.at(0).gains.size(), 1);
+}
+
+TEST_F(Advising, ARateAboveThePeakIsNotRankedAndLeavesNoAdvice) {
+  plan({"operation=spmv", "order=rcm"});
+  time_a_mesh_numbered_at_random();
+  time("SpMV file vendor csr", {0.01}, {{"above_peak", 1}});
+  const Advice advice = advise();
+  EXPECT_EQ(advice.rankings.at(0).entries.size(), 5);
+  EXPECT_THAT(advice.notes, Contains(HasSubstr("variant=vendor layout=csr: the rate is above")));
+  EXPECT_THAT(advised(), StartsWith("No recommendation"));
+  EXPECT_TRUE(advice.undecided && advice.order == nullptr);
 }
 
 TEST_F(Advising, WithNoOtherOrderTriedItDoesNotSayToKeepTheFiles) {
@@ -200,7 +211,9 @@ TEST_F(Advising, LaterOperationsFollowTheOrderOfTheFirst) {
   EXPECT_TRUE(left_out("Scatter file transposed tiles"));
   time("Scatter file atomic csr", {1});
   time("Scatter rcm atomic csr", {2});
-  EXPECT_THAT(advised(), HasSubstr("For scatter, keep variant=atomic layout=csr; that is 0.50 "));
+  EXPECT_THAT(
+      advised(),
+      HasSubstr("For scatter, use variant=atomic layout=csr; renumbering alone makes it 0.50 "));
 }
 
 TEST_F(Advising, AHopelessOrderGetsNoFurtherLayouts) {
