@@ -190,6 +190,9 @@ Captured run_captured(const Command& command, const Environment& environment, bo
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
     if (!on_all_cpus) return;
     std::array<cpu_set_t, 8> every_cpu{};
     std::memset(every_cpu.data(), 0xff, sizeof every_cpu);

@@ -75,7 +75,7 @@ class Adviser {
            fmt::format("{} moves {:.1f} times the bytes that it declares through {}, as strided or "
                        "scattered access does. With only those bytes it could save up to {}.",
                        name(row), row.waste, judge::level_text(row.level), cost(saving)),
-           saving > 0.1 * least_share * profile_.seconds});
+           saving > 1e-3 * profile_.seconds});
       return;
     }
     if (row.limit_fraction >= near_limit) return;
@@ -101,9 +101,11 @@ class Adviser {
     if (row.is_needless && !row.is_many_and_small) {
       findings_.push_back(
           {saving,
-           fmt::format("{} looks needless: it changed nothing in the {} of its {} calls that were "
-                       "checked. Making it once would save {}.",
-                       copy, totals.compared_copies, totals.calls, cost(saving)),
+           fmt::format(
+               "{} looks needless: it changed nothing whenever it was checked ({} of {} calls). "
+               "Making it once would save {}.{}",
+               copy, totals.compared_copies, totals.calls, cost(saving),
+               row.is_pageable ? " It also uses pageable host memory." : ""),
            true});
     } else if (row.is_many_and_small) {
       const double waiting = std::max(row.seconds, 1e-9 * static_cast<double>(totals.host_ns));

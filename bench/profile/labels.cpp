@@ -120,6 +120,9 @@ std::string shortened(const std::string& text, std::size_t columns) {
   constexpr std::string_view of_kokkos = "Kokkos::View::";
   if (const std::size_t at = plain.find(of_kokkos); at != std::string::npos) {
     plain.erase(at, of_kokkos.size());
+    if (const std::size_t how = plain.rfind(" via memset"); how != std::string::npos) {
+      plain.erase(how, std::string_view(" via memset").size());
+    }
   }
   const std::size_t whole = width_of(plain);
   if (whole <= columns) return plain;

@@ -18,8 +18,8 @@ std::string readable_label(std::string_view label);
 // Returns the columns that safe text takes on a terminal, or a little more.
 std::size_t width_of(std::string_view text);
 
-// Returns safe text in at most so many columns. It always drops "Kokkos::View::", then if need be
-// the arguments of templates and functions, and then the middle.
+// Returns safe text in at most so many columns. It always abridges Kokkos' own labels. If need be,
+// it drops the arguments of templates and functions, and then the middle.
 std::string shortened(const std::string& text, std::size_t columns);
 
 }  // namespace memstrata::profile

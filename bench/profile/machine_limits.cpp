@@ -73,9 +73,9 @@ std::string failure_of_bench(const Captured& run) {
                      lines.empty() ? "" : " (" + printable(lines.back()) + ')');
 }
 
-// The program may run kernels on the GPU, on all of the host's threads, or on one.
-Command limit_cases() {
-  Command words = {"--benchmark_min_time=0.05s", "--benchmark_min_warmup_time=0.02s", "Flops"};
+// On the host, the program may run kernels on all threads or on one.
+Command limit_cases(bool of_host_beside_gpu) {
+  Command words = {"--benchmark_min_time=0.05s", "--benchmark_min_warmup_time=0.02s"};
   const auto add_levels = [&words](const Command& place) {
     for (const Command& sweep :
          {Command{"Bandwidth", "op=read"}, Command{"Bandwidth", "level=dram", "op=copy"}}) {
@@ -83,9 +83,12 @@ Command limit_cases() {
       words.insert(words.end(), place.begin(), place.end());
     }
   };
-  add_levels({});
-  if (MEMSTRATA_HAS_GPU_BACKEND) add_levels({"space=host"});
-  if (bench_backend != "serial") add_levels({"space=host", "threads=1"});
+  add_levels(of_host_beside_gpu ? Command{"space=host"} : Command{});
+  if (of_host_beside_gpu || (!MEMSTRATA_HAS_GPU_BACKEND && bench_backend != "serial")) {
+    add_levels({"space=host", "threads=1"});
+  }
+  if (of_host_beside_gpu) return words;
+  words.emplace_back("Flops");
   if (bench_backend == "cuda" && MEMSTRATA_NATIVE_CUDA) {
     words.insert(words.end(), {"Transfer", "direction=h2d,d2h", "size=64MiB"});
   }
@@ -101,6 +104,7 @@ std::string digest_of(std::string_view text) {
 // Returns what this process was given that changes the rates. Each setting has its own cache file.
 std::string settings_of(const LimitsRequest& request) {
   std::string text = request.bench.string() + (request.whole_host ? " for ranks\n" : "\n");
+  if (request.of_host_beside_gpu) text += "of the host\n";
   for (const auto& [name, value] : bench_environment(request)) {
     const bool chooses_gpu = name.ends_with("_VISIBLE_DEVICES") || name == "ZE_AFFINITY_MASK" ||
                              starts_with_any(name, {"KOKKOS_DEVICE_ID", "CUDA_MPS_ACTIVE"});
@@ -300,8 +304,9 @@ MachineLimits cached_or_measured_limits(const LimitsRequest& request, const Log&
   std::optional<std::string> outcome = turn.handed_over(stamp);
   const bool measures = !outcome;
   if (measures) {
-    log.note("measuring this machine's limits, which takes a few seconds");
-    Command words = limit_cases();
+    log.note(fmt::format("measuring {} limits, which takes a few seconds",
+                         request.of_host_beside_gpu ? "the host's" : "this machine's"));
+    Command words = limit_cases(request.of_host_beside_gpu);
     words.push_back(fmt::format("--benchmark_context={}={}", stamp_key, stamp));
     const Captured run = run_bench(request, words);
     const bool has_result = run.ending.succeeded() && stamped_run(run.output, stamp);
@@ -310,7 +315,7 @@ MachineLimits cached_or_measured_limits(const LimitsRequest& request, const Log&
   }
   const auto run = stamped_run(*outcome, stamp);
   if (!run) return {.problem = *outcome};
-  MachineLimits limits = limits_in(*run, "a run of bench just before", host_name());
+  MachineLimits limits = limits_in(*run, "a run of bench just now", host_name());
   if (measures && !limits.doubtful && !cache.empty()) save(cache, *outcome, log);
   return limits;
 }

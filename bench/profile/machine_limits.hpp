@@ -29,6 +29,8 @@ struct LimitsRequest {
   Command kokkos_options;   // These options of the program choose its threads and its GPU.
   bool whole_host = false;  // The program is one of several ranks, which share the host.
   bool refresh = false;     // A cached measurement does not count.
+  // A bench that was built for a GPU measures only that, or with this only the host.
+  bool of_host_beside_gpu = false;
 };
 
 // Throws UsageError unless the file is a result with limits, from this kind of machine.

@@ -122,8 +122,7 @@ void check_rank_outputs(const fs::path& output, const Options& options) {
   }
 }
 
-MachineLimits limits_for(const Options& options, bool has_ranks) {
-  if (options.no_limits) return {.problem = "--no-limits was given"};
+LimitsRequest request_of(const Options& options, bool has_ranks) {
   LimitsRequest request{
       .bench = own_folder() / "bench", .whole_host = has_ranks, .refresh = options.refresh};
   for (const std::string& word : options.command) {
@@ -132,8 +131,30 @@ MachineLimits limits_for(const Options& options, bool has_ranks) {
       if (word.starts_with(start)) request.kokkos_options.push_back(word);
     }
   }
+  return request;
+}
+
+MachineLimits limits_for(const Options& options, const LimitsRequest& request) {
+  if (options.no_limits) return {.problem = "--no-limits was given"};
   return options.limits.empty() ? cached_or_measured_limits(request, messages)
                                 : given_limits(options.limits, request);
+}
+
+// Beside a GPU, the host takes longer to measure and is more often disturbed, and few programs need
+// its limits. So they are measured only once a program has shown that it does.
+void add_host_limits(MachineLimits& limits, LimitsRequest request,
+                     const std::vector<Record>& records) {
+  const auto needs_them = [&limits](const Record& record) {
+    return make_profile(record, {}, limits).lacks_host_limits;
+  };
+  if (limits.host.empty() || std::ranges::none_of(records, needs_them)) return;
+  request.of_host_beside_gpu = true;
+  const MachineLimits host = cached_or_measured_limits(request, messages);
+  if (!host.problem.empty()) messages.note(host.problem);
+  for (const judge::Limits& device : host.devices) {
+    if (!device.is_gpu) limits.devices.push_back(device);
+  }
+  limits.doubtful |= host.doubtful;
 }
 
 // Records tell how many ranks share a host or a GPU, even where the launcher does not.
@@ -231,8 +252,9 @@ Ending profile_program(const Options& options) {
     if (starts_ranks) check_rank_outputs(options.output, options);
   }
   Environment environment = environment_with_tool(options.command, tool_library(), messages);
-  const MachineLimits limits =
-      limits_for(options, starts_ranks || (own_job.rank && own_job.ranks_on_host != 1));
+  const LimitsRequest request =
+      request_of(options, starts_ranks || (own_job.rank && own_job.ranks_on_host != 1));
+  MachineLimits limits = limits_for(options, request);
 
   // Ranks on other hosts can reach only a folder that the hosts share.
   const char* const temporary = std::getenv("TMPDIR");
@@ -246,6 +268,7 @@ Ending profile_program(const Options& options) {
   // A closed pipe or a limit on files must not change the program's exit code.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   const std::vector<Record> records = folder.read(messages);
+  if (MEMSTRATA_HAS_GPU_BACKEND && ending.signal == 0) add_host_limits(limits, request, records);
   const bool trusts_variables = own_job.rank || starts_ranks || !inherited.rank;
   const bool saved = records.empty() ? report_nothing(own_job, options, ending)
                                      : report(records, jobs_of(records, trusts_variables), limits,

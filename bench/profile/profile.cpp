@@ -267,6 +267,11 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
 
   std::map<std::string, SpaceLimits> spaces;
   std::map<std::string, double> times;
+  std::map<std::string, double> rated_times;
+  const auto add_row = [&](std::vector<Row>& rows, const SpaceLimits& own, const Row& row) {
+    times[own.limits.space] += rows.emplace_back(row).seconds;
+    if (row.level_rate) rated_times[own.limits.space] += row.seconds;
+  };
   const auto limits_in = [&](const std::string& space) -> const SpaceLimits& {
     const auto [place, is_new] = spaces.try_emplace(safe_text(space));
     if (is_new) place->second = limits_of_space(place->first, header, job, machine);
@@ -278,11 +283,10 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
     if (entry.kind == EntryKind::region || entry.totals.calls == 0) continue;
     if (is_copy(entry)) {
       const SpaceLimits& own = limits_in(uses_gpu(entry) ? gpu_space : host_space);
-      times[own.limits.space] += profile.copies.emplace_back(copy_row(entry, own.limits)).seconds;
+      add_row(profile.copies, own, copy_row(entry, own.limits));
     } else {
       const SpaceLimits& own = limits_in(entry.space);
-      times[own.limits.space] +=
-          profile.kernels.emplace_back(kernel_row(entry, header, own)).seconds;
+      add_row(profile.kernels, own, kernel_row(entry, header, own));
     }
   }
   sort_by_saving(profile.kernels);
@@ -293,7 +297,10 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
                            [&times](const Limits& limits) { return times[limits.space]; });
   for (const Limits& limits : profile.limits) {
     const std::string& problem = spaces[limits.space].problem;
-    if (problem.empty()) continue;
+    const bool is_main = &limits == profile.limits.data();
+    const bool matters = rated_times[limits.space] >= 0.01 * to_seconds(header.busy_ns);
+    profile.lacks_host_limits |= matters && !limits.is_gpu && limits.empty();
+    if (problem.empty() || !(matters || is_main)) continue;
     profile.caveats.push_back(fmt::format("{} for {}: {}.", limits.empty() ? "No limits" : "Limits",
                                           limits.space, safe_text(problem)));
   }

@@ -63,6 +63,7 @@ struct Profile {
   std::vector<Allocations> allocations;
   std::vector<judge::Limits> limits;  // There is an entry for each execution space.
   std::string limits_source;
+  bool lacks_host_limits = false;     // Work on the host has rates, but no limits to stand beside.
   std::vector<std::string> caveats;   // These sentences say what is unknown or doubtful.
   std::vector<std::string> findings;  // These say what to look at, the most important first.
 };

@@ -191,6 +191,16 @@ TEST(Limits, AreOnlyThoseOfTheDeviceAndThreadsThatRanTheKernel) {
   EXPECT_THAT(unknown(host_kernel("Serial"), machine), HasSubstr("another host"));
 }
 
+TEST(Limits, OfTheHostAreAskedForOnlyIfItsWorkHasRates) {
+  MachineLimits machine = node_with_gpu();
+  machine.devices.resize(1);
+  Entry on_host = host_kernel("OpenMP");
+  EXPECT_TRUE(profile_of({kernel("k", 1e12), on_host}, {}, machine).lacks_host_limits);
+  EXPECT_FALSE(profile_of({kernel("k", 1e12), on_host}).lacks_host_limits);
+  on_host.totals.calls_with_bytes = 0;
+  EXPECT_FALSE(profile_of({kernel("k", 1e12), on_host}, {}, machine).lacks_host_limits);
+}
+
 TEST(Limits, AreSharedAmongRanks) {
   const auto limit = [](const Entry& entry, int ranks, const MachineLimits& machine) {
     const Job job{.rank = 0, .ranks = 64, .ranks_on_host = ranks};
