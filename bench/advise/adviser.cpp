@@ -25,7 +25,7 @@ Lines cache_notes(const indexed::MatrixChoice& mesh, bool has_values, const Mach
                                   ? s * (totals.rows + totals.columns)
                                   : mesh.fields.components * s * (totals.rows + 2 * totals.columns);
   const std::int64_t whole = fields + (has_values ? 4 + s : 4) * totals.entries + 4 * totals.rows;
-  const std::string no_cache = "no cache";
+  const char* const no_cache = "no cache";
   const auto holder = [&](std::int64_t bytes) -> std::string {
     for (const Cache& cache : device.caches) {
       // A GPU's L1 keeps nothing from one pass to the next.
