@@ -1,5 +1,7 @@
 #include "core/sparse/spmv/blocks.hpp"
 
+#include <limits>
+
 namespace memstrata::sparse {
 namespace {
 
@@ -8,7 +10,9 @@ constexpr int open_blocks = 128;
 // One thread takes a whole row of blocks, so blocks are not chosen for a matrix with longer rows.
 constexpr Index longest_block_row = 8192;
 constexpr Index sampled_block_rows = 256;
+// Emptier blocks would take more memory than device_matrix_bytes says, unless they have few places.
 constexpr double least_block_fill = 0.8;
+constexpr double most_small_places = 1.5e6;
 
 // Sorts the entries of a block row into blocks, numbers those as it meets them, and returns their
 // count. It calls visit(block, its first column, place in it, position in the user's arrays) for
@@ -126,20 +130,20 @@ int choose_block_size(const Renumbered& matrix, const MatrixOptions& options, in
 
   // These are the bytes for each entry. Tiles have an index, and a share of their granules.
   int best = 1;
-  double least_bytes = scalar_bytes + 3;
+  double least_bytes = is_required ? std::numeric_limits<double>::max() : scalar_bytes + 3;
   for (int size = 2; size <= max_block_size; ++size) {
     if (!divides(size)) continue;
-    const double fill = std::max(sampled_fill(matrix, size), 1e-3);
+    const double fill = std::max(sampled_fill(matrix, size), 1.0 / (size * size));
+    const bool is_small = static_cast<double>(csr.entries) / fill <= most_small_places;
     const double bytes = (scalar_bytes + 5.0 / (size * size)) / fill;
-    if (is_required ? best == 1 || bytes < least_bytes
-                    : fill >= least_block_fill && bytes < least_bytes) {
+    if (bytes < least_bytes && (fill >= least_block_fill || (is_required && is_small))) {
       best = size;
       least_bytes = bytes;
     }
   }
   if (is_required && best == 1) {
     refuse("no block size from 2 to " + std::to_string(max_block_size) + " divides " +
-           csr.extents());
+           csr.extents() + " into blocks that are at least 80% full");
   }
   return best;
 }

@@ -24,7 +24,8 @@ struct FormatInfo {
 };
 
 // Estimates the most device memory that a DeviceMatrix takes, also while it is built. The CSR
-// arrays and the vectors are not included. It holds for blocks that are at least 80% full.
+// arrays and the vectors are not included. A block_size that leaves the blocks less than 80% full
+// can take more.
 std::int64_t device_matrix_bytes(std::int64_t rows, std::int64_t entries, int scalar_bytes);
 
 }  // namespace memstrata::sparse

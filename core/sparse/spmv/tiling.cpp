@@ -43,10 +43,11 @@ Tiling cut_into_tiles(std::span<const std::uint32_t> row_offsets, int capacity) 
 }
 
 std::int64_t device_matrix_bytes(std::int64_t rows, std::int64_t entries, int scalar_bytes) {
-  // A slot has a value, its source, and an index. The builder needs as much again as an index and
-  // a source. Blocks have more slots than entries, but far fewer indices.
-  const std::int64_t slots = (entries + rows) * 16 / 15;
-  return slots * (scalar_bytes + 14) + 8 * rows + 32 * mib;
+  // A slot has a value, its source and an index, and the builder has tables beside them. Blocks
+  // have more slots than entries, but far fewer indices. A tile may leave a 32nd of its slots
+  // empty.
+  const std::int64_t slots = (entries + rows) * 32 / 31;
+  return slots * (scalar_bytes + 11) + 8 * rows + 32 * mib;
 }
 
 }  // namespace memstrata::sparse

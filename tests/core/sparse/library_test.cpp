@@ -340,6 +340,8 @@ TEST(SparseLibrary, RefusesBadPatternsAndOptions) {
   refuses("-2 columns", {-2, {0}, {}});
   refuses("2147483647 columns", {std::numeric_limits<int>::max(), {0}, {}});
 
+  refuses("at least 80% full", scattered(40'000, 40'000, 9000, few), {.format = Format::blocks});
+
   const TestMatrix seven = scattered(7, 7, 3, few);
   refuses("no block size", seven, {.format = Format::blocks});
   refuses("do not divide 7 rows", seven, {.format = Format::blocks, .block_size = 2});
@@ -354,6 +356,9 @@ TEST(SparseLibrary, RefusesBadVectorsAndOrders) {
   const Vector<double> three("three", 3);
   DeviceMatrix<double> matrix(csr.pattern(), two);
   expect_refusal("values has 3 elements, but must have 2", [&] { matrix.update_values(three); });
+  const Kokkos::View<double**, Kokkos::LayoutRight, MemorySpace> table("table", 2, 2);
+  expect_refusal("contiguous",
+                 [&] { matrix.update_values(Kokkos::subview(table, Kokkos::ALL, 0)); });
   expect_refusal("x has 3", [&] { matrix.multiply(three, two); });
   expect_refusal("y has 3", [&] { matrix.multiply(two, three); });
   expect_refusal("x and y overlap", [&] {

@@ -28,9 +28,11 @@ namespace detail {
 template <class View>
 Vector<typename View::const_value_type> on_device(const View& view) {
   static_assert(unsigned{View::rank} == 1, "the View must have one dimension");
+  if (view.extent(0) > 1 && view.stride(0) != 1) {
+    throw UsageError("memstrata::sparse: a View's elements must be contiguous");
+  }
   using Result = Vector<typename View::const_value_type>;
-  if constexpr (Kokkos::Impl::MemorySpaceAccess<MemorySpace,
-                                                typename View::memory_space>::assignable) {
+  if constexpr (Kokkos::SpaceAccessibility<MemorySpace, typename View::memory_space>::assignable) {
     return Result(view);
   } else {
     return Result(Kokkos::create_mirror_view_and_copy(MemorySpace(), view));
