@@ -41,25 +41,25 @@ void DeviceMatrix<Scalar>::build(const CsrPattern& pattern, const MatrixOptions&
   const Renumbered matrix(csr, options.permutation);
   const int block = choose_block_size(matrix, options, sizeof(Scalar));
   const TiledPattern tiled = build_tiles(matrix, block, sizeof(Scalar));
-  storage_ = std::make_shared<Storage>(
-      Storage{csr.rows, csr.columns, csr.entries, tiled,
-              allocate_aligned<Scalar>("memstrata::sparse::values", tiled.sources.size()),
-              allocate<BitsOf<Scalar>>("memstrata::sparse::meetings", tiled.tiles.size() * block)});
+  storage_ = std::make_shared<Storage>(Storage{
+      csr.rows, csr.columns, csr.entries, tiled,
+      allocate_aligned<Scalar>("memstrata::sparse::values", std::ssize(tiled.sources)),
+      allocate<BitsOf<Scalar>>("memstrata::sparse::meetings", std::ssize(tiled.tiles) * block)});
   Kokkos::deep_copy(storage_->meetings, absent_bits<Scalar>);
 }
 
 template <class Scalar>
-void DeviceMatrix<Scalar>::store_values(Vector<const Scalar> values) {
+void DeviceMatrix<Scalar>::store_values(const Vector<const Scalar>& values) {
   require_size("values", values.size(), entries());
   const auto& sources = storage_->pattern.sources;
-  Kokkos::parallel_for("memstrata::sparse::update_values", Range(0, sources.size()),
+  Kokkos::parallel_for("memstrata::sparse::update_values", Range(0, std::ssize(sources)),
                        ValueWriter<Scalar>{sources.data(), values.data(), storage_->values.data()});
   Exec().fence();  // The values may be a temporary copy.
 }
 
 template <class Scalar>
-void DeviceMatrix<Scalar>::multiply(Vector<const Scalar> x, Vector<Scalar> y, Scalar alpha,
-                                    Scalar beta) const {
+void DeviceMatrix<Scalar>::multiply(const Vector<const Scalar>& x, const Vector<Scalar>& y,
+                                    Scalar alpha, Scalar beta) const {
   require_size("x", x.size(), columns());
   require_size("y", y.size(), rows());
   require_apart(x, y, "x and y");
@@ -70,6 +70,7 @@ void DeviceMatrix<Scalar>::multiply(Vector<const Scalar> x, Vector<Scalar> y, Sc
   multiply_tiles<Scalar>(pattern, {.tiles = pattern.tiles.data(),
                                    .lane_starts = pattern.lane_starts.data(),
                                    .indices = pattern.indices.data(),
+                                   .index_starts = pattern.index_starts.data(),
                                    .row_ends = pattern.row_ends.data(),
                                    .end_marks = pattern.end_marks.data(),
                                    .values = values,

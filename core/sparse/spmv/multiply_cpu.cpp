@@ -80,7 +80,8 @@ class CoreKernel {
   using Running = Scalars[lanes / width][Block];
 
   const std::uint32_t* indices_of(Index number) const {
-    return product_.indices + number * shape.capacity();
+    return product_.indices +
+           (Block == 1 ? product_.index_starts[number] : number * shape.capacity());
   }
   const std::uint32_t* granules_of(Index number) const {
     return indices_of(number) + shape.capacity() / 2;

@@ -4,12 +4,15 @@
 #include "core/sparse/spmv/tiled_pattern.hpp"
 
 namespace memstrata::sparse {
+
 namespace {
 
 // The tails of this many lanes are summed ahead for a row that spans many.
 constexpr int window_lanes = 16;
+// With XAccess::handed_over, x reaches the lanes in so many rounds.
+constexpr int handover_rounds = 4;
 
-template <class Scalar, int Block, bool HasStage>
+template <class Scalar, int Block, XAccess Access>
 struct TeamKernel {
   static constexpr TileShape shape = tile_shape(true, Block);
   static constexpr int lanes = shape.lanes;
@@ -22,7 +25,7 @@ struct TeamKernel {
   // is the sum since the last end of a row.
   using Sums = Scalar[depth + 1][Block];
 
-  static_assert(!HasStage ||
+  static_assert(Access == XAccess::direct ||
                 (depth == swizzle_span && shape.capacity() == 1 << LaneStart::row_bits));
 
   Product<Scalar> product;
@@ -73,30 +76,70 @@ struct TeamKernel {
     }
   }
 
-  // Returns a bit for each entry that ends a row.
-  template <class WordOf>
-  KOKKOS_FORCEINLINE_FUNCTION static unsigned sum_lane(const Scalar* values, const Scalar* x,
-                                                       const WordOf& word_of, Sums& sums) {
+  // Multiplies a lane's values by x, and returns its marks. The team loads x as stage_entries does,
+  // but into registers, and hands it to the lanes through a fraction of a stage. That leaves most
+  // of the memory to the L1 cache.
+  KOKKOS_FORCEINLINE_FUNCTION unsigned multiply_by_handover(const Team& team,
+                                                            const std::uint32_t* indices,
+                                                            const Scalar* tile_values,
+                                                            Scalar* stage,
+                                                            Scalar (&values)[lane_values]) const {
+    const unsigned lane = team.team_rank();
+    std::uint32_t words[depth];
+    load<word_pack>(indices, lane, words);
+    const unsigned ends = marks_of([&](int k) { return words[k]; });
+    Scalar loaded[depth];
+    MEMSTRATA_UNROLL
+    for (int k = 0; k < depth; ++k) loaded[k] = product.x[words[k] / 2];
+    load<value_pack>(tile_values, lane, values);
+
+    constexpr int round_lanes = lanes / handover_rounds;
+    constexpr int round_depth = depth / handover_rounds;
+    MEMSTRATA_UNROLL
+    for (int round = 0; round < handover_rounds; ++round) {
+      if (round > 0) team.team_barrier();
+      MEMSTRATA_UNROLL
+      for (int k = 0; k < round_depth; ++k) {
+        stage[swizzled(lane) + k * lanes] = loaded[round * round_depth + k];
+      }
+      team.team_barrier();
+      if (lane / round_lanes != static_cast<unsigned>(round)) continue;
+      MEMSTRATA_UNROLL
+      for (int k = 0; k < depth; ++k) {
+        values[k] = term(values[k], stage[swizzled(lane % round_lanes * depth) ^ k]);
+      }
+    }
+    return ends;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Scalar term(Scalar value, Scalar factor) {
+    return value * (is_absent(value) ? 0 : factor);
+  }
+
+  // Returns a bit for each of the lane's entries that ends a row.
+  template <class IndexOf>
+  KOKKOS_FORCEINLINE_FUNCTION static unsigned marks_of(const IndexOf& index_of) {
     unsigned ends = 0;
+    MEMSTRATA_UNROLL
+    for (int k = 0; k < depth; ++k) ends |= (index_of(k) & 1) << k;
+    return ends;
+  }
+
+  // Adds up term_of(entry, row in its block, column in its block).
+  template <class TermOf>
+  KOKKOS_FORCEINLINE_FUNCTION static void sum_lane(unsigned ends, const TermOf& term_of,
+                                                   Sums& sums) {
     MEMSTRATA_UNROLL
     for (int r = 0; r < Block; ++r) sums[0][r] = 0;
     MEMSTRATA_UNROLL
     for (int k = 0; k < depth; ++k) {
-      const std::uint32_t word = word_of(k);
       MEMSTRATA_UNROLL
-      for (int c = 0; c < Block; ++c) {
-        const Scalar factor = (x + word / 2)[c];
+      for (int r = 0; r < Block; ++r) {
         MEMSTRATA_UNROLL
-        for (int r = 0; r < Block; ++r) {
-          const Scalar value = values[(k * Block + r) * Block + c];
-          sums[k][r] += value * (is_absent(value) ? 0 : factor);
-        }
+        for (int c = 0; c < Block; ++c) sums[k][r] += term_of(k, r, c);
+        sums[k + 1][r] = (ends >> k & 1) != 0 ? 0 : sums[k][r];
       }
-      ends |= (word & 1) << k;
-      MEMSTRATA_UNROLL
-      for (int r = 0; r < Block; ++r) sums[k + 1][r] = (word & 1) != 0 ? 0 : sums[k][r];
     }
-    return ends;
   }
 
   // Adds `count` of the lanes' sums, which lie `Stride` lanes apart, going back from `last`.
@@ -146,7 +189,7 @@ struct TeamKernel {
     Sums sums;
     LaneStart start = {};
     unsigned ends = 0;
-    if constexpr (HasStage) {
+    if constexpr (Access == XAccess::staged) {
       const ScratchCopier<Scalar> copier(stage);
       std::uint32_t pairs[depth / 2] = {};
       const auto index_of = [&](int k) { return pairs[k / 2] >> k % 2 * 16 & 0xffff; };
@@ -162,15 +205,26 @@ struct TeamKernel {
       copier.wait();
       team.team_barrier();
       if (tile.granules > 0) start = LaneStart::from_spare_bits(index_of);
-      ends = sum_lane(
-          values, stage, [&](int k) { return index_of(k) % (1U << LaneStart::used_bits); }, sums);
+      ends = marks_of(index_of);
+      const auto term_of = [&](int k, int, int) {
+        return term(values[k], stage[index_of(k) % (1U << LaneStart::used_bits) / 2]);
+      };
+      sum_lane(ends, term_of, sums);
+    } else if constexpr (Access == XAccess::handed_over) {
+      start = load_once<false>(own_start);
+      ends = multiply_by_handover(team, indices, tile_values, stage, values);
+      sum_lane(
+          ends, [&](int k, int, int) { return values[k]; }, sums);
     } else {
       std::uint32_t words[depth];
       load<word_pack>(indices, lane, words);
       load<value_pack>(tile_values, lane, values);
       start = load_once<false>(own_start);
-      ends = sum_lane(
-          values, product.x, [&](int k) { return words[k]; }, sums);
+      ends = marks_of([&](int k) { return words[k]; });
+      const auto term_of = [&](int k, int r, int c) {
+        return term(values[(k * Block + r) * Block + c], (product.x + words[k] / 2)[c]);
+      };
+      sum_lane(ends, term_of, sums);
     }
     MEMSTRATA_UNROLL
     for (int r = 0; r < Block; ++r) tails[r * lanes + lane] = sums[depth][r];
@@ -198,37 +252,49 @@ struct TeamKernel {
 };
 
 // Returns for how many teams a multiprocessor is to have registers. More would spill them.
-constexpr unsigned resident_teams([[maybe_unused]] int scalar_bytes, [[maybe_unused]] int block,
-                                  [[maybe_unused]] bool has_stage) {
+template <class Scalar, int Block, XAccess Access>
+constexpr unsigned resident_teams() {
 #ifdef MEMSTRATA_BACKEND_CUDA
-  if (scalar_bytes == 4 || has_stage) return 4;
-  return block == 1 || block == max_block_size ? 3 : 2;
+  if (sizeof(Scalar) == 4 || Access == XAccess::staged) return 4;
+  return Access == XAccess::direct && (Block == 1 || Block == max_block_size) ? 3 : 2;
 #else
   return 0;  // Other backends give the bound another meaning.
 #endif
 }
 
-template <class Scalar, int Block, bool HasStage>
+// Returns how many items of x the largest stage holds.
+int staged_items(const TiledPattern& pattern) {
+  if (pattern.x_access == XAccess::direct) return 0;
+  if (pattern.x_access == XAccess::handed_over) return pattern.shape.capacity() / handover_rounds;
+  return pattern.info.staged_share < 1 ? pattern.shape.capacity()
+                                       : pattern.most_granules * granule_columns;
+}
+
+template <class Scalar, int Block, XAccess Access>
 void launch_teams(const TiledPattern& pattern, const Product<Scalar>& product) {
-  constexpr TileShape shape = tile_shape(true, Block);
-  const bool stages_entries = HasStage && pattern.info.staged_share < 1;
-  const int x_items = stages_entries ? shape.capacity() : pattern.most_granules * granule_columns;
+  constexpr int lanes = tile_shape(true, Block).lanes;
   const int items =
-      2 * shape.lanes * Block + std::max(pattern.most_rows * Block, x_items) + swizzle_span;
-  BoundedTeams<shape.lanes, resident_teams(sizeof(Scalar), Block, HasStage)> teams(
-      static_cast<int>(pattern.tiles.size()), shape.lanes);
+      2 * lanes * Block + std::max(pattern.most_rows * Block, staged_items(pattern)) + swizzle_span;
+  BoundedTeams<lanes, resident_teams<Scalar, Block, Access>()> teams(
+      static_cast<int>(pattern.tiles.size()), lanes);
   teams.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<Scalar>(items))));
-  Kokkos::parallel_for(multiply_label, teams, TeamKernel<Scalar, Block, HasStage>{product, items});
+  Kokkos::parallel_for(multiply_label, teams, TeamKernel<Scalar, Block, Access>{product, items});
 }
 
 }  // namespace
 
 template <class Scalar>
 void multiply_tiles(const TiledPattern& pattern, const Product<Scalar>& product) {
-  if (pattern.has_stages) return launch_teams<Scalar, 1, true>(pattern, product);
-  with_block_size(pattern.shape.block, [&](auto size) {
-    launch_teams<Scalar, decltype(size)::value, false>(pattern, product);
-  });
+  switch (pattern.x_access) {
+    case XAccess::staged:
+      return launch_teams<Scalar, 1, XAccess::staged>(pattern, product);
+    case XAccess::handed_over:
+      return launch_teams<Scalar, 1, XAccess::handed_over>(pattern, product);
+    case XAccess::direct:
+      return with_block_size(pattern.shape.block, [&](auto size) {
+        launch_teams<Scalar, decltype(size)::value, XAccess::direct>(pattern, product);
+      });
+  }
 }
 
 template void multiply_tiles(const TiledPattern&, const Product<float>&);

@@ -22,7 +22,7 @@ struct Repeats {
 void write_with_inverse(const IntegerReader& numbers, const Vector<std::int32_t>& old_of_new,
                         const Vector<std::int32_t>& new_of_old) {
   Kokkos::parallel_for(
-      "memstrata::sparse::invert", Range(0, old_of_new.size()), KOKKOS_LAMBDA(Index i) {
+      "memstrata::sparse::invert", Range(0, std::ssize(old_of_new)), KOKKOS_LAMBDA(Index i) {
         old_of_new(i) = static_cast<std::int32_t>(numbers[i]);
         exchange_atomically(new_of_old(numbers[i]), static_cast<std::int32_t>(i));
       });
@@ -77,19 +77,23 @@ Permutation::Permutation(const detail::Integers& old_numbers) {
   }
 }
 
-void Permutation::to_new(Vector<const double> old_vector, Vector<double> new_vector) const {
+void Permutation::to_new(const Vector<const double>& old_vector,
+                         const Vector<double>& new_vector) const {
   renumber(old_of_new_, old_vector, new_vector);
 }
 
-void Permutation::to_new(Vector<const float> old_vector, Vector<float> new_vector) const {
+void Permutation::to_new(const Vector<const float>& old_vector,
+                         const Vector<float>& new_vector) const {
   renumber(old_of_new_, old_vector, new_vector);
 }
 
-void Permutation::to_old(Vector<const double> new_vector, Vector<double> old_vector) const {
+void Permutation::to_old(const Vector<const double>& new_vector,
+                         const Vector<double>& old_vector) const {
   renumber(new_of_old_, new_vector, old_vector);
 }
 
-void Permutation::to_old(Vector<const float> new_vector, Vector<float> old_vector) const {
+void Permutation::to_old(const Vector<const float>& new_vector,
+                         const Vector<float>& old_vector) const {
   renumber(new_of_old_, new_vector, old_vector);
 }
 

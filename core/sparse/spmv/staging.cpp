@@ -1,16 +1,19 @@
-// Rewrites the indices of tiles of single entries, so that they stage x.
+// Chooses how tiles of single entries access x, and rewrites their indices for that.
 
 #include <bit>
 
 #include "core/sparse/spmv/tiled_pattern.hpp"
 
 namespace memstrata::sparse {
+
 namespace {
 
 constexpr TileShape staged_shape = tile_shape(on_gpu, 1);
 constexpr Index sampled_tiles = 64;
-// Entries whose columns are this near mostly find x in one cache line.
-constexpr int near_columns = 16;
+// These are the sizes of a GPU's sector and cache line, and about that of its L1 cache.
+constexpr Index sector_bytes = 32;
+constexpr Index gpu_line_bytes = 128;
+constexpr Index gpu_l1_bytes = 200 * kib;
 
 // A worker takes one tile at a time, and has its own part of the three arrays.
 struct Stager {
@@ -22,10 +25,12 @@ struct Stager {
 
   TiledPattern pattern;
   Index columns;
+  int scalar_bytes;
   Index workers;
   Array<std::uint32_t> firsts;  // These are the first columns of the granules.
   Array<std::uint16_t> tables;  // These hash tables hold 1 plus a place in `firsts`, or 0.
   Array<std::uint32_t> copies;  // These are the new indices.
+  XAccess access = XAccess::staged;
 
   template <int ItemBytes>
   KOKKOS_FUNCTION static int position(int lane, int k) {
@@ -72,19 +77,29 @@ struct Stager {
     return count;
   }
 
-  // Returns whether a GPU multiplies the tile faster through its stage than from its L1 cache.
-  KOKKOS_FUNCTION bool gains(Index worker, Index number) const {
+  // Returns the access with which a GPU multiplies the tile fastest. A stage pays if the granules
+  // fit, or if most neighbouring entries share a sector. Otherwise its room is better left to the
+  // L1 cache. If x overflows even that, entries that share a line must be loaded together.
+  KOKKOS_FUNCTION XAccess best_access(Index worker, Index number) const {
     const std::uint32_t* const indices = indices_of(number);
-    int near = 0;
+    int in_sector = 0;
+    int in_line = 0;
+    Index lowest = columns;
+    Index highest = 0;
     for (int lane = 0; lane < lanes; ++lane) {
-      const Index gap =
-          Index{indices[position<4>(lane, 1)] / 2} - indices[position<4>(lane, 0)] / 2;
-      near += gap > -near_columns && gap < near_columns ? 1 : 0;
+      const Index column = indices[position<4>(lane, 0)] / 2;
+      const Index gap = (Index{indices[position<4>(lane, 1)] / 2} - column) * scalar_bytes;
+      in_sector += gap > -sector_bytes && gap < sector_bytes ? 1 : 0;
+      in_line += gap > -gpu_line_bytes && gap < gpu_line_bytes ? 1 : 0;
+      if (column > 0 && column < lowest) lowest = column;  // Padding has column 0.
+      if (column > highest) highest = column;
     }
-    return 5 * near >= 2 * lanes || number_granules(worker, number) > 0;
+    if (20 * in_sector >= 11 * lanes || number_granules(worker, number) > 0) return XAccess::staged;
+    const bool overflows = (highest - lowest) * scalar_bytes > gpu_l1_bytes;
+    return overflows && 8 * in_line >= lanes ? XAccess::handed_over : XAccess::direct;
   }
 
-  // Moves the columns of a tile's 32-bit indices into the order in which a GPU stages x for them.
+  // Moves the columns of a tile's 32-bit indices into the order of the entries.
   KOKKOS_FUNCTION void transpose_columns(std::uint32_t* indices, std::uint32_t* copy) const {
     for (int lane = 0; lane < lanes; ++lane) {
       for (int k = 0; k < depth; ++k) copy[lane * depth + k] = indices[position<4>(lane, k)];
@@ -101,52 +116,65 @@ struct Stager {
     const auto tiles = static_cast<Index>(pattern.tiles.size());
     const std::uint32_t* const first = &firsts(worker * most_granules);
     std::uint32_t* const copy = &copies(worker * capacity);
-    for (Index n = worker * tiles / workers; n < (worker + 1) * tiles / workers; ++n) {
+    const Index first_tile = worker * tiles / workers;
+    std::uint32_t* target = indices_of(first_tile);
+    for (Index n = first_tile; n < (worker + 1) * tiles / workers; ++n) {
       std::uint32_t* const indices = indices_of(n);
-      const int count = number_granules(worker, n);
+      const int count = access == XAccess::staged ? number_granules(worker, n) : 0;
       pattern.tiles(n).granules = count;
       if (count > 0) {
-        for (int i = 0; i < capacity / 2; ++i) indices[i] = copy[2 * i] | copy[2 * i + 1] << 16;
-        for (int i = 0; i < count; ++i) indices[capacity / 2 + i] = first[i];
+        for (int i = 0; i < capacity / 2; ++i) target[i] = copy[2 * i] | copy[2 * i + 1] << 16;
+        for (int i = 0; i < count; ++i) target[capacity / 2 + i] = first[i];
       } else if (on_gpu) {
         transpose_columns(indices, copy);
+      } else if (target != indices) {
+        for (int i = 0; i < capacity; ++i) target[i] = indices[i];
       }
+      if (!on_gpu) pattern.index_starts(n) = target - indices_of(0);
+      // A step's 16-bit indices stay within one line.
+      target += on_gpu || count == 0 ? capacity : capacity / 2 + (count + 3) / 4 * 4;
     }
   }
 };
 
-// A GPU's stages take their room from its L1 cache, which the other tiles would miss.
-bool repays_stages(const Stager& stager) {
+// One kernel serves all tiles, so a sample of them votes.
+XAccess vote_on_access(const Stager& stager) {
   const auto tiles = static_cast<Index>(stager.pattern.tiles.size());
   const Index samples = std::min(tiles, sampled_tiles);
-  Index gaining = 0;
-  Kokkos::parallel_reduce(
-      "memstrata::sparse::sample_tiles", Range(0, samples),
-      KOKKOS_LAMBDA(Index sample, Index & sum) {
-        sum += stager.gains(sample, (2 * sample + 1) * tiles / (2 * samples)) ? 1 : 0;
-      },
-      gaining);
-  return 3 * gaining >= samples;
+  const auto votes = allocate<XAccess>("memstrata::sparse::votes", samples);
+  Kokkos::parallel_for(
+      "memstrata::sparse::sample_tiles", Range(0, samples), KOKKOS_LAMBDA(Index sample) {
+        votes(sample) = stager.best_access(sample, (2 * sample + 1) * tiles / (2 * samples));
+      });
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), votes);
+  const auto count = [&](XAccess access) {
+    return std::count(host.data(), host.data() + samples, access);
+  };
+  if (3 * count(XAccess::staged) >= samples) return XAccess::staged;
+  return count(XAccess::handed_over) > count(XAccess::direct) ? XAccess::handed_over
+                                                              : XAccess::direct;
 }
 
 }  // namespace
 
-bool stage_tiles(const TiledPattern& pattern, Index columns) {
+XAccess stage_tiles(const TiledPattern& pattern, Index columns, int scalar_bytes) {
   const Index workers = std::min<Index>(
-      pattern.tiles.size(), std::max<Index>(Exec().concurrency(), on_gpu ? sampled_tiles : 1));
-  const Stager stager = {
+      std::ssize(pattern.tiles), std::max<Index>(Exec().concurrency(), on_gpu ? sampled_tiles : 1));
+  Stager stager = {
       pattern,
       columns,
+      scalar_bytes,
       workers,
       allocate<std::uint32_t>("memstrata::sparse::granules", workers * Stager::most_granules),
       allocate<std::uint16_t>("memstrata::sparse::tables", workers << Stager::table_bits),
       allocate<std::uint32_t>("memstrata::sparse::copies", workers * Stager::capacity)};
-  if (on_gpu && !repays_stages(stager)) return false;
+  if (on_gpu) stager.access = vote_on_access(stager);
+  if (stager.access == XAccess::direct) return stager.access;
   // Small teams spread a GPU's few workers over all its multiprocessors.
   using Workers = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<32>>;
   Kokkos::parallel_for("memstrata::sparse::stage", Workers(0, workers), stager);
   Exec().fence();
-  return true;
+  return stager.access;
 }
 
 }  // namespace memstrata::sparse

@@ -11,7 +11,7 @@ Array<T, Kokkos::HostSpace> on_host(const Array<T>& array) {
   if constexpr (std::is_same_v<Memory, Kokkos::HostSpace>) {
     return array;
   } else {
-    const auto copy = allocate<T, Kokkos::HostSpace>("memstrata::sparse::host", array.size());
+    const auto copy = allocate<T, Kokkos::HostSpace>("memstrata::sparse::host", std::ssize(array));
     Kokkos::deep_copy(copy, array);
     return copy;
   }
@@ -92,7 +92,7 @@ struct LaneWriter {
 void mark_row_ends(const TiledPattern& out) {
   const int bytes = out.shape.capacity() / 8;
   Kokkos::parallel_for(
-      "memstrata::sparse::row_ends", Range(0, out.tiles.size()), KOKKOS_LAMBDA(Index number) {
+      "memstrata::sparse::row_ends", Range(0, std::ssize(out.tiles)), KOKKOS_LAMBDA(Index number) {
         const Tile tile = out.tiles(number);
         std::uint8_t* const marks = &out.end_marks(number * bytes);
         for (int byte = 0; byte < bytes; ++byte) marks[byte] = 0;
@@ -105,7 +105,7 @@ void mark_row_ends(const TiledPattern& out) {
 
 void mark_long_rows(const TiledPattern& out) {
   Kokkos::parallel_for(
-      "memstrata::sparse::long_rows", Range(0, out.tiles.size()), KOKKOS_LAMBDA(Index number) {
+      "memstrata::sparse::long_rows", Range(0, std::ssize(out.tiles)), KOKKOS_LAMBDA(Index number) {
         int longest = 0;
         for (int lane = 0; lane < out.shape.lanes; ++lane) {
           const int span = out.lane_starts(number * out.shape.lanes + lane).earlier_lanes;
@@ -125,7 +125,8 @@ void take_stock(TiledPattern& out, Index entries, int scalar_bytes) {
   const auto tiles = on_host(out.tiles);
   const auto slots = static_cast<Index>(out.sources.size());
   const Index common = slots * scalar_bytes + bytes_in(out.tiles) + bytes_in(out.lane_starts) +
-                       bytes_in(out.row_ends) + bytes_in(out.end_marks);
+                       bytes_in(out.index_starts) + bytes_in(out.row_ends) +
+                       bytes_in(out.end_marks);
   out.info = {.format = shape.block > 1 ? Format::blocks : Format::tiles,
               .block_size = shape.block,
               .bytes = common,
@@ -133,13 +134,14 @@ void take_stock(TiledPattern& out, Index entries, int scalar_bytes) {
               .padding = slots - entries};
   Index staged = 0;
   for (std::size_t n = 0; n < tiles.size(); ++n) {
-    const int granules = tiles(n).granules;
+    const auto granules = static_cast<int>(tiles(n).granules);
     out.info.bytes += shape.index_bytes(granules);
     if (on_gpu && granules > 0) out.info.bytes -= shape.lanes * Index{sizeof(LaneStart)};
     out.most_granules = std::max(out.most_granules, granules);
     staged += granules > 0 ? 1 : 0;
   }
-  if (staged > 0) out.info.staged_share = static_cast<double>(staged) / tiles.size();
+  if (staged > 0)
+    out.info.staged_share = static_cast<double>(staged) / static_cast<double>(tiles.size());
 }
 
 }  // namespace
@@ -159,6 +161,8 @@ TiledPattern build_tiles(const Renumbered& renumbered, int block_size, int scala
       .indices =
           allocate_aligned<std::uint32_t>("memstrata::sparse::indices", tiles * shape.capacity()),
       .sources = allocate<std::uint32_t>("memstrata::sparse::sources", tiles * shape.tile_values()),
+      .index_starts =
+          allocate<Index>("memstrata::sparse::index_starts", on_gpu || block_size > 1 ? 0 : tiles),
       .row_ends = allocate<std::uint16_t>("memstrata::sparse::row_ends", on_gpu ? 0 : rows + tiles),
 
       .end_marks = allocate<std::uint8_t>("memstrata::sparse::end_marks",
@@ -170,7 +174,7 @@ TiledPattern build_tiles(const Renumbered& renumbered, int block_size, int scala
                  shape.pack(shape.lane_values(), scalar_bytes), shape.pack(shape.depth, 4)});
   on_gpu ? mark_long_rows(out) : mark_row_ends(out);
   // The indices of blocks are too small a part of their bytes to repay the staging.
-  out.has_stages = block_size == 1 && tiles > 0 && stage_tiles(out, csr.columns);
+  if (block_size == 1 && tiles > 0) out.x_access = stage_tiles(out, csr.columns, scalar_bytes);
   Exec().fence();
   take_stock(out, csr.entries, scalar_bytes);
   return out;

@@ -8,6 +8,13 @@
 
 namespace memstrata::sparse {
 
+// How the kernel gets x to the entries. Blocks always load it directly.
+enum class XAccess {
+  direct,       // Each lane loads x for its own entries.
+  staged,       // The tile copies x into its stage, by granules if they are few enough.
+  handed_over,  // A GPU's team loads x in the order of the entries, and passes it to the lanes.
+};
+
 // All of a DeviceMatrix but its values, in the device's memory. tiling.hpp describes the format.
 struct TiledPattern {
   TileShape shape;
@@ -17,28 +24,30 @@ struct TiledPattern {
   // tile with granules, the first half has 16 bits for each entry instead, with twice its place in
   // the stage. The first columns of the granules follow, and the rest is never read.
   //
-  // If a GPU has stages, a tile without granules stages x for each entry. Word k of a lane then has
-  // the lane's own mark, but the column of the tile's entry k * lanes + lane. So neighbouring
-  // threads load x for neighbouring entries, which often share a cache line.
+  // Unless a GPU's access is direct, word k of a lane in a tile without granules has the lane's own
+  // mark, but the column of the tile's entry k * lanes + lane. So neighbouring threads load x for
+  // neighbouring entries, which often share a cache line.
   Array<std::uint32_t> indices;
   // For each value of each tile, this has its position in the user's CSR, or no_source.
   Array<std::uint32_t> sources;
-  // Only a CPU has these two. For each tile in turn, row_ends has the positions of its rows' last
+  // Only a CPU has these three. Its tiles of single entries move their indices together, since its
+  // prefetcher would read the gaps, and index_starts says where they begin.
+  Array<Index> index_starts;
+  // For each tile in turn, row_ends has the positions of its rows' last
   // entries, from the tile's first_row plus its number on. end_marks has a bit for each position,
   // which replaces the mark in the index.
   Array<std::uint16_t> row_ends;
   Array<std::uint8_t> end_marks;
   int most_rows = 0;
   int most_granules = 0;
-  bool has_stages = false;
+  XAccess x_access = XAccess::direct;
   FormatInfo info;
 };
 
-TiledPattern build_tiles(const Renumbered& matrix, int block_size, int scalar_bytes);
+TiledPattern build_tiles(const Renumbered& renumbered, int block_size, int scalar_bytes);
 
-// Gives 16-bit indices to each tile whose columns lie in few enough granules. Returns false, and
-// changes nothing, if the device is better off without stages.
-bool stage_tiles(const TiledPattern& pattern, Index columns);
+// Chooses how a matrix of single entries accesses x, and rewrites its indices for that.
+XAccess stage_tiles(const TiledPattern& pattern, Index columns, int scalar_bytes);
 
 // A value of minus zero marks a slot without an entry. The kernels skip it, since zero times an
 // infinite x would be NaN. A user's minus zero is stored as plus zero.
@@ -74,6 +83,7 @@ struct Product {
   const Tile* tiles;
   const LaneStart* lane_starts;
   const std::uint32_t* indices;
+  const Index* index_starts;
   const std::uint16_t* row_ends;
   const std::uint8_t* end_marks;
   const Scalar* values;

@@ -29,7 +29,7 @@ Tiling cut_into_tiles(std::span<const std::uint32_t> row_offsets, int capacity) 
          .earlier_parts = continues ? 1 + (before->rows == 1 ? before->earlier_parts : 0) : 0,
          .rows = static_cast<std::uint32_t>(whole_rows + is_split)});
     tiling.entry_offsets.push_back(static_cast<std::uint32_t>(end));
-    tiling.most_rows = std::max<int>(tiling.most_rows, tiling.tiles.back().rows);
+    tiling.most_rows = std::max(tiling.most_rows, static_cast<int>(tiling.tiles.back().rows));
     row += whole_rows;
     first = end;
   }

@@ -17,84 +17,12 @@
 #include <KokkosSparse_CrsMatrix.hpp>
 #endif
 
+#include "tests/core/sparse/library_inputs.hpp"
+
 namespace memstrata::sparse::library_test {
 
-using Numbers = std::vector<double>;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-template <class T, class From = T>
-Vector<T> to_device(const std::vector<From>& items) {
-  const Vector<T> view("test", items.size());
-  const auto host = Kokkos::create_mirror_view(view);
-  std::transform(items.begin(), items.end(), host.data(), [](From item) { return T(item); });
-  Kokkos::deep_copy(view, host);
-  return view;
-}
-
-template <class View>
-Numbers to_host(const View& view) {
-  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
-  return {host.data(), host.data() + host.size()};
-}
-
-Numbers random_numbers(std::size_t count, unsigned seed) {
-  std::mt19937 random(seed);
-  Numbers numbers(count);
-  for (double& number : numbers) number = static_cast<int>(random() % 10) * 2 - 9;
-  return numbers;
-}
-
-struct TestMatrix {
-  int columns = 0;
-  std::vector<int> offsets = {0};
-  std::vector<int> indices;
-
-  int rows() const { return static_cast<int>(offsets.size()) - 1; }
-  void end_row() { offsets.push_back(static_cast<int>(indices.size())); }
-  CsrPattern pattern() const { return {columns, to_device<int>(offsets), to_device<int>(indices)}; }
-
-  Numbers times(const Numbers& values, const Numbers& x) const {
-    Numbers y(rows());
-    for (int row = 0; row < rows(); ++row) {
-      for (int e = offsets[row]; e < offsets[row + 1]; ++e) y[row] += values[e] * x[indices[e]];
-    }
-    return y;
-  }
-};
-
-// A row's columns lie within `window` of its diagonal. They are unsorted, and some repeat.
-TestMatrix scattered(int rows, int columns, int window, const std::function<int(int)>& length_of) {
-  std::mt19937 random(rows);
-  TestMatrix matrix = {columns};
-  for (int row = 0; row < rows; ++row) {
-    for (int n = length_of(row); n > 0; --n) {
-      matrix.indices.push_back(
-          static_cast<int>((std::int64_t{row} * columns / rows + random() % window) % columns));
-    }
-    matrix.end_row();
-  }
-  return matrix;
-}
-
-// Makes each entry a block. With `gaps`, one place in so many is left out.
-TestMatrix in_blocks(const TestMatrix& nodes, int size, int gaps = 0) {
-  std::mt19937 random(size);
-  TestMatrix matrix = {nodes.columns * size};
-  for (int row = 0; row < nodes.rows() * size; ++row) {
-    std::vector<int> others(nodes.indices.begin() + nodes.offsets[row / size],
-                            nodes.indices.begin() + nodes.offsets[row / size + 1]);
-    std::ranges::sort(others);
-    others.erase(std::unique(others.begin(), others.end()), others.end());
-    for (const int other : others) {
-      for (int c = 0; c < size; ++c) {
-        if (gaps == 0 || random() % gaps != 0) matrix.indices.push_back(other * size + c);
-      }
-    }
-    matrix.end_row();
-  }
-  return matrix;
-}
 
 // Checks a product in the user's numbering, with an infinite x wherever `infinite` says.
 template <class Scalar>
@@ -170,6 +98,20 @@ TEST(SparseLibrary, StagesOnlyTheTilesWhoseRowsShareColumns) {
   EXPECT_LT(info.staged_share, 1);
   EXPECT_LT(info.bytes, far.bytes);
   EXPECT_LE(info.allocated_bytes, device_matrix_bytes(1500, std::ssize(mixed.indices), 8));
+}
+
+// On a GPU, each of these gaps between a row's columns takes another way to x.
+TEST(SparseLibrary, MultipliesLongSortedRows) {
+  for (const int gap : {3, 12, 200}) {
+    TestMatrix csr = {6001 * gap};
+    for (int row = 0; row < 3; ++row) {
+      for (int n = row; n < 6000; ++n) csr.indices.push_back(n * gap + row);
+      csr.end_row();
+      csr.end_row();
+    }
+    expect_product<double>(csr, {.format = Format::tiles}, {0});
+    expect_product<float>(csr, {.format = Format::tiles});
+  }
 }
 
 TEST(SparseLibrary, FindsBlocks) {

@@ -94,10 +94,10 @@ class Permutation {
   Vector<const std::int32_t> new_of_old() const { return new_of_old_; }
 
   // These copy a vector from one numbering into the other.
-  void to_new(Vector<const double> old_vector, Vector<double> new_vector) const;
-  void to_new(Vector<const float> old_vector, Vector<float> new_vector) const;
-  void to_old(Vector<const double> new_vector, Vector<double> old_vector) const;
-  void to_old(Vector<const float> new_vector, Vector<float> old_vector) const;
+  void to_new(const Vector<const double>& old_vector, const Vector<double>& new_vector) const;
+  void to_new(const Vector<const float>& old_vector, const Vector<float>& new_vector) const;
+  void to_old(const Vector<const double>& new_vector, const Vector<double>& old_vector) const;
+  void to_old(const Vector<const float>& new_vector, const Vector<float>& old_vector) const;
 
  private:
   explicit Permutation(const detail::Integers& old_numbers);
@@ -168,7 +168,8 @@ class DeviceMatrix {
 
   // Computes y = alpha A x + beta y. If beta is 0, y is not read. Like a Kokkos kernel, it may
   // return before the device has finished.
-  void multiply(Vector<const Scalar> x, Vector<Scalar> y, Scalar alpha = 1, Scalar beta = 0) const;
+  void multiply(const Vector<const Scalar>& x, const Vector<Scalar>& y, Scalar alpha = 1,
+                Scalar beta = 0) const;
 
   std::int64_t rows() const;
   std::int64_t columns() const;
@@ -177,7 +178,7 @@ class DeviceMatrix {
 
  private:
   void build(const CsrPattern& pattern, const MatrixOptions& options);
-  void store_values(Vector<const Scalar> values);
+  void store_values(const Vector<const Scalar>& values);
 
   struct Storage;
   std::shared_ptr<Storage> storage_;
