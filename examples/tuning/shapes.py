@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
+LONGEST_ROW = 1024  # Gather cannot check a longer sum of floats.
 
 
 class Draw(random.Random):
@@ -49,7 +50,7 @@ def matrix(draw: Draw) -> str:
     )
     lines = []
     for row in range(rows):
-        count = min(length(), rows)
+        count = min(length(), rows, LONGEST_ROW)
         width = min(max(band, count), rows)
         first = min(max(row - width // 2, 0), rows - width) + 1
         lines += [
