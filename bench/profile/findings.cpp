@@ -13,12 +13,13 @@ namespace {
 
 constexpr std::size_t most_findings = 4;
 constexpr double least_share = 0.02;  // A smaller gain is not worth a sentence.
-constexpr double near_limit = 0.8;    // Few real kernels come nearer than this.
+constexpr double least_share_of_fault = 0.001;
+constexpr double near_limit = 0.8;  // Few real kernels come nearer than this.
 
 struct Finding {
   double seconds;  // This much is at stake.
   std::string text;
-  bool is_fault = false;  // It is a fact of the program, and is named however little it costs.
+  bool is_fault = false;  // It is a fact of the program, and so is named even if it costs little.
 };
 
 bool initializes_view(const Row& row) {
@@ -32,6 +33,7 @@ class Adviser {
   std::vector<std::string> sentences() {
     for (const Row& row : profile_.kernels) add_kernel(row);
     for (const Row& row : profile_.copies) add_copy(row);
+    add_pageable();
     add_launch_bound();
     add_unknown();
     add_initialization();
@@ -39,7 +41,8 @@ class Adviser {
     std::vector<std::string> texts;
     for (const Finding& finding : findings_) {
       const bool has_room = texts.size() < most_findings + (finding.is_fault ? 2 : 0);
-      if (has_room && (finding.is_fault || matters(finding.seconds))) texts.push_back(finding.text);
+      const double least = finding.is_fault ? least_share_of_fault : least_share;
+      if (has_room && finding.seconds >= least * profile_.seconds) texts.push_back(finding.text);
     }
     add_at_limit(texts);
     add_idle_time(texts);
@@ -50,9 +53,10 @@ class Adviser {
   }
 
  private:
-  bool matters(double seconds) const { return seconds >= least_share * profile_.seconds; }
-
-  static std::string name(const Row& row) { return '"' + shortened(row.title(), 60) + '"'; }
+  static std::string name(const Row& row) {
+    const std::string title = shortened(row.title(), 1000);
+    return '"' + (width_of(title) <= 60 ? title : shortened(row.label, 60)) + '"';
+  }
 
   std::string cost(double seconds) const {
     return fmt::format("{} ({:.0f}% of the run)", format_seconds(seconds),
@@ -75,7 +79,7 @@ class Adviser {
            fmt::format("{} moves {:.1f} times the bytes that it declares through {}, as strided or "
                        "scattered access does. With only those bytes it could save up to {}.",
                        name(row), row.waste, judge::level_text(row.level), cost(saving)),
-           saving > 1e-3 * profile_.seconds});
+           true});
       return;
     }
     if (row.limit_fraction >= near_limit) return;
@@ -113,15 +117,27 @@ class Adviser {
           {row.seconds, fmt::format("{} runs {} times with {} each, and the host waits {} for it. "
                                     "Join such copies, or keep the data where it is used.",
                                     copy, totals.calls, size, cost(waiting))});
-    } else if (row.is_pageable && row.limit_fraction < near_limit) {
-      findings_.push_back(
-          {saving,
-           fmt::format("{} uses pageable host memory{}. Pinned memory could save up to {}.", copy,
-                       row.limit_fraction ? ", and reaches " + reach(row) : "", cost(saving))});
-    } else if (row.limit_fraction && row.limit_fraction < near_limit / 2) {
+    } else if (!row.is_pageable && row.limit_fraction && row.limit_fraction < near_limit / 2) {
       findings_.push_back({saving, fmt::format("{} of {} reaches {}, and could save up to {}.",
                                                copy, size, reach(row), cost(saving))});
     }
+  }
+
+  void add_pageable() {
+    const auto saving_of = [](const Row& row) {
+      const bool counts = row.is_pageable && !row.is_needless && row.limit_fraction < near_limit;
+      return counts ? row.saving_seconds.value_or(row.seconds) : 0;
+    };
+    double seconds = 0;
+    for (const Row& row : profile_.copies) seconds += saving_of(row);
+    if (seconds <= 0) return;
+    const Row& worst = *std::ranges::max_element(profile_.copies, {}, saving_of);
+    findings_.push_back(
+        {seconds,
+         fmt::format("Copies use pageable host memory, above all {}{}. Pinned memory could "
+                     "save up to {}.",
+                     name(worst), worst.limit_fraction ? ", at " + reach(worst) : "",
+                     cost(seconds))});
   }
 
   // Each of these kernels costs its own time and the wait before it.
@@ -175,12 +191,17 @@ class Adviser {
   // Counters show that a kernel saturates memory, but not that it needs those bytes.
   void add_at_limit(std::vector<std::string>& texts) const {
     const auto seconds_at_limit = [](const Row& row) {
-      const bool saturates = row.limit_fraction >= near_limit && row.waste == 0;
+      const bool saturates =
+          row.limit_fraction >= near_limit && !row.is_beyond_limit() && row.waste == 0;
       return saturates && row.bottleneck != "arithmetic" ? row.seconds : 0;
     };
     double seconds = 0;
-    for (const Row& row : profile_.kernels) seconds += seconds_at_limit(row);
-    if (seconds <= 0 || seconds < 0.25 * (profile_.seconds - profile_.idle_seconds)) return;
+    double judged_seconds = 0;
+    for (const Row& row : profile_.kernels) {
+      seconds += seconds_at_limit(row);
+      judged_seconds += row.limit_fraction ? row.seconds : 0;
+    }
+    if (seconds < 0.25 * judged_seconds || seconds < least_share * profile_.seconds) return;
     const Row& longest = *std::ranges::max_element(profile_.kernels, {}, seconds_at_limit);
     texts.push_back(fmt::format(
         "Kernels near the limit of memory, above all {}, take {}. They gain only by moving fewer "
@@ -192,17 +213,20 @@ class Adviser {
   void add_idle_time(std::vector<std::string>& texts) const {
     if (profile_.idle_seconds <= 0.1 * profile_.seconds) return;
     const Row* longest = nullptr;
+    double at_end = profile_.idle_seconds;
     for (const std::vector<Row>* rows : {&profile_.kernels, &profile_.copies}) {
       for (const Row& row : *rows) {
+        at_end -= 1e-9 * static_cast<double>(row.totals.gap_ns);
         if (longest == nullptr || row.totals.gap_ns > longest->totals.gap_ns) longest = &row;
       }
     }
     if (longest == nullptr) return;
-    texts.push_back(fmt::format(
-        "No kernel or copy runs for {}, of which {} come just before {}. That is host code, "
-        "allocation, I/O, MPI or launching.",
-        cost(profile_.idle_seconds),
-        format_seconds(1e-9 * static_cast<double>(longest->totals.gap_ns)), name(*longest)));
+    const double gap = 1e-9 * static_cast<double>(longest->totals.gap_ns);
+    texts.push_back(
+        fmt::format("No kernel or copy runs for {}, of which {} come {}. That is host code, "
+                    "allocation, I/O, MPI or launching.",
+                    cost(profile_.idle_seconds), format_seconds(std::max(gap, at_end)),
+                    at_end > gap ? "after the last one" : "just before " + name(*longest)));
   }
 
   const Profile& profile_;

@@ -56,16 +56,43 @@ std::string demangled(const std::string& name) {
   return text ? text.get() : name;
 }
 
-// nvcc wraps a lambda in a type that holds "__nv_dl_tag<TYPE, &FUNCTION, NUMBERu>".
-std::string without_lambda_wrapper(const std::string& type) {
+// Returns the complete arguments of the template that `type` starts with, even if it is cut short.
+std::vector<std::string> template_arguments(std::string_view type) {
+  std::vector<std::string> arguments(1);
+  int depth = 0;
+  for (const char letter : type) {
+    if (letter == '>' || letter == ')' || letter == ']') --depth;
+    if (depth == 0 && letter == '>') return arguments;
+    if (depth == 1 && letter == ',') {
+      arguments.emplace_back();
+    } else if (depth > 0 && (letter != ' ' || !arguments.back().empty())) {
+      arguments.back() += letter;
+    }
+    if (letter == '<' || letter == '(' || letter == '[') ++depth;
+  }
+  arguments.pop_back();
+  return arguments;
+}
+
+// Kokkos wraps the functor of a reduction. nvcc wraps a lambda in a type that has the argument
+// "__nv_dl_tag<TYPE, &FUNCTION, NUMBER>".
+std::string without_wrappers(std::string type) {
+  std::vector<std::string> arguments = template_arguments(type);
+  if (type.substr(0, type.find('<')).ends_with("CombinedFunctorReducer") && !arguments.empty()) {
+    type = arguments.front();
+    arguments = template_arguments(type);
+  }
   if (!type.starts_with("__nv_")) return type;
-  const std::size_t function = type.find(", &");
-  const std::size_t end = type.find("u>", function);
-  const std::size_t number = type.rfind(", ", end);
-  if (end == std::string::npos || number <= function) return type;
-  std::string name = type.substr(function + 3, number - function - 3);
-  if (name.starts_with('(') && name.ends_with(')')) name = name.substr(1, name.size() - 2);
-  return fmt::format("{}::{{lambda#{}}}", name, type.substr(number + 2, end - number - 2));
+  for (const std::string& argument : arguments) {
+    const std::vector<std::string> tag = template_arguments(argument);
+    if (!argument.starts_with("__nv_dl_") || tag.size() < 3) continue;
+    std::string function = tag[1].substr(tag[1].starts_with('&') ? 1 : 0);
+    if (function.starts_with('(') && function.ends_with(')')) {
+      function = function.substr(1, function.size() - 2);
+    }
+    return fmt::format("{}::{{lambda#{}}}", function, tag.back().substr(0, tag.back().find('u')));
+  }
+  return type;
 }
 
 std::string without_arguments(const std::string& text) {
@@ -101,7 +128,8 @@ std::string readable_label(std::string_view label) {
   if (label.empty()) return "(no label)";
   // A slash stands between a functor and its tag.
   std::vector<std::string> parts = split(label, '/');
-  for (std::string& part : parts) part = without_lambda_wrapper(demangled(part));
+  for (std::string& part : parts) part = without_wrappers(demangled(part));
+  if (parts.size() == 2 && parts[1].starts_with(parts[0] + "::")) return safe_text(parts[1]);
   return safe_text(judge::joined(parts, "/"));
 }
 

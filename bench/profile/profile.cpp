@@ -157,7 +157,7 @@ bool uses_gpu(const Entry& entry) {
 Row copy_row(const Entry& entry, const Limits& limits) {
   Row row = row_of(entry);
   const Totals& totals = entry.totals;
-  if (!entry.source_label.empty()) row.label += " <- " + safe_text(entry.source_label);
+  if (entry.kind == EntryKind::deep_copy) row.label += " <- " + readable_label(entry.source_label);
   if (!is_fill(entry)) row.space += " <- " + safe_text(entry.source_space);
   if (entry.kind == EntryKind::foreign_copy &&
       totals.copied_bytes == view_header_bytes * totals.calls) {
@@ -221,6 +221,12 @@ void add_caveats(Profile& profile, const RecordHeader& header, const MachineLimi
   add(std::ranges::count(profile.kernels, Timing::fenced, &Row::timing) > 0,
       fmt::format("GPU kernels were fenced, so their times include their launch: {}.",
                   safe_text(header.no_tracing_reason.data())));
+  const auto beyond = std::ranges::find_if(profile.kernels, &Row::is_beyond_limit);
+  if (beyond != profile.kernels.end()) {
+    add(true,
+        fmt::format("\"{}\" is far above its limit, so it reuses cached data or declares too much.",
+                    shortened(beyond->title(), 60)));
+  }
   add(header.lost_gpu_records > 0,
       fmt::format("The times lack {} that the trace lost.",
                   judge::counted(header.lost_gpu_records, "GPU operation")));
@@ -293,8 +299,9 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
   sort_by_saving(profile.copies);
 
   for (const auto& [space, own] : spaces) profile.limits.push_back(own.limits);
-  std::ranges::stable_sort(profile.limits, std::greater(),
-                           [&times](const Limits& limits) { return times[limits.space]; });
+  std::ranges::stable_sort(profile.limits, std::greater(), [&times](const Limits& limits) {
+    return std::pair(limits.is_gpu, times[limits.space]);
+  });
   for (const Limits& limits : profile.limits) {
     const std::string& problem = spaces[limits.space].problem;
     const bool is_main = &limits == profile.limits.data();

@@ -41,6 +41,8 @@ struct Row {
   bool is_pageable = false;
   bool is_many_and_small = false;
 
+  // Its declared bytes cannot all have come from the level that they are compared with.
+  bool is_beyond_limit() const { return !dram_rate && limit_fraction > 1.5; }
   std::string title() const { return regions.empty() ? label : regions + '/' + label; }
   std::vector<std::string> remarks() const;  // They name the flags above, and what is unknown.
 };
@@ -53,7 +55,8 @@ struct Allocations {
 
 struct Profile {
   std::string program, host;
-  std::string backend, device_name;  // These are of the space in which most time was spent.
+  std::string backend,
+      device_name;  // These are of the GPU, or else of the space with the most time.
   Job job;
   bool finalized = false;
   double seconds = 0;       // This runs from Kokkos::initialize to the last event.

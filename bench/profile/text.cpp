@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
 #include "bench/profile/labels.hpp"
 #include "bench/profile/profile.hpp"
@@ -17,7 +17,8 @@ namespace {
 using judge::TextRows;
 
 constexpr std::size_t page_columns = 100;
-constexpr std::size_t most_rows = 20;
+constexpr std::size_t most_rows = 15;
+constexpr std::size_t least_rows = 5;
 
 // Breaks text into lines. `lead` starts the first, and as many spaces start the others.
 std::string wrapped(const std::string& text, const std::string& lead = "") {
@@ -34,21 +35,25 @@ std::string wrapped(const std::string& text, const std::string& lead = "") {
   return lines + line + '\n';
 }
 
-// The first column holds labels, which get the room that the others leave.
+// The first column holds labels. One that is wider than the room that the other columns leave gets
+// a line of its own.
 std::string labelled_table(TextRows rows, std::string alignment) {
   std::vector<std::string> labels;
-  std::size_t longest = 0;
   for (std::vector<std::string>& row : rows) {
-    longest = std::max(longest, width_of(labels.emplace_back(row.front())));
+    labels.push_back(shortened(row.front(), page_columns - 2));
     row.erase(row.begin());
   }
   const std::vector<std::string> lines =
       split(judge::text_table(rows, alignment.erase(0, 1)), '\n');
   const std::size_t rest = std::ranges::max(lines, {}, &std::string::size).size();
-  const std::size_t room = std::min(longest, page_columns - 2 - std::min(rest, page_columns - 14));
+  std::size_t room = 0;
+  for (const std::string& label : labels) {
+    if (2 + width_of(label) + rest <= page_columns) room = std::max(room, width_of(label));
+  }
   std::string text = "\n";
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    const std::string label = shortened(labels[row], room);
+    std::string& label = labels[row];
+    if (width_of(label) > room) text += "  " + std::exchange(label, "") + '\n';
     text += fmt::format("  {}{}{}\n", label, std::string(room - width_of(label), ' '), lines[row]);
   }
   return text;
@@ -76,20 +81,26 @@ std::string time_text(Reading seconds) {
 std::string limit_text(const Row& row) {
   if (row.bottleneck == "arithmetic") return "flops";
   if (row.level_limit) return judge::level_text(row.level) + ' ' + rate_text(row.level_limit);
-  return row.unknown.empty() ? "" : "unknown";
+  return row.unknown.empty() && !row.level_rate ? "" : "unknown";
 }
 
 // Keeps the longest rows, since one that has no known saving may still matter most.
-std::vector<const Row*> shown_rows(const std::vector<Row>& rows, std::string& footer) {
+std::vector<const Row*> shown_rows(const std::vector<Row>& rows, const Profile& profile,
+                                   std::string& footer) {
   std::vector<const Row*> shown;
   shown.reserve(rows.size());
   for (const Row& row : rows) shown.push_back(&row);
-  if (rows.size() <= most_rows) return shown;
   std::ranges::stable_sort(shown, std::greater(), &Row::seconds);
   double seconds = 0;
-  for (; shown.size() > most_rows; shown.pop_back()) seconds += shown.back()->seconds;
-  footer = fmt::format("  {} more take {} together; the JSON lists them.\n",
-                       rows.size() - most_rows, time_text(seconds));
+  while (shown.size() > most_rows ||
+         (shown.size() > least_rows && shown.back()->seconds < 1e-3 * profile.seconds)) {
+    seconds += shown.back()->seconds;
+    shown.pop_back();
+  }
+  if (shown.size() < rows.size()) {
+    footer = fmt::format("  The JSON has {} more, of {} together.\n", rows.size() - shown.size(),
+                         time_text(seconds));
+  }
   std::ranges::sort(shown);
   return shown;
 }
@@ -100,7 +111,7 @@ std::string kernel_table(const Profile& profile) {
   std::string footer;
   bool has_launch_bound = false;
   bool has_estimate = false;
-  for (const Row* row : shown_rows(profile.kernels, footer)) {
+  for (const Row* row : shown_rows(profile.kernels, profile, footer)) {
     has_launch_bound |= row->is_launch_bound;
     has_estimate |= row->is_estimate;
     const std::string doubt = row->is_estimate ? "~" : "";
@@ -121,7 +132,7 @@ std::string kernel_table(const Profile& profile) {
 std::string copy_table(const Profile& profile) {
   TextRows rows = {{"copy", "calls", "each", "time", "share", "GB/s", "limit", "of it", ""}};
   std::string footer;
-  for (const Row* row : shown_rows(profile.copies, footer)) {
+  for (const Row* row : shown_rows(profile.copies, profile, footer)) {
     const std::vector<std::string> remarks = row->remarks();
     const auto bytes = static_cast<std::int64_t>(row->totals.copied_bytes / row->totals.calls);
     rows.push_back({row->title(), std::to_string(row->totals.calls), format_bytes(bytes),
@@ -172,8 +183,9 @@ std::string to_text(const Profile& profile) {
   }
   if (!profile.kernels.empty()) text += kernel_table(profile);
   if (!profile.copies.empty()) text += copy_table(profile);
-  text += '\n' + allocation_lines(profile);
-  for (const std::string& caveat : profile.caveats) text += wrapped(caveat);
+  std::string notes = allocation_lines(profile);
+  for (const std::string& caveat : profile.caveats) notes += wrapped(caveat);
+  if (!notes.empty()) text += '\n' + notes;
   if (!profile.findings.empty()) text += "\nWhat to look at first:\n";
   int number = 0;
   for (const std::string& finding : profile.findings) {

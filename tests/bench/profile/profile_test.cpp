@@ -148,6 +148,18 @@ TEST(Kernels, ThatAreShortAndManyAreLaunchBound) {
   EXPECT_THAT(profile.findings.back(), AllOf(HasSubstr("2.000 s (50%"), HasSubstr("\"tiny\"")));
 }
 
+TEST(Kernels, OnTheGpuNameTheProfileHoweverLongTheHostWorks) {
+  Entry on_host = host_kernel("OpenMP");
+  on_host.totals.ns *= 10;
+  EXPECT_EQ(profile_of({on_host, kernel("k", 1e12)}).backend, "cuda");
+}
+
+TEST(Kernels, FarAboveTheirLimitAreNotSaidToBeAtIt) {
+  const Profile profile = profile_of({kernel("boastful", 0, 10e12)});
+  EXPECT_THAT(profile.caveats, Contains(HasSubstr("declares too much")));
+  EXPECT_THAT(profile.findings, Not(Contains(HasSubstr("near the limit"))));
+}
+
 TEST(Copies, StandBesideTheLinkOrTheMemoryThatTheyUse) {
   const auto limit = [](const char* to, const char* from) {
     return profile_of({copy_of(10e9, to, from), host_kernel("OpenMP")}).copies[0].level_limit;
@@ -229,7 +241,14 @@ TEST(Jobs, AreReadFromTheLaunchersVariables) {
 }
 
 TEST(Labels, OfFunctorsAreDemangled) {
-  EXPECT_EQ(readable_label("7ForceLJ/N7ForceLJ10TagComputeE"), "ForceLJ/ForceLJ::TagCompute");
+  EXPECT_EQ(readable_label("7ForceLJ/N7ForceLJ10TagComputeE"), "ForceLJ::TagCompute");
+  const std::string lambda =
+      "__nv_hdl_wrapper_t<false, false, false, __nv_dl_tag<double (Solver<double>::*)(int, int), "
+      "&Solver<double>::dot, 1>, void(long int, double&), Kokkos::View<double*> >";
+  EXPECT_EQ(readable_label(lambda), "Solver<double>::dot::{lambda#1}");
+  EXPECT_EQ(readable_label("CombinedFunctorReducer<" + lambda + ", FunctorAnalysis<cut sho"),
+            "Solver<double>::dot::{lambda#1}");
+  EXPECT_EQ(readable_label("__nv_hdl_wrapper_t<,>>"), "__nv_hdl_wrapper_t<,>>");
   EXPECT_EQ(shortened(readable_label("ZN6StreamIdE5triadEvEUllE_"), 30),
             "Stream::triad::{lambda#1}");
   EXPECT_EQ(readable_label("i"), "i");

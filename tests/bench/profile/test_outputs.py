@@ -47,6 +47,10 @@ def test_labels_stay_text_within_100_columns(odd_labels):
 
 @pytest.mark.skipif(not (TOOLS / "bench-report").exists(), reason="this build has no analysis")
 def test_the_report_has_the_table_and_the_roofline(odd_labels):
+    profile = odd_labels.read()
+    for row in profile["benchmarks"]:
+        row["run_fraction"] = 0.05
+    (odd_labels.folder / "p.json").write_text(json.dumps(profile))
     tool(odd_labels, "bench-report", "p.json", "-o", "page.html", "--plots=out", "--tables=out")
     page = (odd_labels.folder / "page.html").read_text()
     assert "<script>x" not in page and "&lt;script&gt;x" in page and "May save" in page

@@ -13,12 +13,15 @@ from .canvas import GREY, Legend, Plot, key
 from .roofline import ASKED, FLOPS
 
 MOST_KERNELS = 12
+LEAST_SHARE = 0.01
 RATE = "level_bytes_per_second"
 INSTRUCTIONS = "fp64_instructions_per_second"
 CAPTION = (
     "Each kernel stands at the rate of the level that bounds it, and has that level's colour. "
+    "The legend gives its share of its limit. "
     "The panel of GB/s needs no flops; the other has the kernels whose flops are known."
 )
+IN_PROFILE = " A larger dot takes more time. Kernels below 1% of their total time are left out."
 Numbered = dict[CaseResult, int]
 Place = tuple[float, float]
 
@@ -31,7 +34,9 @@ def kernels(run: Run, space: str) -> list[CaseResult]:
         if case.reading(RATE) and case.reading("seconds_per_pass") and "bytes" not in case.counters
         if not run.profiled or case.axes.get("space") == space
     ]
-    return sorted(cases, key=lambda case: -case.counters.get("run_fraction", 0))
+    shares = {case: case.counters.get("run_fraction", 0) for case in cases}
+    least = LEAST_SHARE * sum(shares.values())
+    return sorted((case for case in cases if shares[case] >= least), key=lambda case: -shares[case])
 
 
 def flops_range(case: CaseResult) -> tuple[float, ...]:
@@ -123,10 +128,10 @@ def plot_space(run: Run, roofs: Roofs, name: str, title: str) -> list[Plot]:
         entries += draw_arithmetic(panels[1], roofs, with_flops)[len(roofs.memory) :]
     for case, text in names_of(run, list(cases)).items():
         share = case.reading("limit_fraction")
-        ending = f", {100 * share:.0f}% of its limit" if share else ""
-        entries.append((key(ls="none"), f"{cases[case]}  {canvas.shorten(text, 26)}{ending}"))
+        ending = f", {100 * share:.0f}%" if share else ""
+        entries.append((key(ls="none"), f"{cases[case]}  {canvas.shorten(text, 37)}{ending}"))
     canvas.add_legend(panels[-1], entries)
-    caption = CAPTION + " A larger dot takes more of the run." * run.profiled
+    caption = CAPTION + IN_PROFILE * run.profiled
     caption += canvas.first(len(every_case), MOST_KERNELS, "kernels")
     return [Plot(name, title, caption, figure)]
 
