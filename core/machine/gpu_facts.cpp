@@ -51,6 +51,12 @@ std::optional<double> team_starts_per_second(const Device& device) {
   return teams_per_clock * *device.clock_hz;
 }
 
+std::int64_t large_team_scratch(const Machine& machine) {
+  // A CUDA device's L1 is recorded as the size of its shared memory.
+  return machine.backend == "cuda" ? machine.device.cache_bytes(1) - reserved_scratch
+                                   : machine.team_scratch_bytes;
+}
+
 void add_nvidia_throughput(Device& device, int capability, int precision_ratio) {
   for (const NvidiaRow& row : nvidia_rows) {
     if (row.capability != capability) continue;

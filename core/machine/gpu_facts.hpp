@@ -16,6 +16,11 @@ inline constexpr int range_team_size = 128;
 // Returns how many teams the GPU can start in a second, whatever their size, if that is known.
 std::optional<double> team_starts_per_second(const Device& device);
 
+// Returns the most scratch that a team of core/kokkos/large_teams.hpp may have. A multiprocessor's
+// teams share it, and each one after the first also takes `reserved_scratch`.
+std::int64_t large_team_scratch(const Machine& machine);
+inline constexpr std::int64_t reserved_scratch = 1024;
+
 // Sets what a multiprocessor does in a clock. `capability` is 86 for 8.6, and `precision_ratio` is
 // CUDA's cudaDevAttrSingleToDoublePrecisionPerfRatio. An unknown capability sets nothing.
 void add_nvidia_throughput(Device& device, int capability, int precision_ratio);

@@ -29,9 +29,8 @@ std::unique_ptr<Workload> create_on_matrix(const Resolved& resolved,
 #endif
   const Device& device = setup.machine.device;
   const BlockLimits limits = block_limits(*ordered.matrix, device);
-  const std::vector<int> packed_teams =
-      packed_teams_for(ordered, limits, setup.machine.max_team_size);
-  return create_tuned(ordered, limits, packed_teams, device, paired, setup.seed);
+  return create_tuned(ordered, limits, row_plans(ordered, setup.machine), device, paired,
+                      setup.seed);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/base/errors.hpp"
 
 namespace memstrata::gather {
@@ -32,6 +34,10 @@ Resolved resolve_shape(Point& point, const Setup& setup) {
                     max_float_indices));
   }
   Plan plan{.footprint = {.device = spmv ? shape.matrix_bytes() : shape.array_bytes()}};
+  if (setup.machine.device.is_gpu && point.is(axis::variant["tuned"]) &&
+      std::ranges::any_of(plans_for_gpu(shape, setup.machine, false), &GpuPlan::interleaves)) {
+    plan.footprint.device += shape.N * 2 * shape.scalar_bytes();
+  }
   if (spmv && shape.N > sparse::max_matrix_size) {
     plan.obstacle =
         "a sparse matrix has signed 32-bit columns; with variant=spmv, N takes 1 to 2147483646";

@@ -16,7 +16,7 @@ std::unique_ptr<Workload> create_paired(const indexed::Shape& shape, const Machi
 
 std::unique_ptr<Workload> create_plain(const RepeatedMatrix& repeated, std::uint64_t seed);
 std::unique_ptr<Workload> create_tuned(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                       const std::vector<int>& packed_teams, const Device& device,
+                                       const std::vector<RowPlan>& plans, const Device& device,
                                        bool paired, std::uint64_t seed);
 
 // This takes U = F = 1 and a real scalar. `slices` are those of one copy of the matrix.

@@ -16,6 +16,8 @@ bool like_amd = false;
 
 memstrata::Machine memstrata::testing::this_machine() {
   Machine machine = like_amd ? mi300x_machine() : gpu_machine();
+  // Only CUDA itself can launch teams with more scratch than Kokkos allows.
+  machine.backend = "emulated";
   machine.device.units = 2;
   machine.threads = 512;
   return machine;

@@ -1,5 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <utility>
+
+#include "core/machine/gpu_facts.hpp"
 #include "kernels/gather/csr/arrays.hpp"
 #include "kernels/gather/workloads.hpp"
 #include "tests/kernels/harness.hpp"
@@ -63,15 +67,10 @@ TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
       const RepeatedMatrix repeated{&matrix, 3, {.S = S, .U = chains, .F = 2 * chains - 1}};
       std::vector<std::unique_ptr<Workload>> variants;
       variants.push_back(create_plain(repeated, 1));
-      std::vector<BlockLimits> all_limits = {block_limits(matrix, machine.device)};
-      if (on_gpu) {
-        all_limits.insert(all_limits.end(),
-                          {{1024, 64, 1, 32}, {1024, 256, 4, 32}, {2048, 2048, 32, 32}});
-      }
-      for (const BlockLimits& limits : all_limits) {
-        variants.push_back(
-            create_tuned(repeated, limits, {0}, machine.device, /*paired=*/false, 1));
-        variants.push_back(create_tuned(repeated, limits, {0}, machine.device, /*paired=*/true, 1));
+      for (const bool paired : {false, true}) {
+        variants.push_back(create_tuned(repeated, block_limits(matrix, machine.device),
+                                        {row_plans(repeated, machine).front()}, machine.device,
+                                        paired, 1));
       }
 #if MEMSTRATA_HAS_KOKKOS_KERNELS
       variants.push_back(create_spmv(repeated, 1));
@@ -85,33 +84,58 @@ TEST(GatherMatrix, EveryVariantPassesAndIsPoisonedAgain) {
   }
 }
 
-TEST(GatherMatrix, PacksOfIndicesServeRowsOfAnyStartAndLength) {
-  if (!on_gpu) GTEST_SKIP() << "only a GPU loads a row's indices in packs";
+TEST(GatherMatrix, EveryGpuPlanIsRight) {
+  if (!on_gpu) GTEST_SKIP() << "a CPU runs these as emulated_gpu_test";
   const Matrix matrix = uneven();
   const Device device = testing::this_machine().device;
-  const BlockLimits limits = block_limits(matrix, device);
-  for (const int S : {1, 2}) {
-    const RepeatedMatrix repeated{&matrix, 3, {.S = S}};
-    for (const int team : {32, testing::this_machine().max_team_size}) {
-      EXPECT_TRUE(
-          testing::passes(create_tuned(repeated, limits, {team}, device, /*paired=*/false, 1)))
-          << team;
-      EXPECT_TRUE(
-          testing::passes(create_tuned(repeated, limits, {team}, device, /*paired=*/true, 1)))
-          << team;
+  const int warp = device.warp_width;
+  // The staged columns are a few, most, and all of the three copies' 2331.
+  const RowPlan plans[] = {{1, 128, 384},      {4, 256, 64},         {warp, 128, 6},
+                           {1, 128, 256, 100}, {8, 128, 1000, 1200}, {2, 64, 2000, 2331}};
+  int turn = 0;
+  for (const int S : {1, 2, 4}) {
+    for (const int chains : {1, 3}) {
+      const RepeatedMatrix repeated{&matrix, 3, {.S = S, .U = chains, .F = chains}};
+      for (const RowPlan& plan : plans) {
+        if (plan.slots * 8 * S > large_team_scratch(testing::this_machine())) continue;
+        const BlockLimits limits{std::max(1024U, 64U * plan.lanes), 64U * plan.lanes, plan.lanes,
+                                 warp};
+        EXPECT_TRUE(
+            testing::passes(create_tuned(repeated, limits, {plan}, device, ++turn % 5 < 2, 1)))
+            << "S=" << S << " U=" << chains << " lanes " << plan.lanes << " slots " << plan.slots;
+      }
     }
   }
 }
 
-TEST(GatherMatrix, OnlyAGpusShortRowsArePacked) {
-  const auto tried = [](const Matrix& matrix, const Machine& machine, int chains = 1) {
-    return packed_teams_for({&matrix, 1, {.U = chains}}, block_limits(matrix, machine.device), 512);
+// Returns a matrix whose rows have `length` entries, evenly spread over a band.
+Matrix banded(std::uint32_t band, std::uint32_t length) {
+  sparse::Sparsity pattern;
+  const std::uint32_t rows = 5 * band;
+  pattern.columns = rows;
+  pattern.row_offsets = {0};
+  for (std::uint32_t row = 0; row < rows; ++row) {
+    const std::uint32_t first = std::clamp(row, band / 2, rows - band / 2) - band / 2;
+    for (std::uint32_t k = 0; k < length; ++k)
+      pattern.column_indices.push_back(first + k * (band / length));
+    pattern.row_offsets.push_back((row + 1) * length);
+  }
+  return Matrix(std::move(pattern));
+}
+
+TEST(GatherMatrix, ABandIsStagedWhereScratchHoldsIt) {
+  const auto staged_columns = [](const Matrix& matrix, const Machine& machine) {
+    std::int64_t most = 0;
+    for (const RowPlan& plan : row_plans({&matrix, 1000}, machine)) {
+      EXPECT_LE(16 * plan.slots, large_team_scratch(machine));
+      most = std::max(most, plan.slots);
+    }
+    return most;
   };
-  const Matrix mesh = with_rows({15, 16, 17});
-  EXPECT_EQ(tried(mesh, testing::gpu_machine()).back(), 512);
-  EXPECT_EQ(tried(mesh, testing::cpu_machine()).size(), 1);
-  EXPECT_EQ(tried(mesh, testing::gpu_machine(), 2).size(), 1);
-  EXPECT_EQ(tried(with_rows({5, 9000, 7}), testing::gpu_machine()).size(), 1);
+  EXPECT_GT(staged_columns(banded(4000, 16), testing::gpu_machine()), 4000);
+  EXPECT_EQ(staged_columns(banded(4000, 16), testing::mi300x_machine()), 0);
+  EXPECT_EQ(staged_columns(banded(4000, 16), testing::cpu_machine()), 0);
+  EXPECT_EQ(staged_columns(banded(40'000, 4), testing::gpu_machine()), 0);
 }
 
 TEST(GatherMatrix, BlocksStayWithinTheirLimitsAndTheFootprint) {

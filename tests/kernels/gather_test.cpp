@@ -1,9 +1,12 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <set>
 
-#include "kernels/gather/window/gpu_kernel.hpp"
+#include "core/machine/gpu_facts.hpp"
+#include "kernels/gather/window/gpu_pass.hpp"
 #include "kernels/gather/window/gpu_plan.hpp"
 #include "kernels/gather/workloads.hpp"
 #include "tests/kernels/harness.hpp"
@@ -96,18 +99,29 @@ TEST(Gather, IndicesFillTheWindowAndWrap) {
 
 // A trial may pick any of them, so each is checked.
 template <class Source>
-void check_every_plan(const Shape& shape, std::set<GpuPlan::Method>& seen) {
+void check_every_plan(const Shape& shape, std::set<int>& seen) {
+  using T = typename Source::Scalar;
   if constexpr (on_gpu) {
-    for (const GpuPlan& plan : plans_for_gpu(shape, testing::this_machine())) {
-      const Arrays<Source> arrays = make_arrays<Source>(shape, 1);
-      fill_table(arrays.table, shape, 1, row_order(plan));
-      EXPECT_TRUE(testing::passes(window_workload<Source>(
-          arrays, 1, [plan](const Arrays<Source>& same) { gpu_pass(same, plan); })))
+    const Arrays<Source> arrays = make_arrays<Source>(shape, 1);
+    const Interleaved<T> pairs(shape.N);
+    // With two multiprocessors, a ring goes round several times even in a small case.
+    Machine machine = testing::this_machine();
+    machine.device.units = 2;
+    for (const GpuPlan& plan : plans_for_gpu(shape, machine, !std::is_same_v<Source, Split<T>>)) {
+      const auto pass = [&](const Arrays<Source>& same) { gpu_pass(same, plan, pairs); };
+      EXPECT_TRUE(testing::passes(window_workload<Source>(arrays, 1, pass, {}, pairs.pairs)))
           << "S=" << shape.S << " N=" << shape.N << " K=" << shape.K << " D=" << shape.D
-          << " method " << static_cast<int>(plan.method);
-      seen.insert(plan.method);
+          << " method " << plan.method_mask();
+      seen.insert(plan.method_mask());
     }
   }
+}
+
+void check_every_plan(const Shape& shape, bool paired, std::set<int>& seen) {
+  with_scalar(shape.S, [&]<class T>(T /*scalar*/) {
+    paired ? check_every_plan<Interleaved<T>>(shape, seen)
+           : check_every_plan<Split<T>>(shape, seen);
+  });
 }
 
 TEST(Gather, EveryGpuPlanIsRightOnRandomShapes) {
@@ -116,38 +130,67 @@ TEST(Gather, EveryGpuPlanIsRightOnRandomShapes) {
   const auto pick = [&random](const std::vector<int>& values) {
     return values[random() % values.size()];
   };
-  std::set<GpuPlan::Method> seen;
-  for (int trial = 0; trial < 90; ++trial) {
+  std::set<int> seen;
+  for (int trial = 0; trial < 60; ++trial) {
     Shape shape{.S = pick({1, 2, 4}),
-                .N = pick({1, 255, 512, 513, 1000, 2111, 9001}),
-                .K = pick({1, 3, 4, 7, 16, 31, 33})};
-    shape.D = std::min<Index>(pick({1, 2, 33, 100, 190, 256, 257, 500, 2000, 9001}), shape.N);
-    shape.F = shape.U = pick({1, 1, 2});
-    with_scalar(shape.S, [&]<class T>(T /*scalar*/) {
-      trial % 2 == 0 ? check_every_plan<Split<T>>(shape, seen)
-                     : check_every_plan<Interleaved<T>>(shape, seen);
-    });
+                .N = pick({1, 31, 255, 512, 513, 1000, 2111, 5001}),
+                .K = pick({1, 2, 3, 7, 8, 16, 23, 33})};
+    shape.D = std::min<Index>(pick({1, 2, 33, 100, 256, 257, 500, 2000, 5001}), shape.N);
+    shape.U = pick({1, 1, 2});
+    shape.F = pick({1, 1, 1, 2, 3, 8});
+    check_every_plan(shape, trial % 2 == 1, seen);
   }
-  EXPECT_EQ(seen.size(), 4U);
+  EXPECT_THAT(seen, ::testing::IsSupersetOf({2, 4, 8, 16}));
 }
 
-std::vector<GpuPlan> plans_for(Index K, Index D) {
-  return plans_for_gpu({2, 100'000'000, K, D}, testing::gpu_machine());
+TEST(Gather, EveryGpuPlanIsRightAroundTheLimitOfScratch) {
+  if (!on_gpu) GTEST_SKIP() << "a CPU runs these as emulated_gpu_test";
+  std::set<int> seen;
+  for (const int S : {1, 2, 4}) {
+    const Index slots = large_team_scratch(testing::this_machine()) / (Index{8} * S);
+    // The first window and a team of 512 fill the scratch to its last pair.
+    for (const Index D : {slots - 511, slots + 1}) {
+      check_every_plan({.S = S, .N = D + 3000, .K = 9, .D = D}, /*paired=*/false, seen);
+    }
+  }
+  EXPECT_THAT(seen, ::testing::IsSupersetOf({8, 32, 64}));
+}
+
+std::vector<GpuPlan> plans_for(Index N, Index K, Index D, bool paired = false) {
+  return plans_for_gpu({2, N, K, D}, testing::gpu_machine(), paired);
+}
+
+std::set<int> methods_for(Index K, Index D, bool paired = false) {
+  std::set<int> methods;
+  for (const GpuPlan& plan : plans_for(100'000'000, K, D, paired))
+    methods.insert(plan.method_mask());
+  return methods;
 }
 
 TEST(GatherPlan, FollowsTheShape) {
-  EXPECT_EQ(plans_for(1, 1).front().method, GpuPlan::Method::short_rows);
-  EXPECT_EQ(plans_for(64, 256).front().method, GpuPlan::Method::staged);
-  EXPECT_EQ(plans_for(64, 4096).front().method, GpuPlan::Method::long_rows);
-  EXPECT_FALSE(plans_for(64, 4096).front().misses_cache);
-  EXPECT_FALSE(plans_for(64, 1 << 23).front().misses_cache);
-  EXPECT_TRUE(plans_for(16, 100'000'000).front().misses_cache);
+  EXPECT_EQ(methods_for(1, 1), (std::set{2, 4}));
+  EXPECT_EQ(methods_for(64, 256), (std::set{8, 16}));
+  EXPECT_EQ(methods_for(64, 12'000), (std::set{8}));
+  EXPECT_EQ(methods_for(64, 30'000), (std::set{4, 8, 32, 64}));
+  EXPECT_EQ(methods_for(64, 30'000, /*paired=*/true), (std::set{4, 8}));
+  EXPECT_EQ(methods_for(64, 1 << 23), (std::set{4, 32}));
+  EXPECT_EQ(methods_for(16, 100'000'000), (std::set{4}));
+  EXPECT_FALSE(plans_for(100'000'000, 64, 1 << 23).front().misses_cache);
+  EXPECT_TRUE(plans_for(100'000'000, 16, 100'000'000).front().misses_cache);
 }
 
 TEST(GatherPlan, CacheGatherHasACopyForEveryLaneOfAnAccess) {
-  const GpuPlan plan = plans_for(64, 256).at(1);
-  EXPECT_EQ(plan.method, GpuPlan::Method::banked);
-  EXPECT_EQ(plan.copies, 8);
+  EXPECT_EQ(plans_for(10'000'000, 64, 256).front().copies, 8);
+}
+
+TEST(GatherPlan, LanesShareTheIndicesOfFewEntities) {
+  EXPECT_EQ(plans_for(4000, 64, 300).back().lanes, 16);
+  EXPECT_EQ(plans_for(4'000'000, 64, 300'000).back().lanes, 1);
+}
+
+TEST(GatherPlan, AnInterleavedCopyIsMadeOnlyWhereItFits) {
+  EXPECT_TRUE(plans_for(100'000'000, 64, 1 << 20).back().interleaves);
+  EXPECT_FALSE(plans_for(150'000'000, 64, 1 << 20).back().interleaves);
 }
 
 TEST(GatherPlan, TeamsAreWholeWarpsWithinTheMachinesLimits) {
@@ -155,12 +198,16 @@ TEST(GatherPlan, TeamsAreWholeWarpsWithinTheMachinesLimits) {
   small_teams.max_team_size = 512;
   for (const Machine& machine : {testing::gpu_machine(), testing::mi300x_machine(), small_teams}) {
     for (const int S : {1, 2, 4}) {
-      for (Index D = 1; D < 8000; D += 37) {
-        const Shape shape{S, 130'000, 32, D};
-        for (const GpuPlan& plan : plans_for_gpu(shape, machine)) {
-          ASSERT_LE(plan.slots(D) * 2 * shape.scalar_bytes(), machine.team_scratch_bytes);
-          ASSERT_EQ(plan.team_size % machine.device.warp_width, 0);
-          ASSERT_LE(plan.team_size, machine.max_team_size);
+      for (Index D = 1; D < 200'000; D += 1 + D / 20) {
+        for (const Index N : {D, D + 130'000}) {
+          const Shape shape{S, N, 32, D};
+          const std::vector<GpuPlan> plans = plans_for_gpu(shape, machine, false);
+          ASSERT_FALSE(plans.empty());
+          for (const GpuPlan& plan : plans) {
+            ASSERT_LE(plan.scratch_bytes(shape), large_team_scratch(machine));
+            ASSERT_EQ(plan.team_size % machine.device.warp_width, 0);
+            ASSERT_LE(plan.team_size, machine.max_team_size);
+          }
         }
       }
     }

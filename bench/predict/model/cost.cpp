@@ -79,7 +79,7 @@ const Level& add_streams(Ledger& ledger, Estimate& result, const Demand& demand,
   }
   ledger.add(level.name, demand.read_bytes, level.read);
   ledger.add(level.name, demand.written_bytes, write);
-  add_traffic(result, rates, holder, bytes);
+  add_traffic(result, rates, holder, bytes + 2 * demand.copied_bytes);
   ledger.add("l2", demand.staged_bytes, rates.levels[1].read);
   add_traffic(result, rates, 1, demand.staged_bytes);
   return level;
@@ -154,7 +154,10 @@ double time_on_gpu(Ledger& ledger, const Demand& demand, const Rates& rates, con
               rates.launch / static_cast<double>(work.passes * work.iterations_per_fence));
   const double in_unit = std::hypot(ledger["l1"], ledger["arithmetic"]) + ledger["latency"] +
                          (demand.stages ? ledger["l2"] : 0);
-  return std::max(busiest, in_unit) + ledger["launch"];
+  const double copying = demand.copied_bytes * (streams.read.seconds + streams.write.seconds);
+  ledger.add(streams.name, demand.copied_bytes, streams.read);
+  ledger.add(streams.name, demand.copied_bytes, streams.write);
+  return std::max(busiest, in_unit) + copying + ledger["launch"];
 }
 
 Estimate estimate(const Demand& demand, const Rates& rates) {

@@ -17,6 +17,7 @@ struct Demand {
   double written_bytes = 0;
   bool writes_past_caches = false;
   double staged_bytes = 0;  // A GPU's teams also read this much from L2 into their scratch.
+  double copied_bytes = 0;  // A GPU first copies this much, in a launch of its own.
 
   // These describe the arrays that indices address.
   Access access = Access::load;

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "bench/predict/model/demand.hpp"
 #include "bench/predict/model/layouts.hpp"
 #include "core/base/errors.hpp"
@@ -15,6 +18,7 @@ namespace {
 
 using gather::GpuPlan;
 using gather::Resolved;
+using gather::RowPlan;
 using gather::Variant;
 
 // A longer chain of steps outgrows what a core can overlap with the next.
@@ -67,17 +71,28 @@ Demand gather_basis(const Resolved& resolved, const Work& work, const sparse::To
   return demand;
 }
 
-// A team copies its window to scratch, and gathers from there.
-Demand staged(Demand demand, const indexed::Shape& shape, const GpuPlan& plan,
-              const Pattern& window, const Rates& rates) {
+Teams teams_of(const GpuPlan& plan, const indexed::Shape& shape) {
+  const bool short_rows = plan.method == GpuPlan::Method::short_rows;
+  const bool ring = plan.method == GpuPlan::Method::ring;
+  return {.size = std::max(plan.team_size / plan.lanes, 1),
+          .in_flight = plan.indices_in_flight(shape) * plan.lanes,
+          .other_loads = short_rows || ring ? 0 : 1,
+          .scratch_bytes = plan.scratch_bytes(shape),
+          .turns = ring ? divide_up(plan.stretch, plan.team_size) : 1,
+          .most_resident = ring ? GpuPlan::ring_threads / plan.team_size : 0};
+}
+
+// A team reads each pair of its stretch once, and one window besides. It gathers from scratch.
+Demand ring_demand(Demand demand, const indexed::Shape& shape, const GpuPlan& plan,
+                   const Pattern& window, const Rates& rates) {
   const auto pair = static_cast<int>(2 * shape.scalar_bytes());
-  const auto teams = static_cast<double>(divide_up(shape.N, plan.team_size));
+  const auto teams = static_cast<double>(divide_up(shape.N, plan.stretch));
   const double arrays = static_cast<double>(shape.N) * pair;
   demand.read_bytes += arrays;
   demand.stages = true;
   demand.staged_bytes = teams * static_cast<double>(shape.D - 1) * pair;
   demand.l1_wavefronts +=
-      teams * static_cast<double>(plan.slots(shape.D)) * pair / rates.machine.device.line_bytes;
+      (arrays + demand.staged_bytes) * plan.copies / rates.machine.device.line_bytes;
   Pattern slots = window;
   slots.append = [&](std::int64_t group, Numbers& indices) {
     window.append(group, indices);
@@ -87,12 +102,21 @@ Demand staged(Demand demand, const indexed::Shape& shape, const GpuPlan& plan,
   };
   // Complex a and b lie apart.
   add_requests(demand, slots, pair > 16 ? Target{2, 16, 16} : Target{1, pair, pair}, rates);
-  demand.dependent_loads = dependent_loads_of(window,
-                                              {.size = plan.team_size,
-                                               .in_flight = plan.indices_in_flight(shape),
-                                               .other_loads = 2,
-                                               .scratch_bytes = plan.slots(shape.D) * pair},
-                                              rates.machine);
+  demand.dependent_loads = dependent_loads_of(window, teams_of(plan, shape), rates.machine);
+  return demand;
+}
+
+Demand demand_of_plan(Demand demand, Resolved resolved, const GpuPlan& plan, const Pattern& window,
+                      const Rates& rates) {
+  const indexed::Shape& shape = resolved.shape;
+  if (plan.covered == shape.D) return ring_demand(demand, shape, plan, window, rates);
+  if (plan.interleaves) resolved.variant = Variant::paired;
+  demand.single_sectors = plan.misses_cache;
+  // A ring that holds a part of the window serves as many indices as L1 would, without lookups.
+  add_accesses(demand, window, source_of(resolved, rates), teams_of(plan, shape), rates);
+  demand.l1_lookups *= 1 - static_cast<double>(plan.covered) / static_cast<double>(shape.D);
+  if (plan.interleaves)
+    demand.copied_bytes = static_cast<double>(2 * shape.N * shape.scalar_bytes());
   return demand;
 }
 
@@ -103,9 +127,8 @@ std::vector<Demand> window_demands(const Resolved& resolved, std::uint64_t seed,
   const sparse::Totals totals = window_totals(shape);
   const Demand basis = gather_basis(resolved, gather_work(totals, shape, 0), totals, rates);
   const Pattern window = window_pattern(shape, seed, rates.machine.device.warp_width);
-  const auto direct = [&](const Teams& teams, bool single_sectors = false) {
+  const auto direct = [&](const Teams& teams) {
     Demand demand = basis;
-    demand.single_sectors = single_sectors;
     add_accesses(demand, window, source_of(resolved, rates), teams, rates);
     return demand;
   };
@@ -120,27 +143,34 @@ std::vector<Demand> window_demands(const Resolved& resolved, std::uint64_t seed,
     demands[0].range_threads = static_cast<double>(shape.N);
   }
   if (resolved.variant == Variant::plain) return demands;
-  for (const GpuPlan& plan : gather::plans_for_gpu(shape, rates.machine)) {
-    const bool short_rows = plan.method == GpuPlan::Method::short_rows;
-    demands.push_back(plan.slots(shape.D) > 0 ? staged(basis, shape, plan, window, rates)
-                                              : direct({.size = plan.team_size,
-                                                        .in_flight = plan.indices_in_flight(shape),
-                                                        .other_loads = short_rows ? 0 : 1,
-                                                        .slide = plan.tiles_per_team > 1},
-                                                       plan.misses_cache));
+  const bool paired = resolved.variant == Variant::paired;
+  for (const GpuPlan& plan : gather::plans_for_gpu(shape, rates.machine, paired)) {
+    demands.push_back(demand_of_plan(basis, resolved, plan, window, rates));
   }
   return demands;
 }
 
-// `packed_team` is one of the values of gather::packed_teams_for.
-RowKernel tuned_row_kernel(const indexed::Shape& shape, const gather::BlockLimits& limits,
-                           int packed_team) {
-  if (packed_team > 0)
-    return {.batch = gather::packed_batch, .team_size = packed_team, .packed = true};
-  if (limits.lanes == 0) return {.batch = gather::core_batch};
-  return {.lanes = limits.lanes,
+RowKernel tuned_row_kernel(const indexed::Shape& shape, const RowPlan& plan, const Rates& rates) {
+  if (!rates.is_gpu()) return {.batch = gather::core_batch};
+  return {.lanes = plan.lanes,
           .batch = gather::row_batch(shape.S == 4, shape.U * shape.F == 1),
-          .team_size = indexed::lanes_per_team};
+          .team_size = plan.team_size,
+          .turns = plan.stretch * plan.lanes / plan.team_size,
+          .scratch_bytes = plan.slots * 2 * shape.scalar_bytes()};
+}
+
+// Scratch serves the indices that L1 would have served, but it looks up no lines. As in the plan,
+// the entries count as spread evenly over a band of four times their mean distance.
+void add_staging(Demand& demand, const indexed::RepeatedMatrix& repeated, const RowPlan& plan) {
+  const sparse::Totals totals = repeated.totals();
+  const auto slots = static_cast<double>(plan.slots);
+  const double teams = static_cast<double>(totals.rows) / static_cast<double>(plan.stretch);
+  const double band =
+      4 * repeated.matrix->mean_distance + static_cast<double>(totals.columns) / teams;
+  demand.l1_lookups *= std::max(1 - slots / band, 0.0);
+  demand.stages = true;
+  demand.staged_bytes =
+      std::ceil(teams) * slots * 2 * static_cast<double>(repeated.shape.scalar_bytes());
 }
 
 std::vector<Demand> matrix_demands(const Resolved& resolved, const indexed::MatrixChoice& choice,
@@ -160,17 +190,17 @@ std::vector<Demand> matrix_demands(const Resolved& resolved, const indexed::Matr
   const bool plain = resolved.variant == Variant::plain;
   const gather::BlockLimits limits = gather::block_limits(matrix, rates.machine.device);
   std::vector<Demand> demands;
-  const std::vector<int> packed_teams =
-      plain ? std::vector{0} : packed_teams_for(ordered, limits, rates.machine.max_team_size);
-  for (const int team : packed_teams) {
-    const RowKernel kernel = plain ? RowKernel() : tuned_row_kernel(resolved.shape, limits, team);
+  for (const RowPlan& plan :
+       plain ? std::vector<RowPlan>(1) : gather::row_plans(ordered, rates.machine)) {
+    const RowKernel kernel = plain ? RowKernel() : tuned_row_kernel(resolved.shape, plan, rates);
     Rows rows{matrix.row_offsets, matrix.column_indices, matrix.columns, copies};
-    if (!plain && team == 0) rows.most_per_lane = limits.row_length / kernel.lanes;
+    if (!plain) rows.most_per_lane = limits.row_length / kernel.lanes;
     demands.push_back(
         gather_basis(resolved, gather_work(totals, resolved.shape, 4), totals, rates));
     demands.back().single_sectors =
         !plain && gather::fetches_single_sectors(ordered, rates.machine.device);
     add_rows(demands.back(), rows, source_of(resolved, rates), kernel, rates);
+    if (plan.slots > 0) add_staging(demands.back(), ordered, plan);
   }
   return demands;
 }

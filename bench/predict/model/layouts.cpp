@@ -92,7 +92,12 @@ void add_rows(Demand& demand, const Rows& rows, const Target& target, const RowK
       row_pattern(rows.row_offsets, &rows.column_indices, rows.columns, lanes, kernel.lanes);
   pattern.copies = rows.copies;
   pattern.most_requests = std::min(pattern.most_requests, rows.most_per_lane);
-  const Teams teams{.size = kernel.team_size, .in_flight = kernel.batch, .other_loads = 2};
+  // After its first row, a group has the offsets of the next at hand.
+  const Teams teams{.size = kernel.team_size,
+                    .in_flight = kernel.batch,
+                    .other_loads = kernel.turns > 1 ? 1 : 2,
+                    .scratch_bytes = kernel.scratch_bytes,
+                    .turns = kernel.turns};
   add_accesses(demand, pattern, target, teams, rates);
   if (!rates.is_gpu()) {
     demand.loads_and_stores += 2 * pattern.all_groups();
@@ -100,21 +105,19 @@ void add_rows(Demand& demand, const Rows& rows, const Target& target, const RowK
     return;
   }
   if (demand.access == Access::load) add_crowding(demand, rows, kernel, rates);
-  if (kernel.lanes > 1) {
-    // Kokkos adds up each row's lanes apart: a shuffle for each halving, one to spread the sum, and
-    // then a store. Shuffles move 4 bytes, through L1's banks.
-    const int shuffles =
-        static_cast<int>(std::bit_width<unsigned>(kernel.lanes)) * (demand.in_float ? 1 : 2);
-    demand.l1_wavefronts +=
-        rows.copies * static_cast<double>(rows.row_offsets.size() - 1) * (shuffles + 1);
-  }
+  // A warp adds up its rows' lanes with a shuffle for each halving. Shuffles move 4 bytes, through
+  // L1's banks.
+  demand.l1_wavefronts +=
+      pattern.all_groups() * std::countr_zero<unsigned>(kernel.lanes) * (demand.in_float ? 1 : 2);
   // The lanes' own indices lie a row apart.
   pattern.append = row_pattern(rows.row_offsets, nullptr, rows.columns, lanes, kernel.lanes).append;
   const Requests requests =
       count_requests(pattern, {1, 4, 4}, machine.device.line_bytes, rates.granule());
   demand.l1_wavefronts += requests.wavefronts;
-  demand.l1_lookups += requests.lines / (kernel.packed ? kernel.batch : 1);
-  if (!kernel.packed) demand.range_threads += pattern.all_groups() * lanes;
+  demand.l1_lookups += requests.lines;
+  const double teams_started =
+      pattern.all_groups() * lanes / static_cast<double>(kernel.team_size * kernel.turns);
+  demand.range_threads += teams_started * range_team_size;
 }
 
 void add_slices(Demand& demand, const sparse::HostSlicedEll& slices, double copies,

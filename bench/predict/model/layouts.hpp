@@ -29,7 +29,8 @@ struct RowKernel {
   int lanes = 1;  // This many of a GPU's lanes share a row.
   int batch = 1;  // A thread takes this many entries at a time.
   int team_size = range_team_size;
-  bool packed = false;  // A thread loads a batch's indices with one instruction.
+  std::int64_t turns = 1;  // A GPU's group of lanes takes this many rows, one after another.
+  std::int64_t scratch_bytes = 0;  // Each team has this much.
 };
 
 void add_rows(Demand& demand, const Rows& rows, const Target& target, const RowKernel& kernel,

@@ -107,8 +107,9 @@ std::int64_t resident_teams(const Teams& teams, const Machine& machine) {
   const Device& device = machine.device;
   const std::int64_t by_scratch =
       device.cache_bytes(1) / std::max<std::int64_t>(teams.scratch_bytes, 1);
-  const std::int64_t by_threads = machine.threads / device.units / teams.size;
-  return teams.slide ? 1 : std::max<std::int64_t>(std::min(by_scratch, by_threads), 1);
+  const std::int64_t by_threads =
+      teams.most_resident > 0 ? teams.most_resident : machine.threads / device.units / teams.size;
+  return std::max<std::int64_t>(std::min(by_scratch, by_threads), 1);
 }
 
 // Visits the groups as the first multiprocessor meets them. Teams are dealt out round-robin, and
@@ -117,20 +118,26 @@ void walk_on_unit(Walker& walker, const Pattern& pattern, const Teams& teams,
                   const Machine& machine) {
   const std::int64_t team_warps = divide_up(teams.size, pattern.lanes);
   const std::int64_t units = machine.device.units;
-  const std::int64_t all = std::llround(pattern.all_groups());
-  const std::int64_t end = teams.slide ? divide_up(all, units) : all;
+  const std::int64_t end = std::llround(pattern.all_groups());
+  const std::int64_t resident = resident_teams(teams, machine);
+  // Returns the first group of a resident team in the multiprocessor's nth turn.
+  const auto first_group = [&](std::int64_t turn, std::int64_t team) {
+    return ((turn / teams.turns * resident + team) * units * teams.turns + turn % teams.turns) *
+           team_warps;
+  };
   const std::size_t batch = std::size_t{1} * teams.in_flight * pattern.lanes;
   // Each warp has the number of its copy and its indices.
   std::vector<std::pair<std::int64_t, Numbers>> warps;
-  for (std::int64_t next = 0; next < end && walker.slots() < unit_slots; warps.clear()) {
+  for (std::int64_t turn = 0; first_group(turn, 0) < end && walker.slots() < unit_slots; ++turn) {
+    warps.clear();
     std::size_t longest = 0;
-    for (std::int64_t team = 0; team < resident_teams(teams, machine); ++team) {
+    for (std::int64_t team = 0; team < resident; ++team) {
+      const std::int64_t next = first_group(turn, team);
       for (std::int64_t group = next; group < std::min(next + team_warps, end); ++group) {
         Numbers& indices = warps.emplace_back(group / pattern.groups, Numbers()).second;
         pattern.append(group % pattern.groups, indices);
         longest = std::max(longest, indices.size());
       }
-      next += team_warps * (teams.slide ? 1 : units);
     }
     for (std::size_t first = 0; first < longest; first += batch) {
       for (const auto& [copy, indices] : warps) {

@@ -13,7 +13,8 @@ struct Teams {
   int in_flight = 1;               // A thread has this many loads in flight.
   int other_loads = 0;             // A thread also waits for these, before and after its indices.
   std::int64_t scratch_bytes = 0;  // Each team has this much.
-  bool slide = false;  // Each multiprocessor has one team, which takes consecutive groups.
+  std::int64_t turns = 1;          // A team takes consecutive groups this many times.
+  std::int64_t most_resident = 0;  // If not 0, registers limit a multiprocessor to so many teams.
 };
 
 // Adds the pattern's accesses to a demand, which must already have its work and streams. Throws

@@ -58,13 +58,11 @@ KOKKOS_FORCEINLINE_FUNCTION void store_sum(const Team& team, std::uint32_t lanes
   Kokkos::single(Kokkos::PerThread(team), [&] { *result = sum; });
 }
 
-// Launches `kernel.count` sums. `Lean` asks for the fewest registers, which only the memory-bound
-// kernels on real numbers fit.
-template <bool Lean, class Kernel>
+// Launches `kernel.count` sums.
+template <class Kernel>
 void launch_lanes(const std::string& label, int lanes, const Kernel& kernel) {
   if (kernel.count == 0) return;
-  using Policy =
-      std::conditional_t<Lean, FullOccupancyTeams<lanes_per_team>, BoundedTeams<lanes_per_team>>;
+  using Policy = BoundedTeams<lanes_per_team>;
   const int threads = on_gpu ? lanes_per_team / lanes : 1;
   Kokkos::parallel_for(
       label, Policy(static_cast<int>(divide_up(kernel.count, threads)), threads, lanes), kernel);
@@ -175,7 +173,7 @@ void sum_rows(const std::string& label, const sparse::SlicedEll& matrix,
   }
   constexpr int lanes = on_gpu ? 16 : 1;
   const auto components = static_cast<std::uint32_t>(pass.components);
-  launch_lanes<false>(
+  launch_lanes(
       label + "::join", lanes,
       JoinPieces<T>{matrix.split_rows.data(), pass.output, pass.out, matrix.rows, components,
                     components * static_cast<std::uint32_t>(matrix.split_rows.size())});

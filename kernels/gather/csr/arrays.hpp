@@ -10,8 +10,7 @@
 
 namespace memstrata::gather {
 
-// All copies of a matrix, written out in CSR. The pack that holds the last index may be loaded
-// whole.
+// All copies of a matrix, written out in CSR.
 struct CompressedRows {
   Array<std::uint32_t> row_offsets;
   Array<std::uint32_t> column_indices;

@@ -1,8 +1,12 @@
 #include "kernels/gather/csr/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
 
 #include "core/base/sizes.hpp"
+#include "core/machine/gpu_facts.hpp"
 
 namespace memstrata::gather {
 namespace {
@@ -24,6 +28,40 @@ double equal_window_bytes(const RepeatedMatrix& repeated) {
          static_cast<double>(repeated.shape.scalar_bytes());
 }
 
+// A small case has fewer turns than `most_turns`, so that it still has teams for the whole GPU.
+RowPlan direct(const RepeatedMatrix& repeated, int lanes, int team, int most_turns,
+               const Machine& machine) {
+  team = std::min(team, machine.max_team_size);
+  const std::int64_t turns =
+      std::clamp<std::int64_t>(repeated.totals().rows * lanes / machine.threads, 1, most_turns);
+  return {lanes, team, turns * team / lanes};
+}
+
+// Returns the smallest team whose band fits scratch beside the other teams of a multiprocessor, or
+// else one large team with as much of its band as fits. L1 keeps some room for the indices.
+std::optional<RowPlan> staged(const RepeatedMatrix& repeated, int lanes, int turns,
+                              const Machine& machine) {
+  const sparse::Matrix& matrix = *repeated.matrix;
+  const sparse::Totals totals = repeated.totals();
+  const auto in_stretch = [&](std::int64_t count, const RowPlan& plan) {
+    return count * std::min(plan.stretch, totals.rows) / totals.rows;
+  };
+  const std::int64_t room =
+      large_team_scratch(machine) * 6 / 7 / (2 * repeated.shape.scalar_bytes());
+  const auto reach =
+      std::min<std::int64_t>(std::llround(2.1 * matrix.mean_distance), matrix.max_distance);
+  RowPlan plan;
+  for (const int team : {256, 512, 1024}) {
+    plan = direct(repeated, lanes, team, turns, machine);
+    plan.slots = std::min(in_stretch(totals.columns, plan) + 2 * reach + 1, totals.columns);
+    if (plan.slots * (machine.threads / machine.device.units / plan.team_size) <= room) break;
+  }
+  if (plan.slots > 2 * room) return {};
+  plan.slots = std::min(plan.slots, room);
+  if (in_stretch(totals.entries, plan) < plan.slots) return {};
+  return plan;
+}
+
 }  // namespace
 
 BlockLimits block_limits(const sparse::Matrix& matrix, const Device& device) {
@@ -35,14 +73,23 @@ BlockLimits block_limits(const sparse::Matrix& matrix, const Device& device) {
   return {std::max(row_length, 1024U), row_length, lanes, device.warp_width};
 }
 
-std::vector<int> packed_teams_for(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                  int max_team_size) {
-  const bool plain_terms = repeated.shape.S != 4 && repeated.shape.U == 1 && repeated.shape.F == 1;
-  const bool short_rows = limits.lanes <= 4 && repeated.matrix->longest_row <= limits.row_length;
-  if (limits.lanes == 0 || !plain_terms || !short_rows) return {0};
-  std::vector<int> sizes = {0, 128, 512, 1024};
-  std::erase_if(sizes, [=](int size) { return size > max_team_size; });
-  return sizes;
+std::vector<RowPlan> row_plans(const RepeatedMatrix& repeated, const Machine& machine) {
+  if (!machine.device.is_gpu) return {{}};
+  const int lanes = block_limits(*repeated.matrix, machine.device).lanes;
+  const bool has_more = lanes < machine.device.warp_width && repeated.matrix->median_row >= 4;
+  // A group takes several rows in turn, and more if they are floats, which take half the bytes.
+  const int turns = repeated.shape.S == 1 ? 4 : 2;
+  std::vector<RowPlan> plans;
+  const auto add = [&plans](const RowPlan& plan) {
+    if (std::ranges::find(plans, plan) == plans.end()) plans.push_back(plan);
+  };
+  for (const auto& [own_lanes, own_turns] :
+       {std::pair(lanes, turns), std::pair(has_more ? 2 * lanes : lanes, 2 * turns)}) {
+    // A small team ends sooner after its longest row. A large one keeps neighbours in one L1.
+    for (const int team : {256, 1024}) add(direct(repeated, own_lanes, team, own_turns, machine));
+    if (const auto plan = staged(repeated, own_lanes, 2 * own_turns, machine)) add(*plan);
+  }
+  return plans;
 }
 
 bool prefetches(const RepeatedMatrix& repeated, const Device& device) {

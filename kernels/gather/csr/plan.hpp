@@ -15,26 +15,31 @@ using indexed::RepeatedMatrix;
 inline constexpr std::uint32_t core_block_entries = 2048;
 inline constexpr int core_batch = 4;
 
-// A thread of PackedKernel loads this many indices with one instruction.
-inline constexpr int packed_batch = 4;
-
 // Returns how many entries a GPU's lane keeps in flight. `single` means U = F = 1.
 constexpr int row_batch(bool complex, bool single) { return complex && !single ? 2 : 4; }
 
 struct BlockLimits {
   std::uint32_t entries = 0;     // A block has at most this many.
   std::uint32_t row_length = 0;  // A longer row has blocks of its own.
-  // If not 0, this many vector lanes take each of the other rows, which then are in no block.
+  // If not 0, at least this many lanes take each of the other rows, which then are in no block.
   int lanes = 0;
   int warp = 1;  // This many lanes take a block.
 };
 
 BlockLimits block_limits(const sparse::Matrix& matrix, const Device& device);
 
-// Returns the sizes of PackedKernel's teams that are worth a trial. 0 stands for the kernels that
-// follow BlockLimits.
-std::vector<int> packed_teams_for(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                  int max_team_size);
+// One way for a GPU to run the rows that are in no block.
+struct RowPlan {
+  int lanes = 1;             // This many lanes share a row.
+  int team_size = 0;         // This counts all lanes of a team.
+  std::int64_t stretch = 0;  // A team takes this many consecutive rows.
+  std::int64_t slots = 0;    // It first copies this many columns of A and B to scratch.
+
+  bool operator==(const RowPlan&) const = default;
+};
+
+// Returns the plans that are worth a trial. A CPU has one, which says nothing.
+std::vector<RowPlan> row_plans(const RepeatedMatrix& repeated, const Machine& machine);
 
 // Tells whether a row's columns lie so far apart that a core prefetches their values.
 bool prefetches(const RepeatedMatrix& repeated, const Device& device);

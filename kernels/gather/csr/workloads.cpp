@@ -1,5 +1,6 @@
 #include "kernels/gather/workloads.hpp"
 
+#include "core/base/stopwatch.hpp"
 #include "core/base/trial.hpp"
 #include "core/kokkos/cache_control.hpp"
 #include "core/kokkos/kokkos.hpp"
@@ -35,38 +36,32 @@ std::uint32_t count_of(const Array<T>& array) {
 }
 
 template <class Source>
-void run_blocks(const BlockPass<Source>& pass, [[maybe_unused]] std::uint32_t rows,
-                std::uint32_t blocks, [[maybe_unused]] std::uint32_t last_entry,
-                [[maybe_unused]] bool far) {
-  if constexpr (on_gpu) {
-    if (pass.U == 1 && pass.F == 1) return run_lanes<true>(pass, rows, blocks);
-    run_lanes<false>(pass, rows, blocks);
+void cpu_blocks(const BlockPass<Source>& pass, std::uint32_t blocks, std::uint32_t last_entry,
+                bool far) {
+  if (far) {
+    Kokkos::parallel_for("Gather::tuned", Range(0, blocks),
+                         CoreKernel<Source, true>{pass, last_entry});
   } else {
-    if (far) {
-      Kokkos::parallel_for("Gather::tuned", Range(0, blocks),
-                           CoreKernel<Source, true>{pass, last_entry});
-    } else {
-      Kokkos::parallel_for("Gather::tuned", Range(0, blocks),
-                           CoreKernel<Source, false>{pass, last_entry});
-    }
+    Kokkos::parallel_for("Gather::tuned", Range(0, blocks),
+                         CoreKernel<Source, false>{pass, last_entry});
   }
 }
 
 template <class Source>
 std::unique_ptr<Workload> create_blocked(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                         const std::vector<int>& packed_teams, const Device& device,
+                                         const std::vector<RowPlan>& plans, const Device& device,
                                          std::uint64_t seed) {
   using T = typename Source::Scalar;
   const Partition parts = partition(repeated, limits);
   const auto blocks = sparse::upload("Gather::blocks", parts.blocks);
   const auto split_rows = sparse::upload("Gather::split_rows", parts.split_rows);
   const auto partial_sums = allocate<T>("Gather::partial_sums", parts.pieces);
-  const auto last_entry = static_cast<std::uint32_t>(repeated.totals().entries - 1);
+  const sparse::Totals totals = repeated.totals();
   const bool far = prefetches(repeated, device);
   const auto granularity = fetch_single_sectors(fetches_single_sectors(repeated, device));
 
-  const auto chosen = std::make_shared<int>();
-  const auto kernel = [blocks, split_rows, partial_sums, limits, last_entry, far, granularity,
+  const auto chosen = std::make_shared<RowPlan>();
+  const auto kernel = [blocks, split_rows, partial_sums, limits, totals, far, granularity,
                        chosen](const MatrixArrays<Source>& arrays) {
     const BlockPass<Source> pass{blocks.data(),
                                  arrays.rows.row_offsets.data(),
@@ -77,22 +72,26 @@ std::unique_ptr<Workload> create_blocked(const RepeatedMatrix& repeated, const B
                                  arrays.shape.U,
                                  arrays.shape.F,
                                  limits};
-    if constexpr (on_gpu && !is_complex<T>) {
-      if (*chosen > 0) return run_packed(pass, count_of(arrays.output), *chosen);
+    if constexpr (on_gpu) {
+      gpu_rows(pass, totals, count_of(blocks), *chosen);
+    } else {
+      cpu_blocks(pass, count_of(blocks), narrow(totals.entries - 1), far);
     }
-    run_blocks(pass, count_of(arrays.output), count_of(blocks), last_entry, far);
-    launch_lanes<false>("Gather::join", limits.warp,
-                        JoinKernel<T>{split_rows.data(), partial_sums.data(), arrays.output.data(),
-                                      count_of(split_rows)});
+    indexed::launch_lanes("Gather::join", limits.warp,
+                          JoinKernel<T>{split_rows.data(), partial_sums.data(),
+                                        arrays.output.data(), count_of(split_rows)});
   };
   const auto tune = [&](const MatrixArrays<Source>& arrays) {
-    const std::size_t method =
-        fastest_of(packed_teams.size(), [&](std::size_t candidate, int passes) {
-          *chosen = packed_teams[candidate];
-          return time_passes(passes, [&] { kernel(arrays); });
-        });
-    *chosen = packed_teams[method];
-    return packed_teams.size() > 1 ? Counters{{"tuned_method_mask", 1 << method}} : Counters();
+    if (!on_gpu) return Counters();
+    Exec().fence();
+    const Stopwatch tuning;
+    const std::size_t method = fastest_of(plans.size(), [&](std::size_t candidate, int passes) {
+      *chosen = plans[candidate];
+      return time_passes(passes, [&] { kernel(arrays); });
+    });
+    *chosen = plans[method];
+    return Counters{{"tuning_seconds", tuning.seconds()},
+                    {"tuned_method_mask", chosen->slots > 0 ? 8 : 4}};
   };
   return matrix_workload<Source>(repeated, seed, kernel, partial_sums, tune);
 }
@@ -101,10 +100,7 @@ std::unique_ptr<Workload> create_blocked(const RepeatedMatrix& repeated, const B
 
 CompressedRows write_out(const indexed::MatrixRows& rows, const sparse::Totals& totals) {
   const auto row_offsets = allocate<std::uint32_t>("Gather::offsets", totals.rows + 1);
-  const auto padded = allocate<std::uint32_t>("Gather::indices",
-                                              round_up(totals.entries, Pack<std::uint32_t>::size));
-  const Array<std::uint32_t> column_indices =
-      Kokkos::subview(padded, std::pair(Index{0}, totals.entries));
+  const auto column_indices = allocate<std::uint32_t>("Gather::indices", totals.entries);
   Kokkos::parallel_for(
       "Gather::fill_entries", Range(0, totals.rows), KOKKOS_LAMBDA(Index i) {
         const Index first = rows.first(i);
@@ -125,11 +121,11 @@ std::unique_ptr<Workload> create_plain(const RepeatedMatrix& repeated, std::uint
 }
 
 std::unique_ptr<Workload> create_tuned(const RepeatedMatrix& repeated, const BlockLimits& limits,
-                                       const std::vector<int>& packed_teams, const Device& device,
+                                       const std::vector<RowPlan>& plans, const Device& device,
                                        bool paired, std::uint64_t seed) {
   return with_scalar(repeated.shape.S, [&]<class T>(T /*scalar*/) {
-    return paired ? create_blocked<Interleaved<T>>(repeated, limits, packed_teams, device, seed)
-                  : create_blocked<Split<T>>(repeated, limits, packed_teams, device, seed);
+    return paired ? create_blocked<Interleaved<T>>(repeated, limits, plans, device, seed)
+                  : create_blocked<Split<T>>(repeated, limits, plans, device, seed);
   });
 }
 

@@ -14,26 +14,11 @@ using Table =
     Kokkos::View<std::uint32_t**,
                  std::conditional_t<on_gpu, Kokkos::LayoutLeft, Kokkos::LayoutRight>, Memory>;
 
-// The order of the table's rows. Each whole tile is cut into `parts`, whose entities take turns.
-struct RowOrder {
-  Index tile = 1;
-  Index parts = 1;
-
-  bool operator==(const RowOrder&) const = default;
-
-  KOKKOS_INLINE_FUNCTION Index entity(Index row, Index count) const {
-    const Index place = row % tile;
-    if (row - place + tile > count) return row;
-    return row - place + place % parts * (tile / parts) + place / parts;
-  }
-};
-
-inline void fill_table(const Table& table, const Shape& shape, std::uint64_t seed, RowOrder order) {
+inline void fill_table(const Table& table, const Shape& shape, std::uint64_t seed) {
   const indexed::WindowRows rows(shape, seed);
   Kokkos::parallel_for(
-      "Gather::fill_table", Range(0, shape.N), KOKKOS_LAMBDA(Index row) {
-        const Index i = order.entity(row, shape.N);
-        for (Index k = 0; k < shape.K; ++k) table(row, k) = rows.index(i, k);
+      "Gather::fill_table", Range(0, shape.N), KOKKOS_LAMBDA(Index i) {
+        for (Index k = 0; k < shape.K; ++k) table(i, k) = rows.index(i, k);
       });
 }
 
@@ -52,7 +37,7 @@ template <class Source>
 Arrays<Source> make_arrays(const Shape& shape, std::uint64_t seed) {
   using Scalar = typename Source::Scalar;
   const auto table = allocate_view<Table>("Gather::table", shape.N, shape.K);
-  fill_table(table, shape, seed, {});
+  fill_table(table, shape, seed);
   const auto source = make_source<Source>(shape.N, shape, seed);
   return {shape, table, source, allocate<Scalar>("Gather::C", shape.N)};
 }
@@ -61,20 +46,27 @@ template <class Source>
 using WindowKernel = std::function<void(const Arrays<Source>&)>;
 
 // Gives a kernel the formulas and the check that plain, tuned and paired have in common.
+// `pairs` is a copy of A and B that the kernel makes, which is poisoned too.
 template <class Source>
 std::unique_ptr<Workload> window_workload(const Arrays<Source>& arrays, std::uint64_t seed,
                                           const WindowKernel<Source>& kernel,
-                                          const Counters& counters = {}) {
+                                          const Counters& counters = {},
+                                          const Array<Pair<typename Source::Scalar>>& pairs = {}) {
+  using T = typename Source::Scalar;
   const Shape shape = arrays.shape;
-  return workload_of({.work = gather_work(window_totals(shape), shape, 0),
-                      .reset = [=] { poison_array("Gather::poison", arrays.output); },
-                      .run = [=] { kernel(arrays); },
-                      .verify =
-                          [=] {
-                            return check_output(arrays.output, indexed::WindowRows(shape, seed),
-                                                shape, seed);
-                          },
-                      .counters = [=](const Timing&) { return counters; }});
+  return workload_of(
+      {.work = gather_work(window_totals(shape), shape, 0),
+       .reset =
+           [=] {
+             poison_array("Gather::poison", arrays.output);
+             fill_array("Gather::poison", pairs, Pair<T>{T(poison<RealOf<T>>), T(0)});
+           },
+       .run = [=] { kernel(arrays); },
+       .verify =
+           [=] {
+             return check_output(arrays.output, indexed::WindowRows(shape, seed), shape, seed);
+           },
+       .counters = [=](const Timing&) { return counters; }});
 }
 
 }  // namespace memstrata::gather

@@ -4,82 +4,150 @@
 #include <optional>
 
 #include "core/base/sizes.hpp"
+#include "core/family/footprint.hpp"
+#include "core/machine/gpu_facts.hpp"
 
 namespace memstrata::gather {
 namespace {
 
 using Method = GpuPlan::Method;
 
-std::int64_t window_bytes(const Shape& shape) { return shape.D * 2 * shape.scalar_bytes(); }
+constexpr int ring_threads = GpuPlan::ring_threads;
 
-// Neighbouring entities share most of a window, so a wide window wants a large team.
-int team_for(const Shape& shape, const Machine& machine) {
-  const std::int64_t bytes = window_bytes(shape);
-  return std::min(bytes <= 8 * kib    ? small_team
-                  : bytes <= 32 * kib ? 512
-                                      : 1024,
-                  machine.max_team_size);
-}
+std::int64_t pair_bytes(const Shape& shape) { return 2 * shape.scalar_bytes(); }
+std::int64_t window_bytes(const Shape& shape) { return shape.D * pair_bytes(shape); }
 
-GpuPlan direct(Method method, const Shape& shape, const Machine& machine) {
+// Returns `wanted`, unless one team for each multiprocessor can have all `threads`. Such a case is
+// fastest that way.
+int team_for(std::int64_t threads, int wanted, const Machine& machine) {
   const Device& device = machine.device;
-  GpuPlan plan{method, team_for(shape, machine)};
-  // Where L1 holds one window but not two, one team a multiprocessor slides it along.
-  const std::int64_t l1 = device.cache_bytes(1);
-  if (window_bytes(shape) > l1 / 3 && window_bytes(shape) < 3 * l1) {
-    plan.tiles_per_team = divide_up(divide_up(shape.N, plan.tile()), device.units);
+  const std::int64_t share = round_up(divide_up(threads, device.units), device.warp_width);
+  return share <= machine.max_team_size ? static_cast<int>(share)
+                                        : std::min(wanted, machine.max_team_size);
+}
+
+GpuPlan short_rows(const Shape& shape, int wanted_team, const Machine& machine) {
+  const int team = team_for(divide_up(shape.N, 2), wanted_team, machine);
+  return {Method::short_rows, team, 2 * std::int64_t{team}};
+}
+
+GpuPlan long_rows(const Shape& shape, const Machine& machine) {
+  // Too few entities would leave most of the GPU idle. A lane keeps at least four indices.
+  int lanes = 1;
+  while (4 * shape.N * lanes < machine.threads && 8 * lanes <= shape.K &&
+         lanes < machine.device.warp_width) {
+    lanes *= 2;
   }
+  // Neighbouring entities share most of a window, so a large team helps while L1 holds some of it.
+  const bool shares =
+      window_bytes(shape) > 8 * kib && window_bytes(shape) < 8 * machine.device.cache_bytes(1);
+  const int team = team_for(shape.N * lanes, shares ? 1024 : 256, machine);
+  return {Method::long_rows, team, team / lanes, lanes};
+}
+
+// Returns how many of a ring's teams a multiprocessor holds at once.
+std::int64_t resident(const GpuPlan& plan, const Shape& shape, const Machine& machine) {
+  return std::min<std::int64_t>(ring_threads / plan.team_size,
+                                (large_team_scratch(machine) + reserved_scratch) /
+                                    (plan.scratch_bytes(shape) + reserved_scratch));
+}
+
+// Gives the ring as many teams as run at once, so that the fewest of them read a whole window.
+GpuPlan spread(GpuPlan plan, const Shape& shape, const Machine& machine) {
+  const std::int64_t teams = machine.device.units * resident(plan, shape, machine);
+  plan.stretch = std::max<std::int64_t>(
+      round_up(divide_up(shape.N, teams), machine.device.warp_width), plan.team_size);
   return plan;
 }
 
-std::optional<GpuPlan> staged(const Shape& shape, const Machine& machine, std::int64_t most_slots) {
-  if (small_team + shape.D > most_slots) return {};
-  const int warp = machine.device.warp_width;
-  GpuPlan plan{Method::staged, team_for(shape, machine)};
-  // A case that is a single wave is fastest as one team per multiprocessor.
-  const std::int64_t share = round_up(divide_up(shape.N, machine.device.units), warp);
-  if (share <= machine.max_team_size) plan.team_size = static_cast<int>(share);
-  while (plan.slots(shape.D) > most_slots) plan.team_size -= warp;
-  return plan;
+// Of the teams with which a multiprocessor runs the most threads, returns the smallest, whose
+// warps wait least for each other.
+std::optional<GpuPlan> whole_ring(const Shape& shape, int copies, const Machine& machine) {
+  std::optional<GpuPlan> best;
+  std::int64_t most_threads = 0;
+  for (const int wanted : {128, 256, 512, 768, 1024}) {
+    GpuPlan plan{.method = Method::ring,
+                 .team_size = team_for(shape.N, wanted, machine),
+                 .covered = shape.D,
+                 .copies = copies};
+    const std::int64_t threads = plan.team_size * resident(plan, shape, machine);
+    if (threads <= most_threads || plan.team_size > shape.N) continue;
+    most_threads = threads;
+    plan.deep = shape.U == 1 && shape.F == 1 && shape.K > GpuPlan::ring_batch &&
+                (shape.S < 4 || threads <= ring_threads / 2);
+    best = spread(plan, shape, machine);
+  }
+  const bool is_one_wave = shape.N <= machine.device.units * most_threads;
+  return is_one_wave || most_threads >= ring_threads / 2 ? best : std::nullopt;
 }
 
-// With a copy of the window for each lane of an access, there are no bank conflicts. Half as many
-// copies still help.
-std::optional<GpuPlan> banked(const Shape& shape, int team, std::int64_t most_slots) {
-  constexpr int least_part = 64;  // A smaller part would spend its time on copying.
+// A ring that holds a part of the window spares L2 that share of the indices. It leaves L1 some
+// room for the other loads.
+std::optional<GpuPlan> partial_ring(const Shape& shape, const Machine& machine) {
+  GpuPlan plan{Method::ring, team_for(shape.N, ring_threads, machine)};
+  plan.covered = large_team_scratch(machine) * 6 / 7 / pair_bytes(shape) - plan.team_size;
+  if (plan.covered >= shape.D || 3 * plan.covered < shape.D || plan.team_size > shape.N) return {};
+  return spread(plan, shape, machine);
+}
+
+void add_rings(std::vector<GpuPlan>& plans, const Shape& shape, const Machine& machine) {
+  // With a copy of the window for each lane of an access, there are no bank conflicts. Half as many
+  // copies still help.
   const int lanes = lanes_per_access(shape.scalar_bytes());
-  // The tile and its window must be no longer than the arrays.
-  if (shape.D == 1 || shape.N < team + shape.D) return {};
-  for (const int copies : {lanes, lanes / 2}) {
-    for (int parts = 1; parts <= std::min(copies, team / least_part); parts *= 2) {
-      const GpuPlan plan{
-          .method = Method::banked, .team_size = team, .copies = copies, .parts = parts};
-      if (plan.slots(shape.D) <= most_slots) return plan;
-    }
+  const bool repays_copies = shape.K >= lanes && shape.D > 1;
+  bool fits = false;
+  for (const int copies : {lanes, lanes / 2, 1}) {
+    if (copies > 1 && (!repays_copies || (fits && resident(plans.back(), shape, machine) > 1)))
+      continue;
+    std::optional<GpuPlan> plan = whole_ring(shape, copies, machine);
+    if (!plan) continue;
+    fits = true;
+    plans.push_back(*plan);
+    // Many short stretches keep DRAM busier and end more evenly. Each must still gather much more
+    // than it spends on its first window.
+    const std::int64_t least_gathers = std::max(12 * shape.D, 16 * std::int64_t{plan->team_size});
+    const std::int64_t stretch = round_up(divide_up(least_gathers, shape.K), plan->team_size);
+    if (2 * stretch > plan->stretch) continue;
+    plan->stretch = stretch;
+    plans.push_back(*plan);
+    // A team with a single tile waits only once, so a larger one may stream better.
+    if (stretch > plan->team_size || plan->team_size > 128) continue;
+    plan->stretch = plan->team_size = std::min(512, machine.max_team_size);
+    if (resident(*plan, shape, machine) > 1 && plan->team_size <= shape.N) plans.push_back(*plan);
   }
-  return {};
+  if (fits) return;
+  if (const auto plan = partial_ring(shape, machine)) plans.push_back(*plan);
 }
 
 }  // namespace
 
-std::vector<GpuPlan> plans_for_gpu(const Shape& shape, const Machine& machine) {
-  const std::int64_t most_slots = machine.team_scratch_bytes / (2 * shape.scalar_bytes());
+std::vector<GpuPlan> plans_for_gpu(const Shape& shape, const Machine& machine, bool paired) {
   std::vector<GpuPlan> plans;
-  if (shape.K < GpuPlan::batch(Method::long_rows, shape.scalar_bytes(), false)) {
-    plans.push_back(direct(Method::short_rows, shape, machine));
+  // A ring adds two indices in 32 bits.
+  if (shape.K > 1 && shape.N <= std::int64_t{1} << 31) add_rings(plans, shape, machine);
+  const bool all_in_scratch = !plans.empty() && plans.back().covered == shape.D;
+  if (const GpuPlan plan = long_rows(shape, machine);
+      !all_in_scratch || plan.lanes > 1 || plan.stretch * machine.device.units >= shape.N) {
+    plans.push_back(plan);
   }
-  if (shape.K >= 4) {
-    for (const auto& plan :
-         {staged(shape, machine, most_slots), banked(shape, small_team, most_slots),
-          banked(shape, 2 * small_team, most_slots)}) {
-      if (plan && plan->team_size <= machine.max_team_size) plans.push_back(*plan);
+
+  // While the caches hold much of the window, the neighbour of a sector is worth fetching too.
+  const bool misses_cache = window_bytes(shape) >= beyond_cache * machine.device.last_cache_bytes();
+  const bool has_room =
+      shape.array_bytes() + shape.N * pair_bytes(shape) <= default_budget(machine.device);
+  if (!paired && !all_in_scratch && !misses_cache && shape.K > 1 && has_room) {
+    for (GpuPlan plan : std::vector(plans)) {
+      plan.interleaves = true;
+      plans.push_back(plan);
     }
   }
-  plans.push_back(direct(Method::long_rows, shape, machine));
-  for (GpuPlan& plan : plans) {
-    // While the caches hold much of the window, the neighbour of a sector is worth fetching too.
-    plan.misses_cache = window_bytes(shape) >= beyond_cache * machine.device.last_cache_bytes();
+
+  if (shape.K < 8) {
+    plans.push_back(short_rows(shape, 256, machine));
+    const GpuPlan large = short_rows(shape, 1024, machine);
+    if (large.team_size > plans.back().team_size && !misses_cache) plans.push_back(large);
   }
+  for (GpuPlan& plan : plans) plan.misses_cache = misses_cache;
   return plans;
 }
 

@@ -10,49 +10,51 @@ namespace memstrata::gather {
 
 using indexed::Shape;
 
-inline constexpr int small_team = 256;
+// Returns how many indices' chains a thread advances together. More would not fit its registers.
+constexpr int chain_lanes(std::int64_t scalar_bytes) { return static_cast<int>(32 / scalar_bytes); }
 
-// One way to run a window on a GPU. A team works through tiles of entities.
+// One way to run a window on a GPU.
 struct GpuPlan {
   enum class Method {
     short_rows,  // A thread takes two entities, since one has too few indices to hide the latency.
-    long_rows,   // A thread takes one entity, with a batch of its indices in flight.
-    staged,      // This is long_rows after the team has copied the tile's window to scratch.
-    banked,      // This is staged with several copies of the window, so lanes share fewer banks.
+    long_rows,   // A group of lanes takes an entity, each with a batch of its indices in flight.
+    ring,        // A team slides a ring buffer in scratch along the windows of its entities.
   };
 
-  // Returns how many entities a thread takes.
-  static constexpr int entities(Method method) { return method == Method::short_rows ? 2 : 1; }
-
-  // Returns how many indices of an entity a thread loads at once. `single` means U = F = 1.
-  static constexpr int batch(Method method, std::int64_t scalar_bytes, bool single) {
-    if (method == Method::short_rows) return 1;
-    // Complex chains take twice the registers. Scratch leaves room for fewer banked threads, so
-    // each of them keeps more indices in flight.
-    return (scalar_bytes > 8 ? 4 : 8) * (method == Method::banked && single ? 4 : 1);
-  }
+  // A ring's thread loads this many indices at once, or twice as many if the plan is `deep`.
+  static constexpr int ring_batch = 8;
+  // A multiprocessor has registers for this many of its threads.
+  static constexpr int ring_threads = 1024;
 
   Method method = Method::long_rows;
-  int team_size = 0;
-  std::int64_t tiles_per_team = 1;
+  int team_size = 0;         // This counts all lanes of a team.
+  std::int64_t stretch = 0;  // A team takes this many consecutive entities.
+  int lanes = 1;             // With long_rows, this many lanes share an entity.
+
+  // A ring holds this much of each entity's window. The other indices go to A and B themselves.
+  std::int64_t covered = 0;
+  int copies = 1;  // A ring has this many copies, each in banks of its own. It is a power of two.
+  bool deep = false;  // This needs U = F = 1, whose threads have registers to spare.
+
+  bool interleaves = false;   // Each pass first copies A and B to one array of pairs.
   bool misses_cache = false;  // The window is several times the last-level cache.
 
-  // Thread t of a banked team reads copy t modulo `copies`. Whole windows would not fit, so the
-  // tile is cut into `parts`, and copy c holds only the window of part c modulo `parts`. Both are
-  // powers of two.
-  int copies = 1;
-  int parts = 1;
+  // Returns the number of pairs in one copy of the ring.
+  std::int64_t slots() const { return method == Method::ring ? team_size + covered - 1 : 0; }
 
-  std::int64_t tile() const { return std::int64_t{team_size} * entities(method); }
-
-  int indices_in_flight(const Shape& shape) const {
-    return entities(method) * batch(method, shape.scalar_bytes(), shape.U == 1 && shape.F == 1);
+  std::int64_t scratch_bytes(const Shape& shape) const {
+    return slots() * copies * 2 * shape.scalar_bytes();
   }
 
-  // Returns the number of pairs in a team's scratch.
-  std::int64_t slots(std::int64_t D) const {
-    if (method != Method::staged && method != Method::banked) return 0;
-    return (team_size / parts + D - 1) * copies;
+  int indices_in_flight(const Shape& shape) const {
+    if (method == Method::ring) return deep ? 2 * ring_batch : ring_batch;
+    return method == Method::short_rows ? 2 : chain_lanes(shape.scalar_bytes());
+  }
+
+  // Returns the plan's bit of the counter tuned_method_mask.
+  int method_mask() const {
+    if (method == Method::ring) return interleaves ? 64 : copies > 1 ? 16 : 8;
+    return interleaves ? 32 : method == Method::short_rows ? 2 : 4;
   }
 };
 
@@ -60,7 +62,7 @@ struct GpuPlan {
 // time.
 constexpr int lanes_per_access(std::int64_t scalar_bytes) { return scalar_bytes > 4 ? 8 : 16; }
 
-// Returns the plans that are worth a trial, the likeliest first.
-std::vector<GpuPlan> plans_for_gpu(const Shape& shape, const Machine& machine);
+// Returns the plans that are worth a trial. With `paired`, A and B are one array already.
+std::vector<GpuPlan> plans_for_gpu(const Shape& shape, const Machine& machine, bool paired);
 
 }  // namespace memstrata::gather

@@ -1,14 +1,14 @@
 #include "kernels/gather/workloads.hpp"
 
+#include <algorithm>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "core/base/stopwatch.hpp"
 #include "core/base/trial.hpp"
 #include "core/kokkos/cache_control.hpp"
 #include "kernels/gather/window/cpu_kernel.hpp"
-#include "kernels/gather/window/gpu_kernel.hpp"
+#include "kernels/gather/window/gpu_pass.hpp"
 
 namespace memstrata::gather {
 namespace {
@@ -47,22 +47,16 @@ std::unique_ptr<Workload> create_by_trial(const Shape& shape, const Machine& mac
   using Kernel = WindowKernel<Source>;
   constexpr bool has_plain = std::is_same_v<Source, Split<T>>;
   const Arrays<Source> arrays = make_arrays<Source>(shape, seed);
-  const std::vector<GpuPlan> plans = plans_for_gpu(shape, machine);
+  const std::vector<GpuPlan> plans = plans_for_gpu(shape, machine, !has_plain);
+  Interleaved<T> pairs(std::ranges::any_of(plans, &GpuPlan::interleaves) ? shape.N : 0);
 
-  RowOrder order;
   const auto prepare = [&](std::size_t candidate) -> Kernel {
-    const bool is_plain = candidate == plans.size();
-    const RowOrder wanted = is_plain ? RowOrder() : row_order(plans[candidate]);
-    if (std::exchange(order, wanted) != wanted) {
-      fill_table(arrays.table, shape, seed, order);
-    }
     if constexpr (has_plain) {
-      if (is_plain) return plain_kernel<T>(shape.U);
+      if (candidate == plans.size()) return plain_kernel<T>(shape.U);
     }
     const GpuPlan plan = plans[candidate];
-    return [plan, hint = fetch_single_sectors(plan.misses_cache)](const Arrays<Source>& same) {
-      gpu_pass(same, plan);
-    };
+    return [plan, pairs, hint = fetch_single_sectors(plan.misses_cache)](
+               const Arrays<Source>& same) { gpu_pass(same, plan, pairs); };
   };
 
   Exec().fence();
@@ -80,12 +74,13 @@ std::unique_ptr<Workload> create_by_trial(const Shape& shape, const Machine& mac
         }
         return stopwatch.seconds();
       });
+  if (fastest == plans.size() || !plans[fastest].interleaves) pairs = Interleaved<T>(0);
   const Kernel kernel = prepare(fastest);
   Exec().fence();
-  const int method = fastest == plans.size() ? 0 : 1 + static_cast<int>(plans[fastest].method);
+  const int method = fastest == plans.size() ? 1 : plans[fastest].method_mask();
   return window_workload<Source>(
-      arrays, seed, kernel,
-      {{"tuning_seconds", tuning.seconds()}, {"tuned_method_mask", 1 << method}});
+      arrays, seed, kernel, {{"tuning_seconds", tuning.seconds()}, {"tuned_method_mask", method}},
+      pairs.pairs);
 }
 
 // Chooses the fastest kernel for the shape and the backend, over either layout of A and B.

@@ -182,8 +182,10 @@ def test_a_model_may_be_saved_otherwise(programs, encode):
 @pytest.mark.parametrize(
     "name, seconds",
     [
-        ("h100", [2.327838e-05, 7.793154e-05, 1.360314e-05, 0.002027461]),
-        ("h200", [1.803304e-05, 6.38617e-05, 1.162804e-05, 0.001406791]),
+        # The release gave 7.793154e-05 and 6.38617e-05 for the second, since its GPU kernel did
+        # not interleave A and B.
+        ("h100", [2.327838e-05, 5.824698e-05, 1.360314e-05, 0.002027461]),
+        ("h200", [1.803304e-05, 4.556835e-05, 1.162804e-05, 0.001406791]),
         # The release gave 0.003167008 for the first, since its CPU kernel did not stage a window.
         ("epyc-serial", [0.003062405, 0.06042063, 0.001243038, 0.04612994]),
     ],

@@ -59,11 +59,21 @@ def test_a_gpus_teams_crowd_l1_unless_they_stage_their_windows(programs):
 
 
 def test_a_window_is_staged_only_if_it_fits_the_machines_scratch(programs):
-    # With a team of 256, this window takes 45 kB.
-    selection = "Gather N=4e6 K=16 D=2560 variant=tuned"
-    programs.save("roomy.json", synthetic_models.gpu(device_team_scratch_bytes=49_152))
-    [direct], [staged] = (programs.predict(f"{name}.json {selection}") for name in ("gpu", "roomy"))
-    assert staged["seconds_per_pass"] < direct["seconds_per_pass"]
+    # With a team of 512, this window takes 242 KiB.
+    selection = "Gather N=4e6 K=16 D=15000 variant=tuned"
+    roomy = synthetic_models.caches((250 * 1024, 100), (32 * 2**20, 1))
+    programs.save("roomy.json", synthetic_models.gpu(device_caches=roomy))
+    [partly], [staged] = (programs.predict(f"{name}.json {selection}") for name in ("gpu", "roomy"))
+    assert staged["l2_traffic_bytes"] < partly["l2_traffic_bytes"]
+    assert staged["seconds_per_pass"] < partly["seconds_per_pass"]
+
+
+def test_an_interleaved_copy_halves_the_sectors_from_l2(programs):
+    selection = "Gather N=4e6 K=64 D=300000 variant=plain,tuned,paired"
+    plain, tuned, paired = programs.predict(f"gpu.json {selection}")
+    assert paired["seconds_per_pass"] < tuned["seconds_per_pass"] < 0.7 * plain["seconds_per_pass"]
+    # The copy reads and writes 16 bytes for each entity.
+    assert tuned["l2_traffic_bytes"] - paired["l2_traffic_bytes"] == approx(2 * 16 * 4e6)
 
 
 def test_complex_chains_keep_half_as_many_entries_in_flight(programs):
@@ -73,9 +83,10 @@ def test_complex_chains_keep_half_as_many_entries_in_flight(programs):
             row["latency_ns"] = 1e6
     programs.save("slow.json", model)
     single, chains = programs.predict("slow.json Gather matrix=grid.mtx copies=1 R=1 S=4 F=1,2")
-    # A row of five entries takes two or three batches, beside two other loads, of 1 ms each.
+    # With two lanes, a row of five entries takes one or two batches. Each takes 1 ms, as do two
+    # other loads.
     assert (single["seconds_per_pass"], chains["seconds_per_pass"]) == approx(
-        (4e-3, 5e-3), rel=0.01
+        (3e-3, 4e-3), rel=0.01
     )
 
 

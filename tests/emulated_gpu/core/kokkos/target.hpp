@@ -182,6 +182,11 @@ memstrata::emulated::Lanes<Index> ThreadVectorRange(const memstrata::emulated::T
   return {count};
 }
 
+template <class Index, class Visit>
+void parallel_for(const memstrata::emulated::Lanes<Index>& lanes, const Visit& visit) {
+  for (Index lane = 0; lane < lanes.count; ++lane) visit(lane);
+}
+
 template <class Index, class Term, class Sum>
 void parallel_reduce(const memstrata::emulated::Lanes<Index>& lanes, const Term& term, Sum& sum) {
   sum = Sum(0);
