@@ -44,10 +44,12 @@ bool GpuCalls::launch(const GpuLaunch& launch, const std::shared_ptr<GpuCall>& c
   remember(launch.correlation,
            {call, region, shape, launch.threads, {now_ns, now_ns}, call != nullptr});
   if (!call || call->is_copy || !launch.may_sample) return false;
-  auto& schedules = counters_[call->totals].schedules;
+  LabelCounters& label = counters_[call->totals];
+  auto& schedules = label.schedules;
   if (schedules.size() == max_shapes && !schedules.contains(shape)) return false;
   Schedule& schedule = schedules[shape];
-  if (!sampler_.choose(schedule, now_ns)) return false;
+  if (!sampler_.choose(schedule, label.chosen_launches, now_ns)) return false;
+  ++label.chosen_launches;
   launches_.at(launch.correlation).sampled = true;
   samples_[launch.correlation] = {call->totals, shape, schedule.launches == 1};
   return true;

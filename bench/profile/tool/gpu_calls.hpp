@@ -78,6 +78,7 @@ class GpuCalls {
   struct LabelCounters {
     std::unordered_map<std::uint64_t, Schedule> schedules;
     CountEstimate estimate;
+    std::uint64_t chosen_launches = 0;
   };
   struct Launch {
     std::shared_ptr<GpuCall> call;

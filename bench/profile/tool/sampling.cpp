@@ -41,9 +41,10 @@ std::int64_t Sampler::credit_ns(std::uint64_t now_ns) const {
          static_cast<std::int64_t>(spent_ns_);
 }
 
-bool Sampler::choose(Schedule& schedule, std::uint64_t now_ns) {
+bool Sampler::choose(Schedule& schedule, std::uint64_t label_samples, std::uint64_t now_ns) {
   if (++schedule.launches == 3) ++repeated_shapes_;
-  if (!enabled() || credit_ns(now_ns) <= -overdraft_ns) return false;
+  const std::int64_t overdraft = label_samples < early_samples ? label_overdraft_ns : overdraft_ns;
+  if (!enabled() || credit_ns(now_ns) <= -overdraft) return false;
   if (schedule.lacks_sample && schedule.extra_samples < max_extra_samples) {
     ++schedule.extra_samples;
     return true;

@@ -27,6 +27,9 @@ class Sampler {
  public:
   // Each shape's first samples may overdraw the budget by this much, so that short runs get bytes.
   static constexpr std::int64_t overdraft_ns = 100'000'000;
+  // Each label's first samples may overdraw it by this much. A program's set-up can have so many
+  // shapes that it would leave nothing for the kernels of its main loop.
+  static constexpr std::int64_t label_overdraft_ns = 500'000'000;
 
   Sampler(double share, std::uint64_t start_ns) : share_(share), start_ns_(start_ns) {}
 
@@ -35,8 +38,8 @@ class Sampler {
   std::int64_t credit_ns(std::uint64_t now_ns) const;
   void spend(std::uint64_t ns) { spent_ns_ += ns; }
 
-  // Counts a launch, and returns whether to sample it.
-  bool choose(Schedule& schedule, std::uint64_t now_ns);
+  // Counts a launch, and returns whether to sample it. Its label has had so many samples.
+  bool choose(Schedule& schedule, std::uint64_t label_samples, std::uint64_t now_ns);
   // Pays for a sample, and plans the shape's next one.
   void plan_next(Schedule& schedule, std::uint64_t cost_ns, std::uint64_t now_ns);
 

@@ -218,6 +218,27 @@ TEST_F(Recording, DoesNotCallAFillPageableForItsFunctor) {
   EXPECT_EQ(totals("to").pageable_copies, 0U);
 }
 
+TEST_F(Recording, SamplesANewLabelAfterASetUpOfManyShapesHasUsedTheBudget) {
+  std::uint32_t correlation = 0;
+  std::uint64_t now_ns = 1;
+  const auto is_sampled = [&](std::string_view label, std::uint64_t function) {
+    const std::uint64_t id = begin(label, "Cuda", now_ns);
+    const bool chosen = recorder.launch({++correlation, "cuda", function, 128, true}, now_ns);
+    const Interval cost{now_ns, now_ns + (chosen ? 1'000'000 : 0)};
+    if (chosen) recorder.gpu_calls().sampled(correlation, cost, {cost.end_ns, cost.end_ns});
+    now_ns = cost.end_ns + 1;
+    recorder.end_kernel(id, now_ns);
+    return chosen;
+  };
+  for (std::uint64_t shape = 1; shape <= 200; ++shape) {
+    is_sampled("set-up " + std::to_string(shape % 10), shape);
+  }
+  EXPECT_FALSE(is_sampled("set-up 1", 201));
+  std::vector<bool> chosen(5);
+  for (auto&& launch : chosen) launch = is_sampled("force", 202);
+  EXPECT_EQ(chosen, (std::vector<bool>{true, false, true, false, false}));
+}
+
 TEST_F(Recording, SamplesBothPassesOfAScan) {
   const std::uint64_t id = begin("scan", "Cuda", 1);
   for (const std::uint32_t pass : {1U, 2U}) {

@@ -99,8 +99,8 @@ TEST(Sampling, SpreadsOverTheRunWithinItsBudgetAndLeavesTimesAlone) {
 TEST(Sampling, StaysWithinItsBudgetWhenEveryLabelIsNew) {
   SimulatedRun run;
   for (int step = 0; step < 2000; ++step) run.launch({std::to_string(step), 1000, 100'000, 1});
-  EXPECT_LE(run.finish().header.sampling_ns,
-            Sampler::overdraft_ns + ns_per_ms + default_budget * static_cast<double>(run.now_ns));
+  EXPECT_LE(run.finish().header.sampling_ns, Sampler::label_overdraft_ns + ns_per_ms +
+                                                 default_budget * static_cast<double>(run.now_ns));
 }
 
 TEST(Sampling, TakesNoSampleWithoutABudget) {
