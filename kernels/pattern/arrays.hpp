@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/base/parallel.hpp"
 #include "core/base/random.hpp"
 #include "core/kokkos/kokkos.hpp"
 #include "kernels/pattern/tiling.hpp"
@@ -39,7 +40,7 @@ Array<Index> upload(const std::string& label, const Table& value, Index count) {
   if (count == 0) return {};
   auto array = allocate<Index>(label, count);
   const auto mirror = Kokkos::create_mirror_view(array);
-  for (Index j = 0; j < count; ++j) mirror(j) = value[j];
+  parallel::for_each(count, [&](Index j) { mirror(j) = value[j]; });
   Kokkos::deep_copy(array, mirror);
   return array;
 }

@@ -19,8 +19,9 @@ struct CpuKernel {
   using Vector = CpuVector<T>;
   static constexpr Index lanes = cpu_lanes<T>;
   static constexpr Index line = 64 / sizeof(T);
-  // A sum adds up this many elements in T, and only their total in double.
-  static constexpr Index sum_block = 32 * line;
+  // A sum adds up this many lines in T, and only their total in double.
+  static constexpr Index sum_lines = 32;
+  static constexpr Index sum_block = sum_lines * line;
   static constexpr int sums = 4;  // These hide the latency of an addition.
 
   Element<T, op> element;
@@ -60,10 +61,10 @@ struct CpuKernel {
     return std::min(worker * divide_up(element.count, line) / workers * line, element.count);
   }
 
-  __attribute__((flatten)) void operator()(const Team& team) const {
+  __attribute__((flatten, noinline)) void operator()(Index worker) const {
     const Element<T, op> own = element;
-    const Index end = start(team.league_rank() + 1);
-    Index i = start(team.league_rank());
+    const Index end = start(worker + 1);
+    Index i = start(worker);
     if (in_memory) {
       for (; i + lanes <= end; i += lanes) stream_vector(own.c + i, vector_at(own, i));
     }
@@ -74,9 +75,9 @@ struct CpuKernel {
     for (; i < end; ++i) own.c[i] = own.at(i);
   }
 
-  __attribute__((flatten)) void operator()(const Team& team, double& sum) const {
-    const Index end = start(team.league_rank() + 1);
-    Index i = start(team.league_rank());
+  __attribute__((flatten, noinline)) void operator()(Index worker, double& sum) const {
+    const Index end = start(worker + 1);
+    Index i = start(worker);
     double total = 0;
     while (i + sums * lanes <= end) {
       Vector parts[sums] = {};
@@ -94,6 +95,9 @@ struct CpuKernel {
     for (; i < end; ++i) total += element.at(i);
     sum += total;
   }
+
+  void operator()(const Team& team) const { (*this)(Index{team.league_rank()}); }
+  void operator()(const Team& team, double& sum) const { (*this)(Index{team.league_rank()}, sum); }
 };
 
 template <class T, Op op>
@@ -101,16 +105,20 @@ Kernel<T> cpu_kernel(const LaunchPlan& plan) {
   using Functor = CpuKernel<T, op>;
   const auto run = [plan](const Arrays<T>& arrays) {
     const int placed = arrays.stream.placement.workers;
-    const int workers = placed > 0 ? placed : static_cast<int>(Exec().concurrency());
+    const int workers = placed > 0 ? placed : Exec().concurrency();
     const Functor functor{Element<T, op>(arrays), workers, plan.bypasses_cache};
-    if constexpr (is_sum<op>) {
-      Kokkos::parallel_reduce("Stream::tuned", team_per_thread(workers), functor, arrays.sum);
-    } else {
-      Kokkos::parallel_for("Stream::tuned", team_per_thread(workers), functor);
-    }
+    const auto launch = [&](const auto& policy) {
+      if constexpr (is_sum<op>) {
+        Kokkos::parallel_reduce("Stream::tuned", policy, functor, arrays.sum);
+      } else {
+        Kokkos::parallel_for("Stream::tuned", policy, functor);
+      }
+    };
+    // A range is cheaper to launch, but only a team's number always means the same thread.
+    placed > 0 ? launch(team_per_thread(workers)) : launch(Range(0, workers));
   };
   if constexpr (!is_sum<op>) return {run};
-  return {run, Functor::sum_block / Functor::line + Functor::line, Functor::sum_block};
+  return {run, Functor::sum_lines + Functor::line, Functor::sum_block};
 }
 
 }  // namespace MEMSTRATA_FORM
