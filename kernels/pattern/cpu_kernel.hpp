@@ -56,7 +56,7 @@ inline void copy_words(Word* to, const Word* from, Index count, bool streams) {
 template <Kind kind, bool Atomic = false>
 struct CoreKernel : Pass {
   // With two sparse arrays, so many streams would slow DRAM down.
-  static constexpr int parts = kind == Kind::both ? 1 : 4;
+  static constexpr int parts = kind == Kind::both ? 1 : core_rounds;
 
   // Describes a tile in one round, and where it is in the next part of the run.
   struct Cursor {
@@ -176,15 +176,17 @@ struct CoreKernel : Pass {
     }
 
     const Index each = (end - round) / parts;
+    const Index apart = layout.adjacent_rounds ? 1 : each;
+    const Index stride = layout.adjacent_rounds ? parts : 1;
     const Tile& tile = tiling[place / tile_slots];
     const Cursor cursor{source + repetition * loads.delta,
                         target + repetition * stores.delta,
                         tile.loads.data(),
                         tile.stores.data(),
                         words,
-                        each * loads.step,
-                        each * stores.step};
-    for (Index n = 0; n < each; ++n) move<parts>(cursor, tile, round + n, count);
+                        apart * loads.step,
+                        apart * stores.step};
+    for (Index n = 0; n < each; ++n) move<parts>(cursor, tile, round + n * stride, count);
     for (round += parts * each; round < end + (has_last ? 1 : 0); ++round) {
       move<1>(cursor, tile, round, round < end ? count : std::min(count, last_slots - first));
     }

@@ -98,6 +98,10 @@ void plan_for_cores(const Config& config, const Machine& machine, std::int64_t r
   layout.prefetches =
       (jumps_back || skips_lines) &&
       side.array_words(config.count) > machine.threads * machine.device.cache_bytes(2) / word_bytes;
+  // Rounds from several parts of the array must each keep their own window in L1.
+  const std::int64_t window = std::min(side.outer.largest, line_words * config.length);
+  layout.adjacent_rounds = core_rounds * side.delta * layout.repetitions < window &&
+                           core_rounds * word_bytes * window > machine.device.cache_bytes(1) / 2;
   if (!config.stores) {
     layout.bypasses_cache = exceeds_cache(2 * layout.slots);
   } else if (exceeds_cache(config.loads ? 2 * accesses : accesses + config.dense_words())) {

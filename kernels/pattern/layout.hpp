@@ -14,6 +14,8 @@ inline constexpr int gpu_batch = 8;  // A GPU's thread has this many accesses in
 
 // A core works on at most this many slots at a time, which stay in its L1.
 inline constexpr std::int64_t tile_slots = 1024;
+// In a gather or a scatter, it does this many rounds at once.
+inline constexpr int core_rounds = 4;
 
 inline constexpr std::int64_t line_words = 64 / word_bytes;  // A CPU's cache line has this many.
 
@@ -36,8 +38,9 @@ struct Layout {
   // A core cuts a round into blocks of this many repetitions, which differ only in their first
   // word. A block is one tile, unless one repetition needs several.
   std::int64_t block = 1;
-  bool prefetches = false;      // A core prefetches the lines of the next round.
-  bool bypasses_cache = false;  // A core stores whole lines with non-temporal stores.
+  bool adjacent_rounds = false;  // The rounds that a core does at once follow each other.
+  bool prefetches = false;       // A core prefetches the lines of the next round.
+  bool bypasses_cache = false;   // A core stores whole lines with non-temporal stores.
 
   std::int64_t tiles_per_block(std::int64_t length) const { return divide_up(length, tile_slots); }
   std::int64_t tiles(std::int64_t length) const {

@@ -127,6 +127,7 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
   };
   int bypassing = 0;
   int prefetching = 0;
+  int adjacent = 0;
   for (int trial = 0; trial < 300; ++trial) {
     const Index length = pick({1, 5, 8, 53, 256, 700, 1024, 2500});
     Entry entry{{{key::kernel, kernels[random() % 3]},
@@ -146,9 +147,11 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
     machine.device.caches = {{2, pick({kib, gib})}};
     const Layout layout = choose_layout(config, machine);
     bypassing += layout.bypasses_cache ? 1 : 0;
+    adjacent += layout.adjacent_rounds ? 1 : 0;
     prefetching += layout.prefetches ? 1 : 0;
     ASSERT_TRUE(testing::passes(create_workload(config, layout, trial))) << "trial " << trial;
   }
+  EXPECT_GT(adjacent, 10);
   EXPECT_GT(bypassing, 20);
   EXPECT_GT(prefetching, 10);
 }

@@ -140,18 +140,21 @@ struct CpuKernel {
     [[maybe_unused]] Index staged = 0;  // The ring holds the pairs before this one.
     for (Index first = thread * whole / threads * height; first < share_end; first += group) {
       const Index end = std::min(first + group, share_end);
+      const Index high = end - 1 - shape.D / 2 + shape.D;  // The group's windows end here.
+      // The window's front is touched too unevenly for the hardware prefetchers to follow it.
+      constexpr Index line = 64 / (std::is_same_v<Source, Split<T>> ? sizeof(T) : sizeof(Pair<T>));
+      for (Index j = high + group; j < std::min(high + 2 * group, shape.N); j += line) {
+        source.prefetch(j);
+        asm volatile("");  // Otherwise GCC may see no effect in this loop, and drop it.
+      }
       if constexpr (can_stage) {
         const Index low = first - shape.D / 2;
-        const Index high = end - 1 - shape.D / 2 + shape.D;
         // The windows that wrap around are loaded directly.
         if (plan.stages && low >= 0 && high <= shape.N) {
           const Index size = static_cast<Index>(rings.size()) / threads;
           const Ring<T> ring{rings.data() + thread * size, static_cast<std::uint32_t>(size)};
           ring.copy(source, std::max(low, staged), high);
           staged = high;
-          // The next copy follows too late for the hardware prefetchers to see a stream.
-          for (Index j = high; j < std::min(high + group, shape.N); j += 64 / sizeof(T))
-            source.prefetch(j);
           slices(ring, first, end);
           continue;
         }
