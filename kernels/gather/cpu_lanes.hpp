@@ -49,6 +49,8 @@ struct Lanes {
     }
   }
 
+  void clear() { *this = {}; }
+
   // Does x += b x in every lane.
   void step(const Lanes& b) {
     const CpuVector<Real> real = part[0];
@@ -139,10 +141,17 @@ template <class T>
 struct Chains {
   static constexpr int batch = 8 / Lanes<T>::parts;
 
+  // The sums are cleared one by one, since a string instruction would take longer than a short row.
+  Chains() {
+    for_each_index<batch>([&](int v) { sums[v].clear(); });
+  }
+
   // Adds the chains of the pairs load(v) to sums[v], for each v below `count`.
   template <class Load>
   void add(int count, int U, int F, const Load& load) {
+    PairLanes<T> pairs[batch];
     for (int v = 0; v < count; ++v) pairs[v] = load(v);
+    for (int v = count; v < batch; ++v) pairs[v] = {};
     Lanes<T> b[batch];
     for_each_index<batch>([&](int v) { b[v] = pairs[v].b; });
     for (int u = 1;; ++u) {
@@ -155,8 +164,7 @@ struct Chains {
     }
   }
 
-  PairLanes<T> pairs[batch] = {};
-  Lanes<T> sums[batch] = {};
+  Lanes<T> sums[batch];
 };
 
 }  // namespace memstrata::gather

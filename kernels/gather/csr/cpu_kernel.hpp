@@ -59,6 +59,7 @@ struct CoreKernel {
       Chains<T> chains;
       chains.add(count, pass.U, pass.F, [&](int v) {
         const std::uint32_t at = done + v * width;
+        prefetch(indices + at + 256);
         if constexpr (Far) prefetch_lanes(pass.source, at + 32 < whole ? indices + at + 32 : rest);
         return load_lanes(pass.source, at < whole ? indices + at : rest);
       });
