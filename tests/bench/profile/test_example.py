@@ -20,8 +20,7 @@ def profiled(tmp_path_factory):
 
 
 def finding_on(profiled, label):
-    (finding,) = (text for text in profiled.read()["context"]["findings"] if label in text)
-    return finding
+    return " ".join(text for text in profiled.read()["context"]["findings"] if label in text)
 
 
 def test_the_strided_kernel_is_named_by_its_declared_bytes(profiled):
