@@ -158,7 +158,8 @@ void launch_large_teams(const std::string& label, const LargeTeams& size, const 
   const Index words = divide_up(size.scratch_bytes, sizeof(ScratchWord));
   Policy policy(size.teams, size.threads / size.lanes, size.lanes);
   if (words > 0)
-    policy.set_scratch_size(0, Kokkos::PerTeam(team_scratch_bytes<ScratchWord>(words)));
+    policy.set_scratch_size(
+        0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<ScratchWord>(words))));
   Kokkos::parallel_for(
       label, policy, KOKKOS_LAMBDA(const Team& team) {
         kernel(LargeTeam{team, words > 0 ? team_scratch<ScratchWord>(team, words) : nullptr});

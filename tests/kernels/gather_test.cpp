@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/machine/gpu_facts.hpp"
-#include "kernels/gather/window/gpu_pass.hpp"
+#include "kernels/gather/window/gpu_kernels.hpp"
 #include "kernels/gather/window/gpu_plan.hpp"
 #include "kernels/gather/workloads.hpp"
 #include "tests/kernels/harness.hpp"

@@ -66,10 +66,10 @@ std::optional<RowPlan> staged(const RepeatedMatrix& repeated, int lanes, int tur
 
 BlockLimits block_limits(const sparse::Matrix& matrix, const Device& device) {
   if (!device.is_gpu) return {core_block_entries, core_block_entries};
-  // A lane gets 6 to 12 entries of a typical row, and at most 64 of any.
+  // A lane gets 6 to 12 entries of a typical row, and at most 32 of any, or 64 if it is alone.
   int lanes = 1;
   while (lanes < device.warp_width && 12 * lanes <= matrix.median_row) lanes *= 2;
-  const auto row_length = static_cast<std::uint32_t>(64 * lanes);
+  const auto row_length = static_cast<std::uint32_t>(std::max(64, 32 * lanes));
   return {std::max(row_length, 1024U), row_length, lanes, device.warp_width};
 }
 

@@ -61,8 +61,7 @@ std::unique_ptr<Workload> create_blocked(const RepeatedMatrix& repeated, const B
   const auto granularity = fetch_single_sectors(fetches_single_sectors(repeated, device));
 
   const auto chosen = std::make_shared<RowPlan>();
-  const auto kernel = [blocks, split_rows, partial_sums, limits, totals, far, granularity,
-                       chosen](const MatrixArrays<Source>& arrays) {
+  const auto kernel = [=, hint = granularity](const MatrixArrays<Source>& arrays) {
     const BlockPass<Source> pass{blocks.data(),
                                  arrays.rows.row_offsets.data(),
                                  arrays.rows.column_indices.data(),

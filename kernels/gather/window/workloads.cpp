@@ -8,7 +8,7 @@
 #include "core/base/trial.hpp"
 #include "core/kokkos/cache_control.hpp"
 #include "kernels/gather/window/cpu_kernel.hpp"
-#include "kernels/gather/window/gpu_pass.hpp"
+#include "kernels/gather/window/gpu_kernels.hpp"
 
 namespace memstrata::gather {
 namespace {
