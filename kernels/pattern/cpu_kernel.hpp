@@ -175,7 +175,7 @@ struct CoreKernel : Pass {
       }
     }
 
-    const Index each = (end - round) / parts;
+    const Index each = layout.single_rounds ? 0 : (end - round) / parts;
     const Index apart = layout.adjacent_rounds ? 1 : each;
     const Index stride = layout.adjacent_rounds ? parts : 1;
     const Tile& tile = tiling[place / tile_slots];

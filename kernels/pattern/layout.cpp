@@ -95,9 +95,10 @@ void plan_for_cores(const Config& config, const Machine& machine, std::int64_t r
   const Access& side = config.leading_side();
   const bool jumps_back = side.delta >= config.length && longest_step_back(side) > 4 * line_words;
   const bool skips_lines = side.delta >= 2 * line_words * config.length && !has_one_stride(side);
-  layout.prefetches =
-      (jumps_back || skips_lines) &&
+  const bool exceeds_l2 =
       side.array_words(config.count) > machine.threads * machine.device.cache_bytes(2) / word_bytes;
+  layout.prefetches = exceeds_l2 && (jumps_back || skips_lines);
+  layout.needs_trial = exceeds_l2 && side.delta >= 4 * config.length && has_one_stride(side);
   // Rounds from several parts of the array must each keep their own window in L1.
   const std::int64_t window = std::min(side.outer.largest, line_words * config.length);
   layout.adjacent_rounds = core_rounds * side.delta * layout.repetitions < window &&

@@ -38,9 +38,13 @@ struct Layout {
   // A core cuts a round into blocks of this many repetitions, which differ only in their first
   // word. A block is one tile, unless one repetition needs several.
   std::int64_t block = 1;
+  bool single_rounds = false;    // A core does one round at a time.
   bool adjacent_rounds = false;  // The rounds that a core does at once follow each other.
   bool prefetches = false;       // A core prefetches the lines of the next round.
   bool bypasses_cache = false;   // A core stores whole lines with non-temporal stores.
+
+  // CPUs differ in whether a wide stride is fastest in single rounds, and with prefetches.
+  bool needs_trial = false;
 
   std::int64_t tiles_per_block(std::int64_t length) const { return divide_up(length, tile_slots); }
   std::int64_t tiles(std::int64_t length) const {

@@ -1,4 +1,6 @@
 #include "core/base/sizes.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/base/trial.hpp"
 #include "core/kokkos/cache_control.hpp"
 #include "core/kokkos/check.hpp"
 #include "core/kokkos/kokkos.hpp"
@@ -117,15 +119,33 @@ Arrays make_arrays(const Config& config, const Layout& layout, Random random) {
           allocate_aligned<Word>("Pattern::target", target_words)};
 }
 
+// Returns the same arrays with the fastest way for a core to go through them.
+Arrays fastest_by_trial(const Arrays& arrays) {
+  std::vector<Arrays> candidates(3, arrays);
+  candidates[1].layout.single_rounds = candidates[2].layout.single_rounds = true;
+  candidates[2].layout.prefetches = true;
+  candidates[2].tiling =
+      std::make_shared<const Tiling>(cut_into_tiles(arrays.config, candidates[2].layout));
+  return candidates[fastest_of(candidates.size(), [&](std::size_t candidate, int passes) {
+    return time_passes(passes, [&] { run_pass(candidates[candidate]); });
+  })];
+}
+
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Config& config, const Layout& layout,
                                         std::uint64_t seed,
                                         const std::function<void(const Arrays&)>& kernel) {
   const Random random(seed, 0);
-  const Arrays arrays = make_arrays(config, layout, random);
+  Arrays arrays = make_arrays(config, layout, random);
+  const Stopwatch tuning;
+  const bool tunes = layout.needs_trial && layout.team_size == 0;
+  if (tunes) arrays = fastest_by_trial(arrays);
+  const double tuning_seconds = tuning.seconds();
   const Work work = config.work();
-  const double reuse = config.reuse();
+  Counters counters = {
+      {"pattern_length", config.length}, {"bytes_per_pass", work.bytes}, {"reuse", config.reuse()}};
+  if (tunes) counters["tuning_seconds"] = tuning_seconds;
   return workload_of({.work = work,
                       .reset = [=] { fill_array("Pattern::poison", arrays.target, poison_word); },
                       .run = [=] { kernel(arrays); },
@@ -135,11 +155,7 @@ std::unique_ptr<Workload> make_workload(const Config& config, const Layout& layo
                                        ? check_stores(config, arrays.target, random)
                                        : check_sums(config, arrays.target, random, layout.folds);
                           },
-                      .counters = [=](const Timing&) -> Counters {
-                        return {{"pattern_length", config.length},
-                                {"bytes_per_pass", work.bytes},
-                                {"reuse", reuse}};
-                      }});
+                      .counters = [=](const Timing&) { return counters; }});
 }
 
 std::unique_ptr<Workload> create_workload(const Config& config, const Layout& layout,

@@ -145,7 +145,9 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
     Machine machine = testing::cpu_machine();
     machine.threads = static_cast<int>(pick({1, 2, 6}));
     machine.device.caches = {{2, pick({kib, gib})}};
-    const Layout layout = choose_layout(config, machine);
+    Layout layout = choose_layout(config, machine);
+    layout.needs_trial = false;
+    layout.single_rounds = trial % 5 == 0;
     bypassing += layout.bypasses_cache ? 1 : 0;
     adjacent += layout.adjacent_rounds ? 1 : 0;
     prefetching += layout.prefetches ? 1 : 0;
@@ -189,6 +191,20 @@ TEST(Pattern, ACorePrefetchesEveryNewLineOfAPatternThatJumpsBack) {
   }
   EXPECT_LE(jumping.lines.size(), 256 / line_words + 3);
   EXPECT_EQ(jumping.segments.back().prefetched, std::ssize(jumping.lines));
+}
+
+TEST(Pattern, OnlyAWideStrideBeyondL2IsTunedByTrial) {
+  if (on_gpu) GTEST_SKIP() << "this is the kernel of a CPU";
+  const auto is_tuned = [](const std::string& keys) {
+    const Config config = config_from(keys);
+    const auto workload = create_workload(config, choose_layout(config, testing::cpu_machine()), 1);
+    EXPECT_TRUE(testing::passes(workload)) << keys;
+    return workload->counters({}).contains("tuning_seconds");
+  };
+  EXPECT_TRUE(is_tuned(R"("pattern": "UNIFORM:8:8:NR", "count": 9001)"));
+  EXPECT_TRUE(is_tuned(R"("pattern": "UNIFORM:8:8:NR", "count": 9001, "kernel": "scatter")"));
+  EXPECT_FALSE(is_tuned(R"("pattern": "UNIFORM:8:8:NR", "count": 900)"));
+  EXPECT_FALSE(is_tuned(R"("pattern": "UNIFORM:8:2:NR", "count": 90001)"));
 }
 
 TEST(Pattern, ACoreBypassesTheCachesOnlyForWordsThatItStoresOnce) {
