@@ -54,15 +54,16 @@ def require(holds: object, cause: str) -> None:
 
 
 @contextmanager
-def importing(package: str) -> Iterator[None]:
-    """Turns a failed import into a message that says what to install."""
+def importing(*packages: str) -> Iterator[None]:
+    """Turns a failed import of the first package into a message that says to install them all."""
+    package = packages[0]
     try:
         yield
     except ModuleNotFoundError:
         raise InputError(
             f"reading it needs the Python package {package}. Install it with "
-            f"'{shlex.quote(sys.executable)} -m pip install {package}', or name a Python that has "
-            "it in MEMSTRATA_PYTHON"
+            f"'{shlex.quote(sys.executable)} -m pip install {' '.join(packages)}', or name a "
+            "Python that has it in MEMSTRATA_PYTHON"
         ) from None
     except (ImportError, OSError) as error:
         hint = "; on Debian, apt install libgl1 libglu1-mesa libxcursor1 libxft2 libxinerama1"
@@ -234,11 +235,11 @@ def read_scipy(file: BinaryIO, _data: mmap.mmap) -> Table:
     return Table(matrix.shape[1], lengths, entries.col[np.argsort(entries.row, kind="stable")])
 
 
-READERS: list[tuple[bytes, str, Callable[[BinaryIO, mmap.mmap], Table]]] = [
-    (rb"(\xef\xbb\xbf)?\s*\$", "Gmsh", read_gmsh),
-    (rb"(\xef\xbb\xbf)?\s*(<|# vtk)", "VTK", read_vtk),
-    (rb"CDF|\x89HDF", "netCDF", read_exodus),
-    (rb"PK", "SciPy", read_scipy),
+READERS: list[tuple[bytes, str, str, Callable[[BinaryIO, mmap.mmap], Table]]] = [
+    (rb"(\xef\xbb\xbf)?\s*\$", "Gmsh", "gmsh", read_gmsh),
+    (rb"(\xef\xbb\xbf)?\s*(<|# vtk)", "VTK", "vtk", read_vtk),
+    (rb"CDF|\x89HDF", "netCDF", "netCDF4", read_exodus),
+    (rb"PK", "SciPy", "scipy", read_scipy),
 ]
 
 
@@ -264,14 +265,14 @@ def read(file: BinaryIO) -> Table:
     data = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
     found = [reader for reader in READERS if re.match(reader[0], data[:65536])]
     require(found, "it is no Gmsh .msh, VTK .vtu, Exodus or SciPy .npz file; is it compressed?")
-    _, library, reader = found[0]
+    _, library, package, reader = found[0]
     # A damaged count must neither fill the machine's memory nor leave a core file.
     for kind, most in (resource.RLIMIT_DATA, 2**32 + 1000 * size), (resource.RLIMIT_CORE, 0):
         soft, hard = resource.getrlimit(kind)
         if soft == resource.RLIM_INFINITY or soft > most:
             resource.setrlimit(kind, (most, hard))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with importing("numpy"):
+    with importing("numpy", package):
         import numpy as np
     try:
         table = reader(file, data)

@@ -177,4 +177,6 @@ def test_what_is_missing_is_named(tmp_path):
     (tmp_path / "numpy.py").touch()
     axis = f"matrix={DATA / 'mixed_ascii.vtu'}"
     assert " -m pip install vtk'" in case_name(axis, code=2, PYTHONPATH=str(tmp_path))
+    (tmp_path / "numpy.py").write_text("raise ModuleNotFoundError")
+    assert " -m pip install numpy vtk'" in case_name(axis, code=2, PYTHONPATH=str(tmp_path))
     assert "no-python cannot be started" in case_name(axis, code=2, MEMSTRATA_PYTHON="no-python")
