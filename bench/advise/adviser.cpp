@@ -86,6 +86,26 @@ Lines omissions(const std::vector<Candidate>& candidates) {
   return notes;
 }
 
+Lines disturbance_notes(const std::vector<Candidate>& candidates) {
+  const auto bad = std::ranges::count_if(candidates, &Candidate::is_badly_disturbed);
+  const auto slight = std::ranges::count_if(candidates, &Candidate::is_disturbed) - bad;
+  Lines notes;
+  if (slight > 0) {
+    notes.push_back(fmt::format(
+        "Other work took up to {:.0f}% of the time of {} of the cases, so ties are wider, and "
+        "gains may be off by as much.",
+        100 * tolerable_wait, slight));
+  }
+  if (std::ranges::any_of(candidates, &Candidate::shared_the_gpu)) {
+    notes.emplace_back("Another process has the GPU open; nvidia-smi lists it.");
+  } else if (bad > 0) {
+    notes.emplace_back(
+        "Against other work, leave it a core with OMP_NUM_THREADS, or give "
+        "--benchmark_repetitions=9; one undisturbed repetition of a case is enough.");
+  }
+  return notes;
+}
+
 // The orders other than the file's, by what became of them in the first operation.
 struct Orders {
   Lines tried;  // Such an order was measured, or is the file's own.
@@ -135,6 +155,7 @@ std::string gain_clause(const Ranking& ranking) {
   const Candidate& chosen = *ranking.chosen;
   const Candidate& baseline = *ranking.baseline;
   if (&chosen == &baseline) return "nothing that was tried is surely faster";
+  if (ranking.gains_are_in_doubt) return "other work disturbed the cases that would give its gain";
   const std::string before = spoken(baseline.kernel()) + " in the file's order";
   if (!is_slower(baseline, chosen) && !is_slower(chosen, baseline)) {
     return "that is level with " + before;
@@ -167,6 +188,7 @@ std::string permutation_call(const indexed::MatrixChoice& mesh) {
   const sparse::Unknowns unknowns = mesh.unknowns();
   if (unknowns.numbering == sparse::Numbering::interleaved) {
     if (mesh.order() == sparse::Order::rcm) {
+      if (mesh.mesh().elements) return "sparse::rcm_permutation(A);";
       return fmt::format("sparse::rcm_permutation(A, {});", unknowns.per_node);
     }
     if (mesh.order() == sparse::Order::hilbert) {
@@ -185,11 +207,17 @@ Lines library_call(const Candidate& chosen, const indexed::MatrixChoice& mesh) {
                  "  namespace sparse = memstrata::sparse;"};
   if (permutes) lines.push_back("  const auto order = " + permutation_call(mesh));
   const auto block_size = static_cast<int>(chosen.median_of("block_size"));
-  const std::string format =
-      block_size > 1 ? fmt::format("blocks, .block_size = {}", block_size) : "tiles";
+  Lines options;
+  if (permutes) options.emplace_back(".permutation = order");
+  // A mesh does not say how many unknowns its nodes have in A, so the library detects them.
+  if (!mesh.mesh().elements) {
+    options.push_back(
+        ".format = sparse::Format::" +
+        (block_size > 1 ? fmt::format("blocks, .block_size = {}", block_size) : "tiles"));
+  }
   lines.push_back(fmt::format(
-      "  const sparse::DeviceMatrix<{}> matrix(A, {{{}.format = sparse::Format::{}}});",
-      mesh.shape.S == 1 ? "float" : "double", permutes ? ".permutation = order, " : "", format));
+      "  const sparse::DeviceMatrix<{}> matrix(A{});", mesh.shape.S == 1 ? "float" : "double",
+      options.empty() ? "" : fmt::format(", {{{}}}", fmt::join(options, ", "))));
   lines.push_back(fmt::format(
       "  matrix.multiply(x, y);{}",
       permutes ? "  // Keep the vectors in the new order; order.to_new and to_old convert." : ""));
@@ -208,9 +236,10 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   }
   if (mesh.mesh().elements) {
     advice.notes.emplace_back(
-        "The times are for the graph of the nodes. The elements' order follows from the nodes', "
-        "and was not timed.");
+        "The times are for one unknown a node; for several, give --advise=MATRIX coords=MESH.");
+    advice.notes.emplace_back("The elements' order follows from the nodes', and was not timed.");
   }
+  std::ranges::move(disturbance_notes(candidates), std::back_inserter(advice.notes));
   const auto was_throttled = [](const Candidate& any) { return any.median_of("throttled") > 0; };
   if (const auto throttled = std::ranges::count_if(candidates, was_throttled); throttled > 0) {
     advice.notes.push_back(fmt::format("The GPU was throttled in {} of the cases.", throttled));
@@ -231,6 +260,9 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
     // No candidate has the empty order, so nothing is chosen unless the first operation has chosen.
     const std::string order = first.chosen != nullptr ? first.chosen->order() : "";
     advice.rankings.push_back(rank(later, measured_of(candidates, later), order));
+    if (const Problem obstacle = schedule.obstacle(later, setup)) {
+      advice.rankings.back().withheld = *obstacle;
+    }
   }
   if (first.chosen == nullptr) {
     advice.recommendation = {
@@ -243,9 +275,14 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   advice.recommendation = {order_sentence(first, orders, mesh.has_elements())};
   for (const Ranking& ranking : advice.rankings) {
     advice.recommendation.push_back(kernel_sentence(ranking));
-    if (ranking.chosen != nullptr) continue;
-    advice.undecided =
-        fmt::format("--advise cannot advise on {}: {}", ranking.operation.spoken, ranking.withheld);
+    if (!schedule.is_required(ranking.operation)) continue;
+    const std::string_view subject = ranking.operation.spoken;
+    if (ranking.chosen == nullptr) {
+      advice.undecided = fmt::format("--advise cannot advise on {}: {}", subject, ranking.withheld);
+    } else if (ranking.gains_are_in_doubt) {
+      advice.undecided =
+          fmt::format("--advise cannot give the gain of {}: other work disturbed it", subject);
+    }
   }
   if (!orders.tried.empty() || orders.untried.empty()) advice.order = first.chosen;
   if (!orders.untried.empty() && (orders.tried.empty() || schedule.has_given_orders())) {

@@ -35,6 +35,25 @@ bool Candidate::is_disturbed() const {
   return !repetitions.empty() && std::ranges::all_of(repetitions, was_disturbed);
 }
 
+bool Candidate::is_badly_disturbed() const {
+  return is_disturbed() && (shared_the_gpu() || median_of("core_wait_fraction") > tolerable_wait);
+}
+
+bool Candidate::shared_the_gpu() const { return values_of("other_processes").back() > 0; }
+
+double Candidate::least_seconds_alone() const {
+  double least = least_seconds();
+  if (!is_disturbed()) return least;
+  if (shared_the_gpu()) return 0;
+  for (const Counters& counters : repetitions) {
+    const auto waited = counters.find("core_wait_fraction");
+    if (waited == counters.end()) continue;
+    const double running = (1 - waited->second) * counters.at("seconds_per_pass");
+    least = std::min(least, per_copy(*this, running));
+  }
+  return least;
+}
+
 std::vector<double> Candidate::values_of(const char* counter) const {
   std::vector<double> values;
   for (const Counters& counters : repetitions) {

@@ -21,6 +21,10 @@ inline constexpr std::array operations = {Operation{"spmv", "SpMV", "SpMV"},
                                           Operation{"gather", "Gather", "gather"},
                                           Operation{"scatter", "Scatter", "scatter"}};
 
+// A case that waited for its core for at most this share of its time is still concluded from. Its
+// time, and so any gain, is then within 15% of the true one.
+inline constexpr double tolerable_wait = 0.12;
+
 // A case of --advise, with what is known of it so far.
 struct Candidate {
   std::string family;
@@ -47,6 +51,11 @@ struct Candidate {
 
   // Whether other work disturbed every repetition.
   bool is_disturbed() const;
+  // Whether it did so beyond `tolerable_wait`, or by an unknown amount on a GPU.
+  bool is_badly_disturbed() const;
+  bool shared_the_gpu() const;
+  // Returns the least time that a repetition may have taken without that work.
+  double least_seconds_alone() const;
 
   // Returns the order's word, or the name of the user's order file.
   std::string order() const;

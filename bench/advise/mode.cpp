@@ -36,6 +36,11 @@ std::string choice_of(const Candidate& candidate) {
   return fmt::format("order={} {}", candidate.order(), candidate.kernel());
 }
 
+const char* disturbance_of(const Candidate& candidate) {
+  if (candidate.is_badly_disturbed()) return "disturbed by other work";
+  return candidate.is_disturbed() ? "slightly disturbed" : "";
+}
+
 Json describe_ranking(const Ranking& ranking) {
   Json entries = Json::array();
   for (const Ranking::Entry& entry : ranking.entries) {
@@ -95,7 +100,7 @@ std::string ranking_table(const Ranking& ranking) {
                     fmt::format("{:.2f}", entry.gain),
                     preparing > 0 ? format_seconds(preparing) : "",
                     entry.break_even_passes ? fmt::format("{:.0f}", *entry.break_even_passes) : "",
-                    candidate.is_disturbed() ? "disturbed by other work" : ""});
+                    disturbance_of(candidate)});
   }
   return fmt::format("\nOne {} over one copy; the baseline is {}\n{}", ranking.operation.spoken,
                      choice_of(*ranking.baseline), align_columns(rows, "rlrrrrrl", "  "));

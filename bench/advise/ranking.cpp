@@ -44,29 +44,20 @@ std::vector<Ranking::Entry> entries_of(Candidates measured, const Candidate& bas
   return entries;
 }
 
-// Whether the candidate was disturbed, and might otherwise have been no slower than `other`. What
-// another process on a GPU has taken is not known.
+// Whether the candidate was badly disturbed, and might otherwise have been no slower than `other`.
 bool may_have_lost_by_disturbance(const Candidate& candidate, const Candidate& other) {
-  if (!candidate.is_disturbed()) return false;
-  if (candidate.values_of("other_processes").back() > 0) return true;
-  const double running = 1 - candidate.values_of("core_wait_fraction").back();
-  return running * candidate.least_seconds() <= (1 + tie_margin) * other.seconds();
+  return candidate.is_badly_disturbed() &&
+         candidate.least_seconds_alone() <= (1 + tie_margin) * other.seconds();
 }
 
-// Whether a disturbance may have changed the choice, the baseline or the baseline's two gains.
-// `rivals` are the candidates that could have been chosen.
-bool rests_on_disturbed_times(const Candidates& measured, const Candidates& rivals,
-                              const Candidate& chosen, const Candidate& baseline) {
-  const auto could_be_chosen = [&](const Candidate* rival) {
-    return may_have_lost_by_disturbance(*rival, chosen);
-  };
-  const auto bears_on_gains = [&](const Candidate* usual) {
+// Whether a disturbance may have changed the baseline or its two gains.
+bool gains_are_in_doubt(const Candidates& measured, const Candidate& chosen,
+                        const Candidate& baseline) {
+  return std::ranges::any_of(usual_of(measured), [&](const Candidate* usual) {
     if (usual->has_file_order()) return may_have_lost_by_disturbance(*usual, baseline);
-    return usual->is_disturbed() && usual->order() == chosen.order() &&
+    return usual->is_badly_disturbed() && usual->order() == chosen.order() &&
            usual->kernel() == baseline.kernel();
-  };
-  return std::ranges::any_of(rivals, could_be_chosen) ||
-         std::ranges::any_of(usual_of(measured), bears_on_gains);
+  });
 }
 
 std::vector<Ranking::Gain> gains_of(const Candidates& measured, const Candidate& chosen) {
@@ -76,8 +67,8 @@ std::vector<Ranking::Gain> gains_of(const Candidates& measured, const Candidate&
   std::vector<Ranking::Gain> gains;
   for (const Candidate* usual : before) {
     const auto renumbered = std::ranges::find(after, usual->kernel(), &Candidate::kernel);
-    if (renumbered == after.end() || usual->is_disturbed() || (*renumbered)->is_disturbed())
-      continue;
+    if (renumbered == after.end()) continue;
+    if (usual->is_badly_disturbed() || (*renumbered)->is_badly_disturbed()) continue;
     const double seconds = (*renumbered)->seconds();
     gains.push_back({usual->kernel(), usual->seconds() / seconds, seconds / chosen.seconds()});
   }
@@ -87,7 +78,9 @@ std::vector<Ranking::Gain> gains_of(const Candidates& measured, const Candidate&
 }  // namespace
 
 bool is_slower(const Candidate& candidate, const Candidate& other) {
-  return candidate.least_seconds() > (1 + tie_margin) * other.seconds();
+  const double least =
+      candidate.is_badly_disturbed() ? candidate.least_seconds() : candidate.least_seconds_alone();
+  return least > (1 + tie_margin) * other.seconds();
 }
 
 const Candidate* fastest(const Candidates& candidates) {
@@ -132,16 +125,20 @@ Ranking rank(const Operation& operation, const Candidates& measured,
   std::ranges::stable_sort(tied, {}, [&](const Candidate* any) {
     return std::tuple(any->kernel() != baseline.kernel(), !any->is_usual(), any->prepare_seconds());
   });
-  if (rests_on_disturbed_times(measured, order ? in_order : measured, *tied.front(), baseline)) {
-    ranking.withheld =
-        fmt::format("other work disturbed {} of its {} cases, and could have changed the result",
-                    std::ranges::count_if(measured, &Candidate::is_disturbed), measured.size());
+  const auto could_be_chosen = [&](const Candidate* rival) {
+    return may_have_lost_by_disturbance(*rival, *tied.front());
+  };
+  if (std::ranges::any_of(order ? in_order : measured, could_be_chosen)) {
+    ranking.withheld = fmt::format(
+        "other work disturbed {} of its {} cases, and could have changed the result",
+        std::ranges::count_if(measured, &Candidate::is_badly_disturbed), measured.size());
     return ranking;
   }
   ranking.chosen = tied.front();
   for (std::size_t t = 1; t < orders.size(); ++t) ranking.tied_orders.push_back(orders[t]->order());
   for (std::size_t t = 1; t < tied.size(); ++t) ranking.tied_kernels.push_back(tied[t]->kernel());
   ranking.gains = gains_of(measured, *ranking.chosen);
+  ranking.gains_are_in_doubt = gains_are_in_doubt(measured, *ranking.chosen, baseline);
   return ranking;
 }
 

@@ -12,7 +12,8 @@ namespace memstrata::advice {
 inline constexpr double tie_margin = 0.03;
 
 // Whether the first is surely slower than the second. A disturbance only ever slows a repetition,
-// so the first is judged by its best one.
+// so the first is judged by its best one, less any tolerable wait. A bad disturbance
+// makes no tie; `rank` withholds a choice that it could have changed.
 bool is_slower(const Candidate& candidate, const Candidate& other);
 
 // Returns the candidate of least median time, or null if there is none.
@@ -47,6 +48,8 @@ struct Ranking {
   std::vector<std::string> tied_orders;
   std::vector<std::string> tied_kernels;  // These are in the chosen order.
   std::vector<Gain> gains;
+  // The choice holds, but other work may have changed the baseline or its two gains.
+  bool gains_are_in_doubt = false;
 };
 
 // Returns the best candidate of each order that ties with the fastest, the cheapest to find first.

@@ -9,6 +9,7 @@
 #include "bench/cli/axis_syntax.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
+#include "kernels/gather/outline.hpp"
 #include "kernels/spmv/axes.hpp"
 
 namespace memstrata::advice {
@@ -57,7 +58,7 @@ Problem reason_against_layout(const Candidate& next, const Candidates& measured)
   if (std::ranges::count(in_order, next.kernel(), &Candidate::kernel) > 0) {
     return "layout=auto took that layout, and was measured";
   }
-  if (std::ranges::any_of(in_order, &Candidate::is_disturbed) ||
+  if (std::ranges::any_of(in_order, &Candidate::is_badly_disturbed) ||
       fastest(in_order)->least_seconds() <= hopeless_ratio * fastest(measured)->seconds()) {
     return {};
   }
@@ -94,7 +95,7 @@ Schedule::Schedule(const std::string& path, const Words& words, double metis_sec
       throw UsageError(quoted_input(word) + ": --advise ranks one mesh, so give one value");
     }
   }
-  given_.emplace("operation", "spmv,gather,scatter");
+  has_given_operations_ = !given_.emplace("operation", "spmv,gather,scatter").second;
   const std::vector<Choice> asked = parse_choices(operation_axis, given_.at("operation"));
   given_.erase("operation");
   for (const Operation& operation : advice::operations) {
@@ -112,7 +113,28 @@ Schedule::Schedule(const std::string& path, const Words& words, double metis_sec
   given_["matrix"] = path;
 }
 
+bool Schedule::is_required(const Operation& operation) const {
+  return has_given_operations_ || operation.name == operations_.front().name;
+}
+
+// Gather refuses some matrices that SpMV takes, such as those with long rows in float.
+Problem Schedule::obstacle(const Operation& operation, const Setup& setup) const {
+  if (is_required(operation) || operation.family != "Gather") return {};
+  Point point = point_in_file_order();
+  point.set(gather::axis::variant["tuned"]);
+  try {
+    gather::resolve(point, setup);
+    return {};
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+}
+
 indexed::MatrixChoice Schedule::mesh(const Setup& setup) const {
+  return matrix_of(point_in_file_order(), setup);
+}
+
+Point Schedule::point_in_file_order() const {
   using namespace indexed::axis;
   Point point = {order["file"]};
   for (const Axis& known :
@@ -121,7 +143,7 @@ indexed::MatrixChoice Schedule::mesh(const Setup& setup) const {
     if (text == given_.end()) continue;
     point.set({known, std::get<Value>(parse_choices(known, text->second).front())});
   }
-  return matrix_of(point, setup);
+  return point;
 }
 
 std::vector<Request> Schedule::requests(const Setup& setup) const {
@@ -131,6 +153,7 @@ std::vector<Request> Schedule::requests(const Setup& setup) const {
   values["order"].insert(0, "file,");
   std::vector<Request> all;
   for (const Operation& operation : operations_) {
+    if (obstacle(operation, setup)) continue;
     // The first operation's repetitions take turns on new buffers, so that a slow moment of the
     // machine cannot pass for a gain. That also makes it run first. The others prepare only once.
     const bool is_first = operation.name == operations_.front().name;

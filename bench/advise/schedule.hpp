@@ -32,6 +32,13 @@ class Schedule {
   // Whether the user named the orders to try.
   bool has_given_orders() const { return given_.contains("order"); }
 
+  // Whether the run is incomplete without advice on this operation. That holds for the first, and
+  // for those that the user named.
+  bool is_required(const Operation& operation) const;
+
+  // Says why an operation that is not required cannot be planned for this mesh.
+  Problem obstacle(const Operation& operation, const Setup& setup) const;
+
   // Reads the mesh. Throws UsageError.
   indexed::MatrixChoice mesh(const Setup& setup) const;
   std::vector<Request> requests(const Setup& setup) const;
@@ -41,10 +48,12 @@ class Schedule {
                               const Setup& setup) const;
 
  private:
+  Point point_in_file_order() const;
   Problem reason_against_order(const Candidate& next, const Setup& setup) const;
 
   double metis_seconds_;
   std::vector<Operation> operations_;
+  bool has_given_operations_ = false;
   std::map<std::string, std::string> given_;  // The key is an axis's name in lower case.
 };
 

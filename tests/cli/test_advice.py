@@ -143,6 +143,14 @@ def test_advice_tries_blocks_and_the_users_own_order(bench, elasticity, tmp_path
     assert re.search(r"order=Mine\.txt@\w+ layout=blocks", choices) and "layout=tiles" in choices
 
 
+def test_a_row_that_is_too_long_for_gather_in_float_leaves_the_other_advice(bench, tmp_path):
+    hub = write_matrix(tmp_path / "hub.mtx", 1025, 1025, [(0, j) for j in range(1025)])
+    advice = bench.document(f"--advise={hub} S=1 order=rcm")["context"]["advice"]
+    assert [ranking["subject"] for ranking in advice["rankings"]] == ["spmv", "scatter"]
+    assert re.search("No advice for gather, since .* too long a sum", advice["recommendation"])
+    assert "at most 1024" in bench(f"--advise={hub} S=1 operation=spmv,gather", code=2).stderr
+
+
 def test_a_table_of_elements_gets_an_order_for_its_nodes_and_one_for_its_elements(bench, tmp_path):
     corners = [
         (3 * element % 20, 7 * (element + k) % 22) for element in range(20) for k in range(3)

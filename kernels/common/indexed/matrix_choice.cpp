@@ -85,7 +85,9 @@ void MatrixChoice::choose_unknowns(const Point& point) {
   if (given > 1 && (mesh_->elements || matrix.rows() != matrix.columns)) {
     throw UsageError(fmt::format("unknowns={} groups the rows of a square matrix, but {} holds {}",
                                  *given, point.word(axis::matrix),
-                                 mesh_->elements ? "nodes and elements" : "a rectangular one"));
+                                 mesh_->elements ? "nodes and elements; give the assembled matrix, "
+                                                   "and the mesh as coords="
+                                                 : "a rectangular one"));
   }
   if (given && matrix.rows() % *given != 0) {
     throw UsageError(fmt::format("unknowns={} does not divide the {} rows of {}", *given,

@@ -143,25 +143,56 @@ TEST_F(Advising, DisturbedRepetitionsCountOnlyIfThereAreNoOthers) {
   EXPECT_THAT(advised(), HasSubstr("3.00 times as fast as cuSPARSE"));
 }
 
-TEST_F(Advising, ADisturbanceThatCouldMatterWithholdsTheAdvice) {
-  const auto is_withheld = [this](const std::string& words, double seconds, Counters cause) {
+TEST_F(Advising, ABadDisturbanceWithholdsWhatItCouldHaveChanged) {
+  const auto disturb = [this](const std::string& words, double seconds, Counters cause) {
     plan({"operation=spmv", "order=rcm"});
     time_a_mesh_numbered_at_random();
     cause["disturbed"] = 1;
     time(words, {seconds}, cause);
     const Advice advice = advise();
-    EXPECT_EQ(advice.order == nullptr, advice.undecided.has_value());
-    return advice.recommendation.at(0).starts_with("No recommendation");
+    EXPECT_EQ(advice.order == nullptr, advised().starts_with("No recommendation"));
+    EXPECT_EQ(advice.undecided.has_value(), advised().find("3.00 times") == std::string::npos);
+    return advised();
   };
-  const Counters slightly = {{"core_wait_fraction", 0.1}};
-  EXPECT_TRUE(is_withheld("SpMV rcm tuned auto", 2, slightly));
-  EXPECT_TRUE(is_withheld("SpMV file vendor csr", 6, slightly));
-  EXPECT_TRUE(is_withheld("SpMV rcm vendor csr", 4, slightly));
-  EXPECT_FALSE(is_withheld("SpMV file tuned auto", 5, slightly));
-  EXPECT_TRUE(is_withheld("SpMV file tuned auto", 5, {{"core_wait_fraction", 0.7}}));
-  EXPECT_TRUE(is_withheld("SpMV file tuned auto", 5, {{"other_processes", 1}}));
-  EXPECT_FALSE(is_withheld("SpMV file kokkos_kernels csr", 9, slightly));
+  const auto no_choice = StartsWith("No recommendation");
+  const std::string no_gain =
+      "Use order=rcm. For SpMV, use layout=tiles; other work disturbed the cases that would give "
+      "its gain.";
+  const auto everything = HasSubstr("3.00 times as fast as cuSPARSE");
+  const Counters badly = {{"core_wait_fraction", 0.2}};
+  EXPECT_THAT(disturb("SpMV rcm tuned auto", 2, badly), no_choice);
+  EXPECT_EQ(disturb("SpMV file vendor csr", 6, badly), no_gain);
+  EXPECT_EQ(disturb("SpMV rcm vendor csr", 4, badly), no_gain);
+  EXPECT_EQ(disturb("SpMV file kokkos_kernels csr", 7, badly), no_gain);
+  EXPECT_THAT(disturb("SpMV file vendor csr", 6, {{"core_wait_fraction", 0.7}}), no_choice);
+  EXPECT_THAT(disturb("SpMV file tuned auto", 5, badly), everything);
+  EXPECT_THAT(disturb("SpMV file tuned auto", 5, {{"core_wait_fraction", 0.7}}), no_choice);
+  EXPECT_THAT(disturb("SpMV file tuned auto", 5, {{"other_processes", 1}}), no_choice);
+  EXPECT_THAT(advise().notes, Contains(StartsWith("Another process has the GPU open")));
+  EXPECT_THAT(disturb("SpMV file kokkos_kernels csr", 9, badly), everything);
   EXPECT_EQ(advise().rankings.at(0).gains.size(), 1);
+}
+
+TEST_F(Advising, ASlightDisturbanceOfEveryCaseOnlyWidensTheTies) {
+  plan({"operation=spmv", "order=rcm"});
+  const Counters slightly = {{"disturbed", 1}, {"core_wait_fraction", 0.1}};
+  time("SpMV file vendor csr", {6}, slightly);
+  time("SpMV rcm vendor csr", {4}, slightly);
+  time("SpMV rcm tuned auto", {2}, slightly);
+  EXPECT_THAT(advised(), HasSubstr("3.00 times as fast as cuSPARSE in the file's order: 1.50"));
+  EXPECT_FALSE(advise().undecided);
+  EXPECT_THAT(advise().notes, Contains(HasSubstr("up to 12% of the time of 3 of the cases")));
+  time("SpMV file tuned auto", {2.2}, slightly);
+  EXPECT_THAT(advised(), StartsWith("Keep the file's order (a tie with order=rcm)."));
+}
+
+TEST_F(Advising, OnlyTheOperationsThatAreNamedMustHaveAdvice) {
+  for (const bool is_named : {false, true}) {
+    plan({"order=rcm", is_named ? "operation=spmv,gather" : "copies=1"});
+    time_a_mesh_numbered_at_random();
+    EXPECT_THAT(advised(), HasSubstr("No advice for gather"));
+    EXPECT_EQ(advise().undecided.has_value(), is_named);
+  }
 }
 
 TEST_F(Advising, ARateAboveThePeakIsNotRankedAndLeavesNoAdvice) {
