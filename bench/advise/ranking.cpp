@@ -98,6 +98,12 @@ Candidates best_orders(const Candidates& measured) {
     if (candidate == fastest(with_order(measured, candidate->order()))) best.push_back(candidate);
   }
   best = winners(best);
+  // Ties do not chain, so an order can tie with both the fastest and the file's, and gain nothing.
+  const Candidate* const kept = fastest(with_order(measured, "file"));
+  if (kept != nullptr && std::ranges::count(best, kept) == 0) {
+    std::erase_if(best, [kept](const Candidate* any) { return !is_slower(*kept, *any); });
+    if (best.empty()) best = {kept};
+  }
   std::ranges::stable_sort(best, {},
                            [](const Candidate* any) { return any->median_of("order_seconds"); });
   return best;
@@ -120,10 +126,13 @@ Ranking rank(const Operation& operation, const Candidates& measured,
     ranking.withheld = "it was not measured in the recommended order";
     return ranking;
   }
-  // A tie goes to the least change of the user's code, and then to the least preparation.
+  // A tie goes to the least change of the user's code, and then to the least preparation. But an
+  // order must not be recommended with a kernel in which it gains nothing.
+  const bool renumbers = !order && !in_order.front()->has_file_order();
   Candidates tied = winners(in_order);
   std::ranges::stable_sort(tied, {}, [&](const Candidate* any) {
-    return std::tuple(any->kernel() != baseline.kernel(), !any->is_usual(), any->prepare_seconds());
+    return std::tuple(renumbers && !is_slower(baseline, *any), any->kernel() != baseline.kernel(),
+                      !any->is_usual(), any->prepare_seconds());
   });
   const auto could_be_chosen = [&](const Candidate* rival) {
     return may_have_lost_by_disturbance(*rival, *tied.front());

@@ -126,6 +126,19 @@ TEST_F(Advising, ATieIsCalledOneAndChangesNothing) {
   EXPECT_THAT(steps_to_apply(advice, setup, {}), IsEmpty());
 }
 
+TEST_F(Advising, ATieNeverLeadsToAnOrderThatGainsNothing) {
+  plan({"operation=spmv", "order=random,rcm"});
+  time("SpMV file vendor csr", {1.05});
+  time("SpMV random vendor csr", {1.025});
+  time("SpMV rcm vendor csr", {1.025});
+  time("SpMV rcm tuned auto", {1});
+  EXPECT_THAT(advised(), StartsWith("Use order=rcm. For SpMV, use layout=tiles (a tie with "
+                                    "cuSPARSE); that is 1.05 times"));
+  time("SpMV random vendor csr", {1.1});
+  time("SpMV file vendor csr", {1, 1.2, 1.2});
+  EXPECT_THAT(advised(), StartsWith("Keep the file's order."));
+}
+
 TEST_F(Advising, OneSlowOrLuckyRepetitionDecidesNothing) {
   plan({"operation=spmv", "order=rcm"});
   time("SpMV file vendor csr", {2, 2, 2});
