@@ -132,8 +132,10 @@ const std::string& Run::device_model() const {
 }
 
 std::string Run::summary() const {
-  std::string text =
-      fmt::format("{}, {} backend", context["device_name"].text(), context["backend"].text());
+  std::string text = context["device_name"].text();
+  if (const std::string& backend = context["backend"].text(); !backend.empty()) {
+    text += fmt::format(", {} backend", backend);
+  }
   if (const double threads = context["threads"].number().value_or(0); threads > 0 && !on_gpu()) {
     text += fmt::format(", {:g} thread{}", threads, threads == 1 ? "" : "s");
   }

@@ -60,6 +60,18 @@ def test_the_report_has_the_table_and_the_roofline(odd_labels):
         assert text in plot
 
 
+@pytest.mark.skipif(not (TOOLS / "bench-report").exists(), reason="this build has no analysis")
+def test_the_report_opens_with_the_sentences_and_the_longest_rows(profiler):
+    save_with_times(profiler, "p.json", {f"short{n}": 1e-4 for n in range(30)} | {"long": 9})
+    profile = profiler.read()
+    profile["context"]["findings"] = [f"Sentence {n}." for n in range(7)]
+    (profiler.folder / "p.json").write_text(json.dumps(profile))
+    tool(profiler, "bench-report", "p.json", "-o", "page.html")
+    opening = (profiler.folder / "page.html").read_text().partition("<details>")[0]
+    assert opening.index("Sentence 6.") < opening.index(">long<")
+    assert opening.count(">short") == 4
+
+
 def test_a_result_does_not_replace_a_profile_or_take_it_for_a_baseline(profiler):
     profiler.run("-o", "p.json", *CALLS, "kernel:a")
     assert "only one of" in tool(profiler, "bench-compare", "p.json", "bench.json", code=2)

@@ -202,8 +202,6 @@ def alarms(run: Run) -> list[str]:
 
 def findings(run: Run) -> list[str]:
     """What matters most comes first: every topic has one sentence before any has two."""
-    if run.profiled:
-        return run.findings
     if run.recommendation:
         return [*alarms(run), run.recommendation]
 

@@ -27,6 +27,18 @@ from .plots import (
 from .plots.canvas import Plot, use_style
 from .results import CaseResult, Report, Run, grouped, titles
 
+MOST_PARTS = 20
+LEAST_PARTS = 5
+
+
+def parts(run: Run) -> tuple[list[CaseResult], list[CaseResult]]:
+    """Returns a profile's longest kernels and copies, and the others, both in the file's order."""
+    cases = [case for case in run.cases if run.profiled and case.reading("calls")]
+    shares = {case: case.counters.get("run_fraction", 0) for case in cases}
+    longest = sorted(cases, key=lambda case: -shares[case])[:MOST_PARTS]
+    main = {*longest[:LEAST_PARTS], *(case for case in longest if shares[case] >= 0.001)}
+    return [case for case in cases if case in main], [case for case in cases if case not in main]
+
 
 def draw(report: Report) -> list[Plot]:
     use_style()
@@ -34,8 +46,9 @@ def draw(report: Report) -> list[Plot]:
     later = (allocators, service, power, ranks)
     plots = [plot for topic in (*topics, *later) for plot in topic.plots(report.runs)]
     shown = {case for plot in plots for case in plot.shown}
-    # A profile's total time and its peaks of memory would be lone bars.
-    shown |= {c for run in report.runs if run.profiled for c in run.cases if not c.reading("calls")}
+    # A profile's total time and its peaks of memory would be lone bars, and its short rows noise.
+    main = {case.name for run in report.runs for case in parts(run)[0]}
+    shown |= {c for run in report.runs if run.profiled for c in run.cases if c.name not in main}
     plots += bars.remaining(report, shown)
 
     # A name holds users' text, and becomes a file's name and an id.
@@ -53,12 +66,14 @@ def with_status(run: Run, status: str) -> list[CaseResult]:
 
 def overview(run: Run, has_opening: bool) -> dict[str, object]:
     """If the page has its opening sentences already, only an alarm adds to them."""
-    sentences = findings(run)
+    sentences = [] if run.profiled else findings(run)
     shown = len(alarms(run)) if has_opening else MOST_OPENING
+    main_parts, more_parts = parts(run)
     return {
         "run": run,
         "glance": glance.glance(run),
-        "parts": [case for case in run.cases if run.profiled and case.reading("calls")],
+        "parts": main_parts,
+        "more_parts": more_parts,
         "has_host_rows": bool(glance.placed_rows(run)),
         "findings": sentences[:shown],
         "more_findings": sentences[shown:],
@@ -74,12 +89,14 @@ def overview(run: Run, has_opening: bool) -> dict[str, object]:
 
 def render(report: Report, images: Sequence[tuple[Plot, bytes]]) -> str:
     runs = report.runs
-    contrasts = machines.contrasts(report) if report.machines_differ else []
+    has_results = not all(run.profiled for run in runs)
+    contrasts = machines.contrasts(report) if report.machines_differ and has_results else []
     return templates.render(
         "report/page.html",
         report=report,
         runs=runs,
         contrasts=contrasts,
+        has_results=has_results,
         main=titles(machines.main_rows(report) if len(runs) > 1 else []),
         overviews=[overview(run, bool(contrasts)) for run in runs],
         glance_head=glance.HEAD,
