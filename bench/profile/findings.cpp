@@ -13,14 +13,17 @@ namespace {
 
 constexpr std::size_t most_findings = 4;
 constexpr double least_share = 0.02;  // A smaller gain is not worth a sentence.
-constexpr double least_share_of_fault = 0.001;
+constexpr double least_share_of_fact = 0.001;
 constexpr double near_limit = 0.8;  // Few real kernels come nearer than this.
 
 struct Finding {
   double seconds;  // This much is at stake.
   std::string text;
-  bool is_fault = false;  // It is a fact of the program, and so is named even if it costs little.
+  bool is_fact = false;  // It is no estimate, and so is named even if it costs little.
 };
+
+// A CPU reads a line before it writes it, so a sound kernel can move twice its declared bytes.
+constexpr double near_limit_with_writes = near_limit / 2;
 
 bool initializes_view(const Row& row) {
   return row.label.starts_with("Kokkos::View::initialization");
@@ -37,15 +40,15 @@ class Adviser {
     add_launch_bound();
     add_unknown();
     add_initialization();
+    add_idle_time();
     std::ranges::stable_sort(findings_, std::greater(), &Finding::seconds);
     std::vector<std::string> texts;
     for (const Finding& finding : findings_) {
-      const bool has_room = texts.size() < most_findings + (finding.is_fault ? 2 : 0);
-      const double least = finding.is_fault ? least_share_of_fault : least_share;
+      const bool has_room = texts.size() < most_findings + (finding.is_fact ? 3 : 0);
+      const double least = finding.is_fact ? least_share_of_fact : least_share;
       if (has_room && finding.seconds >= least * profile_.seconds) texts.push_back(finding.text);
     }
     add_at_limit(texts);
-    add_idle_time(texts);
     if (texts.empty() && !profile_.kernels.empty()) {
       texts.emplace_back("No single kernel or copy is known to lose 2% of the run.");
     }
@@ -59,8 +62,9 @@ class Adviser {
   }
 
   std::string cost(double seconds) const {
-    return fmt::format("{} ({:.0f}% of the run)", format_seconds(seconds),
-                       100 * seconds / profile_.seconds);
+    const double percent = 100 * seconds / profile_.seconds;
+    return fmt::format("{} ({}{:.0f}% of the run)", format_seconds(seconds),
+                       percent < 0.5 ? "under " : "", std::max(percent, 1.0));
   }
 
   static std::string reach(const Row& row) {
@@ -74,11 +78,14 @@ class Adviser {
     if (!row.saving_seconds || row.is_launch_bound || initializes_view(row)) return;
     const double saving = *row.saving_seconds;
     if (row.waste > 0 && row.bottleneck != "arithmetic") {
+      // A stencil loads each value several times, and only DRAM is spared that.
+      const char* const access =
+          row.level == "dram" ? "strided or scattered" : "strided, scattered or repeated";
       findings_.push_back(
           {saving,
-           fmt::format("{} moves {:.1f} times the bytes that it declares through {}, as strided or "
-                       "scattered access does. With only those bytes it could save up to {}.",
-                       name(row), row.waste, judge::level_text(row.level), cost(saving)),
+           fmt::format("{} moves {:.1f} times the bytes that it declares through {}, as {} "
+                       "access does. With only those bytes it could save up to {}.",
+                       name(row), row.waste, judge::level_text(row.level), access, cost(saving)),
            true});
       return;
     }
@@ -87,6 +94,8 @@ class Adviser {
         "Latency, too few threads, or arithmetic that is not counted may hold it back.";
     if (row.bottleneck == "arithmetic") {
       cause = "Few kernels reach that, so expect less.";
+    } else if (row.timing == Timing::host && row.limit_fraction >= near_limit_with_writes) {
+      cause = "A CPU also reads the lines that it only writes, which may explain that.";
     } else if (!row.dram_rate) {
       cause = row.flops_rate
                   ? "Look for strided or scattered access, which moves more than is declared."
@@ -100,6 +109,8 @@ class Adviser {
     const Totals& totals = row.totals;
     const double saving = row.saving_seconds.value_or(row.seconds);
     const std::string copy = "The copy " + name(row);
+    // No limit of bandwidth is within reach of a small copy.
+    const bool is_small = totals.copied_bytes < small_copy_bytes * totals.calls;
     const std::string size =
         format_bytes(static_cast<std::int64_t>(totals.copied_bytes / totals.calls));
     if (row.is_needless && !row.is_many_and_small) {
@@ -107,7 +118,7 @@ class Adviser {
           {saving,
            fmt::format(
                "{} looks needless: it changed nothing whenever it was checked ({} of {} calls). "
-               "Making it once would save {}.{}",
+               "If that holds for all, making it once would save {}.{}",
                copy, totals.compared_copies, totals.calls, cost(saving),
                row.is_pageable ? " It also uses pageable host memory." : ""),
            true});
@@ -117,7 +128,8 @@ class Adviser {
           {row.seconds, fmt::format("{} runs {} times with {} each, and the host waits {} for it. "
                                     "Join such copies, or keep the data where it is used.",
                                     copy, totals.calls, size, cost(waiting))});
-    } else if (!row.is_pageable && row.limit_fraction && row.limit_fraction < near_limit / 2) {
+    } else if (!row.is_pageable && !is_small && row.limit_fraction &&
+               row.limit_fraction < near_limit_with_writes) {
       findings_.push_back({saving, fmt::format("{} of {} reaches {}, and could save up to {}.",
                                                copy, size, reach(row), cost(saving))});
     }
@@ -162,7 +174,7 @@ class Adviser {
 
   void add_unknown() {
     const auto unjudged = std::ranges::find_if(profile_.kernels, [](const Row& row) {
-      return !row.saving_seconds && !row.is_launch_bound && !initializes_view(row);
+      return !row.saving_seconds && !row.is_launch_bound && !row.is_of_view() && row.seconds > 0;
     });
     if (unjudged == profile_.kernels.end()) return;
     const Row& row = *unjudged;
@@ -210,7 +222,8 @@ class Adviser {
         longest.declared_rate ? "" : "; declaring their bytes would show whether they waste any"));
   }
 
-  void add_idle_time(std::vector<std::string>& texts) const {
+  // It ranks as a kernel does whose saving is unknown.
+  void add_idle_time() {
     if (profile_.idle_seconds <= 0.1 * profile_.seconds) return;
     const Row* longest = nullptr;
     double at_end = profile_.idle_seconds;
@@ -222,11 +235,13 @@ class Adviser {
     }
     if (longest == nullptr) return;
     const double gap = 1e-9 * static_cast<double>(longest->totals.gap_ns);
-    texts.push_back(
-        fmt::format("No kernel or copy runs for {}, of which {} come {}. That is host code, "
-                    "allocation, I/O, MPI or launching.",
-                    cost(profile_.idle_seconds), format_seconds(std::max(gap, at_end)),
-                    at_end > gap ? "after the last one" : "just before " + name(*longest)));
+    findings_.push_back(
+        {profile_.idle_seconds / 2,
+         fmt::format("No kernel or copy runs for {}, of which {} come {}. That is host code, "
+                     "allocation, I/O, MPI or launching.",
+                     cost(profile_.idle_seconds), format_seconds(std::max(gap, at_end)),
+                     at_end > gap ? "after the last one" : "just before " + name(*longest)),
+         true});
   }
 
   const Profile& profile_;

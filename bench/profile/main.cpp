@@ -8,6 +8,7 @@
 #include <iostream>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "bench/measure/mpi/world.hpp"
 #include "bench/profile/labels.hpp"
@@ -113,13 +114,30 @@ OutputFile checked_output(const fs::path& path, const Options& options) {
   return OutputFile(path);
 }
 
-// The number of ranks is unknown until they have run, so this checks every file that one may write.
-void check_rank_outputs(const fs::path& output, const Options& options) {
+// Returns the existing files whose names are the output's with a mark that starts so.
+std::set<fs::path> marked_files(const fs::path& output, const std::string& start) {
+  std::set<fs::path> files;
   std::error_code absent;
   for (const fs::path& file : fs::directory_iterator(fs::absolute(output).parent_path(), absent)) {
-    const bool is_of_rank = file.filename().string().starts_with(output.stem().string() + ".rank");
-    if (is_of_rank && file.extension() == output.extension()) checked_output(file, options);
+    const bool is_marked = file.filename().string().starts_with(output.stem().string() + start);
+    if (is_marked && file.extension() == output.extension()) {
+      files.insert(output.parent_path() / file.filename());
+    }
   }
+  return files;
+}
+
+// A run with other ranks or processes leaves files that would pass for this run's.
+void name_earlier_outputs(const fs::path& output, const std::set<fs::path>& written) {
+  std::set<fs::path> files = marked_files(output, ".rank");
+  files.merge(marked_files(output, ".process"));
+  if (fs::is_regular_file(output)) files.insert(output);
+  for (const fs::path& file : written) files.erase(file);
+  if (files.empty()) return;
+  messages.note(fmt::format(
+      "{} not of this run",
+      files.begin()->string() +
+          (files.size() == 1 ? " is" : fmt::format(" and {} more like it are", files.size() - 1))));
 }
 
 LimitsRequest request_of(const Options& options, bool has_ranks) {
@@ -176,13 +194,14 @@ std::vector<Job> jobs_of(const std::vector<Record>& records, bool trusts_variabl
   return jobs;
 }
 
-// Returns whether the file was written.
+// Returns whether the file was written, and then adds it to `written`.
 bool save_profile(const Profile& profile, const std::string& mark, const Options& options,
-                  const Ending& ending) {
+                  const Ending& ending, std::set<fs::path>& written) {
   if (options.output.empty()) return true;
   try {
-    checked_output(with_mark(options.output, mark), options)
-        .write(to_json(profile, options.command, ending));
+    const fs::path path = with_mark(options.output, mark);
+    checked_output(path, options).write(to_json(profile, options.command, ending));
+    written.insert(path);
     return true;
   } catch (const UsageError& failure) {
     messages.note(failure.what());
@@ -191,7 +210,8 @@ bool save_profile(const Profile& profile, const std::string& mark, const Options
 }
 
 // An earlier profile is replaced even so, or it would pass for this run's.
-bool report_nothing(const Job& job, const Options& options, const Ending& ending) {
+bool report_nothing(const Job& job, const Options& options, const Ending& ending,
+                    std::set<fs::path>& written) {
   const std::string program = safe_text(options.command.front());
   const Profile empty{
       .program = program,
@@ -204,12 +224,13 @@ bool report_nothing(const Job& job, const Options& options, const Ending& ending
                               "Kokkos_ENABLE_LIBDL, or it runs without this environment.",
                               program, ending.describe())}};
   messages.note(empty.caveats.front());
-  return save_profile(empty, mark_of(job), options, ending);
+  return save_profile(empty, mark_of(job), options, ending, written);
 }
 
 // Returns whether every file was written.
 bool report(const std::vector<Record>& records, const std::vector<Job>& jobs,
-            const MachineLimits& limits, const Options& options, const Ending& ending) {
+            const MachineLimits& limits, const Options& options, const Ending& ending,
+            std::set<fs::path>& written) {
   bool saved = true;
   std::map<std::string, int> processes;
   for (std::size_t n = 0; n < records.size(); ++n) {
@@ -227,7 +248,7 @@ bool report(const std::vector<Record>& records, const std::vector<Job>& jobs,
     if (const int earlier = processes[mark]++; earlier > 0) {
       mark += fmt::format("{}process{}", mark.empty() ? "" : ".", earlier + 1);
     }
-    const bool is_saved = save_profile(profile, mark, options, ending);
+    const bool is_saved = save_profile(profile, mark, options, ending, written);
     saved &= is_saved;
     // The tables of all ranks would bury each other.
     const bool is_in_file = is_saved && !options.output.empty();
@@ -249,7 +270,10 @@ Ending profile_program(const Options& options) {
   const bool starts_ranks = is_launcher(options.command.front());
   if (!options.output.empty()) {
     checked_output(with_mark(options.output, starts_ranks ? "rank0" : mark_of(own_job)), options);
-    if (starts_ranks) check_rank_outputs(options.output, options);
+    // The number of ranks is unknown until they have run, so any rank's file may be written.
+    for (const fs::path& file : marked_files(options.output, ".rank")) {
+      if (starts_ranks) checked_output(file, options);
+    }
   }
   Environment environment = environment_with_tool(options.command, tool_library(), messages);
   const LimitsRequest request =
@@ -270,9 +294,12 @@ Ending profile_program(const Options& options) {
   const std::vector<Record> records = folder.read(messages);
   if (MEMSTRATA_HAS_GPU_BACKEND && ending.signal == 0) add_host_limits(limits, request, records);
   const bool trusts_variables = own_job.rank || starts_ranks || !inherited.rank;
-  const bool saved = records.empty() ? report_nothing(own_job, options, ending)
+  std::set<fs::path> written;
+  const bool saved = records.empty() ? report_nothing(own_job, options, ending, written)
                                      : report(records, jobs_of(records, trusts_variables), limits,
-                                              options, ending);
+                                              options, ending, written);
+  // A rank does not know which files the others have written.
+  if (saved && !written.empty() && !own_job.rank) name_earlier_outputs(options.output, written);
   if (!saved && ending.succeeded()) ending.exit_code = exit_code::usage;
   return ending;
 }

@@ -173,6 +173,31 @@ bool is_gpu_space(const std::string& execution_space) {
   return std::ranges::count(host_spaces, execution_space) == 0;
 }
 
+bool is_gpu_memory(const std::string& memory_space) {
+  const auto has = [&](const char* part) { return memory_space.find(part) != std::string::npos; };
+  return (has("Cuda") || has("HIP") || has("SYCL") || has("Device")) && !has("Host");
+}
+
+bool is_copy(const Entry& entry) {
+  return entry.kind == EntryKind::deep_copy || entry.kind == EntryKind::foreign_copy;
+}
+
+std::string main_space(const Record& record, bool on_gpu) {
+  for (const Entry& entry : record.entries) {
+    const bool is_kernel = entry.kind != EntryKind::region && !is_copy(entry);
+    if (is_kernel && entry.space != "Serial" && is_gpu_space(entry.space) == on_gpu) {
+      return entry.space;
+    }
+  }
+  return on_gpu ? "GPU" : "Serial";
+}
+
+bool hides_its_space(const Entry& entry, const RecordHeader& header) {
+  constexpr std::uint64_t interface_of_kokkos_3_4 = 20210225;
+  return header.interface_version <= interface_of_kokkos_3_4 && entry.space == "Serial" &&
+         entry.label.starts_with("Kokkos::View::");
+}
+
 SpaceLimits limits_of_space(const std::string& space, const RecordHeader& header, const Job& job,
                             const MachineLimits& machine) {
   SpaceLimits found;
@@ -188,6 +213,10 @@ SpaceLimits limits_of_space(const std::string& space, const RecordHeader& header
   found.limits.space = space;
   found.limits.is_gpu = is_gpu_space(space);
   if (!found.limits.is_gpu) found.limits.threads = threads_of(space, header);
+  for (const SpaceUse& use : header.spaces) {
+    if (is_gpu_memory(use.name.data()) != found.limits.is_gpu) continue;
+    found.view_bytes += static_cast<double>(use.peak_bytes);
+  }
   return found;
 }
 

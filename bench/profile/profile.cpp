@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "bench/judge/text.hpp"
 #include "bench/profile/labels.hpp"
@@ -24,10 +25,6 @@ constexpr std::uint64_t view_header_bytes = 128;
 double to_seconds(std::uint64_t nanoseconds) { return 1e-9 * static_cast<double>(nanoseconds); }
 double ratio(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
-bool is_copy(const Entry& entry) {
-  return entry.kind == EntryKind::deep_copy || entry.kind == EntryKind::foreign_copy;
 }
 
 // Calls without a declaration are taken to be like those with one.
@@ -70,9 +67,26 @@ double arithmetic_fraction(const Row& row, const Limits& limits) {
   return fraction;
 }
 
-void compare_kernel(Row& row, const Limits& limits) {
-  const double seconds_per_call = row.seconds * ratio(1, row.totals.timed_calls);
-  const std::string home = limits.level_holding(row.declared_rate.value_or(0) * seconds_per_call);
+// Returns the level that a row's bytes come from, where no counter tells. The rest of the program
+// may evict them between calls, so it is the level that holds all of its Views, unless the rate
+// shows a faster one that can hold a call's bytes.
+std::string likely_level(const Row& row, double rate, const SpaceLimits& own) {
+  const Limits& limits = own.limits;
+  const double bytes = rate * row.seconds * ratio(1, row.totals.timed_calls);
+  const std::string fastest = limits.level_holding(bytes);
+  const std::string slowest = limits.level_holding(std::max(bytes, own.view_bytes));
+  auto level =
+      std::ranges::find(limits.levels.rbegin(), limits.levels.rend(), slowest, &judge::Level::name);
+  for (; level != limits.levels.rend() && level->name != fastest; ++level) {
+    const Reading limit = level->bytes_per_second;
+    if (!limit || rate <= far_beyond_limit * *limit) return level->name;
+  }
+  return fastest;
+}
+
+void compare_kernel(Row& row, const SpaceLimits& own) {
+  const Limits& limits = own.limits;
+  const std::string home = likely_level(row, row.declared_rate.value_or(0), own);
   if (row.dram_rate && row.l2_rate) {
     consider_level(row, "dram", *row.dram_rate, limits.rate_of("dram"));
     consider_level(row, "l2", *row.l2_rate, limits.rate_of("l2"));
@@ -98,13 +112,15 @@ void compare_kernel(Row& row, const Limits& limits) {
 
 std::string why_no_bytes(const Row& row, const RecordHeader& header) {
   if (row.seconds <= 0) return "no call of it was timed";
-  if (row.timing == Timing::host) return "the host has no counters, and none are declared";
+  const std::string undeclared =
+      row.is_of_view() ? ", and Kokkos declares none for a View" : ", and none are declared";
+  if (row.timing == Timing::host) return "the host has no counters" + undeclared;
   std::string reason = safe_text(header.no_counters_reason.data());
   if (reason.empty()) reason = safe_text(header.no_tracing_reason.data());
   if (reason.empty()) {
     reason = header.finalized != 0 ? "no launch was sampled" : "the program ended too early";
   }
-  return reason + ", and none are declared";
+  return reason + undeclared;
 }
 
 Row kernel_row(const Entry& entry, const RecordHeader& header, const SpaceLimits& own) {
@@ -115,6 +131,7 @@ Row kernel_row(const Entry& entry, const RecordHeader& header, const SpaceLimits
   Row row = row_of(entry);
   const Totals& totals = entry.totals;
   row.kind = kinds.at(entry.kind);
+  row.space = own.limits.space;
   row.declared_rate = rate_of_sum(totals.declared_bytes, totals.calls_with_bytes, row);
   row.flops_rate = rate_of_sum(totals.declared_flops, totals.calls_with_flops, row);
   if (totals.samples > 0 && row.seconds > 0) {
@@ -129,7 +146,7 @@ Row kernel_row(const Entry& entry, const RecordHeader& header, const SpaceLimits
   // A loop on one thread is not launched.
   row.is_launch_bound = own.limits.threads != 1 && totals.timed_calls >= many_calls &&
                         totals.ns < short_call_ns * totals.timed_calls;
-  compare_kernel(row, own.limits);
+  compare_kernel(row, own);
   if (!row.level_rate) {
     row.unknown = "its bytes are unknown: " + why_no_bytes(row, header);
   } else if (!row.limit_fraction) {
@@ -138,11 +155,6 @@ Row kernel_row(const Entry& entry, const RecordHeader& header, const SpaceLimits
         (own.problem.empty() ? judge::level_text(row.level) + " was not measured" : own.problem);
   }
   return row;
-}
-
-bool is_gpu_memory(const std::string& space) {
-  const auto has = [&space](const char* part) { return space.find(part) != std::string::npos; };
-  return (has("Cuda") || has("HIP") || has("SYCL") || has("Device")) && !has("Host");
 }
 
 // Kokkos reports a fill as a copy from this label.
@@ -154,7 +166,8 @@ bool uses_gpu(const Entry& entry) {
   return is_gpu_memory(entry.space) || (!is_fill(entry) && is_gpu_memory(entry.source_space));
 }
 
-Row copy_row(const Entry& entry, const Limits& limits) {
+Row copy_row(const Entry& entry, const SpaceLimits& own) {
+  const Limits& limits = own.limits;
   Row row = row_of(entry);
   const Totals& totals = entry.totals;
   if (entry.kind == EntryKind::deep_copy) row.label += " <- " + readable_label(entry.source_label);
@@ -177,7 +190,7 @@ Row copy_row(const Entry& entry, const Limits& limits) {
   } else if (row.declared_rate) {
     // A copy within one memory reads and writes each byte.
     const double touches = is_fill(entry) ? 1 : 2;
-    const std::string level = limits.level_holding(touches * bytes * ratio(1, totals.calls));
+    const std::string level = likely_level(row, touches * *row.declared_rate, own);
     const Reading limit = limits.rate_of(level);
     consider_level(row, level, *row.declared_rate, limit ? Reading(*limit / touches) : limit);
   }
@@ -198,19 +211,6 @@ void sort_by_saving(std::vector<Row>& rows) {
   });
 }
 
-// Returns the execution space on the GPU or on the host in which most time was spent.
-std::string main_space(const Record& record, bool on_gpu) {
-  std::map<std::string, std::uint64_t> times;
-  for (const Entry& entry : record.entries) {
-    const bool is_kernel = entry.kind != EntryKind::region && !is_copy(entry);
-    if (is_kernel && is_gpu_space(entry.space) == on_gpu) times[entry.space] += entry.totals.ns;
-  }
-  const auto longest =
-      std::ranges::max_element(times, {}, [](const auto& space) { return space.second; });
-  if (longest != times.end()) return longest->first;
-  return on_gpu ? "GPU" : "Serial";
-}
-
 void add_caveats(Profile& profile, const RecordHeader& header, const MachineLimits& machine) {
   const auto add = [&profile](bool holds, const std::string& sentence) {
     if (holds) profile.caveats.push_back(sentence);
@@ -226,6 +226,12 @@ void add_caveats(Profile& profile, const RecordHeader& header, const MachineLimi
     add(true,
         fmt::format("\"{}\" is far above its limit, so it reuses cached data or declares too much.",
                     shortened(beyond->title(), 60)));
+  }
+  for (const Row& row : profile.kernels) {
+    const bool is_open = row.timing != Timing::traced && row.totals.calls > row.totals.timed_calls;
+    add(is_open && !profile.finalized,
+        fmt::format("The run ended in a call of \"{}\", whose time is not counted.",
+                    shortened(row.title(), 60)));
   }
   add(header.lost_gpu_records > 0,
       fmt::format("The times lack {} that the trace lost.",
@@ -272,10 +278,9 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
   profile.idle_seconds = profile.seconds - to_seconds(header.busy_ns);
 
   std::map<std::string, SpaceLimits> spaces;
-  std::map<std::string, double> times;
   std::map<std::string, double> rated_times;
   const auto add_row = [&](std::vector<Row>& rows, const SpaceLimits& own, const Row& row) {
-    times[own.limits.space] += rows.emplace_back(row).seconds;
+    rows.push_back(row);
     if (row.level_rate) rated_times[own.limits.space] += row.seconds;
   };
   const auto limits_in = [&](const std::string& space) -> const SpaceLimits& {
@@ -289,9 +294,9 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
     if (entry.kind == EntryKind::region || entry.totals.calls == 0) continue;
     if (is_copy(entry)) {
       const SpaceLimits& own = limits_in(uses_gpu(entry) ? gpu_space : host_space);
-      add_row(profile.copies, own, copy_row(entry, own.limits));
+      add_row(profile.copies, own, copy_row(entry, own));
     } else {
-      const SpaceLimits& own = limits_in(entry.space);
+      const SpaceLimits& own = limits_in(hides_its_space(entry, header) ? host_space : entry.space);
       add_row(profile.kernels, own, kernel_row(entry, header, own));
     }
   }
@@ -299,8 +304,8 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
   sort_by_saving(profile.copies);
 
   for (const auto& [space, own] : spaces) profile.limits.push_back(own.limits);
-  std::ranges::stable_sort(profile.limits, std::greater(), [&times](const Limits& limits) {
-    return std::pair(limits.is_gpu, times[limits.space]);
+  std::ranges::stable_sort(profile.limits, std::greater(), [](const Limits& limits) {
+    return std::tuple(limits.is_gpu, limits.space != "Serial", limits.space);
   });
   for (const Limits& limits : profile.limits) {
     const std::string& problem = spaces[limits.space].problem;

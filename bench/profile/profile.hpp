@@ -12,6 +12,9 @@ namespace memstrata::profile {
 
 using judge::Reading;
 
+// A rate of so many times a level's limit cannot be that level's.
+inline constexpr double far_beyond_limit = 1.5;
+
 // All calls of one kernel or copy within the same regions.
 struct Row {
   std::string regions;  // They are joined by slashes, the outermost first.
@@ -42,7 +45,9 @@ struct Row {
   bool is_many_and_small = false;
 
   // Its declared bytes cannot all have come from the level that they are compared with.
-  bool is_beyond_limit() const { return !dram_rate && limit_fraction > 1.5; }
+  bool is_beyond_limit() const { return !dram_rate && limit_fraction > far_beyond_limit; }
+  // Kokkos launches it to construct or destroy the elements of a View, so it takes no declaration.
+  bool is_of_view() const { return label.starts_with("Kokkos::View::"); }
   std::string title() const { return regions.empty() ? label : regions + '/' + label; }
   std::vector<std::string> remarks() const;  // They name the flags above, and what is unknown.
 };
@@ -56,7 +61,7 @@ struct Allocations {
 struct Profile {
   std::string program, host;
   std::string backend,
-      device_name;  // These are of the GPU, or else of the space with the most time.
+      device_name;  // These are of the GPU, or else of the host's space with the most threads.
   Job job;
   bool finalized = false;
   double seconds = 0;       // This runs from Kokkos::initialize to the last event.

@@ -61,7 +61,7 @@ std::string labelled_table(TextRows rows, std::string alignment) {
 
 std::string rate_text(Reading rate) {
   if (!rate) return "";
-  return *rate < 1e7 ? "0" : judge::number_text(*rate * 1e-9, *rate < 1e9 ? 2 : 3);
+  return *rate > 0 && *rate < 1e7 ? "<0.01" : judge::number_text(*rate * 1e-9, *rate < 1e9 ? 2 : 3);
 }
 
 std::string percent_text(Reading share) {
@@ -98,8 +98,8 @@ std::vector<const Row*> shown_rows(const std::vector<Row>& rows, const Profile& 
     shown.pop_back();
   }
   if (shown.size() < rows.size()) {
-    footer = fmt::format("  The JSON has {} more, of {} together.\n", rows.size() - shown.size(),
-                         time_text(seconds));
+    footer = fmt::format("  The file of -o has {} more, of {} together.\n",
+                         rows.size() - shown.size(), time_text(seconds));
   }
   std::ranges::sort(shown);
   return shown;
@@ -114,12 +114,14 @@ std::string kernel_table(const Profile& profile) {
   for (const Row* row : shown_rows(profile.kernels, profile, footer)) {
     has_launch_bound |= row->is_launch_bound;
     has_estimate |= row->is_estimate;
+    const Reading seconds = row->totals.timed_calls > 0 ? Reading(row->seconds) : std::nullopt;
     const std::string doubt = row->is_estimate ? "~" : "";
     // Only the space tells apart two kernels of one label.
     const bool is_elsewhere = row->space != profile.limits.front().space;
     rows.push_back({row->title() + (is_elsewhere ? " [" + row->space + ']' : ""),
                     fmt::format("{}{}", row->is_launch_bound ? "*" : "", row->totals.calls),
-                    time_text(row->seconds), percent_text(row->seconds / profile.seconds),
+                    time_text(seconds),
+                    percent_text(seconds ? *seconds / profile.seconds : seconds),
                     doubt + rate_text(row->dram_rate), doubt + rate_text(row->l2_rate),
                     rate_text(row->declared_rate), limit_text(*row),
                     percent_text(row->limit_fraction), time_text(row->saving_seconds)});
@@ -173,10 +175,11 @@ std::string to_text(const Profile& profile) {
                          main.threads > 1 ? ", " + judge::counted(main.threads, "thread") : "");
   }
   std::string text = '\n' + wrapped(title);
-  text +=
-      wrapped(fmt::format("{} in Kokkos: {} in kernels, {} in copies, and {} between them.",
-                          time_text(profile.seconds), time_text(seconds_in(profile.kernels)),
-                          time_text(seconds_in(profile.copies)), time_text(profile.idle_seconds)));
+  text += wrapped(
+      fmt::format("{} in Kokkos{}: {} in kernels, {} in copies, and {} between them.",
+                  time_text(profile.seconds), profile.finalized ? "" : " until its last event",
+                  time_text(seconds_in(profile.kernels)), time_text(seconds_in(profile.copies)),
+                  time_text(profile.idle_seconds)));
   if (!profile.limits_source.empty()) {
     text +=
         wrapped(fmt::format("Rates are in GB/s. The limits are from {}.", profile.limits_source));

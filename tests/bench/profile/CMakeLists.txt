@@ -1,7 +1,15 @@
 add_executable(particles ${PROJECT_SOURCE_DIR}/examples/profile/particles.cpp)
 target_link_libraries(particles PRIVATE memstrata_options memstrata_kokkos)
 
-memstrata_gtest(profiles SOURCES profile_test.cpp LIBRARIES memstrata_profiles GTest::gtest_main)
+memstrata_gtest(
+  profiles
+  SOURCES profile_test.cpp
+  LIBRARIES memstrata_profiles GTest::gtest_main
+  ENVIRONMENT TOOL=$<TARGET_FILE:memstrata_profile_tool> PARTICLES=$<TARGET_FILE:particles>)
+if(memstrata_backend MATCHES "^(serial|openmp|threads)$")
+  target_sources(profiles_test PRIVATE example_test.cpp)
+  add_dependencies(profiles_test memstrata_profile_tool particles)
+endif()
 
 set(pytest ${PYTEST} ${pytest_options})
 set(here ${CMAKE_CURRENT_SOURCE_DIR})

@@ -73,8 +73,7 @@ Entry copy_of(double bytes, const std::string& to, const std::string& from) {
   return entry;
 }
 
-Profile profile_of(const std::vector<Entry>& entries, const Job& job = {},
-                   const MachineLimits& machine = node_with_gpu(), std::uint32_t threads = 16) {
+Record record_of(const std::vector<Entry>& entries, std::uint32_t threads = 16) {
   Record record{.header = {}, .entries = entries};
   for (const Entry& entry : entries) {
     record.header.busy_ns += entry.totals.ns;
@@ -82,7 +81,12 @@ Profile profile_of(const std::vector<Entry>& entries, const Job& job = {},
   }
   record.header.host_threads = threads;
   std::ranges::copy(std::string_view("no permission"), record.header.no_counters_reason.begin());
-  return make_profile(record, job, machine);
+  return record;
+}
+
+Profile profile_of(const std::vector<Entry>& entries, const Job& job = {},
+                   const MachineLimits& machine = node_with_gpu(), std::uint32_t threads = 16) {
+  return make_profile(record_of(entries, threads), job, machine);
 }
 
 TEST(Kernels, AreSortedByWhatTheLimitWouldSave) {
@@ -130,6 +134,43 @@ TEST(Kernels, WhoseDeclaredBytesFitACacheAreComparedWithIt) {
   EXPECT_EQ(profile_of({kernel("large", 0, 100 * 60e6)}).kernels[0].bottleneck, "dram");
 }
 
+TEST(Kernels, AreNotHeldToACacheThatTheRestOfTheProgramOverflows) {
+  const auto level = [](std::uint64_t ns, std::uint64_t view_bytes) {
+    Entry entry = host_kernel("OpenMP");
+    entry.totals.declared_bytes = 100 * 10e6;
+    entry.totals.ns = ns;
+    Record record = record_of({entry});
+    record.header.spaces[0] = {.name = {"Host"}, .peak_bytes = view_bytes};
+    return make_profile(record, {}, node_with_gpu()).kernels[0].level;
+  };
+  EXPECT_EQ(level(second / 100, 10'000'000), "l2");
+  EXPECT_EQ(level(second / 100, 900'000'000), "dram");
+  EXPECT_EQ(level(second / 500, 900'000'000), "l2");
+}
+
+TEST(Kernels, OnACpuAreNotCalledStridedForReadingWhatTheyWrite) {
+  Entry entry = host_kernel("Serial");
+  EXPECT_THAT(profile_of({entry}).findings[0], AllOf(HasSubstr("50%"), Not(HasSubstr("strided"))));
+  entry.totals.ns *= 2;
+  EXPECT_THAT(profile_of({entry}).findings[0], AllOf(HasSubstr("25%"), HasSubstr("strided")));
+}
+
+TEST(Kernels, InSerialDoNotNameTheProfileOfAnOpenMpProgram) {
+  Entry serial = host_kernel("Serial");
+  serial.totals.ns *= 10;
+  const Profile profile =
+      profile_of({serial, host_kernel("OpenMP"), copy_of(10e9, "Host", "Host")});
+  EXPECT_EQ(profile.backend, "openmp");
+  EXPECT_THAT(profile.copies[0].level_limit, near(50e9));
+
+  serial.label = "Kokkos::View::initialization [a]";
+  Record record = record_of({serial, host_kernel("OpenMP")});
+  for (const auto& [version, spaces] : {std::pair(20210225U, 1U), std::pair(20211015U, 2U)}) {
+    record.header.interface_version = version;
+    EXPECT_EQ(make_profile(record, {}, node_with_gpu()).limits.size(), spaces);
+  }
+}
+
 TEST(Kernels, ThatAreMostlyUnlikeTheirSamplesAreMarked) {
   Entry varied = kernel("varied", 1e12);
   EXPECT_THAT(to_text(profile_of({varied})), Not(HasSubstr("~")));
@@ -145,7 +186,7 @@ TEST(Kernels, ThatAreShortAndManyAreLaunchBound) {
   EXPECT_TRUE(profile.kernels[0].is_launch_bound);
   EXPECT_FALSE(profile.kernels[1].is_launch_bound);
   EXPECT_THAT(profile.findings.front(), AllOf(HasSubstr("launch-bound"), HasSubstr("3.000 s")));
-  EXPECT_THAT(profile.findings.back(), AllOf(HasSubstr("2.000 s (50%"), HasSubstr("\"tiny\"")));
+  EXPECT_THAT(profile.findings[1], AllOf(HasSubstr("2.000 s (50%"), HasSubstr("\"tiny\"")));
 }
 
 TEST(Kernels, OnTheGpuNameTheProfileHoweverLongTheHostWorks) {

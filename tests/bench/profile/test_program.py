@@ -49,7 +49,9 @@ def test_each_signal_reaches_it_once(profiler):
 
 
 def test_a_killed_program_leaves_what_was_collected(profiler):
-    _, errors = profiler.run("-o", "p.json", *CALLS, "kernel:a", "kernel:a", "kill", code=-9)
+    steps = "kernel:a", "kernel:a", "begin:stuck", "kill"
+    _, errors = profiler.run("-o", "p.json", *CALLS, *steps, code=-9)
+    assert 'ended in a call of "stuck"' in errors and 'a call of "a"' not in errors
     assert "killed by signal 9" in errors and "before Kokkos::finalize" in errors
     assert profiler.rows()["a"]["calls"] == 2
     assert {"complete": False, "signal": 9}.items() <= profiler.read()["context"].items()
@@ -110,3 +112,5 @@ def test_a_profile_that_could_not_be_saved_is_no_success(profiler):
 def test_each_process_of_a_script_has_a_file(profiler):
     profiler.run("-o", "p.json", "sh", "-c", '"$@" kernel:a; "$@" kernel:b', "sh", *CALLS)
     assert (list(profiler.rows()), list(profiler.rows("p.process2.json"))) == (["a"], ["b"])
+    assert "not of this run" not in profiler.errors
+    assert "p.process2.json is not of this run" in profiler.run("-o", "p.json", *CALLS)[1]
