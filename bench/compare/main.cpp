@@ -141,6 +141,13 @@ std::vector<Comparison> compare_all(const std::vector<judge::Run>& runs,
   return comparisons;
 }
 
+// A kernel's calls can differ in their work, so a stated noise replaces their spread.
+void take_as_one_run(judge::Run& profile) {
+  for (judge::CaseResult& result : profile.cases) {
+    if (result.sample) result.sample = judge::summarize({result.sample->median});
+  }
+}
+
 int compare_files(const Options& options) {
   const Format& format = chosen_format(options);
   const judge::Filter filter(options.filter, "--filter");
@@ -161,6 +168,7 @@ int compare_files(const Options& options) {
           fmt::format("only one of {} and {} is a profile", runs.front().path, run.path));
     }
     if (options.fail_on_regression && !run.is_profile()) judge::require_measured(run);
+    if (run.is_profile() && rules.assumed_noise) take_as_one_run(run);
     if (!run.cases.empty()) filter.apply(run);
   }
   const std::vector<Comparison> comparisons = compare_all(runs, rules, options.fail_on_regression);

@@ -153,7 +153,7 @@ int run_profile_gate(const std::vector<Comparison>& comparisons, const Log& log)
     }
   }
   if (worst == Answer::cannot_tell) {
-    log.note("a profile is one run, so give --noise, or raise --tolerance");
+    log.note("a profile is one run, so give --noise, or a --tolerance that is well above it");
   }
   return judge::exit_code_for(worst);
 }
