@@ -55,9 +55,9 @@ class Substitution {
 // Keeps the name of a file, as a case's name does, but none of its folders.
 std::string without_paths_and_uuids(std::string text) {
   // A path starts a word or follows a compiler's flag, unlike the slashes of GB/s and
-  // Stream/op:dot.
-  static const std::string root =
-      R"((?<![\w/%<)\]}*.~\x80-\xff-])((?:-[A-Za-z]++)?)(?:~[\w-]*+|\.\.?)?/++)";
+  // Stream/op:dot. In a profile it can also follow a region's slash.
+  static const std::string root = R"((?:(?<![\w/%<)\]}*.~\x80-\xff-])|(?<=[^:/]/)))"
+                                  R"(((?:-[A-Za-z]++)?)(?:~[\w-]*+|\.\.?)?/++)";
   // A folder's name may hold spaces, but not before the next flag or path.
   static const std::string folders = R"((?:[^\s/:,;](?:[^\s/:,;]| (?![-/])){0,254}+/++)*+)";
   // Only a known ending tells a file from a folder such as /home/ann.lee.

@@ -72,6 +72,14 @@ def test_the_report_opens_with_the_sentences_and_the_longest_rows(profiler):
     assert opening.count(">short") == 4
 
 
+@pytest.mark.skipif(not (TOOLS / "bench-report").exists(), reason="this build has no analysis")
+def test_the_report_hides_a_path_that_is_a_label_within_a_region(profiler):
+    profiler.run("-o", "p.json", *CALLS, "region:step", "begin:/home/alice/solver", "quit")
+    assert "step//home/alice/solver" in profiler.errors
+    tool(profiler, "bench-report", "p.json", "-o", "page.html")
+    assert "/alice/" not in (profiler.folder / "page.html").read_text()
+
+
 def test_a_result_does_not_replace_a_profile_or_take_it_for_a_baseline(profiler):
     profiler.run("-o", "p.json", *CALLS, "kernel:a")
     assert "only one of" in tool(profiler, "bench-compare", "p.json", "bench.json", code=2)
@@ -82,15 +90,23 @@ def test_a_result_does_not_replace_a_profile_or_take_it_for_a_baseline(profiler)
         assert "is a profile" in tool(profiler, "bench", "Flops", "--expect=p.json", code=2)
 
 
-def save_with_times(profiler, name, seconds):
+def save_with_times(profiler, name, seconds, spread=0.01):
     """Saves a profile whose kernels took these seconds."""
     profiler.run("-o", name, *CALLS, *(f"kernel:{label}" for label in seconds for _ in range(20)))
     profile, total = profiler.read(name), sum(seconds.values())
     for row in profile["benchmarks"]:
         row["seconds"] = seconds.get(row["axes"].get("label"), total)
         if "calls" in row:
-            row |= {"run_fraction": row["seconds"] / total, "call_cv": 0.01}
+            row |= {"run_fraction": row["seconds"] / total, "call_cv": spread}
     (profiler.folder / name).write_text(json.dumps(profile))
+
+
+def test_a_stated_noise_decides_for_calls_of_different_sizes(profiler):
+    for name, seconds in ("a.json", 1), ("b.json", 1.01), ("c.json", 1.3):
+        save_with_times(profiler, name, {"levels": seconds}, spread=2)
+    gate = "bench-compare", "--fail-on-regression", "--noise=1%", "a.json"
+    tool(profiler, *gate, "b.json")
+    assert "regression: c: levels" in tool(profiler, *gate, "c.json", code=3)
 
 
 def test_two_profiles_are_compared_by_the_change_of_time(profiler):
