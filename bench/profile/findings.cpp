@@ -129,7 +129,7 @@ class Adviser {
                                     "Join such copies, or keep the data where it is used.",
                                     copy, totals.calls, size, cost(waiting))});
     } else if (!row.is_pageable && !is_small && row.limit_fraction &&
-               row.limit_fraction < near_limit_with_writes) {
+               row.limit_fraction < near_limit / 2) {
       findings_.push_back({saving, fmt::format("{} of {} reaches {}, and could save up to {}.",
                                                copy, size, reach(row), cost(saving))});
     }

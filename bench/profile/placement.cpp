@@ -185,9 +185,8 @@ bool is_copy(const Entry& entry) {
 std::string main_space(const Record& record, bool on_gpu) {
   for (const Entry& entry : record.entries) {
     const bool is_kernel = entry.kind != EntryKind::region && !is_copy(entry);
-    if (is_kernel && entry.space != "Serial" && is_gpu_space(entry.space) == on_gpu) {
-      return entry.space;
-    }
+    const bool is_parallel = entry.space != "Serial" && entry.space != "Unknown";
+    if (is_kernel && is_parallel && is_gpu_space(entry.space) == on_gpu) return entry.space;
   }
   return on_gpu ? "GPU" : "Serial";
 }

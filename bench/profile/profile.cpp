@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "bench/judge/text.hpp"
 #include "bench/profile/labels.hpp"
@@ -73,7 +72,7 @@ double arithmetic_fraction(const Row& row, const Limits& limits) {
 std::string likely_level(const Row& row, double rate, const SpaceLimits& own) {
   const Limits& limits = own.limits;
   const double bytes = rate * row.seconds * ratio(1, row.totals.timed_calls);
-  const std::string fastest = limits.level_holding(bytes);
+  std::string fastest = limits.level_holding(bytes);
   const std::string slowest = limits.level_holding(std::max(bytes, own.view_bytes));
   auto level =
       std::ranges::find(limits.levels.rbegin(), limits.levels.rend(), slowest, &judge::Level::name);
@@ -304,8 +303,8 @@ Profile make_profile(const Record& record, const Job& job, const MachineLimits& 
   sort_by_saving(profile.copies);
 
   for (const auto& [space, own] : spaces) profile.limits.push_back(own.limits);
-  std::ranges::stable_sort(profile.limits, std::greater(), [](const Limits& limits) {
-    return std::tuple(limits.is_gpu, limits.space != "Serial", limits.space);
+  std::ranges::stable_sort(profile.limits, std::greater(), [&](const Limits& limits) {
+    return std::pair(limits.space == gpu_space, limits.space == host_space);
   });
   for (const Limits& limits : profile.limits) {
     const std::string& problem = spaces[limits.space].problem;

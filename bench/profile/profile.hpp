@@ -12,6 +12,8 @@ namespace memstrata::profile {
 
 using judge::Reading;
 
+// A kernel whose calls average less than this is bound by its launch.
+inline constexpr std::uint64_t short_call_ns = 10'000;
 // A rate of so many times a level's limit cannot be that level's.
 inline constexpr double far_beyond_limit = 1.5;
 

@@ -127,7 +127,6 @@ void GpuCalls::add_operation(Launch& launch, const GpuOperation& operation) {
   GpuCall& call = *launch.call;
   Totals& totals = *call.totals;
   ledger_.add_busy(totals, operation.interval);
-  ++totals.gpu_operations;
   if (call.is_copy) {
     if (operation.pageable && !std::exchange(call.pageable, true)) ++totals.pageable_copies;
   } else if (operation.kind == GpuOperation::Kind::memset) {
@@ -159,7 +158,6 @@ Totals& GpuCalls::add_foreign(std::uint32_t region, const GpuOperation& operatio
                    .source_space = operation.source_space})
            .totals;
   ++totals.calls;
-  ++totals.gpu_operations;
   Ledger::add_call_time(totals, operation.interval.ns());
   ledger_.add_busy(totals, operation.interval);
   if (is_kernel) {

@@ -58,14 +58,12 @@ Process* process = nullptr;
 // A program's signal handler may call exit or Kokkos while its thread holds the lock.
 thread_local bool holds_recorder = false;
 
-void create_record(const std::string& no_tracing_reason, std::uint64_t loaded_ns) {
+void create_record(const std::string& no_tracing_reason) {
   const Settings& settings = process->settings;
-  const std::uint64_t start_ns = clock_ns();
   process->recorder = std::make_unique<Recorder>(settings.folder, process->tracer != nullptr,
-                                                 settings.budget, start_ns);
+                                                 settings.budget, clock_ns());
   RecordHeader& header = process->recorder->ledger().header();
   header.interface_version = settings.interface_version;
-  header.startup_ns = start_ns - loaded_ns;
   set_text(header.no_tracing_reason, no_tracing_reason);
   set_text(header.no_counters_reason, no_tracing_reason);
   if (process->tracer) process->tracer->describe(header);
@@ -89,7 +87,6 @@ void at_exit() {
 }
 
 void start(std::uint64_t interface_version) {
-  const std::uint64_t loaded_ns = clock_ns();
   const char* folder = std::getenv(folder_variable);
   if (folder == nullptr || *folder == '\0' || process != nullptr) return;
   Settings settings{.folder = folder, .interface_version = interface_version};
@@ -114,7 +111,7 @@ void start(std::uint64_t interface_version) {
   // Handlers run in reverse order, so this one runs while CUDA and CUPTI still work.
   std::atexit(at_exit);
   const std::lock_guard lock(process->mutex);
-  create_record(no_tracing_reason, loaded_ns);
+  create_record(no_tracing_reason);
 }
 
 void finalize() {
@@ -172,7 +169,7 @@ LockedRecorder::LockedRecorder() {
   if (process == nullptr || std::exchange(holds_recorder, true)) return;
   lock_ = std::unique_lock(process->mutex);
   if (std::exchange(process->needs_record, false)) {
-    unnoticed([] { create_record("the process is a forked child", clock_ns()); });
+    unnoticed([] { create_record("the process is a forked child"); });
   }
   recorder_ = process->recorder.get();
 }

@@ -35,11 +35,8 @@ class Ledger : public RecordFile {
   }
 
   static void add_call_time(Totals& totals, std::uint64_t ns) {
-    totals.min_ns = totals.timed_calls == 0 ? ns : std::min(totals.min_ns, ns);
-    totals.max_ns = std::max(totals.max_ns, ns);
     totals.ns += ns;
     totals.squared_ns += static_cast<double>(ns) * static_cast<double>(ns);
-    totals.short_calls += ns < short_call_ns ? 1 : 0;
     ++totals.timed_calls;
   }
 

@@ -38,7 +38,6 @@ inline constexpr std::uint32_t max_entries = 10'000;
 inline constexpr std::uint32_t max_label_bytes = 1024;
 // Regions that are nested deeper count as their ancestor at this depth.
 inline constexpr std::uint32_t max_region_depth = 32;
-inline constexpr std::uint64_t short_call_ns = 10'000;
 inline constexpr std::uint64_t small_copy_bytes = 65'536;
 
 enum class EntryKind : std::uint8_t {
@@ -71,11 +70,9 @@ struct Totals {
   std::uint64_t calls;
   // The calls whose time is in `ns`. After a crash, the GPU's last calls are missing from it.
   std::uint64_t timed_calls;
-  std::uint64_t ns, min_ns, max_ns;
-  double squared_ns;             // The sum of each timed call's squared time.
-  std::uint64_t short_calls;     // The timed calls that took less than short_call_ns.
-  std::uint64_t host_ns;         // The time that the calling thread spent inside the calls.
-  std::uint64_t gpu_operations;  // The GPU kernels, copies and memsets that were traced.
+  std::uint64_t ns;
+  double squared_ns;      // The sum of each timed call's squared time.
+  std::uint64_t host_ns;  // The time that the calling thread spent inside the calls.
   // The time for which nothing ran, on the host or a GPU, just before these calls.
   std::uint64_t gap_ns;
 
@@ -117,7 +114,6 @@ struct RecordHeader {
   std::uint64_t interface_version;  // Kokkos' KOKKOSP_INTERFACE_VERSION.
   // CLOCK_MONOTONIC when the library was ready, and at the last event.
   std::uint64_t start_ns, end_ns;
-  std::uint64_t startup_ns;        // What loading the library cost, before `start_ns`.
   std::uint64_t sampling_ns;       // What reading counters cost, between `start_ns` and `end_ns`.
   std::uint64_t busy_ns;           // The time for which at least one kernel or copy ran.
   std::uint64_t lost_gpu_records;  // GPU operations that CUPTI dropped, or that had no time.

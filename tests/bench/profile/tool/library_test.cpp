@@ -66,7 +66,7 @@ TEST_F(Library, RecordsKernelsCopiesAndAllocations) {
   EXPECT_THAT(step.regions, ElementsAre("solve"));
   EXPECT_EQ(step.totals.calls, 10U);
   EXPECT_EQ(step.totals.timed_calls, 10U);
-  EXPECT_GT(step.totals.min_ns, 0U);
+  EXPECT_GT(step.totals.ns, 0U);
   EXPECT_EQ(step.totals.declared_bytes, 10 * 3 * array_bytes);
   EXPECT_EQ(step.timing == Timing::host, !MEMSTRATA_HAS_GPU_BACKEND);
   EXPECT_EQ(entry_of(record, "read").timing, Timing::host);

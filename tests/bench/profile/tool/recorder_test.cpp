@@ -53,8 +53,7 @@ TEST_F(Recording, SumsCallsByLabelWithinRegions) {
   EXPECT_THAT(read.entries.back().regions, ElementsAre("outer"));
   EXPECT_EQ(inner.timing, Timing::host);
   const Totals& sums = inner.totals;
-  EXPECT_THAT((std::array{sums.calls, sums.ns, sums.min_ns, sums.max_ns, sums.short_calls}),
-              ElementsAre(2, 20'300, 300, 20'000, 1));
+  EXPECT_THAT((std::array{sums.calls, sums.ns}), ElementsAre(2, 20'300));
   EXPECT_EQ(sums.squared_ns, 300.0 * 300 + 20'000.0 * 20'000);
   EXPECT_EQ(sums.gap_ns, 700U);
   EXPECT_EQ(read.header.busy_ns, 20'301U);

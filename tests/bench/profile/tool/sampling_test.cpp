@@ -86,7 +86,7 @@ TEST(Sampling, SpreadsOverTheRunWithinItsBudgetAndLeavesTimesAlone) {
   EXPECT_LT(record.header.sampling_ns, default_budget * static_cast<double>(run.now_ns));
   EXPECT_EQ(record.header.busy_ns + record.header.sampling_ns, run.now_ns - 1);
   const Totals frequent = entry_of(record, "frequent").totals;
-  EXPECT_EQ(frequent.max_ns, ns_per_ms);
+  EXPECT_EQ(frequent.squared_ns, 5000.0 * ns_per_ms * ns_per_ms);
   EXPECT_EQ(frequent.ns, 5000 * ns_per_ms);
   EXPECT_EQ(frequent.gap_ns, 0U);
   std::array<int, 5> fifths{};
