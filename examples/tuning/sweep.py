@@ -31,10 +31,10 @@ class Judged:
         return self.floor_seconds / self.seconds
 
 
-def run(bench: str, words: list[str], folder: Path) -> tuple[Row, list[Row]]:
-    """Returns the context, and the fastest of each case's two repetitions."""
+def run(bench: str, words: list[str], folder: Path, repetitions: int) -> tuple[Row, list[Row]]:
+    """Returns the context, and the fastest repetition of each case."""
     options = "--benchmark_format=json --benchmark_min_time=0.005s"
-    options += " --benchmark_min_warmup_time=0.005s --benchmark_repetitions=2"
+    options += f" --benchmark_min_warmup_time=0.005s --benchmark_repetitions={repetitions}"
     command = [bench, *options.split(), *words]
     done = subprocess.run(command, check=False, stdout=subprocess.PIPE, cwd=folder)
     if done.returncode != 0:
@@ -72,17 +72,19 @@ def report(cases: list[Judged]) -> str:
 
 
 def sweep(args: argparse.Namespace, folder: Path) -> list[Judged]:
-    context, _ = run(args.bench, ["Stream", "op=read", "size=4KiB"], folder)
+    context, _ = run(args.bench, ["Stream", "op=read", "size=4KiB"], folder, 1)
     is_gpu = "device_warp_width" in context
+    # One interruption of a core can spoil so short a timing, and a GPU has none.
+    repetitions = 1 if is_gpu else 3
     most_bytes = args.most_mib * MIB or (2 * GIB if is_gpu else GIB)
     families = args.family or [name for name in FAMILIES if is_gpu or name not in NEED_A_GPU]
-    rates = Rates(*run(args.bench, rate_cases(is_gpu, most_bytes, families), folder))
-    words = []
+    rates = Rates(*run(args.bench, rate_cases(is_gpu, most_bytes, families), folder, repetitions))
+    cases = []
     for name in families:
         draw = Draw(f"{args.seed} {name}", most_bytes, folder)
-        for _ in range(args.cases):
-            words += [name, *FAMILIES[name](draw).split()]
-    return [judge(row, rates) for row in run(args.bench, words, folder)[1]]
+        words = " ".join(f"{name} {FAMILIES[name](draw)}" for _ in range(args.cases)).split()
+        cases += [judge(row, rates) for row in run(args.bench, words, folder, repetitions)[1]]
+    return cases
 
 
 def positive(text: str) -> int:
