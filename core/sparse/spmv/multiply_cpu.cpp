@@ -13,12 +13,20 @@ constexpr int line_bytes = 64;
 // The values are requested this far ahead, since a core's own prefetcher stops at every page.
 constexpr int prefetch_bytes = 8 * kib;
 
+// Cores differ in speed where they share a physical core, and tiles differ in their cache misses.
+// So in a large matrix, a core that has finished its own share takes chunks from the others'. In a
+// small one, each core must keep the tiles that are in its cache.
+using StolenRange =
+    Kokkos::RangePolicy<Exec, Kokkos::Schedule<Kokkos::Dynamic>, Kokkos::IndexType<Index>>;
+constexpr int chunk_tiles = 16;
+constexpr Index least_stolen_chunks = 16;
+
 template <class Scalar, int Block>
 class CoreKernel {
  public:
   CoreKernel(const Product<Scalar>& product, Index tiles) : product_(product), tiles_(tiles) {}
 
-  __attribute__((flatten)) void operator()(Index number) const {
+  __attribute__((flatten, noinline)) void operator()(Index number) const {
     const Product<Scalar> product = product_;
     const Tile tile = product.tiles[number];
     alignas(line_bytes) Scalar sums[(shape.depth + 1) * Block * lanes];
@@ -189,8 +197,13 @@ template <class Scalar>
 void multiply_tiles(const TiledPattern& pattern, const Product<Scalar>& product) {
   const auto tiles = static_cast<Index>(pattern.tiles.size());
   with_block_size(pattern.shape.block, [&](auto size) {
-    Kokkos::parallel_for(multiply_label, Range(0, tiles),
-                         CoreKernel<Scalar, decltype(size)::value>(product, tiles));
+    const CoreKernel<Scalar, decltype(size)::value> kernel(product, tiles);
+    if (tiles < least_stolen_chunks * chunk_tiles * Exec().concurrency()) {
+      Kokkos::parallel_for(multiply_label, Range(0, tiles), kernel);
+    } else {
+      Kokkos::parallel_for(multiply_label, StolenRange(0, tiles, Kokkos::ChunkSize(chunk_tiles)),
+                           kernel);
+    }
   });
 }
 
