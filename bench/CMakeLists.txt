@@ -18,7 +18,7 @@ add_custom_target(
 # What starts no backend, and so serves bench-predict too.
 add_library(
   memstrata_commands STATIC
-  cli/axis_syntax.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
+  cli/axis_syntax.cpp cli/combination.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
   plan/plan.cpp
   measure/counters.cpp measure/limits.cpp measure/outcome.cpp
   report/file_formats.cpp report/grid.cpp report/tables.cpp

@@ -10,11 +10,11 @@
 #include <random>
 #include <utility>
 
+#include "bench/cli/combination.hpp"
 #include "bench/judge/selection.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/output_file.hpp"
 #include "core/base/text.hpp"
-#include "core/kokkos/backend.hpp"
 
 namespace memstrata {
 namespace {
@@ -23,11 +23,6 @@ const std::map<std::string, Suite> suites = {
     {"quick", Suite::quick},   {"standard", Suite::standard}, {"full", Suite::full},
     {"health", Suite::health}, {"accept", Suite::health},     {"model", Suite::health},
     {"soak", Suite::health}};
-
-bool runs_standard_suite(const Options& options) {
-  return options.words.empty() && options.advise.empty() &&
-         options.suite.value_or(Suite::standard) == Suite::standard;
-}
 
 // Google Benchmark's flags that it acts on itself. The others concern selection, timing and
 // output, which are this program's.
@@ -283,17 +278,6 @@ void require_values(const std::vector<std::string>& arguments, const CLI::App& a
   }
 }
 
-void refuse_beside_soak(const Options& options, const CLI::App& app) {
-  const auto refuse = [](const std::string& what) {
-    throw UsageError("--suite=soak loads the whole node for --duration; leave out " + what);
-  };
-  if (!options.words.empty() && !options.help) refuse(quoted_input(options.words.front()));
-  for (const char* name : {"--benchmark_filter", "--benchmark_min_time", "--benchmark_repetitions",
-                           "--benchmark_dry_run", "--energy", "--energy-trace", "--flush-cache"}) {
-    if (app.count(name) > 0) refuse(name);
-  }
-}
-
 }  // namespace
 
 Options parse_options(const std::vector<std::string>& command_line,
@@ -337,56 +321,8 @@ Options parse_options(const std::vector<std::string>& command_line,
   }
   if (parser.app().count("--benchmark_out_format") == 0)
     options.out_format = format_by_ending(options.out);
-  if (options.energy.every_case && options.flush_cache) {
-    throw UsageError(
-        "--energy cannot tell a flush's joules from a pass's; leave out --flush-cache");
-  }
-  if (!options.advise.empty() && !options.help) {
-    if (options.suite || !options.filter.empty()) {
-      throw UsageError("--advise chooses its own cases; leave out --suite and --benchmark_filter");
-    }
-    options.advise_words = std::exchange(options.words, {});
-  } else if (options.advise.empty() && !options.advise_out.empty()) {
-    throw UsageError("--advise-out needs --advise");
-  }
-  if (!options.order_out.empty() && (options.suite || !options.advise.empty())) {
-    throw UsageError(
-        "--order-out takes cases such as SpMV matrix=FILE order=rcm, and no --suite; "
-        "with --advise, give --advise-out");
-  }
-  if (options.soak) {
-    refuse_beside_soak(options, parser.app());
-    // Its workers report each pass, from the first.
-    options.timing = {.iterations = 1, .warm_up_seconds = 0};
-    options.display_aggregates_only = options.format == "console";
-  } else if (parser.app().count("--duration") > 0) {
-    throw UsageError("--duration needs --suite=soak");
-  }
-  if (options.accept || !options.advise.empty()) {
-    // A verdict or a tie needs each case's spread.
-    if (parser.app().count("--benchmark_repetitions") == 0) {
-      options.repetitions = options.accept ? 5 : 3;
-      options.display_aggregates_only = options.format == "console";
-    }
-    if (parser.app().count("--benchmark_min_time") == 0) {
-      options.timing.min_seconds = options.accept ? 0.1 : 0.04;
-    }
-    if (!options.accept && parser.app().count("--benchmark_min_warmup_time") == 0) {
-      options.timing.warm_up_seconds = 0.01;
-    }
-  }
-  if (has_gpu_backend && runs_standard_suite(options) &&
-      parser.app().count("--benchmark_min_time") == 0) {
-    // A GPU's passes vary so little that a longer timing changes no metric by 1%.
-    options.timing.min_seconds = 0.06;
-  }
-  if (parser.dry_run()) {
-    options.timing = {.iterations = 1, .warm_up_seconds = 0};
-    options.repetitions = 1;
-  }
-  if (!options.advise.empty() && options.repetitions == 1) {
-    throw UsageError("--advise needs two repetitions or more, to tell a gain from noise");
-  }
+  combine_options(options, parser.dry_run(),
+                  [&parser](const char* name) { return parser.app().count(name) > 0; });
   return options;
 }
 
