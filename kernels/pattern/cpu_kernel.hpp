@@ -72,13 +72,14 @@ struct CoreKernel : Pass {
 
   const Tiling& tiling;
 
-  template <int Parts>
-  void move_indexed(const Cursor& cursor, Index first, Index end) const {
+  // The functions `loaded` and `stored` give a slot's words.
+  template <int Parts, class Words>
+  void move_singly(const Cursor& cursor, Index first, Index end, Words loaded, Words stored) const {
     // The cursor is copied, since the compiler must assume that a stored word changes its steps.
     const Cursor local = cursor;
-    const auto move = [&local](Index s) {
-      const Index from = kind == Kind::scatter ? 0 : local.from[s];
-      const Index to = kind == Kind::gather ? 0 : local.to[s];
+    const auto move = [&](Index s) {
+      const Index from = kind == Kind::scatter ? 0 : loaded(s);
+      const Index to = kind == Kind::gather ? 0 : stored(s);
       Word word = kind == Kind::both ? 0 : local.dense[s];
       for_each_index<Parts>([&](int p) {
         if constexpr (kind == Kind::gather) word += (local.in + p * local.in_step)[from];
@@ -147,8 +148,16 @@ struct CoreKernel : Pass {
       if (count <= 0) return;
       if (!Atomic && segment.contiguous) {
         move_contiguous<Parts>(cursor, segment.first, count);
+      } else if (!Atomic && kind != Kind::both && tile.stride != 0) {
+        const Index start = *(kind == Kind::gather ? cursor.from : cursor.to);
+        const auto words = [start, stride = tile.stride](Index s) { return start + s * stride; };
+        move_singly<Parts>(cursor, segment.first, segment.first + count, words, words);
       } else {
-        move_indexed<Parts>(cursor, segment.first, segment.first + count);
+        const auto listed = [](const Index* words) {
+          return [words](Index s) { return words[s]; };
+        };
+        move_singly<Parts>(cursor, segment.first, segment.first + count, listed(cursor.from),
+                           listed(cursor.to));
       }
     }
   }

@@ -57,9 +57,19 @@ WordList new_lines(WordList words, std::int64_t step) {
   return lines;
 }
 
+std::int64_t stride_of(const WordList& words) {
+  if (words.size() < 2) return 0;
+  const std::int64_t stride = words[1] - words[0];
+  const auto differs = [stride](std::int64_t a, std::int64_t b) { return b - a != stride; };
+  return std::ranges::adjacent_find(words, differs) == words.end() ? stride : 0;
+}
+
 Tile tile_of(const Config& config, const Layout& layout, std::int64_t first, std::int64_t end) {
   Tile tile{words_of(config.loads, first, end), words_of(config.stores, first, end)};
   tile.segments = segments_of(tile, tile_slots);
+  if (!config.loads || !config.stores) {
+    tile.stride = stride_of(config.loads ? tile.loads : tile.stores);
+  }
   if (!layout.prefetches) return tile;
 
   WordList words = tile.loads;

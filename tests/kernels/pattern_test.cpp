@@ -173,6 +173,20 @@ TEST(Pattern, OnlyWordsThatFollowEachOtherOnBothSidesMakeARun) {
             Segments({{0, 4, true}, {4, 2, false}}));
 }
 
+TEST(Pattern, ACoreComputesTheWordsOfATileOnlyIfItHasOneStride) {
+  const auto stride = [](const std::string& keys) {
+    const Config config = config_from(keys + R"(, "count": 999)");
+    const Layout layout = choose_layout(config, testing::cpu_machine());
+    EXPECT_TRUE(on_gpu || testing::passes(create_workload(config, layout, 1))) << keys;
+    return cut_into_tiles(config, layout).at(0).stride;
+  };
+  EXPECT_EQ(stride(R"("pattern": [5, 8, 11], "delta": 9)"), 3);
+  EXPECT_EQ(stride(R"("pattern": [5, 8, 11], "delta": 9, "kernel": "scatter")"), 3);
+  EXPECT_EQ(stride(R"("pattern": "UNIFORM:1100:2:NR")"), 2);
+  EXPECT_EQ(stride(R"("pattern": [5, 8, 11], "delta": 10)"), 0);
+  EXPECT_EQ(stride(R"("pattern": [5, 9, 11], "delta": 9)"), 0);
+}
+
 TEST(Pattern, ACorePrefetchesEveryNewLineOfAPatternThatJumpsBack) {
   const auto tile = [](const std::string& pattern) {
     const Config config = config_from(R"("delta": 2, "count": 1e7, "pattern": )" + pattern);
