@@ -22,6 +22,7 @@ struct Assembly {
   indexed::Fields fields;
   Layout layout = Layout::csr;
   std::uint64_t seed = 1;
+  std::int64_t l2_bytes = 0;            // A CPU's threads have this much L2 in all.
   std::optional<double> order_seconds;  // It is empty unless the matrix was reordered.
 
   // Returns the device memory of the values, the output and the check.

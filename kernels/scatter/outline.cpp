@@ -17,12 +17,14 @@ std::int64_t window_bytes(const indexed::Shape& shape) {
 }
 
 AxisWord window_layout(const Point& point, const indexed::Shape& shape, const Device& device) {
+  const bool is_tuned = point.is(axis::variant["tuned"]);
+  // A core mispredicts the end of each short row, unless slices sort the rows by length.
+  if (is_tuned && !device.is_gpu) return axis::layout["sell"];
   // A GPU's slices would be mostly padding.
   if (shape.K < sparse::gpu_slice_depth) return axis::layout["csr"];
   const bool fits =
       (shape.D + 2 * std::int64_t{sparse::tile_rows}) * shape.scalar_bytes() <= sparse::tile_bytes;
-  return fits && device.is_gpu && point.is(axis::variant["tuned"]) ? axis::layout["tiles"]
-                                                                   : axis::layout["sell"];
+  return fits && is_tuned ? axis::layout["tiles"] : axis::layout["sell"];
 }
 
 std::vector<Method> methods_of(const Point& point, const Device& device) {
@@ -60,7 +62,8 @@ Resolved on_window(Point& point, const Setup& setup) {
   const Assembly assembly{.shape = shape,
                           .totals = window_totals(shape),
                           .fields = indexed::resolve_fields(point),
-                          .seed = setup.seed};
+                          .seed = setup.seed,
+                          .l2_bytes = setup.machine.threads * setup.machine.device.cache_bytes(2)};
   Resolved resolved = resolve_assembly(point, assembly, setup.machine);
   if (shape.N * std::max<std::int64_t>(shape.K, assembly.fields.components) >
       sparse::max_matrix_size) {

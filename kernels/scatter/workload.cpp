@@ -89,6 +89,34 @@ void fill_component(const Array<T>& values, Index first, Index stride, Index row
       KOKKOS_LAMBDA(Index i) { values(first + i * stride) = i < rows ? T(value(i)) : T(0); });
 }
 
+// The values enter a wide window in a random order, which a core's prefetchers do not follow. This
+// loads them in order, just before the window's front reaches them.
+template <class T>
+sparse::Lookahead window_lookahead(const Assembly& assembly, const T* values, Strides in) {
+  constexpr Index line_bytes = 64;
+  constexpr Index followed_bytes = 4 * kib;  // The hardware keeps ahead of a narrower window.
+  const Index size = sizeof(T);
+  const indexed::Shape& shape = assembly.shape;
+  const bool is_wide = shape.D * in.item * size > followed_bytes && 2 * shape.D <= shape.N;
+  const bool exceeds_l2 = shape.N * assembly.fields.components * size > assembly.l2_bytes;
+  const bool is_sliced_window = assembly.matrix == nullptr && assembly.layout == Layout::sell;
+  if (on_gpu || !is_sliced_window || !is_wide || !exceeds_l2) return {};
+  const int arrays = assembly.fields.interleaved ? 1 : assembly.fields.components;
+  // Sorting moves a row by up to `sorted_rows`, and as many again give DRAM its time.
+  const Index lead = shape.D / 2 + 2 * Index{sparse::sorted_rows};
+  const auto front = [=](Index worker) {
+    return std::min(worker * sparse::core_slice_height + lead, shape.N) * in.item;
+  };
+  return [=](Index first, Index end) {
+    for (int c = 0; c < arrays; ++c) {
+      for (Index at = front(first); at < front(end); at += line_bytes / size) {
+        prefetch(values + in(0, c) + at);
+        asm volatile("");  // Otherwise GCC sees no effect in this loop, and drops it.
+      }
+    }
+  };
+}
+
 template <class T>
 std::unique_ptr<Workload> method_workload(const Assembly& assembly,
                                           const sparse::HostSlicedEll& slices, Method method,
@@ -110,7 +138,9 @@ std::unique_ptr<Workload> method_workload(const Assembly& assembly,
   if (method == Method::transposed) {
     const indexed::RowSums<T, indexed::WholeItems<T>> pass{
         {values.data()}, in, output.data(), out, components};
-    run = [=] { sum_rows("Scatter::transposed", matrix, pass); };
+    run = [=, lookahead = window_lookahead(assembly, values.data(), in)] {
+      sum_rows("Scatter::transposed", matrix, pass, lookahead);
+    };
   } else {
     const Additions<T> pass{values.data(), in, output.data(), out, components, matrix.columns};
     run = [=, add = additions(method, slices, matrix, pass, output)] {

@@ -57,6 +57,17 @@ TEST(Scatter, ASumThatAFloatCannotHoldIsSkipped) {
   EXPECT_NO_THROW(prepare(assembly, star, scatter::Method::atomic, testing::cpu_machine()));
 }
 
+TEST(Scatter, OnlyTunedOnACpuSlicesAWindowOfShortRows) {
+  const auto has_layout = [](const std::string& variant, const Machine& machine,
+                             const std::string& layout) {
+    const auto cases = testing::plan({"Scatter", "N=1e5", "K=2", "variant=" + variant}, machine);
+    return std::get<std::string>(testing::value_of(cases.at(0), "layout")) == layout;
+  };
+  EXPECT_TRUE(has_layout("tuned", testing::cpu_machine(), "sell"));
+  EXPECT_TRUE(has_layout("transposed", testing::cpu_machine(), "csr"));
+  EXPECT_TRUE(has_layout("tuned", testing::gpu_machine(), "csr"));
+}
+
 TEST(MatrixCases, DefaultCopiesExceedTheCachesWithinTheBudget) {
   const testing::ScratchFolder folder;
   folder.write("one.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1\n");

@@ -85,6 +85,17 @@ TEST(Layouts, TunedScatterPassesOnAWindowAndSaysWhatItChose) {
   EXPECT_TRUE(mask == 1 || mask == 8) << mask;
 }
 
+TEST(Layouts, AWideWindowPassesWhileItsFrontIsPrefetched) {
+  const indexed::Shape shape{.N = 4003, .K = 2, .D = 1100};
+  for (const bool interleaved : {false, true}) {
+    const Assembly assembly{.shape = shape,
+                            .totals = window_totals(shape),
+                            .fields = {3, interleaved},
+                            .layout = Layout::sell};
+    expect_pass_and_poison(create_fastest(assembly, {Method::transposed}, testing::this_machine()));
+  }
+}
+
 TEST(Layouts, AWrongIndexOrARowThatIsLeftOutFails) {
   const Machine machine = testing::this_machine();
   const Matrix matrix = testing::grid(20);

@@ -71,14 +71,22 @@ SlicedEll::SlicedEll(const HostSlicedEll& host, std::int64_t copy_count)
 }
 
 void share_among_cores(const std::string& label, Index count, Index granule, RunWorkers run,
-                       const void* kernel) {
+                       const void* kernel, const Lookahead& lookahead) {
+  constexpr Index burst = 8;  // A core serves the prefetches for many more workers badly.
   const auto threads = static_cast<Index>(HostExec().concurrency());
   const Index granules = divide_up(count, granule);
   const auto first_of = [=](Index thread) {
     return std::min(thread * granules / threads * granule, count);
   };
-  Kokkos::parallel_for(label, RangeOn<HostExec>(0, threads),
-                       [=](Index thread) { run(kernel, first_of(thread), first_of(thread + 1)); });
+  Kokkos::parallel_for(label, RangeOn<HostExec>(0, threads), [=, &lookahead](Index thread) {
+    const Index end = first_of(thread + 1);
+    if (!lookahead) return run(kernel, first_of(thread), end);
+    for (Index first = first_of(thread); first < end; first += burst) {
+      const Index next = std::min(first + burst, end);
+      lookahead(first, next);
+      run(kernel, first, next);
+    }
+  });
 }
 
 }  // namespace memstrata::sparse

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -118,11 +119,15 @@ void with_walk(const SlicedEll& matrix, const Function& function) {
 // Runs a kernel's workers from `first` to before `end`.
 using RunWorkers = void (*)(const void* kernel, Index first, Index end);
 
-// Calls `run` once on each of the host's threads, with a share of the `count` workers that starts
+// A core calls this before every few workers, from `first` to before `end`, to prefetch what later
+// workers will load. It may be empty.
+using Lookahead = std::function<void(Index first, Index end)>;
+
+// Calls `run` on each of the host's threads, with a share of the `count` workers that starts
 // on a multiple of `granule`. Hundreds of kernels share this one Kokkos launch, since a launch of
 // its own would take each of them about as long to compile as its loops do.
 void share_among_cores(const std::string& label, Index count, Index granule, RunWorkers run,
-                       const void* kernel);
+                       const void* kernel, const Lookahead& lookahead);
 
 // The core copies the kernel, so that it can keep the kernel's pointers in registers.
 template <class Kernel>
@@ -131,14 +136,18 @@ __attribute__((flatten)) void run_on_core(const void* kernel, Index first, Index
   for (Index worker = first; worker < end; ++worker) own(worker);
 }
 
-// Calls kernel(worker) for each worker. By default, no two cores store to one cache line of rows.
+// With shares that start on multiples of this, no two cores store to one cache line of rows.
+inline constexpr Index line_granule = 64;
+
+// Calls kernel(worker) for each worker.
 template <class Kernel>
 void for_each_worker(const std::string& label, Index count, const Kernel& kernel,
-                     [[maybe_unused]] Index core_granule = 64) {
+                     [[maybe_unused]] Index core_granule = line_granule,
+                     [[maybe_unused]] const Lookahead& lookahead = {}) {
   if constexpr (on_gpu) {
     Kokkos::parallel_for(label, Range(0, count), kernel);
   } else {
-    share_among_cores(label, count, core_granule, run_on_core<Kernel>, &kernel);
+    share_among_cores(label, count, core_granule, run_on_core<Kernel>, &kernel, lookahead);
   }
 }
 

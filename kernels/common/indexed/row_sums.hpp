@@ -160,14 +160,15 @@ struct JoinPieces {
 
 template <class T, class Source>
 void sum_rows(const std::string& label, const sparse::SlicedEll& matrix,
-              const RowSums<T, Source>& pass) {
+              const RowSums<T, Source>& pass, const sparse::Lookahead& lookahead = {}) {
   if (matrix.slicing.layout == sparse::Layout::tiles) {
     sparse::for_each_tile<decltype(pass.source[0])>(label, matrix, TileSums<T, Source>{pass});
   } else {
     with_walk(matrix, [&](const auto& walk) {
       with_form(pass.components, pass.in, [&](auto form) {
         using Kernel = SumKernel<T, Source, std::decay_t<decltype(walk)>, decltype(form)>;
-        sparse::for_each_worker(label, walk.workers, Kernel{pass, walk});
+        sparse::for_each_worker(label, walk.workers, Kernel{pass, walk}, sparse::line_granule,
+                                lookahead);
       });
     });
   }
