@@ -106,8 +106,9 @@ def main() -> None:
         help="the data of the largest case; default 2048 on a GPU and 1024 on CPUs",
     )
     args = parser.parse_args()
+    found = shutil.which(args.bench) or parser.error(f"{args.bench} is no program that can be run")
     # bench runs in the folder of the matrices, so a relative path would not find it.
-    args.bench = str(Path(shutil.which(args.bench) or args.bench).absolute())
+    args.bench = str(Path(found).absolute())
     try:
         with tempfile.TemporaryDirectory() as folder:
             print(report(sweep(args, Path(folder))))
