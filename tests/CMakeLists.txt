@@ -22,7 +22,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake CONTENT [[
 set(CTEST_CUSTOM_PRE_TEST [=["@CMAKE_COMMAND@" -E copy "@left_out@" "@skip_log@"]=])
 set(CTEST_CUSTOM_POST_TEST [=["@support@/show_skips" "@skip_log@"]=])
 ]] @ONLY)
-set(pytest_options -q -rs -p no:cacheprovider -p log_skips)
+set(pytest_options -q -rs -p no:cacheprovider -p log_skips -p idle_cores)
 
 if(POLICY CMP0174)
   cmake_policy(SET CMP0174 NEW)  # GPU may be empty
@@ -42,7 +42,8 @@ function(memstrata_test name)
   else()
     add_test(NAME ${name} COMMAND ${test_COMMAND})
   endif()
-  list(APPEND test_ENVIRONMENT TEST_NAME=${name} SKIP_LOG=${skip_log} PYTHONDONTWRITEBYTECODE=1)
+  list(APPEND test_ENVIRONMENT TEST_NAME=${name} SKIP_LOG=${skip_log} PYTHONDONTWRITEBYTECODE=1
+       IDLE_CORES=$<TARGET_FILE:idle_cores>)
   set_tests_properties(
     ${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}" TIMEOUT 1200
                        ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${support})
@@ -55,6 +56,11 @@ function(memstrata_gtest name)
   memstrata_test(${name} GPU "${test_GPU}" COMMAND ${name}_test ENVIRONMENT ${test_ENVIRONMENT})
 endfunction()
 
+add_library(idle_cores MODULE support/idle_cores.cpp)
+target_link_libraries(idle_cores PRIVATE ${CMAKE_DL_LIBS})
+# It is loaded into shells too, which have no sanitizer's runtime.
+target_compile_options(idle_cores PRIVATE -fno-sanitize=all)
+target_link_options(idle_cores PRIVATE -fno-sanitize=all)
 add_library(label_tool MODULE support/label_tool.cpp)
 add_executable(faulty_bench support/faulty_bench.cpp)
 target_link_libraries(faulty_bench PRIVATE memstrata_harness)

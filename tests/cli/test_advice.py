@@ -6,7 +6,10 @@ from pathlib import Path
 from statistics import median
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 from test_meshes import MESH, POINTS, QUICK, per_pass, write_matrix
+
+pytestmark = pytest.mark.usefixtures("idle_cores")
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ bench-fleet() {
 
 
 @pytest.fixture
-def follow(installed: Path, tmp_path: Path):
+def follow(installed: Path, tmp_path: Path, idle_cores):
     """Runs the first blocks of commands of `page` or `page#heading`, and gives what they print."""
     manual = installed / "share/memstrata"
     (tmp_path / "examples").symlink_to(manual / "examples")

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from nvml_hidden import nvml_hidden  # noqa: F401
 
 from memstrata.report import data
 
@@ -39,6 +40,7 @@ def test_repetitions_and_aggregates_are_drawn(measure, report, tmp_path):
     assert {"latency", "gather-d", "roofline-a", "roofline-b", "stream-cases"} <= names
 
 
+@pytest.mark.usefixtures("idle_cores")
 def test_the_walk_through_renumbers_a_mesh_as_bench_did(measure, report, tmp_path):
     def example(script, *arguments):
         subprocess.run([sys.executable, MATRICES / script, *arguments], cwd=tmp_path, check=True)
