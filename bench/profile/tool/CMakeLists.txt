@@ -17,6 +17,10 @@ target_link_libraries(memstrata_profile_tool PRIVATE memstrata_recorder Threads:
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(memstrata_profile_tool PRIVATE LINKER:--version-script=${exports}
                     LINKER:--as-needed LINKER:--gc-sections LINKER:-z,nodelete)
+# Those programs have no sanitizer's runtime.
+target_compile_options(memstrata_recorder PRIVATE -fno-sanitize=all)
+target_compile_options(memstrata_profile_tool PRIVATE -fno-sanitize=all)
+target_link_options(memstrata_profile_tool PRIVATE -fno-sanitize=all)
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-libstdc++ has_static_libstdcxx)
 if(has_static_libstdcxx)

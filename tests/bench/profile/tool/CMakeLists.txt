@@ -1,7 +1,10 @@
+# The recorder is compiled again here, since the library's own copy is never sanitized.
+get_target_property(recorder_sources memstrata_recorder SOURCES)
+list(TRANSFORM recorder_sources PREPEND ${PROJECT_SOURCE_DIR}/bench/profile/tool/)
 memstrata_gtest(
   profile_recorder
-  SOURCES recorder_test.cpp sampling_test.cpp
-  LIBRARIES memstrata_recorder memstrata_profile_record GTest::gtest_main)
+  SOURCES recorder_test.cpp sampling_test.cpp ${recorder_sources}
+  LIBRARIES memstrata_options memstrata_profile_record GTest::gtest_main)
 
 add_executable(profiled_program program.cpp)
 target_link_libraries(profiled_program PRIVATE memstrata_kokkos memstrata_options Threads::Threads)
