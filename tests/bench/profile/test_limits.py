@@ -20,6 +20,7 @@ def test_they_are_measured_once_for_each_setting_and_build(profiler):
         profiler.run(*words, "true", **options)
         return len(profiler.bench_runs()) > before
 
+    profiler.environment |= {"OMP_NUM_THREADS": "2", "CUDA_VISIBLE_DEVICES": "4"}
     assert measures() and not measures() and not measures(env={"UNRELATED": "1"})
     for setting in {"OMP_NUM_THREADS": "3"}, {"CUDA_VISIBLE_DEVICES": "5"}:
         assert measures(env=setting) and not measures(env=setting)
