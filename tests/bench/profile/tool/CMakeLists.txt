@@ -1,6 +1,8 @@
 # The recorder is compiled again here, since the library's own copy is never sanitized.
 get_target_property(recorder_sources memstrata_recorder SOURCES)
 list(TRANSFORM recorder_sources PREPEND ${PROJECT_SOURCE_DIR}/bench/profile/tool/)
+# clang-tidy must find one command for each file, since it has one precompiled header for it.
+set_target_properties(memstrata_recorder PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 memstrata_gtest(
   profile_recorder
   SOURCES recorder_test.cpp sampling_test.cpp ${recorder_sources}
