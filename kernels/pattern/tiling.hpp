@@ -28,8 +28,8 @@ struct Tile {
   // This has a word of each line that the next round is the first to load, or in a scatter to
   // store. It is empty unless the layout prefetches.
   std::vector<std::int64_t> lines;
-  // In a gather or a scatter, each slot's word lies this far after that of the slot before. It is 0
-  // if the distances differ.
+  // This is the distance between the words of consecutive slots in a gather or a scatter, or 0 if
+  // the distances differ.
   std::int64_t stride = 0;
 };
 

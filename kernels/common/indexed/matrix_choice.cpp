@@ -164,8 +164,8 @@ void MatrixChoice::load_order(Point& point) {
   if (count == matrix.rows() && !keeps_nodes(given.old_numbers, unknowns())) block_size_ = 1;
 }
 
-// An order that keeps several unknowns together is another than that of the single rows, so its
-// case has another name.
+// Ordering by node gives a different permutation than ordering by row, so the case's name must say
+// which was done.
 void MatrixChoice::name_unknowns(Point& point) const {
   const bool orders_rows =
       order() == Order::file ||
