@@ -17,15 +17,17 @@ namespace {
 namespace axis {
 constexpr std::int64_t most_sms = 4096;
 constexpr Axis size{.name = "size",
-                    .meaning = "of each thread's block",
+                    .meaning = "the size of each thread's block",
                     .kind = Axis::Kind::bytes,
                     .max = mib,
                     .defaults = "32"};
-constexpr Axis mode{.name = "mode",
-                    .meaning = "who asks, and whom; by name, or by its place in this list from 0",
-                    .min = 0,
-                    .max = modes.size() - 1,
-                    .words = names_of(modes)};
+constexpr Axis mode{
+    .name = "mode",
+    .meaning =
+        "who sends each request and who serves it; by name, or by its index in this list from 0",
+    .min = 0,
+    .max = modes.size() - 1,
+    .words = names_of(modes)};
 constexpr Axis iterations{.name = "iterations",
                           .meaning = "launches in each iteration",
                           .max = 1'000'000,
@@ -37,7 +39,7 @@ constexpr Axis block{
     .max = 1024,
     .defaults = "1024"};
 constexpr Axis rounds{.name = "rounds",
-                      .meaning = "of each thread in a launch",
+                      .meaning = "requests of each thread in a launch",
                       .max = 1'000'000'000,
                       .default_rule = "100; 10 for callback and for CUDA's heap"};
 constexpr Axis callbacks{
@@ -48,12 +50,12 @@ constexpr Axis app_sms{
     .max = most_sms,
     .default_rule = "a quarter, a half and three quarters; all for direct and callback"};
 constexpr Axis manager_sms{.name = "manager_sms",
-                           .meaning = "the manager's",
+                           .meaning = "the manager's multiprocessors",
                            .min = 0,
                            .max = most_sms,
                            .default_rule = "a half and three quarters of the rest"};
 constexpr Axis collector_sms{.name = "collector_sms",
-                             .meaning = "the collector's",
+                             .meaning = "the collector's multiprocessors",
                              .min = 0,
                              .max = most_sms,
                              .default_rule = "the rest"};
@@ -261,7 +263,7 @@ Family family() {
   const Figure requests{"requests_per_second", "M requests/s", 1e-6};
   return {
       .name = "AllocService",
-      .summary = "Whether it pays to give multiprocessors to a memory manager.",
+      .summary = "Speedup from dedicating multiprocessors to a memory manager.",
       .axes = {axis::size, axis::mode, axis::iterations, axis::block, axis::rounds, axis::callbacks,
                axis::app_sms.swept_by(app_splits), axis::manager_sms.swept_by(manager_splits),
                axis::collector_sms, axis::heap_size, axis::splits, axis::heap},

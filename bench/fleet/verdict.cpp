@@ -28,7 +28,7 @@ void note_other_ranks(const Group& group, Verdict& verdict) {
   for (const auto& [baseline, same_ranks] : group.baselines) {
     if (same_ranks || group.checks.empty()) continue;
     verdict.notes.push_back(fmt::format(
-        "The baseline {} had other ranks on a host than {}. That alone can cause a miss.",
+        "The baseline {} had other ranks on a host than {}. That alone can cause a regression.",
         printable(baseline->path), group.kind.describe()));
   }
 }

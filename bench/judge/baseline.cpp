@@ -89,9 +89,9 @@ Check check_rank(const CaseResult& expected, std::optional<int> expected_rank,
     check.cause = status_text(own);
   } else if (expected.metric.counter != found.metric.counter) {
     check.cause =
-        fmt::format("the figure was {} and is {}", expected.metric.counter, found.metric.counter);
+        fmt::format("the metric was {} and is {}", expected.metric.counter, found.metric.counter);
   } else if (!own.sample) {
-    check.cause = "it has no figure";
+    check.cause = "it has no metric";
   } else {
     const Judgement judgement = judge_cases(expected, found, rules, rank, expected_rank);
     check.measured = own.sample->median;
@@ -105,7 +105,7 @@ Check check_rank(const CaseResult& expected, std::optional<int> expected_rank,
       check.answer = Answer::cannot_tell;
       check.cause += "; the baseline was throttled, which could hide a loss";
     } else if (judgement.change == Change::not_comparable) {
-      check.cause += "; a figure is above the hardware's limit or within its own uncertainty";
+      check.cause += "; a metric is above the hardware's limit or within its own uncertainty";
     } else if (!judgement.interval) {
       check.cause += "; it ran once in both";
     }

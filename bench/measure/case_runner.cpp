@@ -25,7 +25,7 @@ void require_figure(const Case& measured, const Counters& counters) {
   if (measured.plan.measures_energy || counters.contains(figure)) return;
   std::string names;
   for (const auto& counter : counters) names += ' ' + counter.first;
-  throw std::logic_error("the family's figure, " + figure + ", is none of its counters:" + names);
+  throw std::logic_error("the family's metric, " + figure + ", is none of its counters:" + names);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ Family family() {
   const std::vector<Axis> beside_level(axes.begin() + 2, axes.end());
   return {
       .name = "Bandwidth",
-      .summary = "Bytes a second from each level of the memory hierarchy.",
+      .summary = "Bandwidth of each level of the memory hierarchy.",
       .axes = axes,
       .suite = suite,
       .plan = plan,

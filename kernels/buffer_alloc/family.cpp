@@ -8,11 +8,12 @@ namespace {
 
 namespace axis {
 // The words are in the order of Kind.
-constexpr Axis api{.name = "api",
-                   .meaning = "pool is CUDA's stream-ordered one; kokkos is a View on the backend",
-                   .words = {"cuda_malloc", "pool", "managed", "pinned", "kokkos"}};
+constexpr Axis api{
+    .name = "api",
+    .meaning = "the allocator; pool is cudaMallocAsync, and kokkos a View on the backend",
+    .words = {"cuda_malloc", "pool", "managed", "pinned", "kokkos"}};
 constexpr Axis size{.name = "size",
-                    .meaning = "of the buffer, rounded up to 8 bytes",
+                    .meaning = "the size of the buffer, rounded up to 8 bytes",
                     .kind = Axis::Kind::bytes,
                     .max = tib,
                     .defaults = "4KiB,1MiB,256MiB"};

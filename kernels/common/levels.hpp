@@ -17,11 +17,11 @@ inline constexpr std::int64_t granule = 1024;
 namespace axis {
 inline constexpr Axis level{
     .name = "level",
-    .meaning = "where the data stays; shared is a GPU's team scratch; with a size alone it is any",
+    .meaning = "the level that holds the data; shared is a GPU's shared memory; any takes a size",
     .words = {"shared", "l1", "l2", "l3", "dram", "any"},
     .defaults = "shared,l1,l2,l3,dram"};
 inline constexpr Axis size{.name = "size",
-                           .meaning = "of the working set, rounded down to whole KiB",
+                           .meaning = "the size of the working set, rounded down to whole KiB",
                            .kind = Axis::Kind::bytes,
                            .min = granule,
                            .default_rule = "one that stays in the level"};

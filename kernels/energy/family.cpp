@@ -10,7 +10,7 @@ namespace memstrata::energy {
 namespace {
 
 constexpr Axis level{.name = "level",
-                     .meaning = "where the data stays; shared is a GPU's team scratch",
+                     .meaning = "the level that holds the data; shared is a GPU's shared memory",
                      .words = {"shared", "l1", "l2", "l3", "dram"}};
 constexpr Axis data{.name = "data",
                     .meaning = "what is read; zeros switch fewer wires",
@@ -94,7 +94,7 @@ Counters ByteCost::energy(const MeasurePower& measure) {
 Family family() {
   const Figure cost{"pj_per_byte", "pJ/B", 1, Figure::Better::lower};
   return {.name = "Energy",
-          .summary = "Joules a byte from each level of the memory hierarchy.",
+          .summary = "Energy per byte read from each level of the memory hierarchy.",
           .axes = {level, data, block, bandwidth::axis::blocks},
           .figure = cost,
           .columns = {{"idle_watts", "idle W"},

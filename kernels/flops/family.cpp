@@ -130,7 +130,7 @@ Plan plan(Point& point, const Setup& setup) {
 Family family() {
   return {
       .name = "Flops",
-      .summary = "Fused multiply-adds a second: the roofline's other roof.",
+      .summary = "Peak rate of fused multiply-adds (FMA): the roofline's compute limit.",
       .axes = {scalar},
       .figure = {"flops_per_second", "GFLOP/s", 1e-9},
       .suite = [](Suite suite,

@@ -189,13 +189,13 @@ std::string remark_on_ecc(const std::vector<Sample>& samples, const Machine& /*m
 Family family() {
   using Format = Column::Format;
   return {.name = "Integrity",
-          .summary = "Tests memory for errors, with patterns that are written and read back.",
+          .summary = "Memory test: writes patterns, reads them back and counts ECC errors.",
           .axes = {pattern, size, passes, wait, node::axis::space, node::axis::threads,
                    node::axis::cpu_node, node::axis::memory_node.swept_by(nodes_to_test)},
           .columns = {{"tested_bytes", "tested GB", 1e-9},
                       {"tested_fraction", "% of memory", 100},
                       {"wrong_words", "wrong words", 1, Format::integer},
-                      {"ecc_corrected", "corrected", 1, Format::integer}},
+                      {"ecc_corrected", "ECC corrected", 1, Format::integer}},
           // It takes all memory and much time, so it runs only if it is asked for.
           .suite = [](Suite, const Machine&) { return std::vector<Point>(); },
           .plan = plan_test,

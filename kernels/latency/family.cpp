@@ -9,12 +9,13 @@
 namespace memstrata::latency {
 namespace {
 
-constexpr Axis level{.name = "level",
-                     .meaning =
-                         "where the data stays; shared is a GPU's team scratch; with a size alone "
-                         "it is any; host is pinned memory, from a GPU",
-                     .words = {"shared", "l1", "l2", "l3", "dram", "host", "any"},
-                     .defaults = "shared,l1,l2,l3,dram,host"};
+constexpr Axis level{
+    .name = "level",
+    .meaning =
+        "the level that holds the data; shared is a GPU's shared memory; with a size alone "
+        "it is any; host is pinned memory, from a GPU",
+    .words = {"shared", "l1", "l2", "l3", "dram", "host", "any"},
+    .defaults = "shared,l1,l2,l3,dram,host"};
 constexpr Axis working_set = hierarchy::size_up_to(tib);
 constexpr Axis load{
     .name = "load",
@@ -120,7 +121,7 @@ Family family() {
                                   node::axis::memory_node};
   const std::vector<Axis> beside_level(axes.begin() + 2, axes.end());
   return {.name = "Latency",
-          .summary = "The time of one dependent load from each level, by a random pointer chase.",
+          .summary = "Load latency of each level, measured by a random pointer chase.",
           .axes = axes,
           .figure = latency,
           .columns = {Column::of(latency),

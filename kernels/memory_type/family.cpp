@@ -13,7 +13,7 @@ constexpr Axis type{
     .name = "type", .meaning = "how the buffers are held and moved", .words = names_of(types)};
 constexpr Axis size{
     .name = "size",
-    .meaning = "of each of the three buffers, rounded down to whole floats or a square",
+    .meaning = "the size of each of the three buffers, rounded down to whole floats or a square",
     .kind = Axis::Kind::bytes,
     .min = 4,
     .max = 256 * gib,

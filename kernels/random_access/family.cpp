@@ -20,18 +20,19 @@ constexpr Axis op{
         "a load; a load and a store to that word; an atomic addition of an integer, or of a double",
     .words = {"load", "update", "atomic", "atomic_double"}};
 constexpr Axis table_size{.name = "size",
-                          .meaning = "of the table, rounded down to a power of two",
+                          .meaning = "the size of the table, rounded down to a power of two",
                           .kind = Axis::Kind::bytes,
                           .min = kib,
                           .max = 64 * tib,
                           .default_rule = "one for each cache, and one far beyond them"};
-constexpr Axis pages{.name = "pages",
-                     .meaning = "of a CPU's table; any asks for huge ones and takes what it gets",
-                     .words = {"huge", "small", "any"},
-                     .default_rule = "huge and small on a CPU"};
+constexpr Axis pages{
+    .name = "pages",
+    .meaning = "the page size on a CPU; any asks for huge pages and takes what it gets",
+    .words = {"huge", "small", "any"},
+    .default_rule = "huge and small on a CPU"};
 
 constexpr Axis tables{.name = "tables",
-                      .meaning = "one for all threads, or on a CPU one of that size for each",
+                      .meaning = "one table for all threads, or on a CPU one of that size for each",
                       .words = {"shared", "own"},
                       .default_rule = "shared",
                       .unnamed = "shared"};

@@ -19,7 +19,7 @@ inline constexpr Axis K{.name = "K",
                         .default_rule = indexed::axis::from_preset};
 inline constexpr Axis variant{
     .name = "variant",
-    .meaning = "how additions to one output are kept apart",
+    .meaning = "how conflicting additions to one output are resolved",
     .words = {"atomic", "scatter_view", "coloured", "transposed", "tuned"},
     .defaults = "tuned"};
 inline constexpr Axis preset{.name = "preset",
@@ -29,7 +29,7 @@ inline constexpr Axis preset{.name = "preset",
                              .default_rule = indexed::axis::preset.default_rule};
 inline constexpr Axis layout{
     .name = "layout",
-    .meaning = "of the indices",
+    .meaning = "the storage format of the indices",
     .words = indexed::axis::layout.words,
     .default_rule = "csr for a matrix; for a window sell, or tiles if tuned on a GPU can use them"};
 }  // namespace axis

@@ -17,7 +17,7 @@ inline constexpr Axis load{.name = "load",
                            .defaults = "all"};
 inline constexpr Axis size{
     .name = "size",
-    .meaning = "of the memory that is rewritten",
+    .meaning = "the size of the memory that is rewritten",
     .kind = Axis::Kind::bytes,
     .min = mib,
     .max = 64 * tib,

@@ -17,11 +17,12 @@ inline constexpr Axis R{.name = "R",
                         .max = indexed::axis::R.max,
                         .default_rule = "10 on a GPU, and 1 on a CPU"};
 // The first three words are in the order of sparse::Format.
-inline constexpr Axis layout{.name = "layout",
-                             .meaning = "of the matrix; the variants other than tuned take csr",
-                             .words = {"auto", "tiles", "blocks", "csr"},
-                             .default_rule = "auto for tuned, and otherwise csr",
-                             .unnamed = "csr"};
+inline constexpr Axis layout{
+    .name = "layout",
+    .meaning = "the storage format; the variants other than tuned take csr",
+    .words = {"auto", "tiles", "blocks", "csr"},
+    .default_rule = "auto for tuned, and otherwise csr",
+    .unnamed = "csr"};
 inline constexpr Axis side{.name = "side",
                            .meaning = "without a matrix: nodes along an edge of a synthetic cube",
                            .max = 430,

@@ -73,7 +73,7 @@ Family outline() {
                                   node::axis::cpu_node,
                                   node::axis::memory_node};
   return {.name = "Stream",
-          .summary = "Bandwidth of kernels that walk whole arrays in order.",
+          .summary = "STREAM: the bandwidth of copy, triad and other sweeps over whole arrays.",
           .axes = axes,
           .suite = suite,
           .plan = [](Point& point, const Setup& setup) { return resolve(point, setup).plan; },

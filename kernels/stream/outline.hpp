@@ -10,7 +10,7 @@ namespace axis {
 inline constexpr Axis op{.name = "op", .meaning = "the operation", .words = names_of(operations)};
 inline constexpr Axis size{
     .name = "size",
-    .meaning = "of each array; a share of memory is for all arrays together",
+    .meaning = "the size of each array; a share of memory is for all arrays together",
     .kind = Axis::Kind::bytes,
     .min = 4,
     .max = 64 * tib,

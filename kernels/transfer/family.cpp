@@ -21,7 +21,7 @@ constexpr Axis direction{
         "host to device, back, both at once, within the GPU, to another GPU, or to and from one",
     .words = {"h2d", "d2h", "both", "d2d", "peer", "exchange"}};
 constexpr Axis size{.name = "size",
-                    .meaning = "of one copy",
+                    .meaning = "the size of one copy",
                     .kind = Axis::Kind::bytes,
                     .max = tib,
                     .defaults = "1..1GiBx32"};
@@ -30,7 +30,7 @@ constexpr Axis engine{.name = "engine",
                       .words = {"copy", "kernel"},
                       .defaults = "copy"};
 constexpr Axis memory{.name = "memory",
-                      .meaning = "of the host's buffer; copies without one are named device",
+                      .meaning = "the kind of host buffer; copies without one are named device",
                       .words = {"pinned", "pageable", "managed", "device"},
                       .default_rule = "pinned"};
 constexpr Axis traffic{
@@ -286,7 +286,7 @@ Routes routes_of(const CopyConfig& transfer) {
 
 Family family() {
   return {.name = "Transfer",
-          .summary = "Copies over the host link, within the GPU and between GPUs.",
+          .summary = "Copies over PCIe or NVLink, and within the GPU.",
           .axes = {axis::direction.swept_by(directions), axis::size, axis::engine, axis::memory,
                    axis::traffic, axis::memory_node, axis::peer, axis::gpu},
           .columns = {{"h2d_bytes_per_second", "h2d GB/s", 1e-9},

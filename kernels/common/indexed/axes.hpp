@@ -36,17 +36,17 @@ inline constexpr Axis K{.name = "K",
                         .default_rule = from_preset};
 inline constexpr Axis D{
     .name = "D",
-    .meaning = "width of the window around an entity that its indices come from; at most N",
+    .meaning = "width of the window that an entity's indices come from; at most N",
     .max = max_entities,
     .default_rule = from_preset};
 inline constexpr Axis R{
     .name = "R", .meaning = "passes per iteration", .max = 1'000'000, .default_rule = shrinking};
 inline constexpr Axis U{.name = "U",
-                        .meaning = "independent chains per index",
+                        .meaning = "independent FMA chains per index",
                         .max = max_chains,
                         .default_rule = from_preset};
 inline constexpr Axis F{
-    .name = "F", .meaning = "steps per chain", .max = 4096, .default_rule = from_preset};
+    .name = "F", .meaning = "FMAs per chain", .max = 4096, .default_rule = from_preset};
 inline constexpr Axis preset{.name = "preset",
                              .meaning = "gives N, K, D, R, U and F, and labels the case",
                              .kind = Axis::Kind::label,
@@ -58,7 +58,7 @@ inline constexpr Axis matrix{
     .text = "a path",
     .default_rule = "none"};
 inline constexpr Axis copies{.name = "copies",
-                             .meaning = "of the matrix, along the diagonal",
+                             .meaning = "copies of the matrix, along the diagonal",
                              .max = sparse::max_matrix_size,
                              .default_rule = "enough to exceed the caches"};
 inline constexpr Axis order{.name = "order",
@@ -72,32 +72,33 @@ inline constexpr Axis coords{.name = "coords",
                              .text = "a path",
                              .default_rule = "none"};
 inline constexpr Axis unknowns{.name = "unknowns",
-                               .meaning = "of each node, which every order keeps together",
+                               .meaning = "unknowns per node, which every order keeps together",
                                .max = sparse::max_unknowns,
                                .default_rule = "detected",
                                .unnamed = "1"};
 inline constexpr Axis numbering{
     .name = "numbering",
-    .meaning = "of the file's unknowns: node by node, or field by field",
+    .meaning = "how the file numbers its unknowns: node by node, or field by field",
     .words = {"interleaved", "fields"},
     .default_rule = "detected",
     .unnamed = "interleaved"};
 inline constexpr Axis layout{.name = "layout",
-                             .meaning = "of the matrix's indices",
+                             .meaning = "the storage format of the matrix's indices",
                              .words = {"csr", "sell", "tiles"},
                              .default_rule = "csr",
                              .unnamed = "csr"};
 inline constexpr Axis components{.name = "components",
-                                 .meaning = "of each field",
+                                 .meaning = "components of each field",
                                  .max = max_components,
                                  .default_rule = "1",
                                  .unnamed = "1"};
 std::vector<Value> default_fields(const Point& point, const Setup& setup);
-inline constexpr Axis fields{.name = "fields",
-                             .meaning = "an array for each component, or each item's together",
-                             .words = {"apart", "interleaved"},
-                             .default_rule = "both, with several components",
-                             .sweep = default_fields};
+inline constexpr Axis fields{
+    .name = "fields",
+    .meaning = "an array for each component (SoA), or each item's together (AoS)",
+    .words = {"apart", "interleaved"},
+    .default_rule = "both, with several components",
+    .sweep = default_fields};
 }  // namespace axis
 
 // Returns the device memory that a shape takes.
