@@ -6,6 +6,7 @@
 #include "core/base/errors.hpp"
 #include "core/kokkos/atomics.hpp"
 #include "core/kokkos/check.hpp"
+#include "core/kokkos/in_register.hpp"
 #include "core/kokkos/kokkos.hpp"
 #include "core/machine/mapping.hpp"
 #include "kernels/common/levels.hpp"
@@ -59,7 +60,7 @@ struct Walker {
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index walker) const {
     const Walk own = walk;
-    Word* const table = own.table + own.word(walker, 0);
+    Word* const table = in_register(own.table + own.word(walker, 0));
     Word x[chains];
     MEMSTRATA_UNROLL
     for (int c = 0; c < chains; ++c) x[c] = own.starts.bits(walker * chains + c);
@@ -69,19 +70,14 @@ struct Walker {
       Word loaded[chains] = {};
       MEMSTRATA_UNROLL
       for (int c = 0; c < chains; ++c) {
-        x[c] = multiplier * x[c] + increment;
-#ifndef MEMSTRATA_DEVICE_CODE
-        // This prevents vectorization. In a cache, vector multiplications and the moves out of the
-        // vectors would be the limit.
-        asm("" : "+r"(x[c]));
-#endif
+        x[c] = in_register(multiplier * x[c] + increment);
         if constexpr (kind == Op::atomic) {
           add_atomically(table[x[c] >> own.shift], x[c]);
         } else if constexpr (kind == Op::atomic_double) {
           add_atomically<double>(own.reals()[own.word(walker, x[c])], small_part(x[c]));
         } else {
           loaded[c] = table[x[c] >> own.shift] & ~tag_mask;
-          sum += loaded[c];
+          sum = in_register(sum + loaded[c]);
         }
       }
       if constexpr (kind == Op::update) {
@@ -264,7 +260,7 @@ Plan plan(Point& point, const Setup& setup) {
                               {size, accesses.own_tables ? accesses.walkers : 1})},
             .create = [accesses] { return make_workload(accesses); }};
   if (on_gpu && point.has(pages)) plan.obstacle = "a GPU's driver chooses its pages";
-  if (on_gpu && accesses.own_tables) plan.obstacle = "a GPU's threads share accesses table";
+  if (on_gpu && accesses.own_tables) plan.obstacle = "a GPU's threads share one table";
   // A cache serves its share of a random table, so the table must be far larger than the cache.
   const Device& device = setup.machine.device;
   if (device.knows_caches() && size >= 2 * beyond_cache * device.last_cache_bytes()) {
