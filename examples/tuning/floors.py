@@ -8,21 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from shapes import KIB, MIB
+from own_rates import OWN_RATES, count, own_floor
+from shapes import KIB, MIB, Row
 
-Row = dict[str, Any]
-
-# No rate of the hardware bounds a heap closely. So its floor is its own rate, in this counter, with
-# the default threads and the next smaller power of two as the size of a block.
-HEAP_COUNTERS = {
-    "Alloc": "pairs",
-    "AllocChurn": "pairs",
-    "AllocWrite": "heap_bytes",
-    "AllocWork": "heap_bytes",
-}
+OWN_RATE = "own rate"
 
 
-def rate_cases(is_gpu: bool, most_bytes: int, families: list[str]) -> list[str]:
+def rate_cases(is_gpu: bool, most_bytes: int) -> list[str]:
     """Returns the words that select the cases from which `Rates` is made."""
     # A GPU's L1 keeps nothing from one kernel to the next, so its streams start at L2.
     words = f"""
@@ -32,9 +24,7 @@ def rate_cases(is_gpu: bool, most_bytes: int, families: list[str]) -> list[str]:
         Gather N=64 K=1 D=1 R=1,100 variant=plain"""
     if is_gpu:
         words += " Transfer direction=h2d,d2h size=8,256MiB"
-    return words.split() + [
-        word for name in families if name in HEAP_COUNTERS for word in (name, "size=16..4KiB")
-    ]
+    return words.split()
 
 
 def at_size(curve: dict[int, float], size: float) -> float:
@@ -43,9 +33,9 @@ def at_size(curve: dict[int, float], size: float) -> float:
 
 
 class Rates:
-    """What a machine reached in the cases of `rate_cases`."""
+    """What a machine reached in the cases of `rate_cases` and `reference_cases`."""
 
-    def __init__(self, context: Row, rows: list[Row]) -> None:
+    def __init__(self, context: Row, rows: list[Row], most_bytes: int) -> None:
         def curve(family: str, key: str, counter: str, **axes: str) -> dict[Any, float]:
             found = {
                 row["axes"][key]: float(row[counter])
@@ -56,21 +46,19 @@ class Rates:
                 raise ValueError(f"no case of {family} gave a rate")
             return found
 
+        self.rows = rows
+        self.most_bytes = most_bytes
         self.is_gpu = "device_warp_width" in context
         self.granule: int = context["device_line_bytes"] // (4 if self.is_gpu else 1)
         self.l1_bytes: int = context["device_caches"][0]["bytes"]
+        self.vector_bytes: int = 0 if self.is_gpu else context["device_vector_bytes"]
         self.read = curve("Bandwidth", "size", "bytes_per_second", level="any", op="read")
         self.write = curve("Bandwidth", "size", "bytes_per_second", level="any", op="write")
         self.l1 = curve("Bandwidth", "level", "bytes_per_second")["l1"]
         self.flops = curve("Flops", "S", "flops_per_second")
-        self.random = curve("Random", "size", "items_per_second")
+        self.random = curve("Random", "size", "items_per_second", op="load")
         launches = curve("Gather", "R", "seconds_per_pass")
         self.launch, self.fence = launches[100], max(launches[1] - launches[100], 0)
-        self.heaps = {
-            name: curve(name, "size", f"{counter}_per_second")
-            for name, counter in HEAP_COUNTERS.items()
-            if any(row["family"] == name for row in rows)
-        }
         self.copy_seconds = {
             direction: curve("Transfer", "size", "seconds_per_pass", direction=direction)
             for direction in (("h2d", "d2h") if self.is_gpu else ())
@@ -94,11 +82,7 @@ class Demand:
     item_bytes: int = 8
 
 
-def count(row: Row, counter: str) -> float:
-    return float(row.get(f"{counter}_per_second", 0) * row["seconds_per_pass"])
-
-
-def indexed(row: Row, _: Rates) -> Demand:
+def indexed(row: Row, rates: Rates) -> Demand:
     axes = row["axes"]
     scalar = 4 * axes["S"]
     fields = 2 if row["family"] == "Gather" else 1
@@ -113,7 +97,8 @@ def indexed(row: Row, _: Rates) -> Demand:
     return Demand(
         read=moved - scalar * rows,
         written=scalar * rows,
-        scattered=fields * entries,
+        # A core can copy a beside b, and then loads both at once.
+        scattered=fields * entries if rates.is_gpu else entries,
         reach=fields * scalar * width,
         item_bytes=fields * scalar,
     )
@@ -126,6 +111,11 @@ def streamed(row: Row, _: Rates) -> Demand:
     written = moved * written_share.get(op, 1 / 2)
     laps = row["family"] in ("Bandwidth", "Integrity")
     return Demand(moved - written, written, resident=row["axes"]["size"] if laps else 0)
+
+
+def soaked(row: Row, _: Rates) -> Demand:
+    half = row["memory_rate"] * row["memory_seconds"] / 2
+    return Demand(half, half, resident=row["axes"]["size"])
 
 
 def patterned(row: Row, rates: Rates) -> Demand:
@@ -151,6 +141,7 @@ DEMANDS: dict[str, Callable[[Row, Rates], Demand]] = {
     "VectorAdd": streamed,
     "Bandwidth": streamed,
     "Integrity": streamed,
+    "Soak": soaked,
     "Transfer": lambda row, _: Demand(row["axes"]["size"], row["axes"]["size"]),
 }
 
@@ -166,10 +157,13 @@ def bank_conflicts(items: int, item_bytes: int) -> float:
 
 
 def scattered_seconds(row: Row, demand: Demand, rates: Rates) -> float:
-    if rates.is_gpu and demand.reach <= rates.l1_bytes:
+    if demand.reach > rates.l1_bytes:
+        return demand.scattered / at_size(rates.random, demand.reach)
+    if rates.is_gpu:
         conflicts = bank_conflicts(math.ceil(demand.reach / demand.item_bytes), demand.item_bytes)
         return float(demand.scattered * 4 * row["axes"]["S"] * conflicts / rates.l1)
-    return demand.scattered / at_size(rates.random, demand.reach)
+    # An item takes a core as long as a vector does, and one more load brings four 16-bit indices.
+    return 1.25 * demand.scattered * rates.vector_bytes / rates.l1
 
 
 def floor(row: Row, rates: Rates) -> tuple[float, str]:
@@ -180,9 +174,10 @@ def floor(row: Row, rates: Rates) -> tuple[float, str]:
     if row["family"] == "MemoryType":
         copies = 2 * rates.copy("h2d", axes["size"]) + rates.copy("d2h", axes["size"])
         return copies + 3 * rates.fence, "link"  # The host waits after each copy.
-    if curve := rates.heaps.get(row["family"]):
-        work = count(row, HEAP_COUNTERS[row["family"]])
-        return rates.launch + rates.fence + work / at_size(curve, axes["size"]), "own rate"
+    if row["family"] in OWN_RATES:
+        return own_floor(row, rates.rows, rates.most_bytes, rates.launch + rates.fence), OWN_RATE
+    if row["family"] == "Flops":
+        return row["seconds_per_pass"] * row["peak_fraction"], "peak"
     demand = DEMANDS[row["family"]](row, rates)
     resident = demand.resident or demand.read + demand.written
     # Gather counts a complex multiply-add as one, and it takes four real ones.

@@ -8,6 +8,9 @@ import math
 import random
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]  # This is one entry of a result's "benchmarks".
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 LONGEST_ROW = 1024  # Gather cannot check a longer sum of floats.
@@ -16,10 +19,11 @@ LONGEST_ROW = 1024  # Gather cannot check a longer sum of floats.
 class Draw(random.Random):
     """A seeded source of sizes. `most_bytes` bounds the data of a case."""
 
-    def __init__(self, seed: str, most_bytes: int, folder: Path) -> None:
+    def __init__(self, seed: str, most_bytes: int, folder: Path, multiprocessors: int = 0) -> None:
         super().__init__(seed)
         self.most_bytes = most_bytes
         self.folder = folder
+        self.multiprocessors = multiprocessors  # It is 0 on CPUs.
 
     def between(self, least: float, most: float) -> int:
         """Returns a number whose logarithm is uniform, so that every scale is as likely."""
@@ -112,6 +116,39 @@ def blocks(draw: Draw) -> str:
     return f"size={size} threads={draw.between(2**12, min(2**20, draw.most_bytes / 8 / size))}"
 
 
+def random_table(draw: Draw) -> str:
+    op = draw.choice(["load", "update", "atomic", "atomic_double"])
+    size = 2 ** int(math.log2(draw.between(32 * KIB, draw.most_bytes / 2)))
+    return f"op={op} size={size}{'' if draw.multiprocessors else ' pages=any'}"
+
+
+def buffer(draw: Draw) -> str:
+    apis = ["cuda_malloc", "pool", "managed", "kokkos"] if draw.multiprocessors else ["kokkos"]
+    return f"api={draw.choice(apis)} size={draw.size() // 16}"
+
+
+def filled_heap(draw: Draw) -> str:
+    """A CPU takes long to fill a heap, so its heaps are small."""
+    size = draw.between(256 * MIB, GIB) if draw.multiprocessors else draw.between(8 * MIB, 16 * MIB)
+    return f"heap_size={size // MIB}MiB"
+
+
+def drift(draw: Draw) -> str:
+    shares = f"fill={draw.between(2, 30)} keep={draw.choice([0, 1, 1, 2, 5])}"
+    return f"size={draw.between(16, 256)} steps={draw.randint(1, 6)} {shares} {filled_heap(draw)}"
+
+
+def most_vertices(most_bytes: int) -> int:
+    return max(most_bytes // (4 * KIB), KIB)
+
+
+def service(draw: Draw) -> str:
+    mode = draw.choice(["direct", "thread", "warp", "block"])
+    split = f"app_sms={draw.multiprocessors // 2} manager_sms={draw.multiprocessors // 4}"
+    load = f"block={32 * draw.randint(8, 32)} rounds={draw.between(20, 200)}"
+    return f"mode={mode} size={draw.between(16, KIB)} {load} {split}"
+
+
 FAMILIES: dict[str, Callable[[Draw], str]] = {
     "Gather": gather,
     "Scatter": scatter,
@@ -127,5 +164,14 @@ FAMILIES: dict[str, Callable[[Draw], str]] = {
     "AllocChurn": blocks,
     "AllocWrite": blocks,
     "AllocWork": blocks,
+    "AllocFill": lambda draw: f"size={draw.between(16, 4 * KIB)} {filled_heap(draw)}",
+    "AllocDrift": drift,
+    "AllocGraph": lambda draw: f"vertices={draw.between(KIB, most_vertices(draw.most_bytes))}",
+    "AllocService": service,
+    "BufferAlloc": buffer,
+    "Latency": lambda draw: f"size={draw.between(16 * KIB, draw.most_bytes / 8)}",
+    "Random": random_table,
+    "Flops": lambda draw: f"S={draw.choice([1, 2])}",
+    "Soak": lambda draw: f"size={draw.between(draw.most_bytes / 4, draw.most_bytes)} period=10",
 }
-NEED_A_GPU = {"Transfer", "MemoryType"}
+NEED_A_GPU = {"Transfer", "MemoryType", "AllocService"}

@@ -10,25 +10,29 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from floors import Rates, Row, floor, rate_cases
-from shapes import FAMILIES, GIB, MIB, NEED_A_GPU, Draw
+from floors import OWN_RATE, Rates, floor, rate_cases
+from own_rates import reference_cases
+from shapes import FAMILIES, GIB, MIB, NEED_A_GPU, Draw, Row
 
 # A case is good if it runs at this share of its floor's speed.
 GOOD_SHARE = 0.6
 WORST_LISTED = 20
+# Of a round trip only the copies count, and of a soak only the memory's load.
+TIMED_PARTS = {"MemoryType": "movement_seconds", "Soak": "memory_seconds"}
 
 
 @dataclass
 class Judged:
     family: str
     words: str
-    seconds: float
-    floor_seconds: float
+    measured: float
+    floor: float
     bound: str
+    unit: str = "µs"
 
     @property
     def share(self) -> float:
-        return self.floor_seconds / self.seconds
+        return self.floor / self.measured
 
 
 def run(bench: str, words: list[str], folder: Path, repetitions: int) -> tuple[Row, list[Row]]:
@@ -50,23 +54,29 @@ def run(bench: str, words: list[str], folder: Path, repetitions: int) -> tuple[R
 
 def judge(row: Row, rates: Rates) -> Judged:
     words = " ".join(f"{axis}={value}" for axis, value in row["axes"].items())
-    # Of a round trip only the copies count, since the host's own work has no measured limit.
-    seconds = row["movement_seconds" if "movement_seconds" in row else "seconds_per_pass"]
-    return Judged(row["family"], words, seconds, *floor(row, rates))
+    if "utilization" in row:
+        # These cases measure memory. A perfect heap would be no larger than the blocks it gave.
+        heap = row["axes"]["heap_size"] / MIB
+        used = min(row["utilization"], row.get("utilization_after_churn", 1))
+        return Judged(row["family"], words, heap, used * heap, "capacity", "MiB")
+    seconds = row[TIMED_PARTS.get(row["family"], "seconds_per_pass")]
+    least, bound = floor(row, rates)
+    return Judged(row["family"], words, 1e6 * seconds, 1e6 * least, bound)
 
 
 def report(cases: list[Judged]) -> str:
-    lines = [f"{'share':>6} {'µs':>9} {'floor':>9}  {'bound by':<13} case"]
+    lines = [f"{'share':>6} {'measured':>9} {'floor':>9} {'':<3}  {'bound by':<13} case"]
     for case in sorted(cases, key=lambda case: case.share)[:WORST_LISTED]:
-        times = f"{1e6 * case.seconds:9.1f} {1e6 * case.floor_seconds:9.1f}"
+        times = f"{case.measured:9.1f} {case.floor:9.1f} {case.unit:<3}"
         lines.append(f"{case.share:6.0%} {times}  {case.bound:<13} {case.family} {case.words}")
-    lines += ["", f"{'':<11} {'cases':>6} {'good':>6} {'least':>6} {'median':>6} {'most':>6}"]
+    lines += ["", f"{'':<12} {'cases':>6} {'good':>6} {'least':>6} {'median':>6} {'most':>6}"]
     groups = {name: [case for case in cases if case.family == name] for name in FAMILIES}
+    groups["by hardware"] = [case for case in cases if case.bound != OWN_RATE]
     for name, group in (groups | {"all": cases}).items():
         if shares := [case.share for case in group]:
             good = sum(share >= GOOD_SHARE for share in shares)
             spread = f"{min(shares):6.0%} {statistics.median(shares):6.0%} {max(shares):6.0%}"
-            lines.append(f"{name:<11} {len(shares):6} {good:6} {spread}")
+            lines.append(f"{name:<12} {len(shares):6} {good:6} {spread}")
     lines.append(f"A good case runs at {GOOD_SHARE:.0%} or more of its floor's speed.")
     return "\n".join(lines)
 
@@ -78,13 +88,16 @@ def sweep(args: argparse.Namespace, folder: Path) -> list[Judged]:
     repetitions = 1 if is_gpu else 3
     most_bytes = args.most_mib * MIB or (2 * GIB if is_gpu else GIB)
     families = args.family or [name for name in FAMILIES if is_gpu or name not in NEED_A_GPU]
-    rates = Rates(*run(args.bench, rate_cases(is_gpu, most_bytes, families), folder, repetitions))
-    cases = []
+    rows = []
     for name in families:
-        draw = Draw(f"{args.seed} {name}", most_bytes, folder)
+        draw = Draw(f"{args.seed} {name}", most_bytes, folder, context["device_units"] * is_gpu)
         words = " ".join(f"{name} {FAMILIES[name](draw)}" for _ in range(args.cases)).split()
-        cases += [judge(row, rates) for row in run(args.bench, words, folder, repetitions)[1]]
-    return cases
+        rows += run(args.bench, words, folder, repetitions)[1]
+    # Flops has no floor on a device whose peak is unknown.
+    rows = [row for row in rows if row["family"] != "Flops" or "peak_fraction" in row]
+    words = rate_cases(is_gpu, most_bytes) + reference_cases(rows, most_bytes)
+    rates = Rates(*run(args.bench, words, folder, repetitions), most_bytes)
+    return [judge(row, rates) for row in rows]
 
 
 def positive(text: str) -> int:
