@@ -1,4 +1,4 @@
-"""Each folder includes only those that docs/architecture.md allows it."""
+"""Each folder includes only those that CONTRIBUTING.md allows it."""
 
 import re
 from functools import cache

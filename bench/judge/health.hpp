@@ -11,7 +11,7 @@
 #include "bench/judge/verdict.hpp"
 
 // Finds the faults that a run shows by itself, for bench, bench-compare and bench-fleet.
-// docs/faults.md states each rule.
+// docs/nodes.md summarizes the rules.
 namespace memstrata::judge {
 
 enum class Cause {

@@ -39,7 +39,7 @@ class Filter {
 double parse_percent(std::string_view text, std::string_view option);
 
 // Returns how much worse than its baseline a case may be by default, as a fraction. The bandwidth
-// of memory and the links have their own, which docs/faults.md derives. `of_others` holds for the
+// of memory and the links have their own, which docs/compare.md gives. `of_others` holds for the
 // remaining kinds of metric, such as latencies and the rates of caches.
 double default_tolerance_of(const CaseResult& result, double of_others = 0.1);
 double default_tolerance_of(Part part, bool is_rate, double of_others = 0.1);

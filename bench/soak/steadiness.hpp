@@ -4,7 +4,7 @@
 #include "bench/soak/record.hpp"
 #include "kernels/soak/family.hpp"
 
-// Judges a device by its own course over time. docs/soak.md states the rules.
+// Judges a device by its own course over time. docs/nodes.md states the rules.
 namespace memstrata::soak {
 
 // Returns the share by which a sound part may trail its own start, or comparable parts.

@@ -1,4 +1,4 @@
-// A 7-point stencil on a cube, as a benchmark of its own. docs/architecture.md walks through it.
+// A 7-point stencil on a cube, as a benchmark of its own. docs/libraries.md walks through it.
 
 #include <memstrata/harness.hpp>
 

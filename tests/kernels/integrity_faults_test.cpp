@@ -1,5 +1,5 @@
 // Runs Integrity's patterns on a simulated memory with faults. With FAULT_SEEDS=100, the first test
-// prints the table of docs/families/integrity.md.
+// prints how many faults of each kind every pattern finds.
 
 #include <gmock/gmock.h>
 

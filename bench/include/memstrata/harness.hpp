@@ -1,6 +1,6 @@
 #pragma once
 
-// This is the only header that a program with families of its own includes. docs/architecture.md
+// This is the only header that a program with families of its own includes. docs/libraries.md
 // lists the names that will keep working. The headers below are not themselves part of that
 // promise.
 

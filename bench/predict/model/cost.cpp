@@ -4,7 +4,7 @@
 #include "bench/predict/model/demand.hpp"
 #include "core/base/errors.hpp"
 
-// docs/prediction.md explains these formulas.
+// docs/predict.md outlines the method.
 namespace memstrata::model {
 namespace {
 

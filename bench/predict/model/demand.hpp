@@ -4,7 +4,7 @@
 #include "bench/predict/model/reuse.hpp"
 #include "core/family/family.hpp"
 
-// Predicts a case from a machine's rates, in the way that docs/prediction.md explains.
+// Predicts a case from a machine's rates, in the way that docs/predict.md explains.
 namespace memstrata::model {
 
 // Counts what one pass of a kernel asks of a machine.

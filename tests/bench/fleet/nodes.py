@@ -1,7 +1,7 @@
 """Synthetic runs of the health suite on nodes with two sockets and eight H100s, with their faults.
 
 The rows have the keys that bench writes and that a verdict rests on. The noise follows
-docs/results.md: cards differ by up to 5% in DRAM, hosts give a link 39 to 56 GB/s, a GPU's own
+measurements: cards differ by up to 5% in DRAM, hosts give a link 39 to 56 GB/s, a GPU's own
 metrics repeat within 0.3%, and a copy to the host is now and then up to 22% slower.
 """
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Renumbers sparse matrices, and multiplies them with vectors in a format that is tuned to the
-// device. See docs/sparse-library.md. Bad input throws memstrata::UsageError.
+// device. See docs/libraries.md. Bad input throws memstrata::UsageError.
 
 #include <Kokkos_Core.hpp>
 
