@@ -75,7 +75,7 @@ memstrata_family(
   KOKKOS_KERNELS spmv.cpp ../common/indexed/kokkos_kernels.cpp)
 memstrata_family(scatter::family IN scatter OUTLINE assembly.cpp outline.cpp HOST family.cpp
                  KOKKOS workload.cpp)
-memstrata_family(spmv::family IN spmv HOST family.cpp KOKKOS workloads.cpp)
+memstrata_family(spmv::family IN spmv OUTLINE outline.cpp HOST family.cpp KOKKOS workloads.cpp)
 target_link_libraries(memstrata_kernels PRIVATE memstrata_spmv)
 # cuSPARSE is loaded only when a case needs it, so the build takes nothing but its header.
 if(MEMSTRATA_HAS_CUDA)

@@ -25,6 +25,7 @@ PLANS = [
     "kernels/scatter/assembly.hpp",
     "kernels/scatter/outline.hpp",
     "kernels/spmv/axes.hpp",
+    "kernels/spmv/outline.hpp",
     "kernels/stream/outline.hpp",
     "kernels/stream/plan.hpp",
 ]
@@ -57,7 +58,7 @@ ALLOWED = {
     "bench/accept": [*MODE, "bench/expect"],
     "bench/soak": [*MODE, "bench/accept", "kernels/common", "kernels/soak/family.hpp"],
     "bench/advise": [*MODE, *PLANS],
-    "bench/predict": [*MODE, *PLANS],
+    "bench/predict": [*MODE, *PLANS, "bench/advise"],
     "bench/predict/model": [*CORE, *PLANS],
     "bench/include": [*CORE, "bench/program.hpp", "bench/results/build_info.hpp"],
 }

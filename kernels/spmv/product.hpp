@@ -3,6 +3,7 @@
 #include "core/kokkos/check.hpp"
 #include "kernels/common/indexed/csr_product.hpp"
 #include "kernels/common/indexed/matrix_rows.hpp"
+#include "kernels/spmv/outline.hpp"
 #include "kernels/spmv/workloads.hpp"
 
 namespace memstrata::spmv {
@@ -66,14 +67,8 @@ std::unique_ptr<Workload> product_workload(const RepeatedMatrix& repeated, std::
   Kernel kernel = prepare(product);
   kernel.counters.merge(indexed::matrix_counters(*repeated.matrix, repeated.order_seconds));
 
-  Work work = indexed::spmv_work(totals, repeated.shape, sizeof(int));
-  if (kernel.matrix_bytes) {
-    work.dram_bytes = static_cast<double>(*kernel.matrix_bytes) +
-                      sizeof(T) * (static_cast<double>(totals.rows) + totals.touched_columns);
-  }
-  work.bytes = work.dram_bytes;
   const Array<T> y = product.y;
-  return workload_of({.work = work,
+  return workload_of({.work = product_work(repeated, kernel.matrix_bytes),
                       .reset = [y] { poison_array("SpMV::poison", y); },
                       .run = kernel.run,
                       .verify = [=] { return check_product(y, rows, inputs); },

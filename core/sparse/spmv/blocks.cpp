@@ -1,18 +1,12 @@
 #include "core/sparse/spmv/blocks.hpp"
 
-#include <limits>
+#include "core/sparse/spmv/choices.hpp"
 
 namespace memstrata::sparse {
 namespace {
 
 // An entry is looked for in so many blocks. A row with more has them less full.
 constexpr int open_blocks = 128;
-// One thread takes a whole row of blocks, so blocks are not chosen for a matrix with longer rows.
-constexpr Index longest_block_row = 8192;
-constexpr Index sampled_block_rows = 256;
-// Emptier blocks would take more memory than device_matrix_bytes says, unless they have few places.
-constexpr double least_block_fill = 0.8;
-constexpr double most_small_places = 1.5e6;
 
 // Sorts the entries of a block row into blocks, numbers those as it meets them, and returns their
 // count. It calls visit(block, its first column, place in it, position in the user's arrays) for
@@ -73,9 +67,7 @@ double sampled_fill(const Renumbered& matrix, int size) {
   Kokkos::parallel_reduce(
       "memstrata::sparse::sample_blocks", Range(0, samples),
       KOKKOS_LAMBDA(Index sample, Index & sum) {
-        // The place within each stretch varies, so that the sample follows no period of a grid.
-        const Index first = sample * block_rows / samples;
-        const Index row = first + sample * 7919 % ((sample + 1) * block_rows / samples - first);
+        const Index row = sampled_block_row(sample, samples, block_rows);
         const Index entries = count_entries(matrix, row, size);
         const bool overflows = entries > Index{open_blocks} * size * size;
         sum += (entries << 32) + (overflows ? entries / size : count_blocks(matrix, row, size));
@@ -128,19 +120,8 @@ int choose_block_size(const Renumbered& matrix, const MatrixOptions& options, in
     return 1;
   }
 
-  // These are the bytes for each entry. Tiles have an index, and a share of their granules.
-  int best = 1;
-  double least_bytes = is_required ? std::numeric_limits<double>::max() : scalar_bytes + 3;
-  for (int size = 2; size <= max_block_size; ++size) {
-    if (!divides(size)) continue;
-    const double fill = std::max(sampled_fill(matrix, size), 1.0 / (size * size));
-    const bool is_small = static_cast<double>(csr.entries) / fill <= most_small_places;
-    const double bytes = (scalar_bytes + 5.0 / (size * size)) / fill;
-    if (bytes < least_bytes && (fill >= least_block_fill || (is_required && is_small))) {
-      best = size;
-      least_bytes = bytes;
-    }
-  }
+  const int best = best_block_size(csr, scalar_bytes, is_required,
+                                   [&](int size) { return sampled_fill(matrix, size); });
   if (is_required && best == 1) {
     refuse("no block size from 2 to " + std::to_string(max_block_size) + " divides " +
            csr.extents() + " into blocks that are at least 80% full");

@@ -9,8 +9,6 @@ namespace {
 
 // The tails of this many lanes are summed ahead for a row that spans many.
 constexpr int window_lanes = 16;
-// With XAccess::handed_over, x reaches the lanes in so many rounds.
-constexpr int handover_rounds = 4;
 
 template <class Scalar, int Block, XAccess Access>
 struct TeamKernel {
@@ -251,30 +249,21 @@ struct TeamKernel {
   }
 };
 
-// Returns for how many teams a multiprocessor is to have registers. More would spill them.
 template <class Scalar, int Block, XAccess Access>
 constexpr unsigned resident_teams() {
 #ifdef MEMSTRATA_BACKEND_CUDA
-  if (sizeof(Scalar) == 4 || Access == XAccess::staged) return 4;
-  return Access == XAccess::direct && (Block == 1 || Block == max_block_size) ? 3 : 2;
+  return resident_cuda_teams(sizeof(Scalar), Block, Access);
 #else
   return 0;  // Other backends give the bound another meaning.
 #endif
 }
 
-// Returns how many items of x the largest stage holds.
-int staged_items(const TiledPattern& pattern) {
-  if (pattern.x_access == XAccess::direct) return 0;
-  if (pattern.x_access == XAccess::handed_over) return pattern.shape.capacity() / handover_rounds;
-  return pattern.info.staged_share < 1 ? pattern.shape.capacity()
-                                       : pattern.most_granules * granule_columns;
-}
-
 template <class Scalar, int Block, XAccess Access>
 void launch_teams(const TiledPattern& pattern, const Product<Scalar>& product) {
   constexpr int lanes = tile_shape(true, Block).lanes;
-  const int items =
-      2 * lanes * Block + std::max(pattern.most_rows * Block, staged_items(pattern)) + swizzle_span;
+  const int most_staged = pattern.info.staged_share < 1 ? pattern.shape.capacity()
+                                                        : pattern.most_granules * granule_columns;
+  const int items = team_scratch_items(pattern.shape, Access, pattern.most_rows, most_staged);
   BoundedTeams<lanes, resident_teams<Scalar, Block, Access>()> teams(
       static_cast<int>(pattern.tiles.size()), lanes);
   teams.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<Scalar>(items))));

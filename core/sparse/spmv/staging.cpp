@@ -9,11 +9,6 @@ namespace memstrata::sparse {
 namespace {
 
 constexpr TileShape staged_shape = tile_shape(on_gpu, 1);
-constexpr Index sampled_tiles = 64;
-// These are the sizes of a GPU's sector and cache line, and about that of its L1 cache.
-constexpr Index sector_bytes = 32;
-constexpr Index gpu_line_bytes = 128;
-constexpr Index gpu_l1_bytes = 200 * kib;
 
 // A worker takes one tile at a time, and has its own part of the three arrays.
 struct Stager {
@@ -77,26 +72,12 @@ struct Stager {
     return count;
   }
 
-  // Returns the access with which a GPU multiplies the tile fastest. A stage pays if the granules
-  // fit, or if most neighbouring entries share a sector. Otherwise its room is better left to the
-  // L1 cache. If x overflows even that, entries that share a line must be loaded together.
-  KOKKOS_FUNCTION XAccess best_access(Index worker, Index number) const {
+  KOKKOS_FUNCTION XAccess vote(Index worker, Index number) const {
     const std::uint32_t* const indices = indices_of(number);
-    int in_sector = 0;
-    int in_line = 0;
-    Index lowest = columns;
-    Index highest = 0;
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Index column = indices[position<4>(lane, 0)] / 2;
-      const Index gap = (Index{indices[position<4>(lane, 1)] / 2} - column) * scalar_bytes;
-      in_sector += gap > -sector_bytes && gap < sector_bytes ? 1 : 0;
-      in_line += gap > -gpu_line_bytes && gap < gpu_line_bytes ? 1 : 0;
-      if (column > 0 && column < lowest) lowest = column;  // Padding has column 0.
-      if (column > highest) highest = column;
-    }
-    if (20 * in_sector >= 11 * lanes || number_granules(worker, number) > 0) return XAccess::staged;
-    const bool overflows = (highest - lowest) * scalar_bytes > gpu_l1_bytes;
-    return overflows && 8 * in_line >= lanes ? XAccess::handed_over : XAccess::direct;
+    return best_access(
+        lanes, scalar_bytes,
+        [&](int lane, int k) { return Index{indices[position<4>(lane, k)] / 2}; },
+        [&] { return number_granules(worker, number) > 0; });
   }
 
   // Moves the columns of a tile's 32-bit indices into the order of the entries.
@@ -137,22 +118,16 @@ struct Stager {
   }
 };
 
-// One kernel serves all tiles, so a sample of them votes.
 XAccess vote_on_access(const Stager& stager) {
   const auto tiles = static_cast<Index>(stager.pattern.tiles.size());
   const Index samples = std::min(tiles, sampled_tiles);
   const auto votes = allocate<XAccess>("memstrata::sparse::votes", samples);
   Kokkos::parallel_for(
       "memstrata::sparse::sample_tiles", Range(0, samples), KOKKOS_LAMBDA(Index sample) {
-        votes(sample) = stager.best_access(sample, (2 * sample + 1) * tiles / (2 * samples));
+        votes(sample) = stager.vote(sample, (2 * sample + 1) * tiles / (2 * samples));
       });
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), votes);
-  const auto count = [&](XAccess access) {
-    return std::count(host.data(), host.data() + samples, access);
-  };
-  if (3 * count(XAccess::staged) >= samples) return XAccess::staged;
-  return count(XAccess::handed_over) > count(XAccess::direct) ? XAccess::handed_over
-                                                              : XAccess::direct;
+  return elected_access({host.data(), host.size()});
 }
 
 }  // namespace

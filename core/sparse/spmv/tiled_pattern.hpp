@@ -4,16 +4,9 @@
 
 #include "core/kokkos/atomics.hpp"
 #include "core/sparse/spmv/blocks.hpp"
-#include "core/sparse/spmv/tiling.hpp"
+#include "core/sparse/spmv/choices.hpp"
 
 namespace memstrata::sparse {
-
-// How the kernel gets x to the entries. Blocks always load it directly.
-enum class XAccess {
-  direct,       // Each lane loads x for its own entries.
-  staged,       // The tile copies x into its stage, by granules if they are few enough.
-  handed_over,  // A GPU's team loads x in the order of the entries, and passes it to the lanes.
-};
 
 // All of a DeviceMatrix but its values, in the device's memory. tiling.hpp describes the format.
 struct TiledPattern {
