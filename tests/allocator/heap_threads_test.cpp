@@ -13,9 +13,8 @@ namespace {
 
 // Threads swap blocks through shared slots, so that most are freed by another. A block's first and
 // last word hold its length. They are plain accesses, which ThreadSanitizer watches.
-void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_count,
-                     int steps = 20'000) {
-  const HostHeap owner(heap_bytes);
+template <class Owner>
+void exchange_in(const Owner& owner, int size_bits, std::size_t slot_count, int steps) {
   const Heap heap = owner.get();
   std::vector<std::atomic<std::size_t*>> slots(slot_count);
   std::atomic<int> damaged = 0;
@@ -41,6 +40,28 @@ void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_cou
   EXPECT_EQ(damaged, 0);
   EXPECT_TRUE(owner.census().clean());
   EXPECT_NE(heap.malloc(owner.census().capacity_bytes), nullptr);
+}
+
+// As on a GPU, every call on this heap goes to the pages.
+class UncachedHeap {
+ public:
+  explicit UncachedHeap(std::size_t bytes)
+      : memory_(new char[bytes]), pages_(memory_.get(), bytes) {
+    pages_.format(
+        [](void* first, int byte, std::size_t count) { std::memset(first, byte, count); });
+  }
+  Heap get() const { return Heap(pages_); }
+  Census census() const { return heap_detail::take_census(pages_); }
+
+ private:
+  std::unique_ptr<char[]> memory_;
+  heap_detail::Pages pages_;
+};
+
+void exchange_blocks(std::size_t heap_bytes, int size_bits, std::size_t slot_count,
+                     int steps = 20'000) {
+  exchange_in(UncachedHeap(heap_bytes), size_bits, slot_count, steps);
+  exchange_in(HostHeap(heap_bytes), size_bits, slot_count, steps);
 }
 
 TEST(HeapThreads, SmallBlocks) { exchange_blocks(8 * mib, 8, 4096); }

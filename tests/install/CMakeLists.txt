@@ -5,7 +5,7 @@ set(environment BUILD_FOLDER=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} CPACK=
 memstrata_test(install COMMAND ${pytest} ${here}/test_files.py ENVIRONMENT ${environment})
 memstrata_test(
   install_run GPU ${backend_needs_gpu}
-  COMMAND ${pytest} ${here}/test_own_family.py ${here}/test_relocation.py
+  COMMAND ${pytest} ${here}/test_heap.py ${here}/test_own_family.py ${here}/test_relocation.py
           ${here}/test_schedulers.py ${here}/test_solver.py ${here}/test_walkthroughs.py
   # Without huge pages, most of the time would go into page faults.
   ENVIRONMENT ${environment} GLIBC_TUNABLES=glibc.malloc.hugetlb=1)

@@ -3,25 +3,28 @@
 #include "memstrata/heap/lanes.hpp"
 #include "memstrata/heap/page_runs.hpp"
 #include "memstrata/heap/small_blocks.hpp"
+#include "memstrata/heap/thread_caches.hpp"
 
 namespace memstrata {
 
 // Provides malloc and free to any thread of any kernel. It is a handle that is passed by value,
-// while a DeviceHeap or a HostHeap owns the memory.
+// while a KokkosHeap, a DeviceHeap or a HostHeap owns the memory.
 class Heap {
  public:
   Heap() = default;
-  explicit Heap(const heap_detail::Pages& pages) : pages_(pages) {}
+  explicit Heap(const heap_detail::Pages& pages, heap_detail::ThreadCaches* caches = nullptr)
+      : pages_(pages), caches_(caches) {}
 
   // Returns a block that is aligned to 16 bytes, or null if there is no room or `bytes` is 0.
   MEMSTRATA_HEAP_FUNCTION void* malloc(std::size_t bytes) const {
-    using namespace heap_detail;
-    if (bytes == 0 || bytes > std::size_t{pages_.count} * page_bytes) return nullptr;
-    if (bytes <= page_bytes) return take_small(class_of(static_cast<unsigned>(bytes)));
-    const auto length = static_cast<unsigned>((bytes + page_bytes - 1) / page_bytes);
-    void* block = take_run(pages_, length, identity() * 32 + Lanes(nullptr).rank());
-    fence();
-    return block;
+#ifdef MEMSTRATA_HEAP_DEVICE_CODE
+    static_cast<void>(caches_);
+#else
+    if (caches_ != nullptr) {
+      return caches_->malloc(bytes, [this](std::size_t wanted) { return take(wanted); });
+    }
+#endif
+    return take(bytes);
   }
 
   // Frees a block, and ignores null. A double free, or the free of an address that is no block of
@@ -33,6 +36,9 @@ class Heap {
     if (offset / page_bytes >= pages_.count || offset % granule != 0) {
       return pages_.refuse(&Misuse::foreign_frees, block);
     }
+#ifndef MEMSTRATA_HEAP_DEVICE_CODE
+    if (caches_ != nullptr && caches_->free(static_cast<char*>(block))) return;
+#endif
     const auto page = static_cast<unsigned>(offset / page_bytes);
     const auto within = static_cast<unsigned>(offset % page_bytes);
     const unsigned tag = tag_of(load(pages_.state_of(page)));
@@ -50,6 +56,16 @@ class Heap {
   }
 
  private:
+  MEMSTRATA_HEAP_FUNCTION void* take(std::size_t bytes) const {
+    using namespace heap_detail;
+    if (bytes == 0 || bytes > std::size_t{pages_.count} * page_bytes) return nullptr;
+    if (bytes <= page_bytes) return take_small(class_of(static_cast<unsigned>(bytes)));
+    const auto length = static_cast<unsigned>((bytes + page_bytes - 1) / page_bytes);
+    void* block = take_run(pages_, length, identity() * 32 + Lanes(nullptr).rank());
+    fence();
+    return block;
+  }
+
   MEMSTRATA_HEAP_FUNCTION void* take_small(unsigned size_class) const {
     using namespace heap_detail;
     const Lanes lanes(pages_.cursors + size_class);
@@ -90,19 +106,13 @@ class Heap {
     }
     lanes.synchronize();
     fence();
-    if (lanes.leads()) {
-      const Word taken = clear_bits(word, bits) & bits;
-      if (taken != bits) {
-        char* const first = static_cast<char*>(block) - std::size_t{slot % word_bits} * bytes;
-        pages_.refuse(&Misuse::double_frees, first + std::size_t{lowest_bit(bits & ~taken)} * bytes,
-                      count_bits(bits & ~taken));
-      }
-      if (taken != 0) give_back(pages_, page, count_bits(taken));
-    }
+    if (lanes.leads()) release_slots(pages_, page, slot / word_bits, bits, bytes);
     lanes.synchronize();
   }
 
   heap_detail::Pages pages_;
+  // Only a heap that no GPU can reach has these.
+  heap_detail::ThreadCaches* caches_ = nullptr;
 };
 
 }  // namespace memstrata

@@ -2,15 +2,24 @@
 
 #include <cstdint>
 
-#ifdef __CUDACC__
+#ifdef __HIPCC__
+#include <hip/hip_runtime.h>
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define MEMSTRATA_HEAP_DEVICE_CODE
+#endif
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
 #define MEMSTRATA_HEAP_FUNCTION __host__ __device__ __forceinline__
 #else
 #define MEMSTRATA_HEAP_FUNCTION inline
 #endif
 
-// This file has the atomic and bit operations for GPU and host threads. On a GPU the atomics are
+// This file has the atomic and bit operations for GPU and host threads. Under CUDA the atomics are
 // relaxed, and `fence` orders them. On the host they are sequentially consistent, because
-// ThreadSanitizer does not model fences.
+// ThreadSanitizer does not model fences. An AMD GPU runs the host's form, which is the one that
+// ThreadSanitizer checks.
 namespace memstrata::heap_detail {
 
 using Word = unsigned long long;

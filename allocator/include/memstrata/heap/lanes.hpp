@@ -7,8 +7,9 @@
 namespace memstrata::heap_detail {
 
 // Groups the active lanes of a warp that pass the same key, so that one leading lane can act for
-// its group (warp aggregation). All active lanes must make the same calls. On the host, and before
-// compute capability 8.0, each thread is a group of its own.
+// its group (warp aggregation). All active lanes must make the same calls. On the host, on an AMD
+// GPU and before compute capability 8.0, each thread is a group of its own, so that nothing depends
+// on the width of a warp or wavefront.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 class Lanes {
  public:
@@ -77,6 +78,9 @@ MEMSTRATA_HEAP_FUNCTION unsigned identity() {
   asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
   asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
   return warp_identity(multiprocessor, warp);
+#elif defined(__HIP_DEVICE_COMPILE__)
+  // The lanes of a wavefront act alone but in lockstep, so with one number they would all collide.
+  return blockIdx.x * 1031 + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 #else
   static std::atomic<unsigned> threads{0};
   thread_local const unsigned own = threads++;
@@ -90,6 +94,8 @@ MEMSTRATA_HEAP_FUNCTION unsigned moment() {
   unsigned cycles;
   asm volatile("mov.u32 %0, %%clock;" : "=r"(cycles));
   return cycles;
+#elif defined(__HIP_DEVICE_COMPILE__)
+  return static_cast<unsigned>(clock64());
 #else
   thread_local unsigned calls = 0;
   return ++calls;

@@ -33,6 +33,19 @@ MEMSTRATA_HEAP_FUNCTION void give_back(const Pages& pages, unsigned page, unsign
   }
 }
 
+// Frees the blocks of `bytes` each that `bits` names in one word of a page's bitmap. Those that are
+// already free count as double frees.
+MEMSTRATA_HEAP_FUNCTION void release_slots(const Pages& pages, unsigned page, unsigned word,
+                                           Word bits, unsigned bytes) {
+  const Word taken = clear_bits(pages.slots_of(page) + word, bits) & bits;
+  if (taken != bits) {
+    const unsigned slot = word * word_bits + lowest_bit(bits & ~taken);
+    pages.refuse(&Misuse::double_frees, pages.address(page) + std::size_t{slot} * bytes,
+                 count_bits(bits & ~taken));
+  }
+  if (taken != 0) give_back(pages, page, count_bits(taken));
+}
+
 // Describes up to 64 adjacent slots, of which those in `bits` have been allocated to the caller.
 struct Batch {
   char* first = nullptr;

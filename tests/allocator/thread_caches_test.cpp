@@ -1,0 +1,140 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <latch>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "core/base/sizes.hpp"
+#include "memstrata/host_heap.hpp"
+
+namespace memstrata {
+namespace {
+
+// Leaves free blocks of many sizes in this thread's caches.
+void stock_caches(const Heap& heap) {
+  std::vector<void*> blocks;
+  for (std::size_t n = 0; n < 1000; ++n) blocks.push_back(heap.malloc(1 + n * 37 % 4096));
+  for (void* block : blocks) heap.free(block);
+}
+
+TEST(HeapCaches, WhatAnIdleOrEndedThreadHoldsServesOthers) {
+  const HostHeap owner(8 * mib);
+  const Heap heap = owner.get();
+  const std::size_t capacity = owner.census().capacity_bytes;
+  std::latch stocked(1);
+  std::latch done(1);
+  std::thread idle([&] {
+    stock_caches(heap);
+    stocked.count_down();
+    done.wait();
+    stock_caches(heap);
+  });
+  stocked.wait();
+  std::thread(stock_caches, heap).join();
+  void* const whole = heap.malloc(capacity);
+  EXPECT_NE(whole, nullptr);
+  heap.free(whole);
+  done.count_down();
+  idle.join();
+
+  std::size_t blocks = 0;
+  while (heap.malloc(64) != nullptr) ++blocks;
+  EXPECT_EQ(blocks, capacity / 64);
+}
+
+TEST(HeapCaches, ABlockInAnotherThreadsCacheCannotBeFreedAgain) {
+  const HostHeap owner(mib);
+  const Heap heap = owner.get();
+  void* const block = heap.malloc(32);
+  heap.free(block);
+  // The check must not depend on what a freed block holds.
+  std::memset(block, 0, 32);
+  std::thread([&] { heap.free(block); }).join();
+  std::set<void*> blocks;
+  while (void* next = heap.malloc(32)) ASSERT_TRUE(blocks.insert(next).second);
+  EXPECT_EQ(owner.census().misuse.double_frees, 1);
+  EXPECT_EQ(owner.census().live_blocks, blocks.size());
+}
+
+TEST(HeapCaches, OfTwoThreadsThatFreeABlockAtOnceOneIsRefused) {
+  const HostHeap owner(4 * mib);
+  const Heap heap = owner.get();
+  std::vector<void*> blocks(100'000);
+  for (void*& block : blocks) block = heap.malloc(16);
+  std::latch ready(2);
+  const auto free_all = [&] {
+    ready.arrive_and_wait();
+    for (void* block : blocks) heap.free(block);
+  };
+  std::thread other(free_all);
+  free_all();
+  other.join();
+  const Census census = owner.census();
+  EXPECT_EQ(census.misuse.double_frees + census.misuse.foreign_frees, blocks.size());
+  EXPECT_EQ(census.live_blocks + census.damaged_pages, 0);
+}
+
+// Each failing malloc empties the caches of the threads that are using them.
+TEST(HeapCaches, StealingNeverGivesABlockToTwoThreads) {
+  const HostHeap owner(2 * mib);
+  const Heap heap = owner.get();
+  std::atomic<int> damaged = 0;
+  std::atomic<bool> stop = false;
+  const auto work = [&](std::size_t stamp) {
+    while (!stop) {
+      std::size_t* blocks[8];
+      for (std::size_t*& block : blocks)
+        *(block = static_cast<std::size_t*>(heap.malloc(16))) = ++stamp;
+      for (std::size_t n = 0; n < 8; ++n) {
+        if (*blocks[n] != stamp - 7 + n) ++damaged;
+        heap.free(blocks[n]);
+      }
+    }
+  };
+  std::thread first(work, 0);
+  std::thread second(work, gib);
+  for (int n = 0; n < 20'000; ++n) {
+    EXPECT_EQ(heap.malloc(2 * mib), nullptr);
+    if (n % 1000 == 0) std::this_thread::yield();
+  }
+  stop = true;
+  first.join();
+  second.join();
+  EXPECT_EQ(damaged, 0);
+  EXPECT_TRUE(owner.census().clean());
+}
+
+// The destructor runs after the thread has given up its caches.
+TEST(HeapCaches, AThreadThatIsEndingCanStillAllocate) {
+  struct Holder {
+    Heap heap;
+    void* block = nullptr;
+    ~Holder() {
+      heap.free(block);
+      stock_caches(heap);
+    }
+  };
+  const HostHeap owner(8 * mib);
+  std::thread([&] {
+    thread_local Holder holder{owner.get()};
+    holder.block = holder.heap.malloc(100);
+  }).join();
+  EXPECT_TRUE(owner.census().clean());
+}
+
+TEST(HeapCaches, ClearingForgetsCachedAndLiveBlocks) {
+  const HostHeap owner(8 * mib);
+  const Heap heap = owner.get();
+  stock_caches(heap);
+  void* const before = heap.malloc(48);
+  owner.clear();
+  heap.free(before);
+  EXPECT_EQ(owner.census().misuse.double_frees, 1);
+  EXPECT_NE(heap.malloc(owner.census().capacity_bytes), nullptr);
+  EXPECT_EQ(heap.malloc(48), nullptr);
+}
+
+}  // namespace
+}  // namespace memstrata
