@@ -6,8 +6,8 @@ target_include_directories(memstrata_heap INTERFACE
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(memstrata_heap INTERFACE cxx_std_17)
 
-add_library(memstrata_pool STATIC workloads/kokkos_pool.cpp)
-target_link_libraries(memstrata_pool PRIVATE memstrata_core memstrata_kokkos)
+add_library(memstrata_pool STATIC workloads/kokkos_heaps.cpp)
+target_link_libraries(memstrata_pool PRIVATE memstrata_core memstrata_kokkos memstrata::heap)
 
 add_library(memstrata_allocator STATIC service/family.cpp workloads/families.cpp)
 target_link_libraries(memstrata_allocator PUBLIC memstrata_core memstrata::heap

@@ -9,7 +9,7 @@
 namespace memstrata::alloc {
 
 enum class Test { alloc, churn, fill, drift, write, work, graph };
-enum class HeapKind { memstrata, cuda, kokkos };
+enum class HeapKind { memstrata, cuda, kokkos, system };
 
 inline constexpr std::int64_t least_mixed = 16;
 inline constexpr std::int64_t most_mixed = 4096;
@@ -37,6 +37,7 @@ struct AllocConfig {
   // This is AllocGraph's graph in CSR form, with a row for each thread.
   std::span<const std::uint32_t> offsets;
   std::span<const std::uint32_t> neighbours;
+  bool by_edge = false;  // The lists grow by one edge at a time, and not in batches.
 
   bool needs_new_heaps() const { return cold || test == Test::fill || test == Test::drift; }
 
@@ -50,6 +51,6 @@ struct AllocConfig {
 
 std::unique_ptr<Workload> create_on_device_heap(const AllocConfig& test);
 std::unique_ptr<Workload> create_on_cuda_heap(const AllocConfig& test);
-std::unique_ptr<Workload> create_on_kokkos_pool(const AllocConfig& test);
+std::unique_ptr<Workload> create_on_backend(const AllocConfig& test);
 
 }  // namespace memstrata::alloc

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "allocator/workloads/axes.hpp"
 #include "allocator/workloads/graph.hpp"
 #include "allocator/workloads/power_law.hpp"
 #include "core/base/errors.hpp"
@@ -14,69 +15,23 @@
 namespace memstrata::alloc {
 namespace {
 
-namespace axis {
-constexpr Axis size{.name = "size",
-                    .meaning = "of a block; mixed is 16 B to 4 KiB at random",
-                    .kind = Axis::Kind::bytes,
-                    .max = gib,
-                    .words = {"mixed"},
-                    .defaults = "16,32,256,1KiB,4KiB,mixed"};
-constexpr Axis threads{.name = "threads",
-                       .meaning = "that allocate at once",
-                       .max = std::int64_t{1} << 28,
-                       .default_rule =
-                           "2^20, but 2^24 for AllocWrite in our heap; 2^16 for CUDA's heap and on "
-                           "a CPU; fewer if the blocks need it"};
-// The words are in the order of HeapKind.
-constexpr Axis heap{.name = "heap",
-                    .meaning = "ours, CUDA's malloc, or Kokkos::MemoryPool on the backend",
-                    .words = {"memstrata", "cuda", "kokkos"},
-                    .default_rule = "memstrata; kokkos without a GPU"};
-constexpr Axis state{.name = "state",
-                     .meaning = "a cold heap is new in every pass",
-                     .words = {"warm", "cold"},
-                     .defaults = "warm"};
-constexpr Axis heap_size{.name = "heap_size",
-                         .meaning = "the heap's memory",
-                         .kind = Axis::Kind::bytes,
-                         .min = mib,
-                         .max = tib,
-                         .default_rule = "8 GiB or what fits; 1 GiB on a CPU"};
-constexpr Axis frees{.name = "frees",
-                     .meaning = "each thread frees its own block, or a random other thread's",
-                     .words = {"own", "shuffled"},
-                     .defaults = "own",
-                     .unnamed = "own"};
-constexpr Axis lanes{.name = "lanes",
-                     .meaning = "of each warp that take part",
-                     .words = {"all", "one"},
-                     .defaults = "all",
-                     .unnamed = "all"};
-constexpr Axis steps{.name = "steps",
-                     .meaning = "after each of which the size doubles",
-                     .max = 24,
-                     .defaults = "1,3,5,7"};
-constexpr Axis fill{.name = "fill",
-                    .meaning = "the percentage of the heap that a step asks for",
-                    .max = 100,
-                    .defaults = "10"};
-constexpr Axis keep{.name = "keep",
-                    .meaning = "the percentage of a step's blocks that stay alive",
-                    .min = 0,
-                    .max = 100,
-                    .defaults = "1"};
-constexpr Axis matrix{.name = "matrix",
-                      .meaning = "a Matrix Market coordinate file, whose rows are the vertices",
-                      .text = "a path",
-                      .default_rule = "a generated power law"};
-constexpr Axis vertices{.name = "vertices",
-                        .meaning = "of the generated graph",
-                        .max = std::int64_t{1} << 26,
-                        .default_rule = "2^20; 2^16 for CUDA's heap and on a CPU"};
-}  // namespace axis
-
 std::int64_t power_of_two_below(std::int64_t value) {
   return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(value, 1)));
+}
+
+// Returns whether the heap runs on a GPU. Only our heap has a choice, so only its cases keep `on`,
+// and only on a CPU.
+bool place_heap(HeapKind heap, Point& point, const Machine& machine) {
+  bool on_gpu = heap == HeapKind::cuda || (heap != HeapKind::system && machine.device.is_gpu);
+  if (heap == HeapKind::memstrata) {
+    on_gpu = point.has(axis::on) ? point.is(axis::on["gpu"]) : on_gpu || machine.gpu;
+  } else if (point.is(on_gpu ? axis::on["cpu"] : axis::on["gpu"])) {
+    throw UsageError("heap=" + point.word(axis::heap) + " cannot run on the " +
+                     (on_gpu ? "CPU" : "GPU") + " with this backend; leave out on=");
+  }
+  point.erase(axis::on);
+  if (heap == HeapKind::memstrata && !on_gpu) point.set(axis::on["cpu"]);
+  return on_gpu;
 }
 
 // Chooses a case's heap from its point. The caller fills in the rest of `config` before `plan`.
@@ -84,18 +39,26 @@ struct Choice {
   AllocConfig config;
   Device device;
   bool is_slow_to_fill = false;
+  bool native = false;
+  bool lacks_backend = false;
 
   Choice(Test test, Point& point, const Setup& setup) : config{.test = test, .seed = setup.seed} {
-    point.set_default(setup.machine.gpu ? axis::heap["memstrata"] : axis::heap["kokkos"]);
+    const Machine& machine = setup.machine;
+    point.set_default(machine.gpu || point.has(axis::on) ? axis::heap["memstrata"]
+                                                         : axis::heap["kokkos"]);
     config.heap = point.choice<HeapKind>(axis::heap);
-    device = config.heap != HeapKind::kokkos ? setup.machine.native().device : setup.machine.device;
-    is_slow_to_fill =
-        (test == Test::fill || test == Test::drift) && config.heap != HeapKind::memstrata;
+    const bool on_gpu = place_heap(config.heap, point, machine);
+    native = on_gpu && config.heap != HeapKind::kokkos;
+    lacks_backend = !on_gpu && machine.device.is_gpu;
+    device = native ? machine.native().device : machine.device;
+    is_slow_to_fill = (test == Test::fill || test == Test::drift) && !is_ours_on_gpu();
     const std::int64_t usual = is_slow_to_fill ? 32 * mib : device.is_gpu ? 8 * gib : gib;
     point.set_default(
         {axis::heap_size, std::min(usual, power_of_two_below(default_budget(device)))});
     config.heap_size = point.number(axis::heap_size);
   }
+
+  bool is_ours_on_gpu() const { return native && config.heap == HeapKind::memstrata; }
 
   std::int64_t usual_threads() const {
     return is_slow_to_fill                                  ? 1 << 12
@@ -103,23 +66,40 @@ struct Choice {
                                                             : 1 << 16;
   }
 
-  Plan plan(std::int64_t more_bytes, std::function<void(AllocConfig&)> complete = {}) const {
+  Problem skip_reason() const {
+    if (lacks_backend) return "it runs on the threads of a CPU backend";
+    if (config.one_lane && !device.is_gpu && !native) return "a CPU has no warps";
+    if (config.heap == HeapKind::system && config.needs_new_heaps()) {
+      return "the system's heap has no size, and cannot be made new";
+    }
+    return {};
+  }
+
+  // `block_bytes` is the most that the live blocks ask for.
+  Plan plan(std::int64_t block_bytes, std::int64_t more_bytes,
+            std::function<void(AllocConfig&)> complete = {}) const {
     if (config.largest > config.heap_size / 4) {
       throw UsageError("the largest block, of " + format_bytes(config.largest) +
                        ", is more than a quarter of heap_size");
     }
-    // Kokkos' pool keeps its records beside the heap, and CUDA's needs a context.
-    const std::int64_t beside = config.heap == HeapKind::cuda ? gib : config.heap_size / 64;
-    return {.footprint = {.device = config.heap_size + beside + 48 * config.threads + more_bytes},
-            .native = config.heap != HeapKind::kokkos,
-            .create = [planned = config, complete = std::move(complete)] {
+    // Kokkos' pool keeps its records beside the heap, as ours does its marks on a CPU. CUDA's heap
+    // needs a context. The system's has no size, and a header in each block.
+    std::int64_t heap_bytes = config.heap_size + config.heap_size / 64;
+    if (config.heap == HeapKind::memstrata && !native) heap_bytes += config.heap_size / 16;
+    if (config.heap == HeapKind::cuda) heap_bytes = config.heap_size + gib;
+    if (config.heap == HeapKind::system) heap_bytes = block_bytes + 64 * config.threads;
+    return {.obstacle = skip_reason(),
+            .footprint = {.device = heap_bytes + 48 * config.threads + more_bytes},
+            .native = native,
+            .create = [planned = config, on_device_heap = is_ours_on_gpu(),
+                       complete = std::move(complete)] {
               AllocConfig test = planned;
               if (complete) complete(test);
               if constexpr (has_native_cuda) {
-                if (test.heap == HeapKind::memstrata) return create_on_device_heap(test);
+                if (on_device_heap) return create_on_device_heap(test);
                 if (test.heap == HeapKind::cuda) return create_on_cuda_heap(test);
               }
-              return create_on_kokkos_pool(test);
+              return create_on_backend(test);
             }};
   }
 };
@@ -141,38 +121,42 @@ Plan plan(Test test, Point& point, const Setup& setup) {
   std::int64_t threads = choice.usual_threads();
   if (config.one_lane) threads /= choice.device.warp_width;
   // AllocWrite needs more threads, so that their blocks exceed the caches.
-  if (test == Test::write && config.heap == HeapKind::memstrata) threads *= 16;
+  if (test == Test::write && choice.is_ours_on_gpu()) threads *= 16;
   // By default the live blocks take at most half of the heap.
   point.set_default({axis::threads,
                      std::min(threads, power_of_two_below(config.heap_size / 2 / config.largest))});
   config.threads = point.number(axis::threads);
   const bool has_array = test == Test::write || test == Test::work;
   Plan plan =
-      choice.plan(config.threads * (has_array ? round_up(config.largest, 16) : 32 * config.steps));
+      choice.plan(config.threads * config.largest,
+                  config.threads * (has_array ? round_up(config.largest, 16) : 32 * config.steps));
   if (test == Test::drift && config.drift_blocks(config.steps - 1) == 0) {
     throw UsageError("the last step's share of the heap holds no block; raise fill or heap_size");
   }
-  if (config.one_lane && !choice.device.is_gpu && !plan.native)
-    plan.obstacle = "a CPU has no warps";
   return plan;
 }
 
 Plan plan_graph(Point& point, const Setup& setup) {
   Choice choice(Test::graph, point, setup);
   AllocConfig& config = choice.config;
+  config.by_edge = point.is(axis::growth["edges"]);
   const auto use = [](AllocConfig& test, const sparse::Sparsity& graph) {
     test.offsets = graph.row_offsets;
     test.neighbours = graph.column_indices;
   };
+  // A list at most triples, its block is up to twice its size, and it has two while it moves.
+  constexpr std::int64_t bytes_per_entry = 4 * 3 * 2 * 2;
   if (!point.has(axis::matrix)) {
     point.set_default({axis::vertices, choice.usual_threads()});
     config.threads = point.number(axis::vertices);
     config.largest = list_bytes(greatest_degree(greatest_generated_degree));
-    Plan plan = choice.plan(32 * config.threads, [use, &files = setup.files](AllocConfig& test) {
-      use(test, files.once<sparse::Sparsity>("power law " + std::to_string(test.threads), [&] {
-        return generate_power_law(test.threads, test.seed);
-      }));
-    });
+    Plan plan = choice.plan(
+        8 * config.threads * bytes_per_entry, 32 * config.threads,
+        [use, &files = setup.files](AllocConfig& test) {
+          use(test, files.once<sparse::Sparsity>("power law " + std::to_string(test.threads), [&] {
+            return generate_power_law(test.threads, test.seed);
+          }));
+        });
     plan.footprint.pageable = 64 * config.threads;
     return plan;
   }
@@ -188,17 +172,20 @@ Plan plan_graph(Point& point, const Setup& setup) {
   config.threads = matrix.rows();
   config.largest = list_bytes(greatest_degree(matrix.longest_row));
   use(config, matrix);
-  return choice.plan(4 * matrix.totals.entries);
+  return choice.plan(matrix.totals.entries * bytes_per_entry, 4 * matrix.totals.entries);
 }
 
 // Returns a suite function that, in the full suite, runs the family on each heap.
-auto on_each_heap(const Point& for_slower_heaps) {
-  return [=](Suite suite, const Machine& /*machine*/) {
+auto on_each_heap(const Point& for_slower_heaps, bool needs_new_heaps = false) {
+  return [=](Suite suite, const Machine& machine) {
     std::vector<Point> points;
     if (suite != Suite::full) return points;
     points = {{axis::heap["memstrata"]}, for_slower_heaps, for_slower_heaps};
     points[1].set(axis::heap["cuda"]);
     points[2].set(axis::heap["kokkos"]);
+    if (!machine.device.is_gpu && !needs_new_heaps) {
+      points.emplace_back(for_slower_heaps).set(axis::heap["system"]);
+    }
     return points;
   };
 }
@@ -215,7 +202,7 @@ constexpr Axis linked_size = [] {
 }();
 constexpr Axis filled_heap_size = [] {
   Axis heap_size = axis::heap_size;
-  heap_size.default_rule = "8 GiB or what fits; 32 MiB for the slower heaps";
+  heap_size.default_rule = "8 GiB or what fits; 32 MiB for the slower heaps and on a CPU";
   return heap_size;
 }();
 
@@ -224,7 +211,7 @@ Family beside_array(Test test, const std::string& name, const std::string& summa
   const Figure rate{"heap_bytes_per_second", "GB/s", 1e-9};
   return {.name = name,
           .summary = summary,
-          .axes = {size, axis::threads, axis::heap, axis::heap_size},
+          .axes = {size, axis::threads, axis::heap, axis::heap_size, axis::on},
           .figure = rate,
           .columns = {Column::of(rate),
                       {"array_bytes_per_second", "array GB/s", 1e-9},
@@ -234,7 +221,7 @@ Family beside_array(Test test, const std::string& name, const std::string& summa
           .plan = std::bind_front(plan, test)};
 }
 
-std::vector<Point> suite(Test test, Suite suite, const Machine& /*machine*/) {
+std::vector<Point> suite(Test test, Suite suite, const Machine& machine) {
   using namespace axis;
   if (suite == Suite::health || (suite == Suite::quick && test != Test::alloc)) return {};
   if (suite == Suite::quick) {
@@ -245,27 +232,31 @@ std::vector<Point> suite(Test test, Suite suite, const Machine& /*machine*/) {
     if (test == Test::fill) return {{size["mixed"]}};
     return {{{size, 32}}, {size["mixed"]}};
   }
+  // CUDA's heap takes up to a second for a round, so only Alloc has it at every size.
+  std::vector<Point> points = {{heap["memstrata"]},
+                               {heap["cuda"], {size, 32}},
+                               {heap["cuda"], size["mixed"]},
+                               {heap["kokkos"], {size, 32}},
+                               {heap["kokkos"], size["mixed"]}};
   if (test == Test::alloc) {
-    return {{heap["memstrata"]},
-            {heap["cuda"]},
-            {heap["kokkos"]},
-            {heap["memstrata"], state["cold"]},
-            {heap["memstrata"], {size, 32}, frees["shuffled"]},
-            {heap["memstrata"], {size, 32}, lanes["one"]},
-            {heap["memstrata"], {size, 160 * mib}, {threads, 48}}};
+    points = {{heap["memstrata"]},
+              {heap["cuda"]},
+              {heap["kokkos"]},
+              {heap["memstrata"], state["cold"]},
+              {heap["memstrata"], {size, 32}, frees["shuffled"]},
+              {heap["memstrata"], {size, 32}, lanes["one"]},
+              {heap["memstrata"], {size, 160 * mib}, {threads, 48}}};
   }
-  // CUDA's heap takes up to a second for a round.
-  return {{heap["memstrata"]},
-          {heap["cuda"], {size, 32}},
-          {heap["cuda"], size["mixed"]},
-          {heap["kokkos"], {size, 32}},
-          {heap["kokkos"], size["mixed"]}};
+  if (!machine.device.is_gpu && test != Test::fill) {
+    points.insert(points.end(), {{heap["system"], {size, 32}}, {heap["system"], size["mixed"]}});
+  }
+  return points;
 }
 
 Family rate_family(Test test, const std::string& name, const std::string& summary) {
   Family family{.name = name,
                 .summary = summary,
-                .axes = {axis::size, axis::threads, axis::heap, axis::heap_size},
+                .axes = {axis::size, axis::threads, axis::heap, axis::heap_size, axis::on},
                 .figure = pairs,
                 .columns = {{"mallocs_per_second", "M mallocs/s", 1e-6},
                             {"frees_per_second", "M frees/s", 1e-6},
@@ -275,8 +266,8 @@ Family rate_family(Test test, const std::string& name, const std::string& summar
                 .suite = std::bind_front(suite, test),
                 .plan = std::bind_front(plan, test)};
   if (test == Test::alloc) {
-    family.axes = {axis::size,      axis::threads, axis::heap, axis::state,
-                   axis::heap_size, axis::frees,   axis::lanes};
+    family.axes = {axis::size,      axis::threads, axis::heap,  axis::state,
+                   axis::heap_size, axis::frees,   axis::lanes, axis::on};
   }
   return family;
 }
@@ -294,7 +285,7 @@ Family churn_family() {
 Family fill_family() {
   return {.name = "AllocFill",
           .summary = "How much of a heap can be had before malloc gives null.",
-          .axes = {linked_size, axis::threads, axis::heap, filled_heap_size},
+          .axes = {linked_size, axis::threads, axis::heap, filled_heap_size, axis::on},
           .figure = utilization,
           .columns = {{"utilization", "% used", 100, Column::Format::brief},
                       {"utilization_after_churn", "after churn", 100, Column::Format::brief},
@@ -311,13 +302,13 @@ Family drift_family() {
   return {.name = "AllocDrift",
           .summary = "What is left of a heap when a few blocks stay alive while the sizes grow.",
           .axes = {size, axis::steps, axis::fill, axis::keep, axis::threads, axis::heap,
-                   filled_heap_size},
+                   filled_heap_size, axis::on},
           .figure = utilization,
           .columns = {{"live_share", "% live", 100},
                       {"usable_share", "% usable", 100},
                       {"utilization", "% in all", 100},
                       {"largest_block_bytes", "largest KiB", 1.0 / kib}},
-          .suite = on_each_heap({{axis::steps, 7}}),
+          .suite = on_each_heap({{axis::steps, 7}}, /*needs_new_heaps=*/true),
           .plan = std::bind_front(plan, Test::drift)};
 }
 
@@ -337,13 +328,14 @@ Family work_family() {
 }
 
 Family graph_family() {
-  return {.name = "AllocGraph",
-          .summary = "Lists of neighbours that are built, grown and shrunk in batches.",
-          .axes = {axis::matrix, axis::vertices, axis::heap, axis::heap_size},
-          .figure = pairs,
-          .columns = {Column::of(pairs), {"edges_per_second", "M edges/s", 1e-6}, nulls},
-          .suite = on_each_heap({}),
-          .plan = plan_graph};
+  return {
+      .name = "AllocGraph",
+      .summary = "Lists of neighbours that grow and shrink, in batches or edge by edge.",
+      .axes = {axis::matrix, axis::vertices, axis::heap, axis::heap_size, axis::growth, axis::on},
+      .figure = pairs,
+      .columns = {Column::of(pairs), {"edges_per_second", "M edges/s", 1e-6}, nulls},
+      .suite = on_each_heap({}),
+      .plan = plan_graph};
 }
 
 }  // namespace memstrata::alloc

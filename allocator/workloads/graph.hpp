@@ -7,8 +7,7 @@
 #include "core/family/self_timed.hpp"
 
 // In AllocGraph, each vertex keeps its neighbours in a block whose size is a power of two. It moves
-// to another block when a batch makes the list too long for this one, or short enough for half of
-// it.
+// to another block when the list gets too long for this one, or short enough for half of it.
 namespace memstrata::alloc {
 
 // This many batches add neighbours, and as many remove them again.
@@ -149,6 +148,48 @@ struct EndBatch {
   }
 };
 
+// Appends a vertex's neighbours one at a time, as to a std::vector. If a malloc fails, the list
+// stays short.
+template <class Allocator>
+struct AppendNeighbours {
+  Allocator allocator;
+  Graph graph;
+
+  MEMSTRATA_PORTABLE void operator()(std::int64_t v) const {
+    const std::uint32_t* const row = graph.neighbours + graph.offsets[v];
+    const std::int64_t wanted = graph.degree(v, 0);
+    std::uint32_t* list = nullptr;
+    std::int64_t degree = 0;
+    for (std::int64_t capacity = 0; degree < wanted; ++degree) {
+      if (degree == capacity) {
+        capacity = capacity > 0 ? 2 * capacity : 4;
+        auto* const longer = static_cast<std::uint32_t*>(allocator.malloc(4 * capacity));
+        if (longer == nullptr) break;
+        if (list != nullptr) {
+          for (std::int64_t n = 0; n < degree; ++n) longer[n] = list[n];
+          allocator.free(list, 4 * degree);
+        }
+        list = longer;
+      }
+      list[degree] = row[degree];
+    }
+    graph.vertices[v] = {list, list, degree, degree};
+  }
+};
+
+// Counts the blocks that AppendNeighbours has taken, or else those that it needed.
+struct CountDoublings {
+  Graph graph;
+  bool taken;
+
+  MEMSTRATA_PORTABLE std::int64_t operator()(std::int64_t v) const {
+    const std::int64_t degree = taken ? graph.vertices[v].degree : graph.degree(v, 0);
+    std::int64_t blocks = 0;
+    for (std::int64_t bytes = list_bytes(degree); bytes >= 16; bytes /= 2) ++blocks;
+    return blocks;
+  }
+};
+
 struct CheckGraph {
   Graph graph;
   int lanes;
@@ -162,12 +203,14 @@ struct CheckGraph {
   }
 };
 
-// A pass builds the graph, grows it, shrinks it and frees it.
+// A pass builds the graph, grows it, shrinks it and frees it. With `by_edge`, it builds the graph
+// one edge at a time, and frees it.
 template <class TestedHeap>
 class GraphWorkload final : public SelfTimed {
  public:
   explicit GraphWorkload(const AllocConfig& test)
       : seed_(test.seed),
+        by_edge_(test.by_edge),
         tested_(test),
         offsets_(tested_.upload(test.offsets)),
         neighbours_(tested_.upload(test.neighbours)),
@@ -200,29 +243,58 @@ class GraphWorkload final : public SelfTimed {
   double timed_pass() override {
     graph_.additions = {seed_, 2 + ++passes_};
     const double before = totals_.heap_seconds + totals_.update_seconds;
-    for (int batches = 0; batches < graph_batches; ++batches) change_to(batches);
-    for (int batches = graph_batches; batches >= -1; --batches) change_to(batches);
+    if (by_edge_) {
+      append_and_free();
+    } else {
+      for (int batches = 0; batches < graph_batches; ++batches) change_to(batches);
+      for (int batches = graph_batches; batches >= -1; --batches) change_to(batches);
+    }
     return totals_.heap_seconds + totals_.update_seconds - before;
   }
 
   void change_to(int batches) {
     const std::int64_t count = graph_.count;
-    const int lanes = std::min(TestedHeap::lanes(), 8);
-    const auto sum = [&](const auto& function) {
-      return static_cast<double>(tested_.sum("AllocGraph::count", count, function));
-    };
     totals_.needed += sum(PlanBatch{graph_, batches});
     totals_.heap_seconds += tested_.time("AllocGraph::malloc", count,
                                          TakeLists<Allocator>{tested_.allocator(), graph_});
     totals_.taken += sum(CountTaken{graph_});
     totals_.changes += sum(CountChanges{graph_});
-    totals_.update_seconds += tested_.time("AllocGraph::update", count * lanes,
-                                           UpdateLists{graph_, std::countr_zero<unsigned>(lanes)});
-    totals_.heap_seconds +=
-        tested_.time("AllocGraph::free", count, DropLists<Allocator>{tested_.allocator(), graph_});
-    tested_.run("AllocGraph::end", count, EndBatch{graph_});
-    damaged_ += tested_.sum("AllocGraph::verify", count * lanes, CheckGraph{graph_, lanes});
+    totals_.update_seconds +=
+        tested_.time("AllocGraph::update", count * lanes(),
+                     UpdateLists{graph_, std::countr_zero<unsigned>(lanes())});
+    drop_old_lists();
+    check();
   }
+
+  void append_and_free() {
+    totals_.heap_seconds += tested_.time("AllocGraph::append", graph_.count,
+                                         AppendNeighbours<Allocator>{tested_.allocator(), graph_});
+    check();
+    totals_.needed += sum(CountDoublings{graph_, false});
+    totals_.taken += sum(CountDoublings{graph_, true});
+    sum(PlanBatch{graph_, -1});
+    // Each edge has been added, and will be removed.
+    totals_.changes += 2 * sum(CountChanges{graph_});
+    drop_old_lists();
+  }
+
+  void drop_old_lists() {
+    totals_.heap_seconds += tested_.time("AllocGraph::free", graph_.count,
+                                         DropLists<Allocator>{tested_.allocator(), graph_});
+    tested_.run("AllocGraph::end", graph_.count, EndBatch{graph_});
+  }
+
+  void check() {
+    damaged_ +=
+        tested_.sum("AllocGraph::verify", graph_.count * lanes(), CheckGraph{graph_, lanes()});
+  }
+
+  template <class Function>
+  double sum(const Function& function) {
+    return static_cast<double>(tested_.sum("AllocGraph::count", graph_.count, function));
+  }
+
+  static int lanes() { return std::min(TestedHeap::lanes(), 8); }
 
   struct Totals {
     double needed = 0;
@@ -233,6 +305,7 @@ class GraphWorkload final : public SelfTimed {
   };
 
   std::uint64_t seed_;
+  bool by_edge_;
   TestedHeap tested_;
   std::shared_ptr<std::uint32_t[]> offsets_;
   std::shared_ptr<std::uint32_t[]> neighbours_;

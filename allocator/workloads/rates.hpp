@@ -43,9 +43,9 @@ class RateWorkload final : public SelfTimed {
     const auto threads = static_cast<double>(config_.threads);
     Counters counters = {
         {"pairs_per_second", std::min(t.mallocs, t.frees) / t.seconds},
-        {"create_seconds", tested_.creation_seconds()},
         {"operations", t.mallocs + t.frees},
         {"null_fraction", 1 - (churns() ? t.live : t.mallocs / t.passes) / threads}};
+    if (config_.heap != HeapKind::system) counters["create_seconds"] = tested_.creation_seconds();
     counters["mallocs_per_second"] = t.mallocs / (t.seconds - t.free_seconds);
     counters["frees_per_second"] = t.frees / (churns() ? t.seconds : t.free_seconds);
     return counters;

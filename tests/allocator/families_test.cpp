@@ -23,6 +23,29 @@ TEST(AllocFamilies, DefaultsFollowTheHeap) {
             Value("kokkos"));
 }
 
+TEST(AllocFamilies, OurHeapHasAnotherNameOnACpu) {
+  const std::string name = "AllocGraph/vertices:9/heap:memstrata/heap_size:1048576";
+  const auto on = [](const char* choice, const Machine& machine) {
+    return plan({"AllocGraph", "vertices=9", "heap_size=1MiB", choice}, machine).at(0);
+  };
+  Machine machine = testing::cpu_machine();
+  EXPECT_EQ(on("heap=memstrata", machine).name, name + "/on:cpu");
+  EXPECT_EQ(on("heap=memstrata", machine).obstacle, std::nullopt);
+  EXPECT_EQ(on("on=gpu", machine).obstacle, machine.no_gpu);
+
+  machine.gpu = gpu_machine().gpu;
+  EXPECT_EQ(on("heap=memstrata", machine).name, name);
+  EXPECT_TRUE(on("heap=memstrata", machine).on_gpu);
+  EXPECT_EQ(on("on=cpu", machine).name, name + "/on:cpu");
+  EXPECT_FALSE(on("on=cpu", machine).on_gpu);
+
+  for (const char* choice : {"on=cpu", "heap=system"}) {
+    EXPECT_THAT(on(choice, gpu_machine()).obstacle.value_or(""), HasSubstr("CPU backend"));
+  }
+  EXPECT_THROW(plan({"Alloc", "heap=kokkos", "on=cpu"}, gpu_machine()), UsageError);
+  EXPECT_THROW(plan({"Alloc", "heap=system", "on=gpu"}, machine), UsageError);
+}
+
 TEST(AllocService, AModeHasOneNameWhetherGivenByNumberOrWord) {
   EXPECT_EQ(names({"AllocService", "32", "3"}, gpu_machine()),
             names({"AllocService", "mode=warp"}, gpu_machine()));

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "allocator/workloads/native_heap.hpp"
+#include "allocator/workloads/own_heap.hpp"
 #include "allocator/workloads/workloads.hpp"
 #include "core/base/sizes.hpp"
 #include "memstrata/host_heap.hpp"
@@ -17,7 +17,7 @@ class TestedHostHeap {
     Heap heap;
     void* malloc(std::int64_t bytes) const {
       if (flaw == Flaw::always_null) return nullptr;
-      return heap.malloc(flaw == Flaw::short_blocks ? bytes - 16 : bytes);
+      return heap.malloc(flaw == Flaw::short_blocks && bytes > 16 ? bytes - 16 : bytes);
     }
     void free(void* block, std::int64_t /*bytes*/) const {
       if (flaw != Flaw::never_frees) heap.free(block);
@@ -103,7 +103,11 @@ TEST(AllocWorkloads, TheCheckCatchesEveryFlaw) {
       {.shuffled = true},
       {.one_lane = true},
       {.test = Kind::drift, .steps = 2, .fill_percent = 20, .keep_percent = 30},
-      {.test = Kind::graph, .offsets = graph.offsets, .neighbours = graph.neighbours}};
+      {.test = Kind::graph, .offsets = graph.offsets, .neighbours = graph.neighbours},
+      {.test = Kind::graph,
+       .offsets = graph.offsets,
+       .neighbours = graph.neighbours,
+       .by_edge = true}};
   for (const Kind test : {Kind::alloc, Kind::churn, Kind::fill, Kind::write, Kind::work}) {
     cases.push_back({.test = test});
   }
@@ -152,6 +156,19 @@ TEST(AllocWorkloads, AGraphsListsMoveWhenTheyGrowAndWhenTheyShrink) {
   const double blocks_of_a_vertex = counters.at("pairs_per_second") * 20 / 10'000;
   EXPECT_GT(blocks_of_a_vertex, 1 + 2 * 0.68);
   EXPECT_LT(blocks_of_a_vertex, 1 + 2 * (0.68 + 0.15));
+  EXPECT_EQ(counters.at("null_fraction"), 0);
+}
+
+// A list of 17 has had blocks for 4, 8, 16 and 32 neighbours, and a pass has two timed kernels.
+TEST(AllocWorkloads, AListThatGrowsByEdgesDoubles) {
+  const Band graph(100, 17);
+  const Counters counters = figures({.test = alloc::Test::graph,
+                                     .threads = 100,
+                                     .offsets = graph.offsets,
+                                     .neighbours = graph.neighbours,
+                                     .by_edge = true});
+  EXPECT_EQ(counters.at("pairs_per_second"), 100 * 4 / 2);
+  EXPECT_EQ(counters.at("edges_per_second"), 100 * 17);
   EXPECT_EQ(counters.at("null_fraction"), 0);
 }
 

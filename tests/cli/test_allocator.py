@@ -15,16 +15,17 @@ def test_kokkos_pool_runs_on_every_backend(bench):
     bench.verified("AllocChurn 16 1 kokkos 1MiB ")
 
 
-def programs_on(bench, heaps, tmp_path):
+def programs_on(bench, heaps, tmp_path, drifting=None):
     graph = tmp_path / "graph.mtx"
     graph.write_text("%%MatrixMarket matrix coordinate pattern general\n3 9 3\n1 2\n1 9\n3 1\n")
     where = f"heap={heaps} heap_size=8MiB"
     rows = bench.verified(
         f"AllocWrite size=17,mixed threads=333 {where} AllocWork size=100 threads=333 {where}"
-        f" AllocGraph vertices=999 {where} AllocGraph matrix={graph} {where}"
+        f" AllocGraph vertices=999 growth=batches,edges {where} AllocGraph matrix={graph} {where}"
         f" Alloc size=32,1MiB threads=1,3 frees=shuffled {where}"
     )
     assert all(row["null_fraction"] == 0 for row in rows)
+    where = f"heap={drifting or heaps} heap_size=8MiB"
     for row in bench.verified(f"AllocDrift size=256 steps=2 keep=50 threads=99 {where}"):
         assert row["live_share"] == pytest.approx(0.1, rel=0.1)
         assert 0.3 < row["usable_share"] < 0.9
@@ -36,6 +37,21 @@ def test_the_workloads_of_programs_run_on_kokkos_pool(bench, tmp_path):
     assert "quarter of heap_size" in bench("AllocDrift size=1MiB steps=20", code=2).stderr
     line = "AllocDrift heap=kokkos size=4MiB steps=1"
     assert "holds no block" in bench(line, code=2).stderr
+
+
+def test_our_heap_and_the_systems_run_on_a_cpu_backend(bench, on_gpu, tmp_path):
+    if on_gpu:
+        pytest.skip("this is a GPU backend")
+    ours, both = "memstrata on=cpu", "memstrata,system on=cpu"
+    programs_on(bench, both, tmp_path, drifting=ours)
+    rows = bench.verified(
+        f"Alloc {SMALL} heap={ours} state=warm,cold AllocChurn {SMALL} heap={both}"
+    )
+    assert all(row["null_fraction"] == 0 for row in rows)
+    (row,) = bench.verified(f"AllocFill 1KiB heap_size=8MiB heap={ours}")
+    assert min(row["utilization"], row["utilization_after_churn"]) > 0.98
+    for line in "AllocFill 1KiB", "AllocDrift steps=1", "Alloc 32 state=cold":
+        assert "has no size" in bench(f"{line} heap=system", code=2).stderr
 
 
 def test_native_workloads_of_programs(bench, tmp_path):

@@ -8,7 +8,7 @@ from ..results import Value
 from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS
 
 VARIANTS = "plain", "tuned", "paired", "spmv", "kokkos_kernels"
-HEAPS = "memstrata", "cuda", "kokkos"
+HEAPS = "memstrata", "cuda", "kokkos", "system"
 # From Paul Tol's muted scheme, since a roofline shows levels and variants together.
 LEVELS = {
     "dram": "#882255",
