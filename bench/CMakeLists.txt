@@ -20,6 +20,7 @@ add_library(
   memstrata_commands STATIC
   cli/axis_syntax.cpp cli/combination.cpp cli/help.cpp cli/options.cpp cli/selection.cpp
   plan/plan.cpp
+  plan/planner.cpp
   measure/counters.cpp measure/limits.cpp measure/outcome.cpp
   report/file_formats.cpp report/grid.cpp report/tables.cpp
   results/build_info.cpp ${build_info})
