@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/sizes.hpp"
+#include "core/kokkos/cpu_loops.hpp"
 #include "core/kokkos/cpu_vector.hpp"
 #include "kernels/pattern/pass.hpp"
 
@@ -37,11 +38,11 @@ inline Index words_to_line(const Word* word) {
 // Copies words. With `streams`, the whole lines among them go past the caches.
 inline void copy_words(Word* to, const Word* from, Index count, bool streams) {
   const auto copy = [=](auto vector, Index s) { std::memcpy(to + s, from + s, sizeof(vector)); };
-  Index s = 0;
+  // A store across two lines takes twice as long, so a long copy first goes up to a line's start.
+  Index s = streams || count >= 8 * line_words ? std::min(count, words_to_line(to)) : 0;
+  if (s > 0) for_each_vector(0, s, copy);
   if (streams) {
     constexpr Index lanes = cpu_lanes<Word>;
-    s = std::min(count, words_to_line(to));
-    for_each_vector(0, s, copy);
     for (; s + line_words <= count; s += line_words) {
       for_each_index<line_words / lanes>(
           [&](int v) { stream_vector(to + s + v * lanes, load_vector(from + s + v * lanes)); });
@@ -55,9 +56,6 @@ inline void copy_words(Word* to, const Word* from, Index count, bool streams) {
 // prefetchers several streams.
 template <Kind kind, bool Atomic = false>
 struct CoreKernel : Pass {
-  // With two sparse arrays, so many streams would slow DRAM down.
-  static constexpr int parts = kind == Kind::both ? 1 : core_rounds;
-
   // Describes a tile in one round, and where it is in the next part of the run.
   struct Cursor {
     const Word* in;
@@ -75,21 +73,22 @@ struct CoreKernel : Pass {
   // The functions `loaded` and `stored` give a slot's words.
   template <int Parts, class Words>
   void move_singly(const Cursor& cursor, Index first, Index end, Words loaded, Words stored) const {
-    // The cursor is copied, since the compiler must assume that a stored word changes its steps.
-    const Cursor local = cursor;
-    const auto move = [&](Index s) {
-      const Index from = kind == Kind::scatter ? 0 : loaded(s);
-      const Index to = kind == Kind::gather ? 0 : stored(s);
-      Word word = kind == Kind::both ? 0 : local.dense[s];
+    const Word* in[Parts];
+    Word* out[Parts];
+    for_each_index<Parts>([&](int p) {
+      if constexpr (kind != Kind::scatter) in[p] = in_register(cursor.in + p * cursor.in_step);
+      if constexpr (kind != Kind::gather) out[p] = in_register(cursor.out + p * cursor.out_step);
+    });
+    const auto move = [&, dense = cursor.dense](Index s) {
+      const Index from = kind == Kind::scatter ? 0 : in_register(loaded(s));
+      const Index to = kind == Kind::gather ? 0 : in_register(stored(s));
+      Word word = kind == Kind::both ? 0 : dense[s];
       for_each_index<Parts>([&](int p) {
-        if constexpr (kind == Kind::gather) word += (local.in + p * local.in_step)[from];
-        if constexpr (kind == Kind::both) word = (local.in + p * local.in_step)[from];
-        if constexpr (kind != Kind::gather)
-          store<Atomic>((local.out + p * local.out_step)[to], word);
+        if constexpr (kind == Kind::gather) word = in_register(word + in[p][from]);
+        if constexpr (kind == Kind::both) word = in_register(in[p][from]);
+        if constexpr (kind != Kind::gather) store<Atomic>(out[p][to], word);
       });
-      // Scalar accesses are faster than the vector gathers that a compiler would make of them.
-      asm("" : "+r"(word));
-      if constexpr (kind == Kind::gather) local.dense[s] = word;
+      if constexpr (kind == Kind::gather) dense[s] = word;
     };
     Index s = first;
     for (; s + 4 <= end; s += 4) for_each_index<4>([&](int n) { move(s + n); });
@@ -140,8 +139,8 @@ struct CoreKernel : Pass {
           const Index step = kind == Kind::scatter ? cursor.out_step : cursor.in_step;
           for_each_index<Parts>([&](int p) {
             prefetch(word + p * step);
-            asm volatile(
-                "");  // Otherwise GCC sees no effect in this function, and drops its calls.
+            // Otherwise GCC sees no effect in this function, and drops its calls.
+            asm volatile("");
           });
         }
       const Index count = std::min<Index>(segment.count, live - segment.first);
@@ -166,7 +165,7 @@ struct CoreKernel : Pass {
     const Index tiles_per_block = layout.tiles_per_block(length);
     const Index group = number / layout.tiles(length);
     const Index repetition = number % layout.tiles(length) / tiles_per_block * layout.block;
-    const Index place = number % tiles_per_block * tile_slots;  // It is that within the block.
+    const Index place = number % tiles_per_block * tile_slots;  // It counts from the block's start.
     const Index first = repetition * length + place;
     const Index count = std::min({tile_slots, layout.block * length - place, layout.slots - first});
     Index round = group * layout.run;
@@ -184,7 +183,9 @@ struct CoreKernel : Pass {
       }
     }
 
-    const Index each = layout.single_rounds ? 0 : (end - round) / parts;
+    constexpr bool takes_parts = kind != Kind::both && !Atomic;
+    const int parts = takes_parts ? layout.parts : 1;
+    const Index each = parts == 1 ? 0 : (end - round) / parts;
     const Index apart = layout.adjacent_rounds ? 1 : each;
     const Index stride = layout.adjacent_rounds ? parts : 1;
     const Tile& tile = tiling[place / tile_slots];
@@ -195,7 +196,12 @@ struct CoreKernel : Pass {
                         words,
                         apart * loads.step,
                         apart * stores.step};
-    for (Index n = 0; n < each; ++n) move<parts>(cursor, tile, round + n * stride, count);
+    if constexpr (takes_parts) {
+      for (Index n = 0; n < each; ++n) {
+        parts == few_parts ? move<few_parts>(cursor, tile, round + n * stride, count)
+                           : move<many_parts>(cursor, tile, round + n * stride, count);
+      }
+    }
     for (round += parts * each; round < end + (has_last ? 1 : 0); ++round) {
       move<1>(cursor, tile, round, round < end ? count : std::min(count, last_slots - first));
     }

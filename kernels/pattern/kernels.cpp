@@ -133,10 +133,10 @@ void launch(const std::string& label, const Arrays& arrays) {
     Kokkos::parallel_for(label, policy, TeamKernel<kind, Atomic>{pass});
   } else if constexpr (!on_gpu) {
     // Each line of a functor passes from core to core in every launch, so this one is a pointer.
-    Kokkos::parallel_for(label, Range(0, layout.groups * layout.tiles(arrays.config.length)),
-                         [&arrays](Index number) {
-                           CoreKernel<kind, Atomic>{pass_of(arrays), *arrays.tiling}(number);
-                         });
+    share_out(label, layout.groups * layout.tiles(arrays.config.length), layout.steals ? 1 : 0,
+              [&arrays](Index number) {
+                CoreKernel<kind, Atomic>{pass_of(arrays), *arrays.tiling}(number);
+              });
   }
 }
 

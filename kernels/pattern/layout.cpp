@@ -13,8 +13,8 @@ constexpr std::int64_t least_slots = 256;
 constexpr std::int64_t most_sums = std::int64_t{1} << 22;
 constexpr std::int64_t most_workers = std::int64_t{1} << 35;  // Teams are counted in 31 bits.
 
-std::int64_t round_repetitions(const Config& config) {
-  const std::int64_t wanted = std::min(divide_up(least_slots, config.length), config.count);
+std::int64_t round_repetitions(const Config& config, std::int64_t slots = least_slots) {
+  const std::int64_t wanted = std::min(divide_up(slots, config.length), config.count);
   return round_up(wanted, config.wrap);
 }
 
@@ -81,28 +81,46 @@ std::int64_t core_groups(const Config& config, std::int64_t threads, std::int64_
   return tiles >= plenty ? 1 : threads / std::gcd(threads, tiles);
 }
 
+std::int64_t block_repetitions(const Config& config, const Layout& layout) {
+  return std::clamp<std::int64_t>(tile_slots / config.length, 1, layout.repetitions);
+}
+
+// With two sparse arrays, several parts would slow DRAM down, and atomics gain nothing from them.
+bool takes_parts(const Config& config) {
+  return !(config.loads && config.stores) && !config.atomic_writes;
+}
+
 void plan_for_cores(const Config& config, const Machine& machine, std::int64_t rounds,
                     Layout& layout) {
-  layout.block = std::clamp<std::int64_t>(tile_slots / config.length, 1, layout.repetitions);
-  layout.run =
-      divide_up(rounds, core_groups(config, machine.threads, rounds, layout.tiles(config.length)));
+  const Access& side = config.leading_side();
+  const std::int64_t accesses = config.length * config.count;
+  layout.block = block_repetitions(config, layout);
+  layout.parts = takes_parts(config) ? few_parts : 1;
+  const std::int64_t groups =
+      core_groups(config, machine.threads, rounds, layout.tiles(config.length));
+  // Stealing pays once a core works for about 50 us, in which it passes this many words.
+  constexpr std::int64_t long_share = std::int64_t{1} << 19;
+  constexpr std::int64_t stolen_groups = 8;  // A core's share then has this many.
+  const std::int64_t passed = std::min(side.array_words(config.count), line_words * accesses);
+  layout.steals = groups > 1 && std::max(accesses, passed) >= long_share * machine.threads &&
+                  rounds >= many_parts * stolen_groups * groups;
+  layout.run = divide_up(rounds, layout.steals ? stolen_groups * groups : groups);
   const auto exceeds_cache = [&machine](std::int64_t words) {
     return words > 2 * machine.device.last_cache_bytes() / word_bytes;
   };
-  const std::int64_t accesses = config.length * config.count;
   // The hardware prefetchers lose a pattern that jumps back by several lines, or that skips lines
   // unevenly. That matters unless it mostly reuses words.
-  const Access& side = config.leading_side();
   const bool jumps_back = side.delta >= config.length && longest_step_back(side) > 4 * line_words;
   const bool skips_lines = side.delta >= 2 * line_words * config.length && !has_one_stride(side);
   const bool exceeds_l2 =
       side.array_words(config.count) > machine.threads * machine.device.cache_bytes(2) / word_bytes;
   layout.prefetches = exceeds_l2 && (jumps_back || skips_lines);
-  layout.needs_trial = exceeds_l2 && side.delta >= 4 * config.length && has_one_stride(side);
+  // A trial takes several passes, which must not each take seconds.
+  layout.needs_trial = accesses / machine.threads <= std::int64_t{1} << 31;
   // Rounds from several parts of the array must each keep their own window in L1.
   const std::int64_t window = std::min(side.outer.largest, line_words * config.length);
-  layout.adjacent_rounds = core_rounds * side.delta * layout.repetitions < window &&
-                           core_rounds * word_bytes * window > machine.device.cache_bytes(1) / 2;
+  layout.adjacent_rounds = few_parts * side.delta * layout.repetitions < window &&
+                           few_parts * word_bytes * window > machine.device.cache_bytes(1) / 2;
   if (!config.stores) {
     layout.bypasses_cache = exceeds_cache(2 * layout.slots);
   } else if (exceeds_cache(config.loads ? 2 * accesses : accesses + config.dense_words())) {
@@ -156,6 +174,31 @@ Layout choose_layout(const Config& config, const Machine& machine) {
       std::max(layout.run, divide_up(rounds, std::max<std::int64_t>(workers / layout.slots, 1)));
   layout.groups = divide_up(rounds, layout.run);
   return layout;
+}
+
+std::vector<Layout> trial_layouts(const Config& config, const Layout& layout) {
+  std::vector<Layout> layouts = {layout};
+  const auto add = [&](int parts, bool prefetches) -> Layout& {
+    Layout& added = layouts.emplace_back(layout);
+    added.parts = parts;
+    added.prefetches = prefetches;
+    return added;
+  };
+  add(layout.parts, !layout.prefetches);
+  if (!takes_parts(config)) return layouts;
+  add(1, false);
+  add(1, true);
+  add(many_parts, false);
+  // Short rounds that follow each other share their lines, and leave a gather few sums to store.
+  Layout& close = add(many_parts, false);
+  close.adjacent_rounds = true;
+  close.repetitions = round_repetitions(config, least_slots / 4);
+  close.slots = close.repetitions * config.length;
+  close.block = block_repetitions(config, close);
+  const std::int64_t rounds = divide_up(config.count, close.repetitions);
+  close.run = divide_up(rounds, layout.groups);
+  close.groups = divide_up(rounds, close.run);
+  return layouts;
 }
 
 Footprint footprint_of(const Config& config) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "core/base/sizes.hpp"
 #include "core/family/footprint.hpp"
@@ -14,8 +15,9 @@ inline constexpr int gpu_batch = 8;  // A GPU's thread has this many accesses in
 
 // A core works on at most this many slots at a time, which stay in its L1.
 inline constexpr std::int64_t tile_slots = 1024;
-// In a gather or a scatter, it does this many rounds at once.
-inline constexpr int core_rounds = 4;
+// In a gather or a scatter, it does one round at a time, or this many at once.
+inline constexpr int few_parts = 4;
+inline constexpr int many_parts = 8;
 
 inline constexpr std::int64_t line_words = 64 / word_bytes;  // A CPU's cache line has this many.
 
@@ -38,12 +40,13 @@ struct Layout {
   // A core cuts a round into blocks of this many repetitions, which differ only in their first
   // word. A block is one tile, unless one repetition needs several.
   std::int64_t block = 1;
-  bool single_rounds = false;    // A core does one round at a time.
+  int parts = 1;                 // A core does this many rounds at once.
   bool adjacent_rounds = false;  // The rounds that a core does at once follow each other.
   bool prefetches = false;       // A core prefetches the lines of the next round.
   bool bypasses_cache = false;   // A core stores whole lines with non-temporal stores.
+  bool steals = false;           // A core that has finished its own groups takes the others'.
 
-  // CPUs differ in whether a wide stride is fastest in single rounds, and with prefetches.
+  // The best of `trial_layouts` depends on a CPU's prefetchers, about which it tells nothing.
   bool needs_trial = false;
 
   std::int64_t tiles_per_block(std::int64_t length) const { return divide_up(length, tile_slots); }
@@ -57,6 +60,10 @@ struct Layout {
 };
 
 Layout choose_layout(const Config& config, const Machine& machine);
+
+// Returns the ways in which a core might go through the rounds fastest, with `layout` as the first.
+// None has more sums than it.
+std::vector<Layout> trial_layouts(const Config& config, const Layout& layout);
 
 // Returns a footprint that suffices for any layout that choose_layout can give.
 Footprint footprint_of(const Config& config);

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "core/base/sizes.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/base/trial.hpp"
@@ -121,11 +123,19 @@ Arrays make_arrays(const Config& config, const Layout& layout, Random random) {
 
 // Returns the same arrays with the fastest way for a core to go through them.
 Arrays fastest_by_trial(const Arrays& arrays) {
-  std::vector<Arrays> candidates(3, arrays);
-  candidates[1].layout.single_rounds = candidates[2].layout.single_rounds = true;
-  candidates[2].layout.prefetches = true;
-  candidates[2].tiling =
-      std::make_shared<const Tiling>(cut_into_tiles(arrays.config, candidates[2].layout));
+  // A tiling can be large, so layouts with the same block and prefetching share theirs.
+  std::map<std::pair<Index, bool>, std::shared_ptr<const Tiling>> tilings = {
+      {{arrays.layout.block, arrays.layout.prefetches}, arrays.tiling}};
+  std::vector<Arrays> candidates;
+  for (const Layout& layout : trial_layouts(arrays.config, arrays.layout)) {
+    auto& tiling = tilings[{layout.block, layout.prefetches}];
+    if (!tiling) tiling = std::make_shared<const Tiling>(cut_into_tiles(arrays.config, layout));
+    Arrays& candidate = candidates.emplace_back(arrays);
+    candidate.layout = layout;
+    candidate.tiling = tiling;
+    if (arrays.config.stores) continue;
+    candidate.target = Kokkos::subview(arrays.target, std::pair(Index{0}, layout.sums()));
+  }
   return candidates[fastest_of(candidates.size(), [&](std::size_t candidate, int passes) {
     return time_passes(passes, [&] { run_pass(candidates[candidate]); });
   })];

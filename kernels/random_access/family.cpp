@@ -6,7 +6,7 @@
 #include "core/base/errors.hpp"
 #include "core/kokkos/atomics.hpp"
 #include "core/kokkos/check.hpp"
-#include "core/kokkos/in_register.hpp"
+#include "core/kokkos/cpu_loops.hpp"
 #include "core/kokkos/kokkos.hpp"
 #include "core/machine/mapping.hpp"
 #include "kernels/common/levels.hpp"

@@ -89,7 +89,8 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
   for (int trial = 0; trial < 200; ++trial) {
     Config config = random_config(random);
     config.atomic_writes = config.stores && trial % 3 == 0;
-    const Layout chosen = choose_layout(config, machine);
+    Layout chosen = choose_layout(config, machine);
+    chosen.needs_trial = trial % 20 == 0;
     // This layout takes the GPU's kernel, which runs on a CPU too.
     Layout teams = chosen;
     teams.folds = !config.stores && config.wrap == 1;
@@ -147,7 +148,10 @@ TEST(Pattern, CoresMoveAnyRunsWithAndWithoutTheCaches) {
     machine.device.caches = {{2, pick({kib, gib})}};
     Layout layout = choose_layout(config, machine);
     layout.needs_trial = false;
-    layout.single_rounds = trial % 5 == 0;
+    layout.steals = trial % 4 == 0;
+    const std::vector<Layout> layouts = trial_layouts(config, layout);
+    for (const Layout& other : layouts) ASSERT_LE(other.sums(), layout.sums());
+    layout = layouts[random() % layouts.size()];
     bypassing += layout.bypasses_cache ? 1 : 0;
     adjacent += layout.adjacent_rounds ? 1 : 0;
     prefetching += layout.prefetches ? 1 : 0;
@@ -207,18 +211,31 @@ TEST(Pattern, ACorePrefetchesEveryNewLineOfAPatternThatJumpsBack) {
   EXPECT_EQ(jumping.segments.back().prefetched, std::ssize(jumping.lines));
 }
 
-TEST(Pattern, OnlyAWideStrideBeyondL2IsTunedByTrial) {
-  if (on_gpu) GTEST_SKIP() << "this is the kernel of a CPU";
-  const auto is_tuned = [](const std::string& keys) {
-    const Config config = config_from(keys);
-    const auto workload = create_workload(config, choose_layout(config, testing::cpu_machine()), 1);
-    EXPECT_TRUE(testing::passes(workload)) << keys;
-    return workload->counters({}).contains("tuning_seconds");
+TEST(Pattern, ACoreIsTunedByTrialUnlessAPassTakesSeconds) {
+  const auto layout = [](const Config& config) {
+    return choose_layout(config, testing::cpu_machine());
   };
-  EXPECT_TRUE(is_tuned(R"("pattern": "UNIFORM:8:8:NR", "count": 9001)"));
-  EXPECT_TRUE(is_tuned(R"("pattern": "UNIFORM:8:8:NR", "count": 9001, "kernel": "scatter")"));
-  EXPECT_FALSE(is_tuned(R"("pattern": "UNIFORM:8:8:NR", "count": 900)"));
-  EXPECT_FALSE(is_tuned(R"("pattern": "UNIFORM:8:2:NR", "count": 90001)"));
+  EXPECT_FALSE(layout(config_from(R"("pattern": [0, 1], "delta": 0, "count": 1e12)")).needs_trial);
+  if (on_gpu) GTEST_SKIP() << "this is the kernel of a CPU";
+  for (const std::string kernel : {"gather", "scatter"}) {
+    const Config config =
+        config_from(R"("pattern": "UNIFORM:8:8:NR", "count": 9001, "kernel": ")" + kernel + '"');
+    const auto workload = create_workload(config, layout(config), 1);
+    EXPECT_TRUE(testing::passes(workload)) << kernel;
+    EXPECT_TRUE(workload->counters({}).contains("tuning_seconds")) << kernel;
+  }
+}
+
+TEST(Pattern, CoresStealGroupsOnlyInALongPass) {
+  const auto steals = [](const std::string& keys) {
+    Machine machine = testing::cpu_machine();
+    machine.threads = 4;
+    return choose_layout(config_from(keys), machine).steals;
+  };
+  EXPECT_TRUE(steals(R"("pattern": "UNIFORM:8:1", "delta": 1, "count": 1e6)"));
+  EXPECT_FALSE(steals(R"("pattern": "UNIFORM:8:1:NR", "count": 1e5)"));
+  EXPECT_TRUE(steals(R"("pattern": "UNIFORM:8:8:NR", "count": 1e5)"));
+  EXPECT_FALSE(steals(R"("pattern": [0, 1], "delta": 0, "count": 1e8, "kernel": "scatter")"));
 }
 
 TEST(Pattern, ACoreBypassesTheCachesOnlyForWordsThatItStoresOnce) {

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/kokkos/cpu_loops.hpp"
 #include "core/kokkos/cpu_vector.hpp"
 #include "core/sparse/spmv/tiled_pattern.hpp"
 
@@ -13,13 +14,9 @@ constexpr int line_bytes = 64;
 // The values are requested this far ahead, since a core's own prefetcher stops at every page.
 constexpr int prefetch_bytes = 8 * kib;
 
-// Cores differ in speed where they share a physical core, and tiles differ in their cache misses.
-// So in a large matrix, a core that has finished its own share takes chunks from the others'. In a
-// small one, each core must keep the tiles that are in its cache.
-using StolenRange =
-    Kokkos::RangePolicy<Exec, Kokkos::Schedule<Kokkos::Dynamic>, Kokkos::IndexType<Index>>;
-constexpr int chunk_tiles = 16;
+// Tiles differ in their cache misses, so cores steal chunks of them if each has at least this many.
 constexpr Index least_stolen_chunks = 16;
+constexpr int chunk_tiles = 16;
 
 template <class Scalar, int Block>
 class CoreKernel {
@@ -198,12 +195,8 @@ void multiply_tiles(const TiledPattern& pattern, const Product<Scalar>& product)
   const auto tiles = static_cast<Index>(pattern.tiles.size());
   with_block_size(pattern.shape.block, [&](auto size) {
     const CoreKernel<Scalar, decltype(size)::value> kernel(product, tiles);
-    if (tiles < least_stolen_chunks * chunk_tiles * Exec().concurrency()) {
-      Kokkos::parallel_for(multiply_label, Range(0, tiles), kernel);
-    } else {
-      Kokkos::parallel_for(multiply_label, StolenRange(0, tiles, Kokkos::ChunkSize(chunk_tiles)),
-                           kernel);
-    }
+    const bool steals = tiles >= least_stolen_chunks * chunk_tiles * Exec().concurrency();
+    share_out(multiply_label, tiles, steals ? chunk_tiles : 0, kernel);
   });
 }
 
