@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S sh -c 'exec "${MEMSTRATA_PYTHON:-python3}" "$0" "$@"'
 """Reads a Gmsh, VTK or Exodus mesh, or a SciPy matrix, and writes it to standard output.
 
 bench runs this by itself. By hand it serves a machine that lacks the libraries, or another program.

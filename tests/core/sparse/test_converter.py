@@ -43,7 +43,7 @@ def run(*command, code=0, cwd=None, **env):
 
 
 def convert(*arguments, **options):
-    return run(PYTHON, os.environ["BENCH_CONVERT"], *arguments, **options)
+    return run(os.environ["BENCH_CONVERT"], *arguments, **options)
 
 
 def case_name(*axes, **options):
@@ -87,6 +87,10 @@ def test_by_hand_it_writes_the_elements_and_the_points():
     assert sizes == "4 12 23"
     assert sorted(entries) == sorted(f"{e + 1} {n}" for e in range(4) for n in ELEMENTS[e])
     assert convert(path, "--write=points").splitlines() == ["x y z", *POINTS]
+
+
+def test_by_hand_it_starts_the_chosen_python():
+    assert convert("a b.msh", MEMSTRATA_PYTHON="echo") == f"{os.environ['BENCH_CONVERT']} a b.msh\n"
 
 
 def test_a_mesh_gives_the_points_of_a_matrix(tmp_path):
