@@ -1,14 +1,17 @@
 """A trace is plotted only if it belongs to the result."""
 
 import shutil
+from pathlib import Path
 
 import pytest
-from made_up import EXAMPLES, RANKS, case, result
+from made_up import RANKS, case, result
 
 from memstrata.errors import InputError
 from memstrata.report import data
 from memstrata.report.page import draw
 
+# These results of an earlier release have no run id. Each is cut down to one case and its traces.
+RELEASED = Path(__file__).with_name("data")
 HEAD = "seconds,joules,watts,celsius,clock_hz,throttle_reasons,in_window\n"
 
 
@@ -21,22 +24,22 @@ def trace(watts, run_id=None):
 
 @pytest.mark.parametrize(("card", "other"), [("h100", "h200"), ("h200", "h100")])
 def test_a_released_card_accepts_its_own_traces_alone(report, tmp_path, card, other):
-    path = EXAMPLES / f"{card}.json"
-    for given in [], [EXAMPLES / card]:
+    path = RELEASED / f"{card}.json"
+    for given in [], [RELEASED / card]:
         (run,) = data.load([path], traces=given).runs
-        assert (len(run.traces), run.trace_problem) == (16, "")
-    error = report(path, "--traces", EXAMPLES / other, "-o", "page.html", code=2)
+        assert (len(run.traces), run.trace_problem) == (4, "")
+    error = report(path, "--traces", RELEASED / other, "-o", "page.html", code=2)
     assert "is a trace of another run than" in error and not (tmp_path / "page.html").exists()
-    (tmp_path / card).symlink_to(EXAMPLES / other)
+    (tmp_path / card).symlink_to(RELEASED / other)
     assert data.load([shutil.copy(path, tmp_path)]).runs[0].traces == []
 
 
 @pytest.mark.parametrize("kernel", ["all_loads", "half_loads", "waiting", "idle"])
 def test_one_foreign_trace_among_the_own_is_found(tmp_path, kernel):
-    shutil.copytree(EXAMPLES / "h100", tmp_path, dirs_exist_ok=True)
-    shutil.copy(EXAMPLES / "h200" / f"Energy_level_l2_data_random_{kernel}.csv", tmp_path)
+    shutil.copytree(RELEASED / "h100", tmp_path, dirs_exist_ok=True)
+    shutil.copy(RELEASED / "h200" / f"Energy_level_l2_data_random_{kernel}.csv", tmp_path)
     with pytest.raises(InputError, match="is a trace of another run"):
-        data.load([EXAMPLES / "h100.json"], traces=[tmp_path])
+        data.load([RELEASED / "h100.json"], traces=[tmp_path])
 
 
 @pytest.mark.parametrize(
