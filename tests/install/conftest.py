@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from manual import Reader
 from support import BUILD, CMAKE, CPACK, run
 
 
@@ -20,6 +21,11 @@ def unpacked(tmp_path_factory: pytest.TempPathFactory) -> Path:
     (archive,) = (folder / "work").glob("memstrata-*.tar.gz")
     run("tar", "-xf", archive, cwd=folder)
     return folder / archive.name.removesuffix(".tar.gz")
+
+
+@pytest.fixture(scope="session")
+def reader(installed: Path, tmp_path_factory: pytest.TempPathFactory) -> Reader:
+    return Reader(installed, tmp_path_factory.mktemp("manual"))
 
 
 @pytest.fixture(params=["installed", "unpacked"])

@@ -8,6 +8,7 @@ BUILD = Path(os.environ["BUILD_FOLDER"]).resolve()
 CMAKE = os.environ.get("CMAKE", "cmake")
 CPACK = os.environ.get("CPACK", "cpack")
 ONCE = ("--benchmark_min_time=1x", "--benchmark_min_warmup_time=0")
+LIKE_THE_HARNESS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS", "CMAKE_EXE_LINKER_FLAGS"
 
 
 def run(

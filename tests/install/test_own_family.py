@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from manual import Reader
 from nvml_hidden import nvml_hidden  # noqa: F401
-from support import CMAKE, ONCE, cached, run
+from support import CMAKE, LIKE_THE_HARNESS, ONCE, cached, run
 
 SMALL = "Stencil", "side=1,5,33", *ONCE
-LIKE_THE_HARNESS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS", "CMAKE_EXE_LINKER_FLAGS"
 
 
 # A library of kernels in a folder of its own, with flags from every source that CMake has.
@@ -48,8 +48,10 @@ def build(installed: Path, folder: Path, *options: str, more: str = "") -> Path:
 
 
 @pytest.fixture(scope="module")
-def stencil(installed: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
-    return build(installed, tmp_path_factory.mktemp("own"))
+def stencil(reader: Reader) -> Path:
+    """The example, as the manual's commands build it."""
+    reader.follow("docs/libraries.md")
+    return reader.folder("docs/libraries.md") / "stencil/stencil"
 
 
 def measure(stencil: Path, path: Path, *options: str) -> dict:

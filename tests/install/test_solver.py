@@ -4,29 +4,18 @@ import re
 from pathlib import Path
 
 import pytest
-from support import CMAKE, ONCE, SOURCE, cached, run
+from manual import Reader
+from support import ONCE, SOURCE, run
 
 TRIANGLES = SOURCE / "examples/matrices/triangles.mtx"
 POINTS = SOURCE / "examples/matrices/triangles_coord.mtx"
-HARNESS_PACKAGES = "benchmark", "fmt", "MPI", "CLI11", "nlohmann_json", "PkgConfig"
 
 
 @pytest.fixture(scope="module")
-def solver(installed: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
-    folder = tmp_path_factory.mktemp("solver")
-    # Kokkos' nvcc_wrapper splits a path at its spaces.
-    (folder / "prefix").symlink_to(installed)
-    same = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS", "CMAKE_EXE_LINKER_FLAGS"
-    run(
-        CMAKE,
-        *("-S", folder / "prefix/share/memstrata/examples/solver", "-B", folder / "build"),
-        "-DCMAKE_BUILD_TYPE=None",
-        *(f"-D{name}={cached(name)}" for name in same),
-        *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in HARNESS_PACKAGES),
-        env={"Kokkos_ROOT": "", "CMAKE_PREFIX_PATH": str(folder / "prefix")},
-    )
-    run(CMAKE, "--build", folder / "build")
-    return folder / "build/solver"
+def solver(reader: Reader) -> Path:
+    """The example, as the commands of its README build it."""
+    reader.follow("examples/solver/README.md")
+    return reader.folder("examples/solver/README.md") / "build-solver/solver"
 
 
 def iterations(output: str) -> list[int]:
