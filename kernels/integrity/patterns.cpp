@@ -26,7 +26,9 @@ Data pseudorandom_data(const Random& random) {
   return data_of([&random](std::int64_t i) { return random.bits(i); }, random.bits(-1) | 1U);
 }
 
-// This is Memtest86's algorithm, with a last check so that no write goes unchecked.
+// This is Memtest86's algorithm, with a last check so that no write goes unchecked. A sequential
+// march finds every coupling between two cells. Here many words are in flight at once and the
+// caches delay writes, so a coupling between two such words can escape any single pattern.
 void moving_inversions(Tester& tester, const Data& data) {
   const Data complement = ~data;
   tester.write(data);
