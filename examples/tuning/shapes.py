@@ -145,8 +145,7 @@ def most_vertices(most_bytes: int) -> int:
 def service(draw: Draw) -> str:
     mode = draw.choice(["direct", "thread", "warp", "block"])
     split = f"app_sms={draw.multiprocessors // 2} manager_sms={draw.multiprocessors // 4}"
-    load = f"block={32 * draw.randint(8, 32)} rounds={draw.between(20, 200)}"
-    return f"mode={mode} size={draw.between(16, KIB)} {load} {split}"
+    return f"mode={mode} size={draw.between(16, KIB)} rounds={draw.between(20, 200)} {split}"
 
 
 FAMILIES: dict[str, Callable[[Draw], str]] = {
