@@ -133,10 +133,12 @@ void launch(const std::string& label, const Arrays& arrays) {
     Kokkos::parallel_for(label, policy, TeamKernel<kind, Atomic>{pass});
   } else if constexpr (!on_gpu) {
     // Each line of a functor passes from core to core in every launch, so this one is a pointer.
-    share_out(label, layout.groups * layout.tiles(arrays.config.length), layout.steals ? 1 : 0,
-              [&arrays](Index number) {
-                CoreKernel<kind, Atomic>{pass_of(arrays), *arrays.tiling}(number);
-              });
+    const auto task = [&arrays](Index number) {
+      CoreKernel<kind, Atomic>{pass_of(arrays), *arrays.tiling}(number);
+    };
+    const Index tasks = layout.groups * layout.tiles(arrays.config.length);
+    if (!layout.single_core) return share_out(label, tasks, layout.steals ? 1 : 0, task);
+    for (Index number = 0; number < tasks; ++number) task(number);
   }
 }
 

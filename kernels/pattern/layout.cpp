@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/base/sizes.hpp"
 
@@ -185,6 +186,12 @@ std::vector<Layout> trial_layouts(const Config& config, const Layout& layout) {
     return added;
   };
   add(layout.parts, !layout.prefetches);
+  // One core makes this many accesses in about the time that it takes to wake the others.
+  if (config.length * config.count <= std::int64_t{1} << 15 && !config.atomic_writes) {
+    Layout& alone = add(layout.parts, false);
+    alone.single_core = true;
+    alone.run *= std::exchange(alone.groups, 1);
+  }
   if (!takes_parts(config)) return layouts;
   add(1, false);
   add(1, true);

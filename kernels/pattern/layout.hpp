@@ -45,6 +45,7 @@ struct Layout {
   bool prefetches = false;       // A core prefetches the lines of the next round.
   bool bypasses_cache = false;   // A core stores whole lines with non-temporal stores.
   bool steals = false;           // A core that has finished its own groups takes the others'.
+  bool single_core = false;      // The calling thread does all, since a launch would take longer.
 
   // The best of `trial_layouts` depends on a CPU's prefetchers, about which it tells nothing.
   bool needs_trial = false;
