@@ -58,6 +58,19 @@ def test_the_service_is_judged_against_direct_calls_of_the_same_size(load):
     assert "0.40 times" in sentence and "mode warp and 5/2/1" in sentence
 
 
+def test_heaps_are_compared_on_the_same_processor(load):
+    def alloc(heap, rate, on=""):
+        name = f"Alloc/size:32/threads:8/heap:{heap}/state:warm/heap_size:1048576{on}"
+        return case(name, rate, figure="pairs_per_second")
+
+    cases = [alloc("memstrata", 900), alloc("memstrata", 6, "/on:cpu"), alloc("cuda", 100)]
+    cases += [alloc("kokkos", 2), alloc("system", 3)]
+    text = " ".join(findings(*load(result(*cases, backend="openmp")).runs))
+    assert "9.0 times (32 B) the malloc and free pairs of CUDA's malloc" in text
+    assert "3.0 times (32 B) the malloc and free pairs of Kokkos' pool on the CPU" in text
+    assert "2.0 times (32 B) the malloc and free pairs of the system's malloc on the CPU" in text
+
+
 def test_outliers_are_named(load):
     assert findings(*load(cluster()).runs) == [
         "Outliers among the 4 ranks: rank 3 on host 4 in 1 case."

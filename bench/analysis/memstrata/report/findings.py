@@ -135,16 +135,23 @@ def link(run: Run, subject: Subject) -> Iterator[str]:
 
 
 def heaps(run: Run, subject: Subject) -> Iterator[str]:
-    cases = run.credible(subject, state="warm")
-    for heap, name in (("cuda", "CUDA's malloc"), ("kokkos", "Kokkos' pool")):
-        # On a CPU backend Kokkos' pool is not on the GPU.
-        found = pairs(cases, "heap", "memstrata", heap, "threads", "heap_size")
-        if found and (heap == "cuda" or run.on_gpu):
+    names = {"cuda": "CUDA's malloc", "kokkos": "Kokkos' pool", "system": "the system's malloc"}
+    for heap, name in names.items():
+        # A heap is compared with ours on the same processor, and a CPU backend can have both.
+        on = None if heap == "cuda" or run.on_gpu else "cpu"
+        cases = [
+            case
+            for case in run.credible(subject, state="warm")
+            if case.axes.get("heap") == heap or case.axes.get("on") == on
+        ]
+        if found := pairs(cases, "heap", "memstrata", heap, "threads", "heap_size", "on"):
             span = " to ".join(
                 f"{times(gain(pair))} ({axis_value('size', pair[0].axes.get('size', ''))})"
                 for pair in dict.fromkeys([found[0], found[-1]])
             )
             sentence = f"memstrata's heap makes {span} the malloc and free pairs of {name}"
+            if on:
+                sentence += " on the CPU"
             ours, theirs = (case.number("threads") for case in found[-1])
             if ours != theirs:
                 sentence += f", with {ours} threads against {theirs}"
