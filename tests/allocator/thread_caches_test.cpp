@@ -64,15 +64,22 @@ TEST(HeapCaches, OfTwoThreadsThatFreeABlockAtOnceOneIsRefused) {
   std::vector<void*> blocks(100'000);
   for (void*& block : blocks) block = heap.malloc(16);
   std::latch ready(2);
+  // The threads share their place in the list, so that they stay at the same block.
+  std::atomic<std::size_t> place = 0;
+  std::atomic<std::size_t> frees = 0;
   const auto free_all = [&] {
     ready.arrive_and_wait();
-    for (void* block : blocks) heap.free(block);
+    for (std::size_t n = place; n < blocks.size(); n = place) {
+      heap.free(blocks[n]);
+      place.compare_exchange_strong(n, n + 1);
+      ++frees;
+    }
   };
   std::thread other(free_all);
   free_all();
   other.join();
   const Census census = owner.census();
-  EXPECT_EQ(census.misuse.double_frees + census.misuse.foreign_frees, blocks.size());
+  EXPECT_EQ(census.misuse.double_frees + census.misuse.foreign_frees, frees - blocks.size());
   EXPECT_EQ(census.live_blocks + census.damaged_pages, 0);
 }
 
