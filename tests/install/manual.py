@@ -131,7 +131,7 @@ class Reader:
             return {name: os.pathsep.join(filter(None, [*map(str, paths), os.environ.get(name)]))}
 
         environment = {
-            "TEST_PYTHON": cached("MEMSTRATA_TEST_PYTHON").removesuffix("-NOTFOUND") or "python3",
+            "TEST_PYTHON": shutil.which(cached("MEMSTRATA_TEST_PYTHON")) or "python3",
             "XDG_CACHE_HOME": str(self.home / "cache"),
             # The package must find its libraries with no module loaded.
             "Kokkos_ROOT": "",
