@@ -161,6 +161,8 @@ int run_leader(const World& world, Leader& leader, const Options& options,
   check_outputs(options, files, cases, *mode);
   if (baseline) baseline->check_comparable(context, cases);
   const Results& results = session.measure(cases, std::move(context), *mode);
+  for (auto more = mode->follow_up(results); !more.empty(); more = mode->follow_up(results))
+    session.measure_more(cases, plan_cases(selections, families, options, setup, more));
   return conclude_run(session, results, setup, options, *mode, baseline);
 }
 

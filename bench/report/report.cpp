@@ -67,6 +67,18 @@ Report::Report(const Options& options, Results results, bool prints_tables,
   if (options.format == "console") std::cout << context_summary(results_.context) << std::flush;
 }
 
+void Report::extend(std::vector<Case>& cases, const std::vector<Case>& more) {
+  const std::lock_guard lock(mutex_);
+  cases.insert(cases.end(), more.begin(), more.end());
+  results_.cases = cases;
+  results_.rows.resize(cases.size());
+  finished_.resize(cases.size());
+  for (std::size_t c = 0; c < cases.size(); ++c) {
+    cases[c].index = c;
+    for (Row& row : results_.rows[c]) row.source = &cases[c];
+  }
+}
+
 void Report::begin(const Case& next, const std::string& step) {
   const std::lock_guard lock(mutex_);
   running_ = &next;

@@ -24,6 +24,9 @@ class Report {
 
   const Results& results() const { return results_; }
 
+  // Appends `more` to `cases`, which are those of the results.
+  void extend(std::vector<Case>& cases, const std::vector<Case>& more);
+
   void begin(const Case& next, const std::string& step);
 
   // All rows that one case has so far. Until it is `finished`, they are for a run that ends early.

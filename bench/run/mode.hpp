@@ -48,6 +48,10 @@ class Mode {
   // Returns the cases to run in place of a suite's, or nothing to keep the user's selection.
   virtual std::optional<std::vector<Request>> requests(const Setup& /*setup*/) { return {}; }
 
+  // Returns more cases, whose choice needed the results so far. It is asked each time that all
+  // cases have run, until it returns none.
+  virtual std::vector<Request> follow_up(const Results& /*so_far*/) { return {}; }
+
   // Returns why a case is not worth measuring, given the results so far. It is asked just before
   // the case's first repetition, and the case is then skipped with that reason.
   virtual Problem reason_to_leave_out(const Case& /*next*/, const Results& /*so_far*/) {

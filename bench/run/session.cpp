@@ -94,14 +94,7 @@ const Results& Session::measure(const std::vector<Case>& cases, Json context, Mo
   report_.emplace(options_, std::move(results), !mode.replaces_tables(),
                   [&mode](Json& written) { mode.edit_context(written); });
   signal_handler_ = signals_.handle([this, &mode](int signal) { return stop(signal, mode); });
-  const auto add = [this](const Case& measured, const auto& outcomes, bool finished) {
-    report_->add(rows_of(measured, outcomes, options_.tolerance), finished);
-    for (const Outcome& outcome : outcomes) {
-      if (outcome.status == Status::passed && !outcome.message.empty() && !unwritten_trace_) {
-        unwritten_trace_ = outcome.message;
-      }
-    }
-  };
+  const auto add = std::bind_front(&Session::add, this);
   mode_measured_ = mode.measure(cases, backend_->sensors(), add);
   if (mode_measured_) return report_->results();
   const auto reason_to_leave_out = [&](const Case& next) {
@@ -110,6 +103,27 @@ const Results& Session::measure(const std::vector<Case>& cases, Json context, Mo
   run_cases(cases, options_, machine_.binding, *runner_, leader_,
             {std::bind_front(&Report::begin, &*report_), add, reason_to_leave_out});
   return report_->results();
+}
+
+void Session::measure_more(std::vector<Case>& cases, const std::vector<Case>& more) {
+  const std::size_t first = cases.size();
+  report_->extend(cases, more);
+  run_cases(more, options_, machine_.binding, *runner_, leader_,
+            {[&](const Case& next, const std::string& step) {
+               report_->begin(cases[first + next.index], step);
+             },
+             [&](const Case& measured, const auto& outcomes, bool finished) {
+               add(cases[first + measured.index], outcomes, finished);
+             }});
+}
+
+void Session::add(const Case& measured, const std::vector<Outcome>& outcomes, bool finished) {
+  report_->add(rows_of(measured, outcomes, options_.tolerance), finished);
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.status == Status::passed && !outcome.message.empty() && !unwritten_trace_) {
+      unwritten_trace_ = outcome.message;
+    }
+  }
 }
 
 std::optional<Results> Session::measure_again(const std::vector<Case>& cases) {

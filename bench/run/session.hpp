@@ -29,6 +29,9 @@ class Session {
   // Runs the cases, and writes their tables and the output file as they finish. Call it once.
   const Results& measure(const std::vector<Case>& cases, Json context, Mode& mode);
 
+  // Appends `more` to the cases that `measure` was given, and runs them likewise.
+  void measure_more(std::vector<Case>& cases, const std::vector<Case>& more);
+
   // Runs cases on new buffers, and writes nothing. Returns nothing once a rank has been lost,
   // or if the mode ran the loads by itself.
   std::optional<Results> measure_again(const std::vector<Case>& cases);
@@ -48,6 +51,7 @@ class Session {
   [[nodiscard]] Problem finish(const Json& more_context, const std::string& closing_text);
 
  private:
+  void add(const Case& measured, const std::vector<Outcome>& outcomes, bool finished);
   std::vector<GpuState> states_in(const Results& results) const;
   int stop(int signal, const Mode& mode);
 
