@@ -64,7 +64,7 @@ target_sources(
   common/indexed/axes.cpp common/indexed/matrix_choice.cpp common/indexed/order_output.cpp
   common/indexed/work.cpp
   common/level_walk/plan.cpp common/levels.cpp common/place.cpp common/place_tables.cpp
-  common/plateaus.cpp)
+  common/plateaus.cpp common/tlbs.cpp)
 
 # Suites run the families in this order.
 memstrata_family(
@@ -95,9 +95,11 @@ memstrata_family(
   HOST bandwidth/family.cpp
   KOKKOS common/level_walk/waiting.cpp
   BOTH_FORMS common/level_walk/kernel.cpp common/level_walk/workload.cpp)
-memstrata_family(latency::family IN latency HOST family.cpp BOTH_FORMS chase.cpp
+memstrata_family(latency::family IN latency OUTLINE layout.cpp HOST family.cpp BOTH_FORMS chase.cpp
                  CPU_FORM loaded_cpu.cpp KOKKOS loaded_gpu.cpp)
-memstrata_family(random_access::family IN random_access KOKKOS family.cpp)
+memstrata_family(latency::translation_family IN latency HOST translation.cpp)
+memstrata_family(latency::cache_line_family IN latency HOST cache_line.cpp)
+memstrata_family(random_access::family IN random_access HOST family.cpp KOKKOS workload.cpp)
 memstrata_family(flops::family IN flops KOKKOS family.cpp)
 memstrata_family(energy::family IN energy HOST family.cpp)
 memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp

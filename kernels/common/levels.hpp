@@ -25,6 +25,15 @@ inline constexpr Axis size{.name = "size",
                            .kind = Axis::Kind::bytes,
                            .min = granule,
                            .default_rule = "one that stays in the level"};
+inline constexpr Axis probe{.name = "probe",
+                            .meaning =
+                                "line loads one word in every stride; fetch loads pairs of "
+                                "words a stride apart",
+                            .words = {"line", "fetch"}};
+inline constexpr Axis stride{.name = "stride",
+                             .meaning = "the stride in bytes",
+                             .only = {8, 16, 32, 64, 128, 256, 512},
+                             .defaults = "16,32,64,128,256,512"};
 }  // namespace axis
 
 constexpr Axis size_up_to(std::int64_t most) {

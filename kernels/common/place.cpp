@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/errors.hpp"
 #include "core/base/units.hpp"
 #include "core/machine/topology.hpp"
 
@@ -149,6 +150,12 @@ Problem memory_node_obstacle(const Point& point, const Machine& machine) {
   if (!point.has(axis::memory_node)) return {};
   return node_obstacle(axis::memory_node, point, machine.topology->nodes(machine.binding),
                        has_memory, "memory");
+}
+
+void require_huge_pages(std::optional<double> share) {
+  if (!share || *share >= 0.9) return;
+  throw Unavailable(
+      fmt::format("Linux gave huge pages for only {:.0f}% of the table", 100 * *share));
 }
 
 bool is_on_host(const Point& point, const Machine& machine) {

@@ -55,4 +55,8 @@ Place locate(Point& point, const Machine& machine, Threads threads = Threads::al
 // Returns why the point's memory_node cannot hold data, if so.
 Problem memory_node_obstacle(const Point& point, const Machine& machine);
 
+// Takes the share of a case's data that lies in the huge pages which it asked for. Throws
+// Unavailable if that is known to be too small.
+void require_huge_pages(std::optional<double> share);
+
 }  // namespace memstrata::node

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 
 #include "core/base/units.hpp"
 #include "kernels/common/levels.hpp"
@@ -13,7 +14,7 @@ namespace memstrata::hierarchy {
 
 namespace {
 
-constexpr double spread = 1.15;
+constexpr double spread = StepRule().spread;
 
 // A gentle rise within one level is cut into several plateaus. This keeps the widest of each level.
 std::vector<Plateau> join_within_levels(
@@ -34,24 +35,67 @@ std::vector<Plateau> join_within_levels(
   return joined;
 }
 
+Step step_between(const Curve& latencies, const Plateau& below, const Plateau& above,
+                  double onset) {
+  const auto first_beyond = [&](double share) {
+    const double level = below.value + share * (above.value - below.value);
+    return std::ranges::find_if(latencies, [level](const auto& at) { return at.second > level; });
+  };
+  const auto risen = first_beyond(onset);
+  const std::int64_t size = std::prev(risen)->first;
+  // The slowest rise of a real cache, under random replacement, is half done at twice its size.
+  return {size, risen->first, below.value, above.value, first_beyond(0.5)->first <= 3 * size};
+}
+
 }  // namespace
 
-std::vector<Plateau> find_plateaus(const std::map<std::int64_t, double>& value_by_size) {
+std::vector<Plateau> find_plateaus(const Curve& curve, const StepRule& rule) {
   std::vector<Plateau> plateaus;
-  for (auto first = value_by_size.begin(); first != value_by_size.end();) {
+  for (auto first = curve.begin(); first != curve.end();) {
     std::vector<double> sorted = {first->second};
     auto end = std::next(first);
-    for (; end != value_by_size.end(); ++end) {
+    for (; end != curve.end(); ++end) {
       const double value = end->second;
-      if (value > spread * sorted.front() || spread * value < sorted.back()) break;
+      if (value > rule.spread * sorted.front() || rule.spread * value < sorted.back()) break;
       sorted.insert(std::upper_bound(sorted.begin(), sorted.end(), value), value);
     }
     const Plateau run{first->first, std::prev(end)->first, sorted[sorted.size() / 2]};
-    const bool wide = run.last_size >= 2 * run.first_size;
+    const bool wide = static_cast<double>(run.last_size) >=
+                      rule.least_width * static_cast<double>(run.first_size);
     if (wide) plateaus.push_back(run);
     first = wide ? end : std::next(first);
   }
   return plateaus;
+}
+
+std::vector<Step> find_steps(Curve latencies, const StepRule& rule) {
+  double least = std::numeric_limits<double>::infinity();
+  for (auto at = latencies.rbegin(); at != latencies.rend(); ++at)
+    at->second = least = std::min(least, at->second);
+  std::vector<Plateau> plateaus = find_plateaus(latencies, rule);
+  if (plateaus.empty()) return {};
+  // The last value alone may be noise, so the one before it stands for a plateau that is missing.
+  const auto& [end_size, end_value] = *std::prev(latencies.end(), 2);
+  const std::size_t closed = plateaus.size();
+  if (end_size > plateaus.back().last_size) plateaus.push_back({end_size, end_size, end_value});
+  std::vector<Step> steps;
+  for (std::size_t p = 1; p < plateaus.size(); ++p) {
+    if (plateaus[p].value < rule.least_rise * plateaus[p - 1].value) continue;
+    steps.push_back(step_between(latencies, plateaus[p - 1], plateaus[p], rule.onset));
+    steps.back().is_open = p == closed;
+  }
+  return steps;
+}
+
+std::string format_binary(std::int64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB"}) {
+    if (value < 1024) break;
+    value /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{:.{}g} {}", value, value < 999 ? 3 : 4, unit);
 }
 
 void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& other_axes,
@@ -80,7 +124,7 @@ void flag_alike_levels(std::vector<Sample>& samples, const std::vector<Axis>& ot
 std::string describe_plateaus(const std::vector<Sample>& samples,
                               const std::vector<Axis>& other_axes, const Figure& figure,
                               const std::function<Machine(Point)>& seen_by) {
-  std::map<std::string, std::map<std::int64_t, double>> sweeps;
+  std::map<std::string, Curve> sweeps;
   std::map<std::string, Point> examples;
   for (const auto& [point, counters] : samples) {
     if (!point.is(axis::level["any"])) continue;

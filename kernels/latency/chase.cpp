@@ -1,9 +1,13 @@
 #include "kernels/latency/chase.hpp"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "core/base/permutation.hpp"
 #include "core/base/sizes.hpp"
+#include "core/machine/mapping.hpp"
+#include "kernels/common/place.hpp"
+#include "kernels/latency/layout.hpp"
 
 namespace memstrata::latency {
 inline namespace MEMSTRATA_FORM {
@@ -11,6 +15,16 @@ namespace {
 
 template <Access access>
 void pass(const Chase& chase) {
+#if defined(MEMSTRATA_BACKEND_CUDA) && !defined(MEMSTRATA_HOST_SPACE)
+  if (access == Access::cached) {
+    // CUDA takes shared memory from L1 for as many blocks as a multiprocessor could hold. A large
+    // tile makes them few, and unlike a team it has no scratch. That leaves an H100 240 KiB of L1,
+    // where a team leaves 184.
+    using Tile = Kokkos::MDRangePolicy<Exec, Kokkos::Rank<2>>;
+    Kokkos::parallel_for("Latency", Tile({0, 0}, {1, 1}, {512, 1}), Follow<Access::cached>{chase});
+    return;
+  }
+#endif
   Teams policy = team_per_thread();
   if (access == Access::scratch) {
     policy.set_scratch_size(
@@ -20,32 +34,49 @@ void pass(const Chase& chase) {
   Kokkos::parallel_for("Latency", policy, Follow<access>{chase});
 }
 
+constexpr Index node_bytes = sizeof(Node);
+
 // A page goes to the NUMA node of the thread that touches it first, which must be the chasing one.
-void touch_nodes(Node* nodes, Index length) {
-  constexpr Index page = 4 * kib / Index{sizeof(Node)};
+// Pages between the lines of a spread chase stay untouched.
+void touch_nodes(Node* nodes, const ChaseConfig& chase, const Layout& layout) {
+  const bool is_sparse = chase.shape == Shape::spread;
+  const Index count = is_sparse ? layout.count() : divide_up(chase.size, 4 * kib);
   Kokkos::parallel_for(
       "Latency::place", team_per_thread(), KOKKOS_LAMBDA(const Team& team) {
         if (team.league_rank() > 0) return;
-        for (Index n = 0; n < length; n += page) nodes[n].next = nullptr;
+        for (Index n = 0; n < count; ++n)
+          nodes[(is_sparse ? layout(n) : n * 4 * kib) / node_bytes].next = nullptr;
       });
 }
 
 // Links the nodes in the order of the chase, so that the lines which this leaves in the caches are
 // visited last.
-void link_nodes(Node* nodes, Index count, Index spacing, const Permutation& order) {
+void link_nodes(Node* nodes, const Layout& layout) {
+  constexpr Index run = on_gpu ? 1 : 64;  // Within a run, each offset is computed once.
   Kokkos::parallel_for(
-      "Latency::link", Range(0, count), KOKKOS_LAMBDA(Index k) {
-        nodes[order(k) * spacing].next = nodes + order(k + 1 < count ? k + 1 : 0) * spacing;
+      "Latency::link", Range(0, divide_up(layout.count(), run)), KOKKOS_LAMBDA(Index r) {
+        Node* node = nodes + layout(r * run) / node_bytes;
+        for (Index k = r * run + 1; k <= (r + 1) * run && k <= layout.count(); ++k) {
+          Node* const next = nodes + layout(k < layout.count() ? k : 0) / node_bytes;
+          node->next = next;
+          node = next;
+        }
       });
 }
 
 Index hops_per_pass(const ChaseConfig& chase, Index count) {
   // A GPU starts each pass with an empty L1, so a pass must be long enough to hide its filling.
-  const Index hops = chase.access == Access::host ? Index{1} << 14
-                     : chase.size <= mib          ? Index{1} << 20
-                                                  : Index{1} << 16;
+  const Index hops = Index{1} << (chase.access == Access::host ? 14 : chase.fits_l1 ? 20 : 16);
   // After whole laps, the check could not tell the chase from a kernel that does nothing.
   return hops % count == 0 ? hops + 1 : hops;
+}
+
+Array<Index, PinnedMemory> list_offsets(const ChaseConfig& chase) {
+  if (chase.shape != Shape::spread) return {};
+  const auto offsets = allocate<Index, PinnedMemory>("Latency::offsets", chase.lines);
+  std::ranges::copy(spread_lines(chase.size, chase.lines, chase.line_bytes, chase.seed),
+                    offsets.data());
+  return offsets;
 }
 
 class LatencyWorkload final : public Workload {
@@ -53,21 +84,19 @@ class LatencyWorkload final : public Workload {
   LatencyWorkload(const ChaseConfig& chase, Kernel kernel, std::shared_ptr<Placed> placed)
       : kernel_(std::move(kernel)),
         placed_(std::move(placed)),
-        count_(chase.size / chase.line_bytes),
-        spacing_(chase.line_bytes / Index{sizeof(Node)}),
+        offsets_(list_offsets(chase)),
+        layout_(chase, offsets_.data()),
+        count_(layout_.count()),
+        spacing_(chase.line_bytes / node_bytes),
         hops_(hops_per_pass(chase, count_)),
-        order_(count_, chase.seed),
-        device_nodes_(
-            allocate<Node>("Latency::ring", chase.access == Access::host ? 0 : count_ * spacing_)),
-        host_nodes_(allocate<Node, PinnedMemory>(
-            "Latency::host_ring", chase.access == Access::host ? count_ * spacing_ : 0)),
-        nodes_(chase.access == Access::host ? host_nodes_.data() : device_nodes_.data()),
         outcome_("Latency::outcome") {
-    placed_->place(device_nodes_, 0, 1);
-    if (!on_gpu) touch_nodes(nodes_, count_ * spacing_);
-    link_nodes(nodes_, count_, spacing_, order_);
+    allocate_nodes(chase);
+    if (!on_gpu) touch_nodes(nodes_, chase, layout_);
+    link_nodes(nodes_, layout_);
     if (chase.fits_cache) advance(count_);
     LatencyWorkload::reset();
+    if (mapping_) huge_share_ = mapping_->share_in_huge_pages();
+    if (chase.huge_pages.value_or(false)) node::require_huge_pages(huge_share_);
   }
 
   void reset() override {
@@ -78,7 +107,7 @@ class LatencyWorkload final : public Workload {
   void run() override { advance(hops_); }
 
   Problem verify() override {
-    if (outcome_().end == node(place_)) return {};
+    if (outcome_().end == node_at(place_)) return {};
     return "the chase ended at the wrong node";
   }
 
@@ -88,31 +117,53 @@ class LatencyWorkload final : public Workload {
     placed_->confirm();
     const auto hops = static_cast<double>(hops_);
     Counters counters = {{"latency_ns", timing.pass_seconds * 1e9 / hops}};
+    // A CPU's time stamps tick at another rate than its core, so it gets no cycles.
     if (on_gpu && has_cycle_counter)
       counters["latency_cycles"] = static_cast<double>(outcome_().cycles) / hops;
+    if (huge_share_) counters["huge_page_fraction"] = *huge_share_;
     return counters;
   }
 
  private:
-  const Node* node(Index place) const { return nodes_ + order_(place) * spacing_; }
+  void allocate_nodes(const ChaseConfig& chase) {
+    const Index length = chase.size / node_bytes;
+    if (chase.huge_pages) {
+      nodes_ = static_cast<Node*>(mapping_.emplace(chase.size, *chase.huge_pages).data());
+    } else if (chase.access == Access::host) {
+      host_nodes_ = allocate<Node, PinnedMemory>("Latency::host_ring", length);
+      nodes_ = host_nodes_.data();
+    } else {
+      // Strides count from an aligned address, as lines and pages do.
+      device_nodes_ = chase.shape == Shape::dense
+                          ? allocate<Node>("Latency::ring", length)
+                          : allocate_at_multiple<Node>("Latency::ring", length, 4 * kib);
+      placed_->place(device_nodes_, 0, 1);
+      nodes_ = device_nodes_.data();
+    }
+  }
+
+  const Node* node_at(Index place) const { return nodes_ + layout_(place) / node_bytes; }
 
   // Each pass continues where the last one ended, so that it does not find the last one's lines in
   // a cache.
   void advance(Index hops) {
-    kernel_({nodes_, count_, spacing_, node(place_), hops, outcome_.data()});
+    kernel_({nodes_, count_, spacing_, node_at(place_), hops, outcome_.data()});
     place_ = (place_ + hops) % count_;
   }
 
   Kernel kernel_;
   std::shared_ptr<Placed> placed_;
+  Array<Index, PinnedMemory> offsets_;
+  Layout layout_;
   Index count_;
   Index spacing_;
   Index hops_;
   Index place_ = 0;
-  Permutation order_;
   Array<Node> device_nodes_;
   Array<Node, PinnedMemory> host_nodes_;
-  Node* nodes_;
+  std::optional<Mapping> mapping_;
+  std::optional<double> huge_share_;
+  Node* nodes_ = nullptr;
   Kokkos::View<Outcome, PinnedMemory> outcome_;
 };
 

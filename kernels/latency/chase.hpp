@@ -9,7 +9,7 @@
 namespace memstrata::latency {
 inline namespace MEMSTRATA_FORM {
 
-// Each node starts a cache line of its own. All nodes form a single cycle, in random order.
+// All nodes form a single cycle, in random order.
 struct Node {
   const Node* next;
 };
@@ -22,7 +22,7 @@ struct Outcome {
 struct Chase {
   const Node* nodes;
   Index count;
-  Index spacing;  // Node n is nodes[n * spacing].
+  Index spacing;  // In a dense chase, node n is nodes[n * spacing].
   const Node* start;
   Index hops;
   Outcome* outcome;
@@ -66,7 +66,14 @@ struct Follow {
       });
       const Index place = end / sizeof(Node);
       chase.outcome->end = chase.nodes + place;
-    } else if constexpr (access == Access::host) {
+    } else {
+      (*this)(0, 0);
+    }
+  }
+
+  // This form serves a two-dimensional range of one element.
+  KOKKOS_INLINE_FUNCTION void operator()(Index /*row*/, Index /*column*/) const {
+    if constexpr (access == Access::host) {
       chase.outcome->end =
           follow(chase.start, [](const Node* node) { return load_uncached(&node->next); });
     } else {

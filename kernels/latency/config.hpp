@@ -2,13 +2,22 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
-#include "core/family/workload.hpp"
+#include "core/family/family.hpp"
 #include "core/kokkos/placed.hpp"
 
 namespace memstrata::latency {
 
 enum class Access { scratch, cached, past_l1, host };
+
+// Which words of the working set are nodes of the chase.
+enum class Shape {
+  dense,    // The first word of every line is a node.
+  spread,   // A number of lines that is given are spread over the set, to load the TLBs alone.
+  strided,  // One word in every `stride` bytes is a node.
+  paired,   // Every second hop goes `stride` bytes from the one before.
+};
 
 struct ChaseConfig {
   std::int64_t size = 0;
@@ -17,7 +26,18 @@ struct ChaseConfig {
   std::uint64_t seed = 0;
   int line_bytes = 64;
   Placement placement;
+  Shape shape = Shape::dense;
+  std::int64_t stride = 0;
+  std::int64_t lines = 0;
+  std::optional<bool> huge_pages;  // If it is set, a CPU's nodes must lie in such pages, or not.
+  bool fits_l1 = true;             // The nodes may stay in L1.
 };
+
+inline const Figure latency_figure{"latency_ns", "ns", 1, Figure::Better::lower};
+inline const Column cycles_column{"latency_cycles", "cycles"};
+
+// Returns the plan of a chase on the device, in the form that its kind needs.
+Plan plan_chase(const ChaseConfig& chase, const Device& device);
 
 // The other workers read this much while the first chases the pointers.
 struct Load {

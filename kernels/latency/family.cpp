@@ -77,13 +77,12 @@ Plan plan(Point& point, const Setup& setup) {
                         : point.is(level["l2"])     ? Access::past_l1
                                                     : Access::cached;
   const bool fits_cache = !on_host && size <= 2 * device.last_cache_bytes();
-  const ChaseConfig chase{size, access, fits_cache, setup.seed, device.line_bytes, place.placement};
-  Plan plan{.obstacle = obstacle(point, place.machine),
-            .footprint = on_host ? Footprint{.pinned = size} : Footprint{.device = size},
-            .create = [chase] { return for_cpu::create_workload(chase); }};
-  if constexpr (has_gpu_backend) {
-    if (device.is_gpu) plan.create = [chase] { return for_gpu::create_workload(chase); };
-  }
+  ChaseConfig chase{size, access, fits_cache, setup.seed, device.line_bytes, place.placement};
+  // A CUDA device records its shared memory as L1, which is up to a third smaller.
+  const std::int64_t l1 = device.is_gpu ? device.cache_bytes(1) / 3 * 4 : 0;
+  chase.fits_l1 = size <= (l1 > 0 ? l1 : mib);
+  Plan plan = plan_chase(chase, device);
+  plan.obstacle = obstacle(point, place.machine);
   if (point.has(load)) {
     const Load reads{streaming_array_bytes(device, 2), point.number<double>(load) / 100};
     plan.footprint.device += reads.bytes;
@@ -110,8 +109,18 @@ std::vector<Point> suite(Suite suite, const Machine& machine) {
 
 }  // namespace
 
+Plan plan_chase(const ChaseConfig& chase, const Device& device) {
+  Plan plan{.footprint = chase.access == Access::host ? Footprint{.pinned = chase.size}
+                                                      : Footprint{.device = chase.size},
+            .create = [chase] { return for_cpu::create_workload(chase); }};
+  if constexpr (has_gpu_backend) {
+    if (device.is_gpu) plan.create = [chase] { return for_gpu::create_workload(chase); };
+  }
+  return plan;
+}
+
 Family family() {
-  const Figure latency{"latency_ns", "ns", 1, Figure::Better::lower};
+  const Figure latency = latency_figure;
   const std::vector<Axis> axes = {level.swept_by(default_levels),
                                   working_set,
                                   load,
@@ -120,29 +129,28 @@ Family family() {
                                   node::axis::cpu_node,
                                   node::axis::memory_node};
   const std::vector<Axis> beside_level(axes.begin() + 2, axes.end());
-  return {.name = "Latency",
-          .summary = "Load latency of each level, measured by a random pointer chase.",
-          .axes = axes,
-          .figure = latency,
-          .columns = {Column::of(latency),
-                      {"latency_cycles", "cycles"},
-                      {"load_bytes_per_second", "load GB/s", 1e-9}},
-          .suite = suite,
-          .plan = plan,
-          .flag =
-              [=](std::vector<Sample>& samples) {
-                hierarchy::flag_alike_levels(samples, beside_level, latency);
-              },
-          .remarks =
-              [=](const std::vector<Sample>& samples, const Machine& machine) {
-                const auto seen_by = [&machine](Point point) {
-                  Machine seen = locate(point, machine).machine;
-                  seen.threads = 1;
-                  return seen;
-                };
-                return hierarchy::describe_plateaus(samples, beside_level, latency, seen_by) +
-                       node::describe_places(samples, axes, latency);
-              }};
+  return {
+      .name = "Latency",
+      .summary = "Load latency of each level, measured by a random pointer chase.",
+      .axes = axes,
+      .figure = latency,
+      .columns = {Column::of(latency), cycles_column, {"load_bytes_per_second", "load GB/s", 1e-9}},
+      .suite = suite,
+      .plan = plan,
+      .flag =
+          [=](std::vector<Sample>& samples) {
+            hierarchy::flag_alike_levels(samples, beside_level, latency);
+          },
+      .remarks =
+          [=](const std::vector<Sample>& samples, const Machine& machine) {
+            const auto seen_by = [&machine](Point point) {
+              Machine seen = locate(point, machine).machine;
+              seen.threads = 1;
+              return seen;
+            };
+            return hierarchy::describe_plateaus(samples, beside_level, latency, seen_by) +
+                   node::describe_places(samples, axes, latency);
+          }};
 }
 
 }  // namespace memstrata::latency

@@ -4,12 +4,11 @@
 #include <memory>
 
 #include "core/base/random.hpp"
-#include "core/family/workload.hpp"
 #include "core/kokkos/kokkos.hpp"
+#include "kernels/random_access/config.hpp"
 
 namespace memstrata::random_access {
 
-enum class Op { load, update, atomic, atomic_double };
 using Word = std::uint64_t;
 
 // Holds the arguments of one pass of all walkers over the table.
@@ -22,31 +21,22 @@ struct Walk {
   int shift;  // A generator's state, shifted by this, is an index.
   Word tag;
   Index stride;  // The walkers' tables lie this far apart. It is 0 if they share one.
+  // A phase makes only the accesses to `phase_words` words, from `first_word` on. If that count is
+  // 0, the pass has no phases.
+  Word first_word = 0;
+  Word phase_words = 0;
 
-  KOKKOS_FORCEINLINE_FUNCTION Index word(Index walker, Word x) const {
-    return walker * stride + static_cast<Index>(x >> shift);
+  KOKKOS_FORCEINLINE_FUNCTION bool is_in_phase(Word x) const {
+    return (x >> shift) - first_word < phase_words;
   }
   // Returns the table as op=atomic_double sees it.
   KOKKOS_FORCEINLINE_FUNCTION double* reals() const { return reinterpret_cast<double*>(table); }
 };
 
-struct Accesses {
-  Op kind;
-  Index words;  // This is a power of two.
-  Index walkers;
-  int steps;
-  bool huge_pages;
-  std::uint64_t seed;
-  bool own_tables = false;
-  bool takes_any_pages = false;
-
-  Index all_words() const { return words * (own_tables ? walkers : 1); }
-};
-
-// Launches one pass.
+// Launches one pass, or one phase of it.
 void pass(Op kind, const Walk& walk);
 
 std::unique_ptr<Workload> make_workload(const Accesses& accesses,
-                                        const std::function<void(Op, const Walk&)>& kernel = pass);
+                                        const std::function<void(Op, const Walk&)>& kernel);
 
 }  // namespace memstrata::random_access
