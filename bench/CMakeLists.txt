@@ -86,10 +86,15 @@ add_library(memstrata_soak STATIC soak/mode.cpp soak/outputs.cpp soak/probes.cpp
                                   soak/steadiness.cpp soak/supervisor.cpp soak/targets.cpp)
 target_link_libraries(memstrata_soak PUBLIC memstrata_accept memstrata_families PRIVATE fmt::fmt)
 
+add_library(memstrata_discover STATIC discover/findings.cpp discover/mode.cpp discover/search.cpp)
+target_link_libraries(memstrata_discover PUBLIC memstrata_harness memstrata_outlines
+                      PRIVATE fmt::fmt)
+
 # The harness with memstrata's own families, and the modes that need them.
 add_library(memstrata_bench INTERFACE)
 target_link_libraries(memstrata_bench INTERFACE memstrata_accept memstrata_advise memstrata_soak
-                                                memstrata_model_suite memstrata_catalogue)
+                                                memstrata_discover memstrata_model_suite
+                                                memstrata_catalogue)
 
 add_executable(bench main.cpp measure/aligned_new.cpp)
 target_link_libraries(bench PRIVATE memstrata_bench)

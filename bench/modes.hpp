@@ -17,6 +17,9 @@ std::unique_ptr<Mode> make_soak_mode(const Options& options);
 // --suite=model: at which rates does bench-predict take this machine to work?
 std::unique_ptr<Mode> make_model_mode(const Options& options);
 
+// --suite=discover: which caches and TLBs does this device really have?
+std::unique_ptr<Mode> make_discover_mode();
+
 // --advise: which order and layout should this mesh have?
 std::unique_ptr<Mode> make_advice_mode(const Options& options);
 
@@ -28,6 +31,7 @@ inline std::unique_ptr<Mode> choose_mode(const Options& options) {
   if (options.accept) return make_accept_mode(options);
   if (options.soak) return make_soak_mode(options);
   if (options.model) return make_model_mode(options);
+  if (options.suite_name == "discover") return make_discover_mode();
   if (!options.advise.empty()) return make_advice_mode(options);
   if (options.suite == Suite::health) return make_health_mode(options);
   if (!options.order_out.empty()) return make_order_mode(options);

@@ -91,7 +91,8 @@ memstrata_gtest(
           bench/cli/families_test.cpp bench/results/results_test.cpp bench/report/tables_test.cpp
           kernels/hierarchy_test.cpp kernels/host_link_test.cpp kernels/other_gpus_test.cpp
           kernels/node_test.cpp bench/accept/verdict_test.cpp allocator/families_test.cpp
-          bench/advise/adviser_test.cpp
+          bench/advise/adviser_test.cpp bench/discover/search_test.cpp
+          bench/discover/findings_test.cpp
           kernels/indexed_test.cpp kernels/spatter_file_test.cpp
           kernels/free_axes_test.cpp bench/expect/findings_test.cpp bench/report/description_test.cpp
           kernels/integrity_faults_test.cpp kernels/integrity_plan_test.cpp

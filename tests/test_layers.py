@@ -59,6 +59,7 @@ ALLOWED = {
     "bench/soak": [*MODE, "bench/accept", "kernels/common", "kernels/soak/family.hpp"],
     "bench/advise": [*MODE, *PLANS],
     "bench/predict": [*MODE, *PLANS, "bench/advise"],
+    "bench/discover": [*MODE, "kernels/common"],
     "bench/predict/model": [*CORE, *PLANS],
     "bench/include": [*CORE, "bench/program.hpp", "bench/results/build_info.hpp"],
 }

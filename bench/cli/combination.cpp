@@ -20,6 +20,17 @@ void refuse_beside_soak(const Options& options, const IsGiven& is_given) {
   }
 }
 
+void refuse_beside_discover(const Options& options, const IsGiven& is_given) {
+  const auto refuse = [](const std::string& what) {
+    throw UsageError("--suite=discover chooses each case by the ones before; leave out " + what);
+  };
+  if (!options.words.empty() && !options.help) refuse(quoted_input(options.words.front()));
+  for (const char* name :
+       {"--benchmark_filter", "--energy", "--energy-trace", "--flush-cache", "--expect"}) {
+    if (is_given(name)) refuse(name);
+  }
+}
+
 void refuse_contradictions(const Options& options, const IsGiven& is_given) {
   if (options.energy.every_case && options.flush_cache) {
     throw UsageError(
@@ -35,6 +46,7 @@ void refuse_contradictions(const Options& options, const IsGiven& is_given) {
         "--order-out takes cases such as SpMV matrix=FILE order=rcm, and no --suite; "
         "with --advise, give --advise-out");
   }
+  if (options.suite_name == "discover") refuse_beside_discover(options, is_given);
   if (options.soak) {
     refuse_beside_soak(options, is_given);
   } else if (is_given("--duration")) {
@@ -60,6 +72,11 @@ void choose_timing(Options& options, const IsGiven& is_given) {
   } else if (options.accept) {
     repeat(5);
     unless_given("--benchmark_min_time", timing.min_seconds, 0.1);
+  } else if (options.suite_name == "discover") {
+    // Each case's best repetition counts, so many short ones get past a CPU's noise.
+    if (!has_gpu_backend) repeat(6);
+    unless_given("--benchmark_min_time", timing.min_seconds, 0.001);
+    unless_given("--benchmark_min_warmup_time", timing.warm_up_seconds, 0);
   } else if (!options.advise.empty()) {
     repeat(3);
     unless_given("--benchmark_min_time", timing.min_seconds, 0.04);

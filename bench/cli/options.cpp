@@ -22,7 +22,7 @@ namespace {
 const std::map<std::string, Suite> suites = {
     {"quick", Suite::quick},   {"standard", Suite::standard}, {"full", Suite::full},
     {"health", Suite::health}, {"accept", Suite::health},     {"model", Suite::health},
-    {"soak", Suite::health}};
+    {"soak", Suite::health},   {"discover", Suite::quick}};
 
 // Google Benchmark's flags that it acts on itself. The others concern selection, timing and
 // output, which are this program's.

@@ -38,6 +38,8 @@ bench() {
   case " $* " in
   *" --help "* | *" --version "* | *" --info "* | *" --list "*) command bench "$@" ;;
   *" --suite=accept "* | *" --suite=health "*) any_verdict bench "$@" "$small" ;;
+  # This suite takes no filter. tests/cli/test_discover.py runs it within a limit on memory.
+  *" --suite=discover "*) command bench "$@" --list ;;
   *" --suite=soak "*) any_verdict bench "$@" ;;
   *" --advise="* | *" matrix="*) command bench "$@" copies=1 ;;
   " Integrity "*) command bench "$@" size=1MiB ;;

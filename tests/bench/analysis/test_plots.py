@@ -81,6 +81,20 @@ def test_a_line_joins_only_cases_of_one_shape_and_run(load):
     assert [bar.get_width() for bar in bars] == pytest.approx([77, 77])
 
 
+def test_translation_and_line_probes_get_a_panel_for_each_sweep(load):
+    def chase(name, ns):
+        return case(name, ns, figure="latency_ns")
+
+    spans = [(2**20, 2), (2**22, 2), (2**24, 9)]
+    strides = [(32, 8), (64, 9), (128, 2)]
+    cases = [chase(f"Translation/lines:{n}/size:{x}", ns) for n in (64, 512) for x, ns in spans]
+    cases += [chase(f"CacheLine/probe:line/size:4096/stride:{x}", ns) for x, ns in strides]
+    plots = plots_of(load(result(*cases)))
+    assert [curves(axes) for axes in plots["translation"].figure.axes] == [[spans], [spans]]
+    (axes,) = plots["cache-lines"].figure.axes
+    assert (axes.get_title(), curves(axes)) == ("line, 4 KiB", [strides])
+
+
 def test_the_roofline_has_the_measured_roofs_and_both_intensities(load):
     report = load(
         result(

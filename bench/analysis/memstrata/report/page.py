@@ -23,6 +23,7 @@ from .plots import (
     roofline,
     service,
     soak,
+    translation,
 )
 from .plots.canvas import Plot, use_style
 from .results import CaseResult, Report, Run, grouped, titles
@@ -43,7 +44,7 @@ def parts(run: Run) -> tuple[list[CaseResult], list[CaseResult]]:
 def draw(report: Report) -> list[Plot]:
     use_style()
     topics = (soak, advice, kernels, hierarchy, node, roofline, gather, memory_types, link)
-    later = (allocators, service, power, ranks)
+    later = (translation, allocators, service, power, ranks)
     plots = [plot for topic in (*topics, *later) for plot in topic.plots(report.runs)]
     shown = {case for plot in plots for case in plot.shown}
     # A profile's total time and its peaks of memory would be lone bars, and its short rows noise.

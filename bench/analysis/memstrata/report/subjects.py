@@ -6,6 +6,8 @@ BYTES = "bytes_per_second"
 
 BANDWIDTH = Subject(BYTES, ("level size op",))
 LATENCY = Subject("latency_ns", ("level size",), without=("load",))
+TRANSLATION = Subject("latency_ns", ("lines size",))
+CACHE_LINE = Subject("latency_ns", ("probe size stride",))
 ENERGY = Subject("pj_per_byte", ("level",))
 STREAM = Subject(BYTES, ("op size",), without=("level",))
 GATHER = Subject(BYTES, ("K D", "matrix"))
