@@ -1,7 +1,7 @@
 # For ./run: writes the Debian packages of the libraries that CMake cannot find to the file
 # `missing`, those that bench can do without to `optional`, and the Kokkos and compiler that it
-# finds to `toolchain`. It leaves `lacks_openmp` if that backend is wanted, and the only Kokkos is
-# Debian's Serial one, or there is none.
+# finds to `toolchain`. It leaves `lacks_openmp` if that backend or the default is wanted, and the
+# only Kokkos is Debian's Serial one, or there is none.
 cmake_minimum_required(VERSION 3.25)
 project(probe LANGUAGES CXX)
 
@@ -14,7 +14,7 @@ macro(probe name version)
 endmacro()
 
 find_package(Kokkos QUIET)
-if(MEMSTRATA_BACKEND STREQUAL "openmp" AND (NOT Kokkos_FOUND OR TARGET trilinos_kokkoscore)
+if("${MEMSTRATA_BACKEND}" MATCHES "^(openmp)?$" AND (NOT Kokkos_FOUND OR TARGET trilinos_kokkoscore)
    AND NOT "OPENMP" IN_LIST Kokkos_DEVICES AND "$ENV{Kokkos_ROOT}" STREQUAL "")
   file(TOUCH ${PROJECT_BINARY_DIR}/lacks_openmp)
 elseif(NOT Kokkos_FOUND)

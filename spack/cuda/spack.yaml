@@ -1,7 +1,7 @@
 # Builds this checkout for NVIDIA GPUs: spack -e spack/cuda install
 spack:
   specs:
-  - memstrata +cuda cuda_arch=90 ~openmp +mpi
+  - memstrata +cuda cuda_arch=90 +openmp +mpi +analysis
   repos:
     memstrata: $env/../spack_repo/memstrata
   develop:

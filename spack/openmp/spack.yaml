@@ -1,7 +1,7 @@
 # Builds this checkout for all cores of a CPU: spack -e spack/openmp install
 spack:
   specs:
-  - memstrata +openmp +mpi
+  - memstrata +openmp +mpi +analysis
   repos:
     memstrata: $env/../spack_repo/memstrata
   develop:

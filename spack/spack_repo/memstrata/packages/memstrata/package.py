@@ -99,6 +99,7 @@ class Memstrata(CMakePackage, CudaPackage, ROCmPackage):
         depends_on("py-jinja2")
         depends_on("py-matplotlib@3.6:")
         depends_on("py-numpy")
+        depends_on("py-scipy", type="run")  # The scripts in examples/matrices use it.
 
     sanity_check_is_file = [
         "bin/bench",
