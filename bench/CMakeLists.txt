@@ -22,7 +22,7 @@ add_library(
   plan/plan.cpp
   plan/planner.cpp
   measure/counters.cpp measure/limits.cpp measure/outcome.cpp
-  report/file_formats.cpp report/grid.cpp report/tables.cpp
+  report/family_table.cpp report/file_formats.cpp report/grid.cpp report/tables.cpp
   results/build_info.cpp ${build_info})
 target_link_libraries(
   memstrata_commands
@@ -37,12 +37,28 @@ add_library(
   measure/energy/trace_files.cpp
   measure/mpi/launcher.cpp measure/mpi/merge.cpp measure/mpi/protocol.cpp
   results/context.cpp results/gpu_state.cpp results/results.cpp
-  report/context_text.cpp report/report.cpp
-  run/no_cuda.cpp run/session.cpp run/signals.cpp
+  report/context_text.cpp report/progress.cpp report/report.cpp report/summary.cpp
+  run/no_cuda.cpp run/session.cpp run/signals.cpp run/thread_binding.cpp
   expect/baseline.cpp expect/findings.cpp
   own_families.cpp program.cpp)
 target_link_libraries(memstrata_harness PUBLIC memstrata_commands memstrata_backend
                       PRIVATE benchmark::benchmark fmt::fmt Threads::Threads rt)
+
+# The summary prints the same advice as ./run.
+set(advice_file ${PROJECT_SOURCE_DIR}/cmake/cuda-kokkos-advice.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${advice_file})
+file(READ ${advice_file} advice)
+set(has_openmp false)
+if(OPENMP IN_LIST Kokkos_DEVICES)
+  set(has_openmp true)
+endif()
+file(CONFIGURE OUTPUT configured.cpp CONTENT [[
+#include "bench/report/summary.hpp"
+#include "bench/run/thread_binding.hpp"
+const char* const memstrata::cuda_kokkos_advice = R"(@advice@)";
+const bool memstrata::kokkos_has_openmp = @has_openmp@;
+]] @ONLY)
+target_sources(memstrata_harness PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/configured.cpp)
 
 if(MEMSTRATA_MPI)
   target_sources(memstrata_harness PRIVATE measure/mpi/world.cpp)

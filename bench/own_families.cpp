@@ -8,7 +8,7 @@
 #include "bench/judge/limits.hpp"
 #include "bench/program.hpp"
 #include "bench/run/mode.hpp"
-#include "core/base/text.hpp"
+#include "core/base/console.hpp"
 #include "core/base/units.hpp"
 #include "core/family/files.hpp"
 
@@ -66,7 +66,7 @@ std::string add_limits(Results& results) {
     }
   }
   if (table.size() == 1) return "";
-  return "\nBeside the limits that this run measured\n" + align_columns(table, "lrlrr", "  ");
+  return "\nBeside the limits that this run measured\n" + fit_table(table, "lrlrr", 1);
 }
 
 class OwnFamiliesMode : public Mode {

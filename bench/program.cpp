@@ -9,12 +9,14 @@
 #include "bench/measure/limits.hpp"
 #include "bench/measure/repetitions.hpp"
 #include "bench/report/formats.hpp"
+#include "bench/report/summary.hpp"
 #include "bench/run/mode.hpp"
 #include "bench/run/no_cuda.hpp"
 #include "bench/run/session.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/log.hpp"
 #include "core/family/files.hpp"
+#include "core/machine/host.hpp"
 
 namespace memstrata {
 namespace {
@@ -74,11 +76,16 @@ int conclude_run(Session& session, const Results& results, const Setup& setup,
   const bool checks_node = baseline || (options.suite == Suite::health && !options.model);
   std::optional<judge::Run> run;
   std::vector<judge::HealthFinding> health;
-  if (checks_node || !gpus.empty()) {
+  if (checks_node || !gpus.empty() || options.is_whole_suite) {
     Json context = results.context;
     context.update(conclusion.context);
     run = as_saved(context, results);
-    health = judge::check_health(*run, {.baseline = baseline ? &baseline->run() : nullptr});
+    if (checks_node || !gpus.empty()) {
+      health = judge::check_health(*run, {.baseline = baseline ? &baseline->run() : nullptr});
+    }
+    if (options.is_whole_suite) {
+      conclusion.text += summary_text(*run, health, count_host_gpus() > 0);
+    }
   }
   report_health(health, checks_node, conclusion);
   mode.conclude({results, setup, run ? &*run : nullptr, health, findings ? &*findings : nullptr},

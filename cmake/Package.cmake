@@ -10,8 +10,8 @@ install(DIRECTORY allocator/include/ bench/include/ core/sparse/include/ TYPE IN
 # These are what memstrata/harness.hpp and memstrata/sparse.hpp include.
 set(details ${CMAKE_INSTALL_INCLUDEDIR}/memstrata/detail)
 foreach(header
-        bench/program bench/results/build_info core/base/errors
-        core/base/portable core/base/random core/base/sizes
+        bench/program bench/results/build_info bench/run/thread_binding core/base/errors
+        core/base/job core/base/portable core/base/random core/base/sizes
         core/family/axis core/family/family core/family/footprint core/family/point
         core/family/workload core/kokkos/check core/kokkos/form core/kokkos/kokkos core/kokkos/target
         core/machine/host_memory core/machine/machine core/sparse/spmv/format)

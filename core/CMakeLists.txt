@@ -1,6 +1,7 @@
 # The programs that only read results link this, and so need neither hwloc nor CUDA.
-add_library(memstrata_base STATIC base/file.cpp base/interrupt.cpp base/log.cpp base/output_file.cpp
-                                  base/text.cpp base/units.cpp base/words.cpp machine/host_memory.cpp)
+add_library(memstrata_base STATIC base/console.cpp base/file.cpp base/interrupt.cpp base/job.cpp
+                                  base/log.cpp base/output_file.cpp base/text.cpp base/units.cpp
+                                  base/words.cpp machine/host_memory.cpp)
 target_link_libraries(memstrata_base PUBLIC $<BUILD_INTERFACE:memstrata_options> PRIVATE ${fmt_by_path})
 
 # This is a library of its own, so that only the programs with such loops load OpenMP's runtime.

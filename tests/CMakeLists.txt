@@ -70,7 +70,7 @@ target_link_libraries(replay_bench PRIVATE memstrata_harness)
 memstrata_gtest(
   core
   SOURCES core/base/random_test.cpp core/base/trial_test.cpp core/base/units_test.cpp
-          core/base/parallel_test.cpp
+          core/base/console_test.cpp core/base/parallel_test.cpp
           core/family/footprint_test.cpp core/machine/core_wait_test.cpp
           core/machine/cpu_limits_test.cpp core/machine/gpu_facts_test.cpp
           core/machine/host_test.cpp core/machine/host_memory_test.cpp core/machine/nvml_test.cpp
@@ -97,7 +97,9 @@ memstrata_gtest(
           kernels/free_axes_test.cpp bench/expect/findings_test.cpp bench/report/description_test.cpp
           kernels/integrity_faults_test.cpp kernels/integrity_plan_test.cpp
           bench/measure/error_counts_test.cpp bench/soak/soak_test.cpp
-  LIBRARIES memstrata_bench GTest::gtest_main)
+          bench/report/summary_test.cpp bench/run/thread_binding_test.cpp
+  LIBRARIES memstrata_bench GTest::gtest_main
+  ENVIRONMENT H100_RESULT=${PROJECT_SOURCE_DIR}/examples/results/h100.json)
 
 set(kernel_tests core/sparse/library_test.cpp
                  kernels/gather_test.cpp kernels/stream_test.cpp kernels/vector_add_test.cpp
@@ -121,6 +123,7 @@ memstrata_test(
 memstrata_test(architectures COMMAND ${CMAKE_COMMAND} -P
                                      ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
 
+memstrata_test(run_script COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_run.py)
 memstrata_test(layers COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
 memstrata_test(sweep COMMAND ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR}/test_sweep.py)
 

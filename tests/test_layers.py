@@ -61,7 +61,12 @@ ALLOWED = {
     "bench/predict": [*MODE, *PLANS, "bench/advise"],
     "bench/discover": [*MODE, "kernels/common"],
     "bench/predict/model": [*CORE, *PLANS],
-    "bench/include": [*CORE, "bench/program.hpp", "bench/results/build_info.hpp"],
+    "bench/include": [
+        *CORE,
+        "bench/program.hpp",
+        "bench/results/build_info.hpp",
+        "bench/run/thread_binding.hpp",
+    ],
 }
 # These parts may not reach those headers, even through other headers.
 KOKKOS = ["Kokkos"]

@@ -238,14 +238,14 @@ std::string best_splits(const std::vector<Sample>& samples, const Machine& /*mac
     const auto verdict = [&](const Sample* sample, const char* asker) {
       if (sample == nullptr) return;
       const double gain = rate(sample) / rate(direct->second);
-      text += fmt::format("    If {}, a manager {}: {:.3g} times direct's rate.\n", asker,
-                          gain > clear_gain       ? "pays"
-                          : gain < 1 / clear_gain ? "does not pay"
+      text += fmt::format("    With {}, a manager {}: {:.3g} times the rate of direct.\n", asker,
+                          gain > clear_gain       ? "is faster"
+                          : gain < 1 / clear_gain ? "is slower"
                                                   : "is about level",
                           gain);
     };
-    verdict(served[0], "each thread asks");
-    verdict(served[1], "a group shares one request");
+    verdict(served[0], "one request per thread");
+    verdict(served[1], "one request per group");
   }
   return text;
 }

@@ -7,14 +7,14 @@
 namespace memstrata::alloc::axis {
 
 inline constexpr Axis size{.name = "size",
-                           .meaning = "of a block; mixed is 16 B to 4 KiB at random",
+                           .meaning = "the size of a block; mixed is 16 B to 4 KiB at random",
                            .kind = Axis::Kind::bytes,
                            .max = gib,
                            .words = {"mixed"},
                            .defaults = "16,32,256,1KiB,4KiB,mixed"};
 inline constexpr Axis threads{
     .name = "threads",
-    .meaning = "that allocate at once",
+    .meaning = "threads that allocate at once",
     .max = std::int64_t{1} << 28,
     .default_rule =
         "2^20, but 2^24 for AllocWrite in our heap on a GPU; 2^16 for CUDA's heap and on "
@@ -49,12 +49,12 @@ inline constexpr Axis frees{
     .defaults = "own",
     .unnamed = "own"};
 inline constexpr Axis lanes{.name = "lanes",
-                            .meaning = "of each warp that take part",
+                            .meaning = "the lanes of each warp that take part",
                             .words = {"all", "one"},
                             .defaults = "all",
                             .unnamed = "all"};
 inline constexpr Axis steps{.name = "steps",
-                            .meaning = "after each of which the size doubles",
+                            .meaning = "steps, after each of which the block size doubles",
                             .max = 24,
                             .defaults = "1,3,5,7"};
 inline constexpr Axis fill{.name = "fill",
@@ -70,7 +70,7 @@ inline constexpr Axis matrix{
     .name = "matrix",
     .meaning = "a Matrix Market coordinate file, whose rows are the vertices",
     .text = "a path",
-    .default_rule = "a generated power law"};
+    .default_rule = "a synthetic power-law graph"};
 inline constexpr Axis growth{
     .name = "growth",
     .meaning = "lists grow and shrink in batches, or each thread appends its edges one at a time",
@@ -78,7 +78,7 @@ inline constexpr Axis growth{
     .defaults = "batches",
     .unnamed = "batches"};
 inline constexpr Axis vertices{.name = "vertices",
-                               .meaning = "of the generated graph",
+                               .meaning = "vertices of the synthetic graph",
                                .max = std::int64_t{1} << 26,
                                .default_rule = "2^20; 2^16 for CUDA's heap and on a CPU"};
 

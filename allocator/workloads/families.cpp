@@ -284,7 +284,7 @@ Family churn_family() {
 
 Family fill_family() {
   return {.name = "AllocFill",
-          .summary = "How much of a heap can be had before malloc gives null.",
+          .summary = "The share of a heap that can be allocated before malloc returns null.",
           .axes = {linked_size, axis::threads, axis::heap, filled_heap_size, axis::on},
           .figure = utilization,
           .columns = {{"utilization", "% used", 100, Column::Format::brief},
@@ -296,11 +296,11 @@ Family fill_family() {
 
 Family drift_family() {
   Axis size = linked_size;
-  size.meaning = "of the first step's blocks";
+  size.meaning = "the size of the first step's blocks";
   size.words = {};
   size.defaults = "32";
   return {.name = "AllocDrift",
-          .summary = "What is left of a heap when a few blocks stay alive while the sizes grow.",
+          .summary = "Fragmentation of a heap when a few blocks stay alive while the sizes grow.",
           .axes = {size, axis::steps, axis::fill, axis::keep, axis::threads, axis::heap,
                    filled_heap_size, axis::on},
           .figure = utilization,

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "core/base/console.hpp"
 #include "core/base/text.hpp"
 
 namespace memstrata::accept {
@@ -39,7 +40,7 @@ std::string verdict_table(const std::vector<Verdict>& verdicts) {
       rows.push_back(std::exchange(row, {"", "", ""}));
     }
   }
-  return "\nVerdict\n" + align_columns(rows, "lll", "  ");
+  return "\nVerdict\n" + wrap_lines(align_columns(rows, "lll", "  "));
 }
 
 Json describe_verdict(const Verdict& verdict, const Machine& machine) {

@@ -5,6 +5,7 @@
 
 #include "bench/advise/adviser.hpp"
 #include "bench/modes.hpp"
+#include "core/base/console.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
@@ -103,7 +104,7 @@ std::string ranking_table(const Ranking& ranking) {
                     disturbance_of(candidate)});
   }
   return fmt::format("\nOne {} over one copy; the baseline is {}\n{}", ranking.operation.spoken,
-                     choice_of(*ranking.baseline), align_columns(rows, "rlrrrrrl", "  "));
+                     choice_of(*ranking.baseline), fit_table(rows, "rlrrrrrl", 2));
 }
 
 std::string gains_table(const Advice& advice) {
@@ -117,7 +118,7 @@ std::string gains_table(const Advice& advice) {
   }
   if (rows.size() == 1) return {};
   return "\nWhat the advice gains, by the kernel that you run today\n" +
-         align_columns(rows, "llrrr", "  ");
+         fit_table(rows, "llrrr", 2);
 }
 
 std::string paragraph(const std::vector<std::string>& lines) {
@@ -129,7 +130,9 @@ std::string paragraph(const std::vector<std::string>& lines) {
 std::string advice_text(const Advice& advice, const std::vector<std::string>& steps) {
   std::string text;
   for (const Ranking& ranking : advice.rankings) text += ranking_table(ranking);
-  return text + paragraph(advice.notes) + gains_table(advice) + paragraph(advice.recommendation) +
+  // The steps hold commands, which must stay on one line to be copied.
+  return wrap_lines(text + paragraph(advice.notes) + gains_table(advice) +
+                    paragraph(advice.recommendation)) +
          paragraph(steps);
 }
 

@@ -26,6 +26,15 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
+// The axis S counts a scalar's 4-byte words. Its values can also be given by these names.
+std::vector<std::pair<std::string_view, std::int64_t>> scalar_names(const Axis& axis) {
+  if (axis.name != "S") return {};
+  std::vector<std::pair<std::string_view, std::int64_t>> names = {
+      {"float", 1}, {"double", 2}, {"complex", 4}};
+  std::erase_if(names, [&axis](const auto& name) { return !axis.only.contains(name.second); });
+  return names;
+}
+
 class Parser {
  public:
   Parser(const Axis& axis, std::string_view text) : axis_(axis), text_(text) {}
@@ -45,7 +54,7 @@ class Parser {
  private:
   [[noreturn]] void refuse(const std::string& cause, const std::string& hint = "") const {
     throw UsageError(fmt::format("{}={}: {}. {} takes {}{}", axis_.name, quoted_input(text_), cause,
-                                 axis_.name, axis_.range_text(), hint));
+                                 axis_.name, values_text(axis_), hint));
   }
 
   // An axis may take paths beside its words. A misspelt word is still reported as one.
@@ -65,6 +74,9 @@ class Parser {
 
   void parse_item(std::string_view item) {
     if (item.empty()) refuse("a value is missing");
+    for (const auto& [name, number] : scalar_names(axis_)) {
+      if (item == name) return add(Value(number));
+    }
     if (axis_.words.contains(item)) {
       add(Value(std::string(item)));
     } else if (!axis_.takes_numbers()) {
@@ -148,6 +160,12 @@ class Parser {
 
 std::vector<Choice> parse_choices(const Axis& axis, std::string_view text) {
   return Parser(axis, text).parse();
+}
+
+std::string values_text(const Axis& axis) {
+  std::vector<std::string_view> names;
+  for (const auto& name : scalar_names(axis)) names.push_back(name.first);
+  return axis.range_text() + (names.empty() ? "" : fmt::format(" ({})", fmt::join(names, ", ")));
 }
 
 std::string default_text(const Axis& axis) {

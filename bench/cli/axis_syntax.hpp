@@ -28,4 +28,7 @@ std::vector<Choice> parse_choices(const Axis& axis, std::string_view text);
 // What is swept when the axis is not given, as a user would type it; empty if the family chooses.
 std::string default_text(const Axis& axis);
 
+// Describes the values that `parse_choices` accepts.
+std::string values_text(const Axis& axis);
+
 }  // namespace memstrata

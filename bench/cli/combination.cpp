@@ -97,6 +97,14 @@ void combine_options(Options& options, bool dry_run, const IsGiven& is_given) {
     options.timing = {.iterations = 1, .warm_up_seconds = 0};
     options.repetitions = 1;
   }
+  const std::string& suite = options.suite_name;
+  const bool runs_benchmarks =
+      suite.empty() || suite == "quick" || suite == "standard" || suite == "full";
+  options.is_whole_suite = options.offers_advice && options.words.empty() &&
+                           options.filter.empty() && options.advise.empty() &&
+                           options.order_out.empty() && options.expect.empty() && runs_benchmarks;
+  options.saves_to_new_file = options.is_whole_suite && !options.suite && options.out.empty() &&
+                              options.format == "console" && !dry_run;
   if (options.advise.empty()) return;
   if (!options.help) options.advise_words = std::exchange(options.words, {});
   if (options.repetitions == 1) {

@@ -11,7 +11,9 @@
 #include <utility>
 
 #include "bench/cli/combination.hpp"
+#include "bench/cli/help.hpp"
 #include "bench/judge/selection.hpp"
+#include "core/base/console.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/output_file.hpp"
 #include "core/base/text.hpp"
@@ -123,11 +125,11 @@ class OptionParser {
   }
 
   void add_own(Options& options) {
-    app_.add_flag("-h,--help", options.help, "This text; after a family, its axes");
-    app_.add_flag("--version", options.version, "The version and backend");
-    app_.add_flag("--info", options.info, "The device, the host and the build");
-    app_.add_flag("--list", options.list, "The selected cases, without running them");
-    add("--suite", "", "Which cases run; default standard",
+    app_.add_flag("-h,--help", options.help, "Show this text; after a family, its axes");
+    app_.add_flag("--version", options.version, "Show the version and the backend");
+    app_.add_flag("--info", options.info, "Describe the device, the host and the build");
+    app_.add_flag("--list", options.list, "List the selected cases without running them");
+    add("--suite", "", "The suite to run; default standard",
         [&options](auto&, const std::string& name) {
           options.suite = suites.at(name);
           options.suite_name = name;
@@ -136,15 +138,15 @@ class OptionParser {
           options.soak = name == "soak";
         })
         ->transform(CLI::IsMember(suites, CLI::ignore_case));
-    add("--duration", "TIME", "Of --suite=soak, such as 90s, 10m or 2h; default 5m",
+    add("--duration", "TIME", "Length of --suite=soak, such as 90s, 10m or 2h; default 5m",
         [&options](auto& name, auto& text) { options.soak_seconds = parse_duration(name, text); });
     add("--device", "N", "The GPU, among those visible",
         [&options](auto& name, auto& text) { options.device = parse_number(name, text, 0, 1023); });
-    add("--host-peak", "GB/s", "The peak of all of the host's memory; default by its DIMMs",
+    add("--host-peak", "GB/s", "Peak bandwidth of the host's DRAM; default from its DIMMs",
         [&options](auto& name, auto& text) {
           options.host_peak = 1e9 * parse_number(name, text, 1.0, 1e5, "GB/s", " of GB/s");
         });
-    add("--seed", "N", "Of all input data; default 1", [&options](auto& name, auto& text) {
+    add("--seed", "N", "Seed of all input data; default 1", [&options](auto& name, auto& text) {
       options.seed = parse_number(name, text, std::uint64_t{0}, std::uint64_t{1} << 53);
     });
     app_.add_flag("--flush-cache", options.flush_cache, "Empty the caches before every pass");
@@ -159,7 +161,7 @@ class OptionParser {
   }
 
   void add_checks(Options& options) {
-    app_.add_option("--expect", options.expect, "Exit 3 if a figure is worse than in that result")
+    app_.add_option("--expect", options.expect, "Exit 3 if a metric is worse than in that baseline")
         ->type_name("FILE");
     add("--tolerance", "PERCENT", "For --expect (default by metric) and outliers among ranks (10%)",
         [&options](auto& name, auto& text) {
@@ -195,7 +197,7 @@ class OptionParser {
     app_.add_option("--benchmark_filter", options.filter,
                     "Only cases whose name or label matches; -REGEX for the others")
         ->type_name("REGEX");
-    app_.add_flag("--benchmark_list_tests", options.list_names, "The selected cases' names");
+    app_.add_flag("--benchmark_list_tests", options.list_names, "List the selected cases' names");
     add("--benchmark_min_time", "TIME", "Seconds of timing (default 0.25s), or iterations (10x)",
         [&timing = options.timing](auto& name, std::string_view text) {
           if (text.ends_with('x')) {
@@ -219,16 +221,16 @@ class OptionParser {
             "Write the results to a file too; in FOLDER/, named after the host and the date")
         ->type_name("FILE");
     word("--benchmark_out_format", options.out_format,
-         "Of the file; default by its ending (.csv, .txt), or json", {"json", "csv", "console"});
-    word("--benchmark_format", options.format, "Of standard output; default console",
+         "Format of the file; default by its ending, or json", {"json", "csv", "console"});
+    word("--benchmark_format", options.format, "Format of standard output; default console",
          {"console", "json", "csv"});
-    word("--benchmark_time_unit", options.time_unit, "Of times", {"ns", "us", "ms", "s"});
-    word("--benchmark_color", options.color, "Failures in red",
+    word("--benchmark_time_unit", options.time_unit, "Unit of times", {"ns", "us", "ms", "s"});
+    word("--benchmark_color", options.color, "Show failures in red",
          {"auto", "true", "false", "yes", "no", "1", "0"});
     app_.add_flag("--benchmark_report_aggregates_only", options.report_aggregates_only,
-                  "Only statistics, everywhere");
+                  "Write only the statistics of repetitions");
     app_.add_flag("--benchmark_display_aggregates_only", options.display_aggregates_only,
-                  "Only statistics on standard output");
+                  "The same, on standard output only");
     add("--benchmark_context", "KEY=VALUE,...", "Add to the results' context",
         [&options](auto& name, auto& text) {
           for (const std::string& pair : split(text, ',')) {
@@ -259,9 +261,7 @@ class OptionParser {
 [[noreturn]] void refuse_option(const std::string& name, CLI::App& app) {
   std::vector<std::string> names = forwarded;
   for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
-  const std::string hint = suggestion(name, names);
-  throw UsageError("unknown option " + quoted_input(name) +
-                   (hint.empty() ? "; --help lists the options" : hint));
+  throw UsageError("unknown option " + quoted_input(name) + option_hint(name, names));
 }
 
 // As from a shell's variable that is not set: `--expect "$FILE"`, or `--expect $FILE --list`.
@@ -329,16 +329,22 @@ Options parse_options(const std::vector<std::string>& command_line,
 std::string options_help(const std::vector<Family>& families, bool offers_advice) {
   Options unused{.offers_advice = offers_advice};
   OptionParser parser(unused, families);
-  std::vector<std::vector<std::string>> rows;
+  std::string text;
+  const auto add = [&text](const std::string& usage, const std::string& description) {
+    constexpr std::size_t usage_width = 32;
+    const bool has_own_line = usage.size() > usage_width;
+    if (has_own_line) text += "  " + usage + '\n';
+    text += fmt::format("  {:{}}  {}\n", has_own_line ? "" : usage, usage_width, description);
+  };
   for (const CLI::Option* option : parser.app().get_options()) {
     std::string value = option->get_expected_max() > 0 ? "=" + option->get_type_name() : "";
     std::erase(value, ':');
-    rows.push_back({option->get_name() + value, option->get_description()});
+    if (option->get_name() == "--suite") value = "=NAME";
+    add(option->get_name() + value, option->get_description());
   }
-  rows.push_back(
-      {"--benchmark_enable_random_interleaving", "Shuffle the repetitions of all cases"});
-  rows.push_back({"--kokkos-*", "Passed to Kokkos; see --kokkos-help"});
-  return align_columns(rows, "ll", "  ");
+  add("--benchmark_enable_random_interleaving", "Shuffle the repetitions of all cases");
+  add("--kokkos-*", "Passed to Kokkos; see --kokkos-help");
+  return wrap_lines(text);
 }
 
 }  // namespace memstrata

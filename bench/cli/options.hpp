@@ -67,6 +67,10 @@ struct Options {
   double tolerance = 0.1;                  // This is for the outliers among ranks.
   double rank_timeout_seconds = 300;
 
+  // A whole suite of benchmarks ends with a summary, and omits what does not apply to the machine.
+  bool is_whole_suite = false;
+  bool saves_to_new_file = false;  // The default run does, since the user has named no output.
+
   std::string format = "console";
   std::string out;
   std::string out_format = "json";

@@ -38,7 +38,7 @@ inline constexpr std::array<Flag, 11> known_flags = {{
     {"narrow_vectors", "not compiled for this CPU's widest vectors; see MEMSTRATA_NATIVE",
      "the kernel was compiled for narrower vectors than the CPU has"},
     {"like_next_level", "no faster than the next level",
-     "the figure is no better than the next level's, and may be of that one"},
+     "the metric is no better than the next level's, and may belong to that level"},
     {"throttled", "throttled", "power or heat held the clock down during the timing"},
     {"energy_throttled", "throttled in the energy window",
      "power or heat held the clock down while energy was measured"},
@@ -49,7 +49,7 @@ inline constexpr std::array<Flag, 11> known_flags = {{
     {"shrunk_into_cache", "shrunk to fit memory, so a cache holds part of it",
      "the case shrank to fit the memory, so a cache holds part of it"},
     {"above_peak", "ABOVE THE HARDWARE'S PEAK",
-     "the figure exceeds the hardware's limit, so it is wrong"},
+     "the metric exceeds the hardware's limit, so it is wrong"},
 }};
 
 }  // namespace memstrata::judge

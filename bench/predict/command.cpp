@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "bench/cli/help.hpp"
 #include "bench/report/formats.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/text.hpp"
@@ -34,9 +35,7 @@ void require_accepted(const std::vector<std::string>& command_line) {
   for (const std::string& argument : command_line) {
     const std::string name = argument.substr(0, argument.find('='));
     if (!name.starts_with("--") || std::ranges::count(names, name) > 0) continue;
-    const std::string hint = suggestion(name, names);
-    throw UsageError("a prediction has no option " + quoted_input(name) +
-                     (hint.empty() ? "; --help lists the options" : hint));
+    throw UsageError("a prediction has no option " + quoted_input(name) + option_hint(name, names));
   }
 }
 

@@ -124,15 +124,6 @@ std::string take_contents(int file) {
 
 }  // namespace
 
-Environment own_environment() {
-  Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const char* const mark = std::strchr(*entry, '=');
-    if (mark != nullptr) environment.emplace(std::string(*entry, mark - *entry), mark + 1);
-  }
-  return environment;
-}
-
 std::string Ending::describe() const {
   return signal == 0 ? fmt::format("exited with code {}", exit_code)
                      : fmt::format("was killed by signal {} ({})", signal, strsignal(signal));

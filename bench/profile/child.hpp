@@ -1,17 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
+
+#include "core/base/job.hpp"
 
 // Starts other programs: the one that is profiled, and bench.
 namespace memstrata::profile {
 
 using Command = std::vector<std::string>;
-using Environment = std::map<std::string, std::string>;
-
-Environment own_environment();
 
 // How a program ended.
 struct Ending {

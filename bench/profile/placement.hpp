@@ -9,16 +9,9 @@
 // Where a process ran, and which limits hold there.
 namespace memstrata::profile {
 
-// A process's place in an MPI job.
-struct Job {
-  std::optional<int> rank;
-  int ranks = 1;
-  int ranks_on_host = 1;  // It is 0 if the launcher does not say.
-  int ranks_on_gpu = 1;
-};
+using memstrata::job_in;
 
-// Reads the variables of Open MPI, MPICH, Intel MPI, Cray's PALS and Slurm.
-Job job_in(const Environment& variables);
+// Reads the launcher's variables that a record holds.
 Job job_in(const RecordHeader& header);
 
 // Whether the program starts the ranks of a job, as mpirun does.

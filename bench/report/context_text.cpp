@@ -1,12 +1,25 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bench/report/formats.hpp"
 #include "bench/results/build_info.hpp"
+#include "core/base/console.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/kokkos/backend.hpp"
 
 namespace memstrata {
+namespace {
+
+// Returns JSON on one line, with spaces at which the line can be broken.
+std::string spaced_json(const Json& value) {
+  std::string text = value.dump(0, ' ', false, Json::error_handler_t::replace);
+  std::ranges::replace(text, '\n', ' ');
+  return text;
+}
+
+}  // namespace
 
 std::string context_summary(const Json& context) {
   const auto text = [&context](const char* key) { return context.at(key).get<std::string>(); };
@@ -27,12 +40,12 @@ std::string context_summary(const Json& context) {
     summary += "Native CUDA cases run on " + text("gpu_name") + ".\n";
   if (context.contains("ranks")) {
     summary +=
-        fmt::format("{} ranks; the figures are their medians.\n", context.at("ranks").size());
+        fmt::format("{} ranks; the metrics are their medians.\n", context.at("ranks").size());
   }
   if (context.at("flush_cache") == true) summary += "The caches are flushed before every pass.\n";
   if (context.contains("kokkos_tool_loaded"))
     summary += "A Kokkos tool is loaded, and may slow every kernel.\n";
-  if (text("build_type") == "Debug") summary += "A debug build: its figures are too low.\n";
+  if (text("build_type") == "Debug") summary += "A debug build: its rates are too low.\n";
   return summary;
 }
 
@@ -55,10 +68,10 @@ std::string info_text(const Json& context) {
     } else if (key.ends_with("_bytes_per_second")) {
       rows.push_back({key, format_number(value.get<double>() / 1e9) + " GB/s"});
     } else {
-      rows.push_back({key, value.dump(-1, ' ', false, Json::error_handler_t::replace)});
+      rows.push_back({key, spaced_json(value)});
     }
   }
-  return align_columns(rows, "ll");
+  return wrap_lines(align_columns(rows, "ll"));
 }
 
 std::string version_text() {

@@ -26,11 +26,14 @@ struct Style {
 // One aligned table per family. The rows of a family are adjacent.
 std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style);
 
+// The rows of one family, with a column for each axis and counter, fitted to the console.
+std::string family_table(std::span<const Row> rows, const std::string& time_unit, bool color);
+
 // The passed rows of a family that has grids: one for each choice of its remaining axes.
 std::string to_grids(std::span<const Row> rows, Figure shown, const std::string& time_unit);
 
 // What is amiss with a row, or nothing.
-std::string note(const Row& row, bool color);
+std::string note(const Row& row, bool color, std::string_view separator = ", ");
 
 std::string case_list(const std::vector<Case>& cases, bool names_only);
 

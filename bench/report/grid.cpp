@@ -4,7 +4,7 @@
 #include <map>
 
 #include "bench/report/formats.hpp"
-#include "core/base/text.hpp"
+#include "core/base/console.hpp"
 #include "core/base/units.hpp"
 
 namespace memstrata {
@@ -44,7 +44,7 @@ std::string grid_text(const Grid& grid, const Axis& column_axis, const Figure& s
                                                  : cell_text(cell->second, shown));
     }
   }
-  return align_columns(lines, 'l' + std::string(grid.columns.size(), 'r'), "  ");
+  return fit_table(lines, 'l' + std::string(grid.columns.size(), 'r'), 1);
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ std::string to_grids(std::span<const Row> rows, Figure shown, const std::string&
 
   if (shown.unit == "s") {
     const std::string unit = time_unit.empty() ? "ms" : time_unit;
-    shown = {shown.counter, unit + " a pass", units_per_second(unit)};
+    shown = {shown.counter, unit + " per pass", units_per_second(unit)};
   }
   std::string text;
   for (const auto& [title, grid] : grids) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "bench/report/progress.hpp"
 #include "bench/results/results.hpp"
 #include "core/base/output_file.hpp"
 #include "core/base/stopwatch.hpp"
@@ -52,6 +53,11 @@ class Report {
 
  private:
   std::vector<Row> rows(std::size_t first, std::size_t last, bool aggregates_only) const;
+  bool is_omitted(const Case& planned) const;
+  std::string tables(std::size_t first, std::size_t last, bool aggregates_only, bool color) const;
+  std::string tally() const;
+  std::string last_lines(bool saved) const;
+  void open_new_file();
   std::string render(const std::string& format, bool aggregates_only) const;
   void print_tables(std::size_t end);
   bool is_worth_saving() const;
@@ -64,17 +70,20 @@ class Report {
   bool prints_tables_;
   std::function<void(Json&)> edit_context_;
   std::string closing_text_;
+  std::string file_name_;
   std::optional<OutputFile> file_;
   bool named_kept_file_ = false;
 
   std::mutex mutex_;
   Results results_;
   const Case* running_ = nullptr;
+  Progress progress_;
   std::vector<bool> finished_;  // by case
   std::size_t finished_in_order_ = 0;
   std::size_t family_start_ = 0;
   std::size_t printed_ = 0;
   bool written_ = false;
+  Stopwatch since_start_;
   Stopwatch since_saving_;
   double saving_seconds_ = 0;
 };

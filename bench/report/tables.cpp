@@ -7,37 +7,13 @@
 #include <span>
 
 #include "bench/report/formats.hpp"
+#include "core/base/console.hpp"
 #include "core/base/text.hpp"
-#include "core/base/units.hpp"
 
 namespace memstrata {
 namespace {
 
 using Rows = std::span<const Row>;
-
-const std::vector<Column> common_columns = {
-    {"seconds_per_pass", "time/pass", 1, Column::Format::seconds},
-    {"bytes_per_second", "GB/s", 1e-9},
-    {"kernel_bytes_per_second", "without launch", 1e-9},
-    {"dram_bytes_per_second", "DRAM GB/s", 1e-9},
-    {"peak_fraction", "% of peak", 100},
-    {"flops_per_second", "GFLOP/s", 1e-9},
-    {"watts", "W"},
-    {"joules", "J/iteration"},
-    {"joules_per_item", "nJ/item", 1e9},
-};
-
-std::string counter_cell(const Row& row, const Column& column, const std::string& time_unit) {
-  const auto found = row.counters.find(column.counter);
-  if (found == row.counters.end()) return "";
-  if (row.is_relative()) return fmt::format("{:.2f}%", found->second * 100);
-  const double value = found->second * column.scale;
-  if (column.format == Column::Format::integer) return fmt::format("{:.0f}", value);
-  if (column.format == Column::Format::brief) return fmt::format("{:.2f}", value);
-  if (column.format == Column::Format::number) return format_number(value);
-  if (time_unit.empty()) return format_seconds(value);
-  return format_number(value * units_per_second(time_unit)) + " " + time_unit;
-}
 
 // The file has them all.
 void add_rank_notes(std::vector<std::string>& notes, const Spread& spread, const Counters& counters,
@@ -60,68 +36,9 @@ void add_rank_notes(std::vector<std::string>& notes, const Spread& spread, const
                                 status_name(status), printable(message)));
   }
   for (const auto& [count, what] : {std::pair(spread.outliers.size(), "outliers"),
-                                    std::pair(spread.problems.size(), "ranks without a figure")}) {
+                                    std::pair(spread.problems.size(), "ranks without a result")}) {
     if (count > most) notes.push_back(fmt::format("{} more {}", count - most, what));
   }
-}
-
-std::string repetition_cell(const Row& row) {
-  if (!row.statistic.empty()) return row.statistic;
-  return row.repetitions > 1 ? std::to_string(row.repetition + 1) : "";
-}
-
-// The common ones, the family's own, and its figure over the ranks.
-std::vector<Column> columns_of(const Family& family) {
-  std::vector<Column> columns = common_columns;
-  Column figure = Column::of(family.figure);
-  if (const auto common = std::ranges::find(columns, figure.counter, &Column::counter);
-      common != columns.end() && family.figure.unit != "s") {
-    *common = figure;
-  }
-  columns.insert(columns.end(), family.columns.begin(), family.columns.end());
-  if (const auto shown = std::ranges::find(columns, figure.counter, &Column::counter);
-      shown != columns.end()) {
-    figure = *shown;
-  } else {
-    columns.push_back(figure);
-  }
-  for (const std::string part : {"min", "median", "max", "total"}) {
-    const std::string unit = part == "min" ? figure.heading + ": " : "";
-    columns.push_back({"rank_" + part, unit + part, figure.scale, figure.format});
-  }
-  return columns;
-}
-
-std::string family_table(Rows rows, const std::string& time_unit, bool color) {
-  const Family& family = *rows.front().source->family;
-  std::vector<std::vector<std::string>> cells(rows.size() + 1);
-  std::string alignment;
-  // A column that would be empty is left out.
-  const auto add_column = [&](const std::string& heading, char side, const auto& cell) {
-    const auto is_empty = [&cell](const Row& row) { return cell(row).empty(); };
-    if (std::all_of(rows.begin(), rows.end(), is_empty)) return;
-    alignment += side;
-    cells.front().push_back(heading);
-    for (std::size_t r = 0; r < rows.size(); ++r) cells[r + 1].push_back(cell(rows[r]));
-  };
-
-  std::vector<Axis> axes = axes_of(family);
-  std::stable_partition(axes.begin(), axes.end(),
-                        [](const Axis& axis) { return axis.kind == Axis::Kind::label; });
-  for (const Axis& axis : axes) {
-    add_column(std::string(axis.name), axis.takes_numbers() ? 'r' : 'l', [&axis](const Row& row) {
-      const Point& point = row.source->point;
-      return point.has(axis) ? point.displayed(axis) : "";
-    });
-  }
-  add_column("run", 'l', repetition_cell);
-  for (const Column& column : columns_of(family)) {
-    add_column(column.heading, 'r',
-               [&](const Row& row) { return counter_cell(row, column, time_unit); });
-  }
-  add_column("bottleneck", 'l', [](const Row& row) { return row.bottleneck; });
-  add_column("", 'l', [color](const Row& row) { return note(row, color); });
-  return align_columns(cells, alignment, "  ");
 }
 
 // A line for each distinct remark, with the number of cases that it concerns.
@@ -135,7 +52,7 @@ std::string tally(Rows rows, bool color) {
         cases.size() == 1 ? (*cases.begin())->name : fmt::format("{} cases", cases.size());
     text += fmt::format("  {}: {}\n", subject, remark);
   }
-  return text;
+  return wrap_lines(text);
 }
 
 std::string family_body(Rows rows, const Style& style) {
@@ -152,7 +69,7 @@ std::string family_body(Rows rows, const Style& style) {
   return family_table(rows, style.time_unit, style.color);
 }
 
-// What the energy figures of a table include.
+// What the energies of a table include.
 std::string meters(Rows rows) {
   std::set<std::string> lines;
   for (const Row& row : rows) {
@@ -176,12 +93,12 @@ std::string remarks(Rows rows, const Machine& machine) {
     }
   }
   const std::string text = family.remarks(samples, machine);
-  return text.empty() ? "" : '\n' + text;
+  return text.empty() ? "" : '\n' + wrap_lines(text);
 }
 
 }  // namespace
 
-std::string note(const Row& row, bool color) {
+std::string note(const Row& row, bool color, std::string_view separator) {
   if (row.status == Status::skipped) return "skipped: " + printable(row.message);
   if (row.status == Status::failed) {
     std::string text = "FAILED: " + row.message;
@@ -202,18 +119,19 @@ std::string note(const Row& row, bool color) {
   }
   if (row.spread)
     add_rank_notes(notes, *row.spread, row.counters, row.source->family->figure.better);
-  return fmt::format("{}", fmt::join(notes, ", "));
+  return fmt::format("{}", fmt::join(notes, separator));
 }
 
 std::string case_list(const std::vector<Case>& cases, bool names_only) {
-  std::vector<std::vector<std::string>> rows;
+  // Names differ too much in length for a table.
+  std::string text;
   for (const Case& planned : cases) {
-    rows.push_back({planned.name});
-    if (names_only) continue;
-    rows.back().push_back(planned.label);
-    if (planned.obstacle) rows.back().push_back("cannot run here: " + *planned.obstacle);
+    text += planned.name;
+    if (!names_only && !planned.label.empty()) text += "  " + planned.label;
+    if (!names_only && planned.obstacle) text += "  cannot run here: " + *planned.obstacle;
+    text += '\n';
   }
-  return align_columns(rows, "lll");
+  return text;
 }
 
 std::string to_tables(const std::vector<Row>& rows, const Machine& machine, const Style& style) {

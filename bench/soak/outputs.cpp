@@ -8,6 +8,7 @@
 #include "bench/measure/conditions.hpp"
 #include "bench/measure/error_counts.hpp"
 #include "bench/soak/steadiness.hpp"
+#include "core/base/console.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 
@@ -166,8 +167,7 @@ std::string summary_table(const std::vector<Target>& targets, const std::vector<
   for (const Record& record : records) {
     seconds = std::max(seconds, std::min(record.last_pass_seconds.value_or(0), record.duration));
   }
-  return fmt::format("\nSoak of {}\n{}", clock_time(seconds),
-                     align_columns(rows, "lrrrrrrrr", "  "));
+  return fmt::format("\nSoak of {}\n{}", clock_time(seconds), fit_table(rows, "lrrrrrrrr", 1));
 }
 
 }  // namespace memstrata::soak

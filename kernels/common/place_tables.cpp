@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "core/base/console.hpp"
 #include "core/base/statistics.hpp"
-#include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "kernels/common/place.hpp"
 
@@ -51,7 +51,7 @@ std::string node_table(const Group& group) {
       rows.back().push_back(cell == group.end() ? "-" : format_number(cell->second));
     }
   }
-  return align_columns(rows, 'l' + std::string(memory_nodes.size(), 'r'), "    ");
+  return fit_table(rows, 'l' + std::string(memory_nodes.size(), 'r'), 1, "    ");
 }
 
 std::string saturation(const Group& group, const std::string& unit) {

@@ -74,9 +74,9 @@ TEST(AllocService, SaysWhetherAManagerPaysForThreadsAndForGroups) {
     }
     return cases[0].family->remarks(samples, gpu_machine());
   };
-  EXPECT_THAT(answer(26, 104), AllOf(HasSubstr("each thread asks, a manager does not pay: 0.26"),
-                                     HasSubstr("one request, a manager is about level: 1.04")));
-  EXPECT_THAT(answer(200, 1), HasSubstr("each thread asks, a manager pays: 2 times"));
+  EXPECT_THAT(answer(26, 104), AllOf(HasSubstr("per thread, a manager is slower: 0.26"),
+                                     HasSubstr("per group, a manager is about level: 1.04")));
+  EXPECT_THAT(answer(200, 1), HasSubstr("per thread, a manager is faster: 2 times"));
 }
 
 TEST(AllocService, AnImpossibleSplitIsRefused) {

@@ -97,13 +97,18 @@ def test_the_caches_are_those_of_the_binding(bench, on_gpu):
     assert all(cache["instances"] == 1 for cache in context.get("device_caches", []))
 
 
-def test_the_warning_of_unbound_threads_stays_out_of_the_json(bench, context, monkeypatch):
-    if context.get("host_backend", context["backend"]) != "openmp":
+@pytest.mark.parametrize("given", [None, "false"])
+def test_threads_are_bound_unless_the_user_has_chosen(bench, context, monkeypatch, given):
+    if context["backend"] != "openmp":
         pytest.skip("needs OpenMP")
-    monkeypatch.delenv("OMP_PROC_BIND", raising=False)
-    done = bench("--info --benchmark_format=json")
-    assert json.loads(done.stdout)["context"]["backend"] == context["backend"]
-    assert "OMP_PROC_BIND" in done.stderr
+    for name in "OMP_PROC_BIND", "OMP_PLACES":
+        monkeypatch.delenv(name, raising=False)
+    variables = {"OMP_NUM_THREADS": "1"} | ({"OMP_PROC_BIND": given} if given else {})
+    done = bench("--info --benchmark_format=json", env=variables)
+    binding = json.loads(done.stdout)["context"]["binding"]
+    assert done.stderr == ""
+    assert binding["OMP_PROC_BIND"] == (given or "spread")
+    assert binding["cpus"].isdigit() == (not given or len(os.sched_getaffinity(0)) == 1)
 
 
 @pytest.mark.parametrize("setting", ["OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"])

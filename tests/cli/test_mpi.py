@@ -56,7 +56,7 @@ def test_a_rank_that_lacks_memory_is_reported(job, faulty):
     done, document = job(faulty, "", ["", "HUNGRY=1"])
     (problem,) = document["benchmarks"][-1]["rank_problems"]
     assert (problem["rank"], problem["status"]) == (1, "skipped")
-    assert "memory" in problem["message"] and problem["message"] in done.stdout
+    assert "memory" in problem["message"] and problem["message"] in " ".join(done.stdout.split())
     assert "rank 1 on " in job(faulty, "Faulty none", ["", "HUNGRY=1"], code=2)[0].stderr
 
 

@@ -74,7 +74,7 @@ def test_the_context_tells_of_a_tool_and_of_variables(bench, context):
     tool = f"--kokkos-tools-libs={os.environ['LABEL_TOOL']}"
     assert "Kokkos tool is loaded" in bench("Stream copy 64 --benchmark_dry_run", tool).stdout
     info = bench("--info", env={"CUDA_LAUNCH_BLOCKING": "1"}).stdout
-    assert '"CUDA_LAUNCH_BLOCKING":"1"' in info
+    assert '"CUDA_LAUNCH_BLOCKING": "1"' in " ".join(info.split())
 
 
 def test_a_case_beside_a_busy_loop_on_its_core_is_disturbed(bench, on_gpu):

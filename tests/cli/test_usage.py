@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 
@@ -22,6 +25,13 @@ import pytest
         ("Stream size=2G", "none of the units"),
         ("Flops 1 2", "one value too many"),
         ("VectorAdd block=1025", "1 to 1024 or auto"),
+        ("--output out.json", "give --benchmark_out=FILE.json"),
+        ("-o out.json", "give --benchmark_out=FILE.json"),
+        ("--json", "--benchmark_format=json"),
+        ("--threads 4", "OMP_NUM_THREADS=N"),
+        ("--repetitions=3", "--benchmark_repetitions=N"),
+        ("--dry-run", "did you mean --benchmark_dry_run?"),
+        ("Flops S=complex", "S takes 1 or 2 (float, double)"),
         ("--suite=quik", "quick"),
         ("--suite=quick Stream op=copy", "either"),
         ("--flush-cach", "did you mean --flush-cache?"),
@@ -51,6 +61,30 @@ def test_help_names_families_axes_and_options(bench):
     text = bench("--help").stdout
     assert all(word in text for word in ("Gather", "Stream", "--flush-cache", "Exit codes"))
     assert "takes 1 to 8" in bench("Gather --help").stdout
+
+
+def test_help_starts_with_examples_and_names_every_suite_and_program(bench):
+    text = bench("--help").stdout
+    assert text.splitlines()[2] == "Examples:"
+    suites = re.search(r"\{(.*)\}", bench("--suite=none", code=2).stderr)[1].split(",")
+    programs = [path.name for path in Path(bench.path).parent.glob("bench-*")]
+    assert "quick" in suites and "bench-convert" in programs
+    assert [name for name in suites + programs if f"\n  {name}  " not in text] == []
+
+
+def test_no_help_is_wider_than_100_columns(bench):
+    families = re.search(r"There are ([^;\n]*)", bench("Nothing", code=2).stderr)[1].split(", ")
+    texts = [bench("--help"), bench("--help", *families), bench("--info")]
+    texts += [type(bench)(str(path))("--help") for path in Path(bench.path).parent.glob("bench-*")]
+    assert len(families) > 20
+    assert [line for done in texts for line in done.stdout.splitlines() if len(line) > 100] == []
+
+
+def test_a_scalar_type_has_one_name_whether_given_by_number_or_word(bench):
+    def names(values):
+        return bench(f"--benchmark_list_tests Gather N=1000 S={values}").stdout
+
+    assert names("float,Double,complex") == names("1,2,4")
 
 
 def test_version_and_info(bench, context):

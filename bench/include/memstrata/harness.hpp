@@ -6,6 +6,7 @@
 
 #include "bench/program.hpp"
 #include "bench/results/build_info.hpp"
+#include "bench/run/thread_binding.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
 #include "core/kokkos/check.hpp"
@@ -22,6 +23,13 @@
 #define MEMSTRATA_TARGET_FLAGS "unknown"
 #define MEMSTRATA_TARGET_BUILD_TYPE "unknown"
 #endif
+
+namespace memstrata {
+
+// This happens before the user's main, so that nothing in main runs twice.
+[[maybe_unused]] static const bool threads_are_bound = (start_with_bound_threads(), true);
+
+}  // namespace memstrata
 
 namespace memstrata::build_info {
 

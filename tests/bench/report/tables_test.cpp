@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "bench/report/formats.hpp"
+#include "core/base/console.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/planning.hpp"
 
@@ -58,6 +59,59 @@ TEST(Table, ShowsTheFigureInItsOwnUnitBesideAnyColumns) {
   EXPECT_THAT(table({"items_per_second", "T points/s", 1e-12}),
               ContainsRegex("T points/s\n.* 7.000"));
   EXPECT_THAT(table({"flops_per_second", "TFLOP/s", 1e-12}), ContainsRegex("TFLOP/s.*\n.* 7.000"));
+}
+
+std::string stream_table(const Counters& counters) {
+  const std::vector<Case> cases = testing::plan({"Stream", "copy"}, testing::gpu_machine());
+  return to_tables({{.source = cases.data(), .counters = counters}}, testing::gpu_machine(), {});
+}
+
+TEST(Table, LeavesOutARateThatRepeatsAnother) {
+  EXPECT_THAT(stream_table({{"bytes_per_second", 2e9}, {"dram_bytes_per_second", 2e9}}),
+              ::testing::Not(HasSubstr("DRAM")));
+  EXPECT_THAT(stream_table({{"bytes_per_second", 2e9}, {"dram_bytes_per_second", 1e9}}),
+              ContainsRegex("DRAM GB/s\n.* 2.000 +1.000\n"));
+}
+
+TEST(Table, ExplainsSingleLetters) {
+  EXPECT_THAT(stream_table({}), HasSubstr("\n  S = scalar type: 1 float, 2 double\n"));
+}
+
+// Each case has a value of its own in every column, and the longest notes.
+TEST(Table, FitsTheConsoleForEveryFamilyAndLosesNoValue) {
+  for (const Machine& machine : {testing::gpu_machine(), testing::cpu_machine()}) {
+    std::map<const Family*, std::vector<Row>> by_family;
+    const std::vector<Case> cases = testing::plan({"--suite=full"}, machine);
+    for (const Case& planned : cases) {
+      Row row{.source = &planned, .statistic = "mean", .repetitions = 2};
+      std::vector<std::string> counters = {"seconds_per_pass",
+                                           "dram_bytes_per_second",
+                                           "watts",
+                                           "kernel_bytes_per_second",
+                                           "peak_fraction",
+                                           "flops_per_second",
+                                           "joules",
+                                           "narrow_vectors",
+                                           "disturbed",
+                                           "shrunk_into_cache",
+                                           planned.family->figure.counter};
+      for (const Column& column : planned.family->columns) counters.push_back(column.counter);
+      for (const std::string& counter : counters) {
+        row.counters[counter] = 1.5 + static_cast<double>(row.counters.size());
+      }
+      row.counters["joules"] = 7654;
+      if (by_family[planned.family].size() < 40) by_family[planned.family].push_back(row);
+    }
+    for (const auto& [family, rows] : by_family) {
+      const std::string table = family_table(rows, "", false);
+      EXPECT_TRUE(fits_console(table)) << table;
+      EXPECT_THAT(table, HasSubstr("disturbed by other work"));
+      std::size_t shown = 0;
+      for (auto at = table.find(" 7654"); at != std::string::npos; at = table.find(" 7654", at + 1))
+        ++shown;
+      EXPECT_EQ(shown, rows.size()) << table;
+    }
+  }
 }
 
 }  // namespace
