@@ -102,7 +102,8 @@ void plan_for_cores(const Config& config, const Machine& machine, std::int64_t r
   // Stealing pays once a core works for about 50 us, in which it passes this many words.
   constexpr std::int64_t long_share = std::int64_t{1} << 19;
   constexpr std::int64_t stolen_groups = 8;  // A core's share then has this many.
-  const std::int64_t passed = std::min(side.array_words(config.count), line_words * accesses);
+  // An access far from all others takes as long as four lines of a stream.
+  const std::int64_t passed = std::min(side.array_words(config.count), 4 * line_words * accesses);
   layout.steals = groups > 1 && std::max(accesses, passed) >= long_share * machine.threads &&
                   rounds >= many_parts * stolen_groups * groups;
   layout.run = divide_up(rounds, layout.steals ? stolen_groups * groups : groups);

@@ -235,6 +235,7 @@ TEST(Pattern, CoresStealGroupsOnlyInALongPass) {
   EXPECT_TRUE(steals(R"("pattern": "UNIFORM:8:1", "delta": 1, "count": 1e6)"));
   EXPECT_FALSE(steals(R"("pattern": "UNIFORM:8:1:NR", "count": 1e5)"));
   EXPECT_TRUE(steals(R"("pattern": "UNIFORM:8:8:NR", "count": 1e5)"));
+  EXPECT_TRUE(steals(R"("pattern": "UNIFORM:8:64:NR", "count": 1e4)"));
   EXPECT_FALSE(steals(R"("pattern": [0, 1], "delta": 0, "count": 1e8, "kernel": "scatter")"));
 }
 
