@@ -121,15 +121,17 @@ void launch(const Walk& walk) {
 }
 
 // Times loads that keep to the whole table, to its first half, to its first quarter and so on.
-std::optional<Reach> measure_reach(Walk walk, const Accesses& accesses) {
+// The sizes take turns and each one's best trial counts, so that a burst of noise makes no cliff.
+std::optional<Reach> measure_reach(const Walk& walk, const Accesses& accesses) {
   if (accesses.least_probed_bytes == 0) return {};
   hierarchy::Curve rates;
-  for (Index bytes = 8 * accesses.words; bytes >= accesses.least_probed_bytes; bytes /= 2) {
-    for (int trial = 0; trial < 3; ++trial) {
-      const double seconds = time_passes(1, [&walk] { launch<Op::load>(walk); });
+  for (int trial = 0; trial < 3; ++trial) {
+    Walk part = walk;
+    for (Index bytes = 8 * accesses.words; bytes >= accesses.least_probed_bytes; bytes /= 2) {
+      const double seconds = time_passes(1, [&part] { launch<Op::load>(part); });
       rates[bytes] = std::max(rates[bytes], 1 / seconds);
+      ++part.shift;
     }
-    ++walk.shift;
   }
   return find_reach(rates);
 }
