@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 #include <optional>
 
 #include "bench/discover/search.hpp"
 #include "bench/modes.hpp"
+#include "core/base/console.hpp"
 #include "core/base/text.hpp"
 #include "kernels/common/levels.hpp"
 
@@ -31,6 +33,14 @@ const Row* refused_huge_pages(const Results& results) {
     if (rows[0].source->point.is(hierarchy::axis::pages["huge"])) return rows.data();
   }
   return nullptr;
+}
+
+// A case's best repetition counts, so one that was undisturbed is enough.
+bool was_always_disturbed(const std::vector<Row>& rows) {
+  return !rows.empty() && std::ranges::all_of(rows, [](const Row& row) {
+    const auto flag = row.counters.find("disturbed");
+    return !row.statistic.empty() || (flag != row.counters.end() && flag->second > 0);
+  });
 }
 
 // Returns nothing where the CPUs have no flag that would tell, which only x86 has.
@@ -134,40 +144,34 @@ class DiscoverMode final : public Mode {
     const Device& device = measured.setup.machine.device;
     const Hierarchy found = infer_hierarchy(observations_of(results), device);
     Json& saved = conclusion.context["discovered"] = to_json(found, device);
-    std::string& text = conclusion.text;
-    text = '\n' + describe_caches(found, device);
+    std::string text = '\n' + describe_caches(found, device);
     if (!device.is_gpu) {
       const std::optional<bool> is_virtual = has_hypervisor();
       saved["virtual_cpus"] = or_null(is_virtual);
       if (is_virtual.value_or(true)) {
         text += fmt::format(
-            "  {} The caches that virtual CPUs claim are often not the real ones,\n"
-            "  and other guests may use a part of them.\n",
-            is_virtual ? "These CPUs are virtual." : "These CPUs may be virtual.");
+            "  These CPUs {} virtual. The caches that virtual CPUs claim are often not the real "
+            "ones, and other guests may use a part of them.\n",
+            is_virtual ? "are" : "may be");
       }
     }
     text += '\n' + hierarchy::describe_tlbs(found.tlbs);
     if (const Row* refused = refused_huge_pages(results)) {
       saved["huge_pages_refused"] = refused->message;
-      text += fmt::format("  Huge pages were asked for and not granted at {}:\n  {}.\n",
+      text += fmt::format("  Huge pages were asked for and not granted at {}: {}.\n",
                           refused->source->point.describe({hierarchy::axis::size}),
                           printable(refused->message));
     }
+    if (const auto disturbed = std::ranges::count_if(results.rows, was_always_disturbed)) {
+      text +=
+          fmt::format("\n  Other work disturbed {} of the {} cases, so these values may be off.\n",
+                      disturbed, results.rows.size());
+    }
+    conclusion.text = wrap_lines(text);
     // The tables that would show these cases are not printed.
     for (const std::vector<Row>& rows : results.rows) {
       if (!rows.empty() && rows[0].status == Status::failed)
         conclusion.notes.push_back(rows[0].source->name + " failed: " + rows[0].message);
-    }
-    const auto disturbed = std::ranges::count_if(results.rows, [](const std::vector<Row>& rows) {
-      return !rows.empty() && std::ranges::all_of(rows, [](const Row& row) {
-        const auto flag = row.counters.find("disturbed");
-        return !row.statistic.empty() || (flag != row.counters.end() && flag->second > 0);
-      });
-    });
-    if (disturbed > 0) {
-      text +=
-          fmt::format("\n  Other work disturbed {} of the {} cases, so these values may be off.\n",
-                      disturbed, results.rows.size());
     }
   }
 

@@ -9,19 +9,33 @@
 #include "kernels/common/place.hpp"
 #include "kernels/latency/layout.hpp"
 
+#if defined(MEMSTRATA_BACKEND_CUDA) && !defined(MEMSTRATA_HOST_SPACE)
+#define MEMSTRATA_CUDA_CHASE
+#include "core/kokkos/large_teams.hpp"
+#endif
+
 namespace memstrata::latency {
 inline namespace MEMSTRATA_FORM {
 namespace {
 
+#ifdef MEMSTRATA_CUDA_CHASE
+// CUDA takes shared memory out of L1 for as many blocks as a multiprocessor could hold. The largest
+// block makes them fewest. That leaves an H100 240 KiB of L1, where a Kokkos team leaves 184.
+struct FollowInLargeTeam {
+  Chase chase;
+
+  MEMSTRATA_TEAM_FUNCTION void operator()(const LargeTeam& team) const {
+    if (team.group() == 0) Follow<Access::cached>{chase}.follow_in_memory();
+  }
+};
+#endif
+
 template <Access access>
 void pass(const Chase& chase) {
-#if defined(MEMSTRATA_BACKEND_CUDA) && !defined(MEMSTRATA_HOST_SPACE)
+#ifdef MEMSTRATA_CUDA_CHASE
   if (access == Access::cached) {
-    // CUDA takes shared memory from L1 for as many blocks as a multiprocessor could hold. A large
-    // tile makes them few, and unlike a team it has no scratch. That leaves an H100 240 KiB of L1,
-    // where a team leaves 184.
-    using Tile = Kokkos::MDRangePolicy<Exec, Kokkos::Rank<2>>;
-    Kokkos::parallel_for("Latency", Tile({0, 0}, {1, 1}, {512, 1}), Follow<Access::cached>{chase});
+    launch_large_teams<false>("Latency", {.teams = 1, .threads = max_gpu_team},
+                              FollowInLargeTeam{chase});
     return;
   }
 #endif

@@ -67,12 +67,11 @@ struct Follow {
       const Index place = end / sizeof(Node);
       chase.outcome->end = chase.nodes + place;
     } else {
-      (*this)(0, 0);
+      follow_in_memory();
     }
   }
 
-  // This form serves a two-dimensional range of one element.
-  KOKKOS_INLINE_FUNCTION void operator()(Index /*row*/, Index /*column*/) const {
+  KOKKOS_FORCEINLINE_FUNCTION void follow_in_memory() const {
     if constexpr (access == Access::host) {
       chase.outcome->end =
           follow(chase.start, [](const Node* node) { return load_uncached(&node->next); });

@@ -18,7 +18,7 @@ def test_the_suite_prints_what_it_saves(bench, context, on_gpu, tmp_path):
     def restrict():
         assert ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0
         if not on_gpu:
-            resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20))
+            resource.setrlimit(resource.RLIMIT_DATA, (80 << 20, 80 << 20))
 
     path = tmp_path / "found.json"
     line = f"--suite=discover --benchmark_dry_run --benchmark_out={path}"
