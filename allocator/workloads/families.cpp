@@ -245,7 +245,7 @@ std::vector<Point> suite(Test test, Suite suite, const Machine& machine) {
               {heap["memstrata"], state["cold"]},
               {heap["memstrata"], {size, 32}, frees["shuffled"]},
               {heap["memstrata"], {size, 32}, lanes["one"]},
-              {heap["memstrata"], {size, 160 * mib}, {threads, 48}}};
+              {heap["memstrata"], {size, 160 * mib}, {threads, machine.gpu ? 48 : 6}}};
   }
   if (!machine.device.is_gpu && test != Test::fill) {
     points.insert(points.end(), {{heap["system"], {size, 32}}, {heap["system"], size["mixed"]}});
