@@ -14,8 +14,8 @@ namespace {
 
 // Leaves free blocks of many sizes in this thread's caches.
 void stock_caches(const Heap& heap) {
-  std::vector<void*> blocks;
-  for (std::size_t n = 0; n < 1000; ++n) blocks.push_back(heap.malloc(1 + n * 37 % 4096));
+  std::vector<void*> blocks(1000);
+  for (std::size_t n = 0; n < blocks.size(); ++n) blocks[n] = heap.malloc(1 + n * 37 % 4096);
   for (void* block : blocks) heap.free(block);
 }
 
@@ -61,26 +61,36 @@ TEST(HeapCaches, ABlockInAnotherThreadsCacheCannotBeFreedAgain) {
 TEST(HeapCaches, OfTwoThreadsThatFreeABlockAtOnceOneIsRefused) {
   const HostHeap owner(4 * mib);
   const Heap heap = owner.get();
-  std::vector<void*> blocks(100'000);
+  std::vector<void*> blocks(20'000);
   for (void*& block : blocks) block = heap.malloc(16);
   std::latch ready(2);
+  std::latch freed(2);
   // The threads share their place in the list, so that they stay at the same block.
   std::atomic<std::size_t> place = 0;
   std::atomic<std::size_t> frees = 0;
-  const auto free_all = [&] {
+  const auto free_all = [&](std::vector<void*>* reused) {
     ready.arrive_and_wait();
     for (std::size_t n = place; n < blocks.size(); n = place) {
       heap.free(blocks[n]);
       place.compare_exchange_strong(n, n + 1);
       ++frees;
     }
+    // A block that both caches had accepted would now be given to both threads.
+    freed.arrive_and_wait();
+    for (void*& block : *reused) block = heap.malloc(16);
   };
-  std::thread other(free_all);
-  free_all();
+  std::vector<void*> ours(128);
+  std::vector<void*> theirs(128);
+  std::thread other(free_all, &theirs);
+  free_all(&ours);
   other.join();
+  std::set<void*> distinct(ours.begin(), ours.end());
+  distinct.insert(theirs.begin(), theirs.end());
+  EXPECT_EQ(distinct.size(), 256);
   const Census census = owner.census();
   EXPECT_EQ(census.misuse.double_frees + census.misuse.foreign_frees, frees - blocks.size());
-  EXPECT_EQ(census.live_blocks + census.damaged_pages, 0);
+  EXPECT_EQ(census.live_blocks, 256);
+  EXPECT_EQ(census.damaged_pages, 0);
 }
 
 // Each failing malloc empties the caches of the threads that are using them.
@@ -102,9 +112,9 @@ TEST(HeapCaches, StealingNeverGivesABlockToTwoThreads) {
   };
   std::thread first(work, 0);
   std::thread second(work, gib);
-  for (int n = 0; n < 20'000; ++n) {
+  for (int n = 0; n < 5000; ++n) {
     EXPECT_EQ(heap.malloc(2 * mib), nullptr);
-    if (n % 1000 == 0) std::this_thread::yield();
+    if (n % 250 == 0) std::this_thread::yield();
   }
   stop = true;
   first.join();

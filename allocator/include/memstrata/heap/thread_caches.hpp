@@ -48,10 +48,9 @@ class ThreadIndex {
   static inline thread_local unsigned own = unknown;
 };
 
+// Holds every thread's cache for one heap, and the marks by which they catch double frees.
 class ThreadCaches {
  public:
-  static constexpr unsigned largest_block = 4096;
-
   explicit ThreadCaches(const Pages& pages) : pages_(pages) { clear(); }
   ThreadCaches(const ThreadCaches&) = delete;
   ThreadCaches& operator=(const ThreadCaches&) = delete;
@@ -74,7 +73,8 @@ class ThreadCaches {
   }
 
   // Frees a block that came from a cache, or refuses one that is in a cache. Returns false for any
-  // other address, which must lie in the pages, at a multiple of the granule.
+  // other, and in a thread without a cache, so that the caller frees it in the pages. The address
+  // must lie in those, at a multiple of the granule.
   bool free(char* block) {
     Mark size_class = __atomic_load_n(mark_of(block), __ATOMIC_RELAXED);
     if (size_class == unmarked) return false;
@@ -93,8 +93,9 @@ class ThreadCaches {
     return true;
   }
 
-  // Returns every thread's cached blocks to the pages. Other threads may use the heap meanwhile.
-  void reclaim() {
+  // Returns every thread's cached blocks to the pages, and tells whether there were any. Other
+  // threads may use the heap meanwhile.
+  bool reclaim() {
     bool entered = false;
     bool may_steal = false;
     for (unsigned index = 0, end = used_caches_; index < end; ++index) {
@@ -110,12 +111,14 @@ class ThreadCaches {
       }
     }
     if (entered) thieves_.leave();
+    return entered;
   }
 
   // Forgets all blocks, cached or live. No thread may use the heap meanwhile.
   void clear() {
     // Unlike memset, calloc leaves the marks of unused pages without physical memory.
-    void* const marks = std::calloc(std::size_t{pages_.count} + 1, page_bytes / granule);
+    void* const marks =
+        std::calloc(coarse_marks_ + std::size_t{pages_.count} * page_bytes / granule + line, 1);
     if (marks == nullptr) throw std::bad_alloc();
     mark_memory_.reset(marks);
     marks_ = static_cast<Mark*>(marks) + (line - reinterpret_cast<Word>(marks) % line);
@@ -123,8 +126,11 @@ class ThreadCaches {
   }
 
  private:
+  // The size classes from 1 to cached_classes hold the blocks of up to largest_block bytes.
+  static constexpr unsigned largest_block = 4096;
   static constexpr unsigned cached_classes = 28;
   static constexpr unsigned line = 128;
+  static constexpr unsigned coarse_step = 256;
 
   // Each granule of the pages has a mark, for the block that starts there. A live block that came
   // from a cache is marked with its size class.
@@ -154,8 +160,12 @@ class ThreadCaches {
     void operator()(void* marks) const { std::free(marks); }
   };
 
+  // Large blocks start at multiples of coarse_step. Those addresses have a table of their own, in
+  // which the marks lie closer together, and so miss the caches and the TLB less often.
   Mark* mark_of(const char* block) const {
-    return marks_ + static_cast<std::size_t>(block - pages_.first) / granule;
+    const auto offset = static_cast<std::size_t>(block - pages_.first);
+    const std::size_t fine = coarse_marks_ + offset / granule;
+    return marks_ + (offset % coarse_step == 0 ? offset / coarse_step : fine);
   }
 
   void set_mark(const char* block, Mark mark) const {
@@ -200,12 +210,17 @@ class ThreadCaches {
     return blocks[0];
   }
 
-  // Allocates from the pages. If they have no room, the room may be in the caches.
+  // Allocates from the pages. If they have no room, the room may be in the caches. Busy threads can
+  // take it back at once, so it is reclaimed a few times.
   template <class Uncached>
   [[gnu::noinline]] void* take_or_reclaim(std::size_t bytes, const Uncached& uncached) {
-    if (void* const block = uncached(bytes)) return block;
-    reclaim();
-    return uncached(bytes);
+    void* block = uncached(bytes);
+    bool any_cached = true;
+    for (unsigned tries = 0; block == nullptr && any_cached && tries < 4; ++tries) {
+      any_cached = reclaim();
+      block = uncached(bytes);
+    }
+    return block;
   }
 
   // Returns the older half of a full bin to the pages.
@@ -247,6 +262,7 @@ class ThreadCaches {
   Pages pages_;
   std::unique_ptr<void, FreeMarks> mark_memory_;
   Mark* marks_ = nullptr;
+  std::size_t coarse_marks_ = std::size_t{pages_.count} * page_bytes / coarse_step;
   Thieves thieves_;
   const void* index_source_ = ThreadIndex::source();
   // No cache has an index of this or more.
