@@ -225,7 +225,8 @@ std::vector<Point> suite(Test test, Suite suite, const Machine& machine) {
   using namespace axis;
   if (suite == Suite::health || (suite == Suite::quick && test != Test::alloc)) return {};
   if (suite == Suite::quick) {
-    return {{{size, 32}, {threads, 1 << 16}, heap["memstrata"], {heap_size, 64 * mib}},
+    // The quick suite has the same cases on every machine.
+    return {{{size, 32}, {threads, 1 << 16}, heap["memstrata"], on["gpu"], {heap_size, 64 * mib}},
             {{size, 32}, {threads, 1 << 16}, heap["kokkos"], {heap_size, 64 * mib}}};
   }
   if (suite == Suite::standard) {
