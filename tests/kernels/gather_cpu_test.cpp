@@ -23,7 +23,7 @@ TEST(GatherOnCpu, IsRightOnRandomShapesThreadsAndCaches) {
                          .N = pick({1, 15, 16, 129, 1000, 2111}),
                          .K = pick({1, 2, 5, 16}),
                          .U = pick({1, 1, 3}),
-                         .F = pick({1, 1, 2})};
+                         .F = pick({1, 1, 2, 5})};
     // With 64 entities summed together, the windows of 64 and 448 fill a ring to its last slot.
     shape.D = std::min<std::int64_t>(pick({1, 2, 33, 64, 65, 448, 450, 2111}), shape.N);
     Machine machine = testing::cpu_machine();

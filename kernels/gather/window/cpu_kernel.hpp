@@ -69,6 +69,9 @@ struct CpuKernel {
   static constexpr Index group = Chains<T>::batch * height;  // These entities are summed together.
   static constexpr bool can_stage = std::is_same_v<Source, Split<T>> && !is_complex<T>;
 
+  // With more steps for an index, the chains of a whole group must run together.
+  static constexpr Index most_short_steps = is_complex<T> ? 8 : 4;
+
   const std::uint32_t* table;
   Source source;
   T* output;
@@ -90,17 +93,26 @@ struct CpuKernel {
     return load_lanes(from, indices);
   }
 
-  // Sums `count` slices from the entity `first` on, with one step for each index.
-  template <class From>
-  __attribute__((flatten, noinline)) void single_steps(const From& from, Index first,
+  // Sums `count` slices from the entity `first` on, one after the other. The core then overlaps the
+  // chains of one index with the loads of the next. `Single` says that U and F are 1.
+  template <bool Single, class From>
+  __attribute__((flatten, noinline)) void short_chains(const From& from, Index first,
                                                        int count) const {
+    const int U = Single ? 1 : shape.U;
+    const int F = Single ? 1 : shape.F;
     const std::uint32_t* indices = table + first * shape.K;
     for (int s = 0; s < count; ++s) {
       Lanes<T> sum{};
       for (const auto* end = indices + shape.K * height; indices != end; indices += height) {
-        auto [x, b] = load(from, indices);
-        x.step(b);
-        sum += x;
+        auto [a, b] = load(from, indices);
+        for (int u = 1;; ++u) {
+          Lanes<T> x = a;
+          x.step(b);
+          for (int f = 1; f < F; ++f) x.step(b);
+          sum += x;
+          if (u == U) break;
+          a *= static_cast<RealOf<T>>(chain_ratio);
+        }
       }
       sum.store(output + first + s * height, plan.bypasses_cache);
     }
@@ -121,7 +133,9 @@ struct CpuKernel {
   template <class From>
   void slices(const From& from, Index first, Index end) const {
     const auto count = static_cast<int>((end - first) / height);
-    shape.U == 1 && shape.F == 1 ? single_steps(from, first, count) : chains(from, first, count);
+    if (shape.U == 1 && shape.F == 1) return short_chains<true>(from, first, count);
+    const bool is_short = Index{shape.U} * shape.F <= most_short_steps;
+    is_short ? short_chains<false>(from, first, count) : chains(from, first, count);
   }
 
   void row(Index i) const {
