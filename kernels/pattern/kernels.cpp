@@ -90,6 +90,50 @@ struct FoldingKernel : TeamKernel<Kind::gather> {
   }
 };
 
+// A team does the stores of one group, in the pattern's order, to a stage in its scratch. It marks
+// the words of a round that it has stored to, and then writes only those back, side by side.
+template <Kind kind>
+struct StagingKernel : Pass {
+  Index words;  // This is the stores' delta times the count.
+
+  // The marks follow the stage.
+  KOKKOS_INLINE_FUNCTION Index scratch_words() const {
+    return layout.run * stores.step + stores.step / word_bytes + 1;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    const unsigned rank = team.team_rank();
+    const unsigned threads = team.team_size();
+    const auto step = static_cast<unsigned>(stores.step);
+    const auto staged = static_cast<unsigned>(layout.run) * step;
+    Word* const stage = team_scratch<Word>(team, scratch_words());
+    auto* const marks = reinterpret_cast<unsigned char*>(stage + staged);
+    const Index round = team.league_rank() * layout.run;
+    const Index left = words - round * stores.step;
+    const unsigned end = left < staged ? static_cast<unsigned>(left) : staged;
+
+    for (unsigned word = rank; word < step; word += threads) marks[word] = 0;
+    team.team_barrier();
+    for (unsigned slot = rank; slot < layout.slots; slot += threads) {
+      const unsigned repetition = slot / static_cast<unsigned>(length);
+      const Index j = slot - repetition * length;
+      const auto first = static_cast<unsigned>(stores.word(repetition, j));
+      marks[first] = 1;
+      const Word* const in =
+          source + (kind == Kind::scatter ? slot % static_cast<unsigned>(dense_words)
+                                          : loads.word(repetition, j) + round * loads.step);
+      const Word own = kind == Kind::scatter ? *in : 0;
+      for (unsigned word = first, r = 0; word < end; word += step, ++r)
+        stage[word] = kind == Kind::scatter ? own : in[r * loads.step];
+    }
+    team.team_barrier();
+    Word* const out = target + round * stores.step;
+    for (unsigned word = rank; word < end; word += threads) {
+      if (marks[word % step] != 0) out[word] = stage[word];
+    }
+  }
+};
+
 // The fewest registers cost each thread a store to its stack, which only a long run makes up for.
 void launch_folding(const std::string& label, int teams, const Pass& pass) {
   using RoomyTeams = BoundedTeams<gather_team>;
@@ -125,6 +169,15 @@ void launch(const std::string& label, const Arrays& arrays) {
   const Layout& layout = arrays.layout;
   if (layout.team_size > 0) {
     const Pass pass = pass_of(arrays);
+    if constexpr (on_gpu && kind != Kind::gather && !Atomic) {
+      if (layout.stages_stores) {
+        const StagingKernel<kind> kernel{pass, pass.stores.delta * arrays.config.count};
+        FullOccupancyTeams<max_gpu_team> policy(static_cast<int>(layout.groups), layout.team_size);
+        policy.set_scratch_size(
+            0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes<Word>(kernel.scratch_words()))));
+        return Kokkos::parallel_for(label, policy, kernel);
+      }
+    }
     const auto teams = static_cast<int>(divide_up(layout.workers(), layout.team_size));
     if (layout.folds) return launch_folding(label, teams, pass);
     using Policy = std::conditional_t<kind == Kind::gather, FullOccupancyTeams<gather_team>, Teams>;

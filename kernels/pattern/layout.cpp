@@ -1,7 +1,9 @@
 #include "kernels/pattern/layout.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "core/base/sizes.hpp"
@@ -70,6 +72,29 @@ bool scatters_thinly(const Config& config, const Device& device) {
   }
   return stores.delta >= gap_words * config.length &&
          config.length * config.count >= device.last_cache_bytes() / word_bytes;
+}
+
+// A team stages at most this many words, with a byte each for its marks.
+constexpr std::int64_t most_staged_words = 4096;
+
+// Returns whether a round fits the stage, and its warps write to its sectors at least one and a half
+// times over. Teams must own their words, so repetitions may not overlap.
+bool repays_staging(const Config& config, const Layout& layout) {
+  constexpr std::int64_t sector_words = 4;
+  if (!config.stores || config.atomic_writes) return false;
+  const Access& stores = *config.stores;
+  if (stores.outer.largest >= stores.delta || layout.slots > most_staged_words ||
+      stores.delta > most_staged_words / layout.repetitions) {
+    return false;
+  }
+  std::set<std::int64_t> sectors;
+  std::set<std::pair<std::int64_t, std::int64_t>> writes;
+  for (std::int64_t slot = 0; slot < layout.slots; ++slot) {
+    const std::int64_t word = stores[slot % config.length] + slot / config.length * stores.delta;
+    sectors.insert(word / sector_words);
+    writes.emplace(slot / layout.warp, word / sector_words);
+  }
+  return 2 * writes.size() >= 3 * sectors.size();
 }
 
 // Returns the groups among which the threads of a CPU share `rounds` rounds of `tiles` tiles.
@@ -166,6 +191,14 @@ Layout choose_layout(const Config& config, const Machine& machine) {
     layout.run = std::min(share, gpu_run(config, reuse));
     layout.fetches_sectors = !config.stores && reuse < 2;
     layout.folds = !config.stores && config.wrap == 1;
+    if (!thin && repays_staging(config, layout)) {
+      layout.stages_stores = true;
+      layout.team_size = std::min(layout.team_size, static_cast<int>(round_up(layout.slots, warp)));
+      // With a power of two, a team's words begin on a sector more often.
+      const std::int64_t fitting = most_staged_words / (config.stores->delta * layout.repetitions);
+      layout.run = std::bit_floor(static_cast<unsigned>(
+          std::min({fitting, 2 * share, std::int64_t{gpu_batch}})));
+    }
   } else {
     plan_for_cores(config, machine, rounds, layout);
   }

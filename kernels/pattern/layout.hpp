@@ -37,6 +37,9 @@ struct Layout {
   // A gather stores a sum for each worker. Or it folds those of a warp into one, where the sum of
   // place j counts 2j + 1 times, since even a few stores among the loads slow DRAM down.
   bool folds = false;
+  // A GPU's L1 passes each store on to L2. So where a warp's stores would each fill only a part of
+  // a sector, a team takes a whole group, stores to its scratch, and then writes those words back.
+  bool stages_stores = false;
   // A core cuts a round into blocks of this many repetitions, which differ only in their first
   // word. A block is one tile, unless one repetition needs several.
   std::int64_t block = 1;

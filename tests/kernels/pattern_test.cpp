@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
 #include "kernels/pattern/arrays.hpp"
@@ -93,6 +94,7 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
     chosen.needs_trial = trial % 20 == 0;
     // This layout takes the GPU's kernel, which runs on a CPU too.
     Layout teams = chosen;
+    teams.stages_stores = false;
     teams.folds = !config.stores && config.wrap == 1;
     if (!on_gpu) teams.warp = 32;
     teams.team_size = on_gpu ? 3 * teams.warp : teams.folds ? teams.warp : 1;
@@ -105,6 +107,35 @@ TEST(Pattern, AnyConfigPassesInAnyLayoutAndIsPoisonedAgain) {
 
       workload->reset();
       ASSERT_TRUE(workload->verify());
+    }
+  }
+}
+
+TEST(Pattern, AGpuStagesShuffledStoresAndWritesNoOtherWord) {
+  if (!on_gpu) GTEST_SKIP() << "a CPU runs this as emulated_gpu_test";
+  std::mt19937 random(1);
+  for (const auto& [length, delta, count] :
+       {std::array<Index, 3>{273, 273, 21}, {200, 401, 37}, {1500, 1600, 3}}) {
+    std::vector<Index> values(delta);
+    std::iota(values.begin(), values.end(), 0);
+    for (const bool shuffled : {false, true}) {
+      if (shuffled) std::ranges::shuffle(values, random);
+      const auto indices =
+          std::make_shared<const Indices>(list_of({values.begin(), values.begin() + length}));
+      for (const char* kernel : {"scatter", "gs"}) {
+        Entry entry{{{key::kernel, kernel},
+                     {key::count, count},
+                     {key::wrap, 2},
+                     {key::delta, delta},
+                     {key::delta_scatter, delta},
+                     {key::local_work_size, 128}}};
+        for (const Axis& side : {key::pattern, key::pattern_gather, key::pattern_scatter})
+          entry.patterns[side.name] = indices;
+        const Config config = configure(entry);
+        const Layout layout = choose_layout(config, testing::this_machine());
+        EXPECT_EQ(layout.stages_stores, shuffled) << kernel << " " << length;
+        EXPECT_TRUE(testing::passes(create_workload(config, layout, 1))) << kernel << " " << length;
+      }
     }
   }
 }
