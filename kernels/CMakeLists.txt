@@ -62,7 +62,7 @@ set(calls "")
 target_sources(
   memstrata_outlines PRIVATE
   common/indexed/axes.cpp common/indexed/matrix_choice.cpp common/indexed/order_output.cpp
-  common/indexed/work.cpp
+  common/indexed/row_plan.cpp common/indexed/work.cpp
   common/level_walk/plan.cpp common/levels.cpp common/place.cpp common/place_tables.cpp
   common/plateaus.cpp common/tlbs.cpp)
 

@@ -77,8 +77,8 @@ bool scatters_thinly(const Config& config, const Device& device) {
 // A team stages at most this many words, with a byte each for its marks.
 constexpr std::int64_t most_staged_words = 4096;
 
-// Returns whether a round fits the stage, and its warps write to its sectors at least one and a half
-// times over. Teams must own their words, so repetitions may not overlap.
+// Returns whether a round fits the stage, and its warps write to its sectors at least one and a
+// half times over. Teams must own their words, so repetitions may not overlap.
 bool repays_staging(const Config& config, const Layout& layout) {
   constexpr std::int64_t sector_words = 4;
   if (!config.stores || config.atomic_writes) return false;
@@ -196,8 +196,8 @@ Layout choose_layout(const Config& config, const Machine& machine) {
       layout.team_size = std::min(layout.team_size, static_cast<int>(round_up(layout.slots, warp)));
       // With a power of two, a team's words begin on a sector more often.
       const std::int64_t fitting = most_staged_words / (config.stores->delta * layout.repetitions);
-      layout.run = std::bit_floor(static_cast<unsigned>(
-          std::min({fitting, 2 * share, std::int64_t{gpu_batch}})));
+      layout.run = std::bit_floor(
+          static_cast<unsigned>(std::min({fitting, 2 * share, std::int64_t{gpu_batch}})));
     }
   } else {
     plan_for_cores(config, machine, rounds, layout);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "core/base/errors.hpp"
 #include "core/base/parallel.hpp"
@@ -44,6 +45,16 @@ std::int64_t Assembly::field_bytes(Method method, const Machine& machine) const 
   return file + copies * (item * (totals.rows + outputs * totals.columns) + 8 * totals.columns);
 }
 
+bool sums_csr_rows(const Assembly& assembly, Method method, const Device& device) {
+  return device.is_gpu && method == Method::transposed && assembly.layout == Layout::csr &&
+         assembly.fields.components == 1;
+}
+
+indexed::RowProfile profile_of(const Assembly& assembly, const sparse::HostSlicedEll& slices) {
+  return indexed::profile_of(slices.slice_offsets, slices.column_indices, slices.columns,
+                             assembly.copies, assembly.shape.scalar_bytes());
+}
+
 sparse::HostSlicedEll prepare(const Assembly& assembly, const sparse::Sparsity& rows, Method method,
                               const Machine& machine) {
   if (assembly.shape.S == 1) require_exact_sums(rows);
@@ -51,7 +62,16 @@ sparse::HostSlicedEll prepare(const Assembly& assembly, const sparse::Sparsity& 
       assembly.layout, machine, assembly.shape.scalar_bytes(), method == Method::transposed);
   const Stopwatch stopwatch;
   sparse::HostSlicedEll slices;
-  if (method == Method::transposed) {
+  if (sums_csr_rows(assembly, method, machine.device)) {
+    sparse::Sparsity columns = transposed(rows);
+    slices = {.slicing = slicing,
+              .rows = rows.columns,
+              .columns = rows.rows(),
+              .entries = std::ssize(rows.column_indices),
+              .slice_offsets = std::move(columns.row_offsets),
+              .column_indices = std::move(columns.column_indices),
+              .build_seconds = stopwatch.seconds()};
+  } else if (method == Method::transposed) {
     slices = slice(transposed(rows), slicing);
     slices.build_seconds = stopwatch.seconds();
   } else if (method == Method::coloured) {

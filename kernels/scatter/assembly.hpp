@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/common/indexed/row_plan.hpp"
 #include "kernels/common/indexed/work.hpp"
 
 namespace memstrata::scatter {
@@ -33,6 +34,13 @@ struct Assembly {
 // threads of a CPU has any.
 int private_outputs(Method method, const Machine& machine);
 
+// Tells whether the method runs the kernel of indexed/row_kernel.hpp. Its slices then are the
+// transpose in plain CSR, in which no row is cut.
+bool sums_csr_rows(const Assembly& assembly, Method method, const Device& device);
+
+// Returns what that kernel's plans depend on.
+indexed::RowProfile profile_of(const Assembly& assembly, const sparse::HostSlicedEll& slices);
+
 // Builds the indices of one copy as the method needs them. Throws Unavailable.
 sparse::HostSlicedEll prepare(const Assembly& assembly, const sparse::Sparsity& rows, Method method,
                               const Machine& machine);
@@ -44,7 +52,7 @@ sparse::Sparsity window_rows(const Assembly& assembly);
 
 std::unique_ptr<Workload> create_method(const Assembly& assembly,
                                         const sparse::HostSlicedEll& slices, Method method,
-                                        const Counters& counters = {});
+                                        const Machine& machine, const Counters& counters = {});
 
 // Tries those of the methods that can run, and keeps the fastest.
 std::unique_ptr<Workload> create_fastest(const Assembly& assembly,

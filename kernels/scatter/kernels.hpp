@@ -3,6 +3,7 @@
 #include "core/kokkos/atomics.hpp"
 #include "core/sparse/format/sliced_ell.hpp"
 #include "kernels/common/indexed/shape.hpp"
+#include "kernels/common/indexed/staging.hpp"
 
 namespace memstrata::scatter {
 
@@ -17,6 +18,27 @@ struct Additions {
   Strides out;
   int components;
   std::uint32_t padding;
+};
+
+// The terms of indexed::RowKernel, with which each output of a transposed matrix sums its values.
+template <class T>
+struct ValueTerms {
+  using Scalar = T;
+  using Item = T;
+  static constexpr int batch = 4;
+  static constexpr bool is_lean = true;
+
+  const T* values;
+
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(std::uint32_t row) const { return values[row]; }
+
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch(std::uint32_t row) const {
+    indexed::prefetch_on_gpu(values + row);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void add(const T (&items)[batch], T& sum) {
+    sum += (items[0] + items[1]) + (items[2] + items[3]);
+  }
 };
 
 // Direct and ThroughView are the ways to add. A worker gets its own handle from `access`.

@@ -24,7 +24,11 @@ AxisWord window_layout(const Point& point, const indexed::Shape& shape, const De
   if (shape.K < sparse::gpu_slice_depth) return axis::layout["csr"];
   const bool fits =
       (shape.D + 2 * std::int64_t{sparse::tile_rows}) * shape.scalar_bytes() <= sparse::tile_bytes;
-  return fits && is_tuned ? axis::layout["tiles"] : axis::layout["sell"];
+  if (!is_tuned) return axis::layout["sell"];
+  if (fits) return axis::layout["tiles"];
+  // The kernel for CSR keeps a wide window in L1 or in scratch, but it takes only one component.
+  const bool is_single = !point.has(shared::components) || point.number(shared::components) == 1;
+  return is_single ? axis::layout["csr"] : axis::layout["sell"];
 }
 
 std::vector<Method> methods_of(const Point& point, const Device& device) {

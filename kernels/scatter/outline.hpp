@@ -31,7 +31,7 @@ inline constexpr Axis layout{
     .name = "layout",
     .meaning = "the storage format of the indices",
     .words = indexed::axis::layout.words,
-    .default_rule = "csr for a matrix; for a window sell, or tiles if tuned on a GPU can use them"};
+    .default_rule = "csr for a matrix; for a window sell, or what suits tuned on a GPU"};
 }  // namespace axis
 
 // What a point asks for.

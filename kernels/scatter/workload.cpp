@@ -8,7 +8,7 @@
 #include "core/base/errors.hpp"
 #include "core/base/trial.hpp"
 #include "core/kokkos/kokkos.hpp"
-#include "kernels/common/indexed/row_sums.hpp"
+#include "kernels/common/indexed/row_kernel.hpp"
 #include "kernels/scatter/check.hpp"
 #include "kernels/scatter/kernels.hpp"
 
@@ -117,10 +117,24 @@ sparse::Lookahead window_lookahead(const Assembly& assembly, const T* values, St
   };
 }
 
+// Returns a GPU's pass over the transpose in CSR, by the plan that is fastest in a trial.
+template <class T>
+std::function<void()> csr_sums(const indexed::RowBlocks<T>& blocks, const SlicedEll& matrix,
+                               const std::vector<indexed::RowPlan>& plans, const T* values,
+                               T* output) {
+  const auto run = [=](const indexed::RowPlan& plan) {
+    blocks.sum("Scatter::transposed",
+               blocks.pass(matrix.slice_offsets.data(), matrix.column_indices.data(), output),
+               ValueTerms<T>{values}, plan);
+    blocks.join(output);
+  };
+  return [run, plan = indexed::fastest_plan(plans, run)] { run(plan); };
+}
+
 template <class T>
 std::unique_ptr<Workload> method_workload(const Assembly& assembly,
                                           const sparse::HostSlicedEll& slices, Method method,
-                                          Counters counters) {
+                                          const Machine& machine, Counters counters) {
   const SlicedEll matrix(slices, assembly.copies);
   const int components = assembly.fields.components;
   const Index rows = assembly.copies * assembly.totals.rows;
@@ -135,7 +149,17 @@ std::unique_ptr<Workload> method_workload(const Assembly& assembly,
   }
 
   std::function<void()> run;
-  if (method == Method::transposed) {
+  Array<T> partial_sums;
+  if (sums_csr_rows(assembly, method, machine.device)) {
+    if constexpr (on_gpu) {
+      const indexed::RowProfile profile = profile_of(assembly, slices);
+      const indexed::BlockLimits limits = indexed::block_limits(profile.median_row, machine.device);
+      const indexed::RowBlocks<T> blocks(
+          "Scatter", partition(slices.slice_offsets, assembly.copies, limits), profile.totals);
+      partial_sums = blocks.partial_sums;
+      run = csr_sums(blocks, matrix, row_plans(profile, machine), values.data(), output.data());
+    }
+  } else if (method == Method::transposed) {
     const indexed::RowSums<T, indexed::WholeItems<T>> pass{
         {values.data()}, in, output.data(), out, components};
     run = [=, lookahead = window_lookahead(assembly, values.data(), in)] {
@@ -153,7 +177,11 @@ std::unique_ptr<Workload> method_workload(const Assembly& assembly,
     counters.merge(indexed::matrix_counters(*assembly.matrix, assembly.order_seconds));
   }
   return workload_of({.work = work_of(assembly, slices, method),
-                      .reset = [=] { poison_array("Scatter::poison", output); },
+                      .reset =
+                          [=] {
+                            poison_array("Scatter::poison", output);
+                            poison_array("Scatter::poison", partial_sums);
+                          },
                       .run = [run, owner = values] { run(); },
                       .verify = [=] { return check_output(output, items, assembly); },
                       .counters = [=](const Timing&) { return counters; }});
@@ -163,9 +191,10 @@ std::unique_ptr<Workload> method_workload(const Assembly& assembly,
 
 std::unique_ptr<Workload> create_method(const Assembly& assembly,
                                         const sparse::HostSlicedEll& slices, Method method,
-                                        const Counters& counters) {
-  if (assembly.shape.S == 1) return method_workload<float>(assembly, slices, method, counters);
-  return method_workload<double>(assembly, slices, method, counters);
+                                        const Machine& machine, const Counters& counters) {
+  if (assembly.shape.S == 1)
+    return method_workload<float>(assembly, slices, method, machine, counters);
+  return method_workload<double>(assembly, slices, method, machine, counters);
 }
 
 std::unique_ptr<Workload> create_fastest(const Assembly& assembly,
@@ -175,13 +204,15 @@ std::unique_ptr<Workload> create_fastest(const Assembly& assembly,
       assembly.matrix != nullptr ? sparse::Sparsity() : window_rows(assembly);
   const sparse::Sparsity& rows = assembly.matrix != nullptr ? *assembly.matrix : window;
   if (methods.size() == 1) {
-    return create_method(assembly, prepare(assembly, rows, methods[0], machine), methods[0]);
+    return create_method(assembly, prepare(assembly, rows, methods[0], machine), methods[0],
+                         machine);
   }
   // Only the best so far and one challenger take memory at a time.
   std::vector<std::unique_ptr<Workload>> rivals;
   for (const Method method : methods) {
     try {
       rivals.push_back(create_method(assembly, prepare(assembly, rows, method, machine), method,
+                                     machine,
                                      {{"tuned_method_mask", 1 << static_cast<int>(method)}}));
     } catch (const Unavailable&) {
       if (rivals.empty()) throw;

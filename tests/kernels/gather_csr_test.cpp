@@ -90,8 +90,9 @@ TEST(GatherMatrix, EveryGpuPlanIsRight) {
   const Device device = testing::this_machine().device;
   const int warp = device.warp_width;
   // The staged columns are a few, most, and all of the three copies' 2331.
-  const RowPlan plans[] = {{1, 128, 384},      {4, 256, 64},         {warp, 128, 6},
-                           {1, 128, 256, 100}, {8, 128, 1000, 1200}, {2, 64, 2000, 2331}};
+  const RowPlan plans[] = {{1, 128, 384},        {4, 256, 64},         {warp, 128, 6},
+                           {1, 128, 256, 100},   {8, 128, 1000, 1200}, {2, 64, 2000, 2331},
+                           {1, 64, 128, 0, true}};
   int turn = 0;
   for (const int S : {1, 2, 4}) {
     for (const int chains : {1, 3}) {
@@ -138,6 +139,19 @@ TEST(GatherMatrix, ABandIsStagedWhereScratchHoldsIt) {
   EXPECT_EQ(staged_columns(banded(40'000, 4), testing::gpu_machine()), 0);
 }
 
+TEST(GatherMatrix, TheReachOfAWindowIgnoresThatItWrapsAround) {
+  const indexed::WindowRows window({.N = 3000, .K = 5, .D = 1000}, 1);
+  sparse::IndexVector offsets = {0};
+  sparse::IndexVector indices;
+  for (int i = 0; i < 3000; ++i) {
+    for (int k = 0; k < 5; ++k) indices.push_back(window.index(i, k));
+    offsets.push_back(5 * (i + 1));
+  }
+  const indexed::RowProfile profile = indexed::profile_of(offsets, indices, 3000, 1, 8);
+  EXPECT_EQ(profile.median_row, 5);
+  EXPECT_NEAR(profile.reach, 505, 15);
+}
+
 TEST(GatherMatrix, BlocksStayWithinTheirLimitsAndTheFootprint) {
   for (const Matrix& matrix :
        {uneven(), with_rows({65, 0, 0}), with_rows({1025, 1, 1}), with_rows({0, 0, 1})}) {
@@ -145,7 +159,7 @@ TEST(GatherMatrix, BlocksStayWithinTheirLimitsAndTheFootprint) {
     for (const Machine& machine :
          {testing::cpu_machine(), testing::gpu_machine(), testing::mi300x_machine()}) {
       const BlockLimits limits = block_limits(matrix, machine.device);
-      const Partition parts = partition(repeated, limits);
+      const indexed::Partition parts = partition(matrix.row_offsets, repeated.copies, limits);
       for (const Block& block : parts.blocks) ASSERT_LE(block.entries, limits.entries);
       EXPECT_LE(sizeof(Block) * (parts.blocks.size() + parts.split_rows.size() + parts.pieces),
                 indexed::partition_bytes(repeated.totals()));

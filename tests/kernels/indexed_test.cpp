@@ -68,6 +68,17 @@ TEST(Scatter, OnlyTunedOnACpuSlicesAWindowOfShortRows) {
   EXPECT_TRUE(has_layout("tuned", testing::gpu_machine(), "csr"));
 }
 
+TEST(Scatter, TunedOnAGpuTakesCsrForAWindowTooWideForATile) {
+  const auto layout_of = [](const std::string& width, const std::string& components) {
+    const auto cases =
+        testing::plan({"Scatter", "N=1e6", "K=8", width, components}, testing::gpu_machine());
+    return std::get<std::string>(testing::value_of(cases.at(0), "layout"));
+  };
+  EXPECT_EQ(layout_of("D=2000", "components=1"), "tiles");
+  EXPECT_EQ(layout_of("D=20000", "components=1"), "csr");
+  EXPECT_EQ(layout_of("D=20000", "components=3"), "sell");
+}
+
 TEST(MatrixCases, DefaultCopiesExceedTheCachesWithinTheBudget) {
   const testing::ScratchFolder folder;
   folder.write("one.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1\n");

@@ -119,7 +119,7 @@ TEST(Layouts, AWrongIndexOrARowThatIsLeftOutFails) {
         const Assembly assembly{.matrix = &matrix, .totals = matrix.totals, .layout = layout};
         slices = prepare(assembly, matrix, method, machine);
         spoil(slices);
-        EXPECT_FALSE(testing::passes(create_method(assembly, slices, method)));
+        EXPECT_FALSE(testing::passes(create_method(assembly, slices, method, machine)));
       }
     }
   }

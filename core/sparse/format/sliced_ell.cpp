@@ -12,7 +12,10 @@ Array<T> repeated(const std::vector<T>& values, Index copies, const InCopy& in_c
   const Array<T> original = upload("Layout::one_copy", values);
   const Index count = std::ssize(values) - (Ends ? 1 : 0);
   const Index total = copies * count + (Ends ? 1 : 0);
-  const auto all = allocate_aligned<T>("Layout::copies", total, 256 * sizeof(T));
+  // A GPU's thread may load the last values as a pack of four.
+  const Array<T> all =
+      Kokkos::subview(allocate_aligned<T>("Layout::copies", round_up(total, 4), 256 * sizeof(T)),
+                      std::pair(Index{0}, total));
   Kokkos::parallel_for(
       "Layout::repeat", Range(0, total), KOKKOS_LAMBDA(Index i) {
         const Index copy = copies == 1 || count == 0 ? 0 : i / count;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "kernels/common/indexed/matrix_rows.hpp"
+#include "kernels/common/indexed/row_kernel.hpp"
 #include "kernels/gather/csr/plan.hpp"
 #include "kernels/gather/reference.hpp"
 #include "kernels/gather/sources.hpp"
@@ -28,17 +29,9 @@ struct MatrixArrays {
 
 // What the tuned kernels read and write.
 template <class Source>
-struct BlockPass {
-  using T = typename Source::Scalar;
-
-  const Block* blocks;
-  const std::uint32_t* row_offsets;
-  const std::uint32_t* column_indices;
+struct BlockPass : indexed::RowPass<typename Source::Scalar> {
   Source source;
-  T* output;
-  T* partial_sums;
   int U, F;
-  BlockLimits limits;
 };
 
 // Gives a kernel the arrays, formulas and check that plain, tuned and paired have in common.

@@ -1,11 +1,10 @@
 #include "kernels/gather/workloads.hpp"
 
 #include "core/base/stopwatch.hpp"
-#include "core/base/trial.hpp"
 #include "core/kokkos/cache_control.hpp"
 #include "core/kokkos/kokkos.hpp"
 #include "kernels/gather/csr/cpu_kernel.hpp"
-#include "kernels/gather/csr/gpu_kernels.hpp"
+#include "kernels/gather/scratch_pairs.hpp"
 
 namespace memstrata::gather {
 namespace {
@@ -30,10 +29,40 @@ void matrix_pass(const MatrixArrays<Split<T>>& arrays) {
       });
 }
 
-template <class T>
-std::uint32_t count_of(const Array<T>& array) {
-  return static_cast<std::uint32_t>(array.size());
-}
+// The terms of indexed::RowKernel. `Single` fixes U = F = 1.
+template <class Source, bool Single>
+struct ChainTerms {
+  using Scalar = typename Source::Scalar;
+  using Item = Pair<Scalar>;
+  static constexpr int batch = row_batch(is_complex<Scalar>, Single);
+  static constexpr bool is_lean = gather::is_lean(is_complex<Scalar>, Single);
+
+  Source source;
+  int U, F;
+
+  KOKKOS_FORCEINLINE_FUNCTION Item operator()(std::uint32_t j) const { return source(j); }
+
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch(std::uint32_t j) const {
+    if constexpr (std::is_same_v<Source, Split<Scalar>>) {
+      indexed::prefetch_on_gpu(source.a.data() + j);
+      indexed::prefetch_on_gpu(source.b.data() + j);
+    } else {
+      indexed::prefetch_on_gpu(source.pairs.data() + j);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add(const Item (&items)[batch], Scalar& sum) const {
+    Scalar a[batch];
+    Scalar b[batch];
+    for_each_of<batch>([&](int m) {
+      a[m] = items[m].a;
+      b[m] = items[m].b;
+    });
+    Scalar sums[] = {sum};
+    add_chains(a, b, Single ? 1 : U, Single ? 1 : F, sums);
+    sum = sums[0];
+  }
+};
 
 template <class Source>
 void cpu_blocks(const BlockPass<Source>& pass, std::uint32_t blocks, std::uint32_t last_entry,
@@ -52,54 +81,48 @@ std::unique_ptr<Workload> create_blocked(const RepeatedMatrix& repeated, const B
                                          const std::vector<RowPlan>& plans, const Device& device,
                                          std::uint64_t seed) {
   using T = typename Source::Scalar;
-  const Partition parts = partition(repeated, limits);
-  const auto blocks = sparse::upload("Gather::blocks", parts.blocks);
-  const auto split_rows = sparse::upload("Gather::split_rows", parts.split_rows);
-  const auto partial_sums = allocate<T>("Gather::partial_sums", parts.pieces);
-  const sparse::Totals totals = repeated.totals();
+  const indexed::RowBlocks<T> blocks(
+      "Gather", indexed::partition(repeated.matrix->row_offsets, repeated.copies, limits),
+      repeated.totals());
   const bool far = prefetches(repeated, device);
   const auto granularity = fetch_single_sectors(fetches_single_sectors(repeated, device));
 
-  const auto chosen = std::make_shared<RowPlan>();
-  const auto kernel = [=, hint = granularity](const MatrixArrays<Source>& arrays) {
-    const BlockPass<Source> pass{blocks.data(),
-                                 arrays.rows.row_offsets.data(),
-                                 arrays.rows.column_indices.data(),
-                                 arrays.source,
-                                 arrays.output.data(),
-                                 partial_sums.data(),
-                                 arrays.shape.U,
-                                 arrays.shape.F,
-                                 limits};
-    if constexpr (on_gpu) {
-      gpu_rows(pass, totals, count_of(blocks), *chosen);
+  const auto run = [=, hint = granularity](const MatrixArrays<Source>& arrays,
+                                           const RowPlan& plan) {
+    const indexed::RowPass<T> pass = blocks.pass(
+        arrays.rows.row_offsets.data(), arrays.rows.column_indices.data(), arrays.output.data());
+    const int U = arrays.shape.U;
+    const int F = arrays.shape.F;
+    if constexpr (!on_gpu) {
+      cpu_blocks<Source>({pass, arrays.source, U, F}, blocks.blocks.extent_int(0),
+                         narrow(blocks.totals.entries - 1), far);
+    } else if (U == 1 && F == 1) {
+      blocks.sum("Gather::tuned", pass, ChainTerms<Source, true>{arrays.source, U, F}, plan);
     } else {
-      cpu_blocks(pass, count_of(blocks), narrow(totals.entries - 1), far);
+      blocks.sum("Gather::tuned", pass, ChainTerms<Source, false>{arrays.source, U, F}, plan);
     }
-    indexed::launch_lanes("Gather::join", limits.warp,
-                          JoinKernel<T>{split_rows.data(), partial_sums.data(),
-                                        arrays.output.data(), count_of(split_rows)});
+    blocks.join(pass.output);
   };
+  const auto chosen = std::make_shared<RowPlan>();
   const auto tune = [&](const MatrixArrays<Source>& arrays) {
     if (!on_gpu) return Counters();
     Exec().fence();
     const Stopwatch tuning;
-    const std::size_t method = fastest_of(plans.size(), [&](std::size_t candidate, int passes) {
-      *chosen = plans[candidate];
-      return time_passes(passes, [&] { kernel(arrays); });
-    });
-    *chosen = plans[method];
+    *chosen = indexed::fastest_plan(plans, [&](const RowPlan& plan) { run(arrays, plan); });
     return Counters{{"tuning_seconds", tuning.seconds()},
                     {"tuned_method_mask", chosen->slots > 0 ? 8 : 4}};
   };
-  return matrix_workload<Source>(repeated, seed, kernel, partial_sums, tune);
+  return matrix_workload<Source>(
+      repeated, seed, [=](const MatrixArrays<Source>& arrays) { run(arrays, *chosen); },
+      blocks.partial_sums, tune);
 }
 
 }  // namespace
 
 CompressedRows write_out(const indexed::MatrixRows& rows, const sparse::Totals& totals) {
   const auto row_offsets = allocate<std::uint32_t>("Gather::offsets", totals.rows + 1);
-  const auto column_indices = allocate<std::uint32_t>("Gather::indices", totals.entries);
+  const auto column_indices = allocate_aligned<std::uint32_t>(
+      "Gather::indices", round_up(totals.entries, indexed::index_pack));
   Kokkos::parallel_for(
       "Gather::fill_entries", Range(0, totals.rows), KOKKOS_LAMBDA(Index i) {
         const Index first = rows.first(i);

@@ -11,6 +11,8 @@
 
 namespace memstrata::gather {
 
+using indexed::wrap;
+
 enum class RingForm {
   usual,
   deep,     // It fixes U = F = 1, and has twice as many indices in flight.
@@ -37,15 +39,6 @@ struct RingKernel {
   std::uint32_t team_size, stretch, covered;
   std::uint32_t pitch;       // The slots of one copy lie this many bytes apart.
   std::uint32_t ring_bytes;  // This is the pitch times the slots.
-
-  // Returns value modulo limit, for a value below twice the limit.
-  KOKKOS_FORCEINLINE_FUNCTION static std::uint32_t wrap(std::uint32_t value, std::uint32_t limit) {
-#ifdef __CUDA_ARCH__
-    return min(value, value - limit);  // This is one instruction.
-#else
-    return value < limit ? value : value - limit;
-#endif
-  }
 
   // Lanes begin with different copies, so that their stores have no bank conflicts.
   KOKKOS_FORCEINLINE_FUNCTION void set_copies(const ScratchPairs<T>& ring, std::uint32_t rank,
@@ -154,7 +147,7 @@ struct RingKernel {
     const std::uint32_t* column = table + tile.row;
     if (rank < tile.left) load(column, K, indices);
     Pair<T> incoming = source(newest());
-    copy_pairs(
+    indexed::copy_items(
         rank, covered - 1, team_size,
         [&](std::uint32_t slot) { return source(wrap(tile.start + slot, N)); },
         [&](std::uint32_t slot, const Pair<T>& pair) {
