@@ -95,7 +95,10 @@ inline LaunchPlan make_plan(const Parameters& stream, const Machine& machine) {
   // A range policy sums 2% slower on an H100. But a reduction over teams crashes on SYCL's CPU
   // device.
   if (device.is_gpu && machine.backend != "sycl" && machine.max_team_size >= sum_team) {
-    plan.sum_teams = static_cast<int>(divide_up(2 * machine.threads, sum_team));
+    // Each wave of teams ends in a reduction of a few microseconds. Only a long sum gains more
+    // than that from the balance of several waves.
+    plan.sum_teams = static_cast<int>(
+        stream.array_bytes() < gib ? device.units : divide_up(2 * machine.threads, sum_team));
   }
 
   constexpr std::int64_t thread_bytes = 16;
