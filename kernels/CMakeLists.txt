@@ -100,6 +100,9 @@ memstrata_family(latency::family IN latency OUTLINE layout.cpp HOST family.cpp B
 memstrata_family(latency::translation_family IN latency HOST translation.cpp)
 memstrata_family(latency::cache_line_family IN latency HOST cache_line.cpp)
 memstrata_family(random_access::family IN random_access HOST family.cpp KOKKOS workload.cpp)
+memstrata_family(core_to_core::family IN core_to_core HOST family.cpp pairs.cpp ping_pong.cpp
+                 KOKKOS atomics.cpp)
+target_link_libraries(memstrata_families PRIVATE $<BUILD_INTERFACE:PkgConfig::hwloc>)
 memstrata_family(flops::family IN flops KOKKOS family.cpp)
 memstrata_family(energy::family IN energy HOST family.cpp)
 memstrata_family(memory_type::family IN memory_type HOST family.cpp rounds.cpp

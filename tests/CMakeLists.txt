@@ -94,6 +94,7 @@ memstrata_gtest(
           bench/advise/adviser_test.cpp bench/discover/search_test.cpp
           bench/discover/findings_test.cpp
           kernels/indexed_test.cpp kernels/spatter_file_test.cpp
+          kernels/cpu_pairs_test.cpp
           kernels/free_axes_test.cpp bench/expect/findings_test.cpp bench/report/description_test.cpp
           kernels/integrity_faults_test.cpp kernels/integrity_plan_test.cpp
           bench/measure/error_counts_test.cpp bench/soak/soak_test.cpp
@@ -106,7 +107,7 @@ set(kernel_tests core/sparse/library_test.cpp
                  kernels/bandwidth_test.cpp kernels/latency_test.cpp kernels/flops_test.cpp
                  kernels/random_access_test.cpp kernels/gather_csr_test.cpp
                  kernels/sliced_test.cpp kernels/pattern_test.cpp kernels/integrity_test.cpp
-                 kernels/soak_test.cpp)
+                 kernels/soak_test.cpp kernels/core_to_core_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
   SOURCES kernels/main.cpp kernels/gather_cpu_test.cpp
