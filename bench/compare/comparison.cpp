@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "bench/judge/text.hpp"
@@ -18,7 +19,8 @@ Pair judge_pair(const CaseResult& before, const CaseResult& after,
                 const std::vector<std::optional<int>>& counterparts,
                 const judge::BaselineRules& baseline_rules) {
   const judge::Rules rules = baseline_rules.for_cases(before, after.repetitions);
-  Pair shown{&before, &after, judge::judge_cases(before, after, rules), std::nullopt};
+  Pair shown{&before, &after, judge::judge_cases(before, after, rules), rules.tolerance,
+             std::nullopt};
   if (after.ranks.size() == 1 || !shown.trusted_ratio()) return shown;
 
   const double sign = after.metric.higher_is_better ? -1 : 1;
@@ -33,7 +35,7 @@ Pair judge_pair(const CaseResult& before, const CaseResult& after,
     const bool stands_out = own.answer() > of_median ||
                             (own.answer() != judge::Answer::pass && outliers.contains(rank));
     if (stands_out && badness(own) > badness(shown.judgement)) {
-      shown = {&before, &after, own, rank, counterparts[rank]};
+      shown = {&before, &after, own, rules.tolerance, rank, counterparts[rank]};
     }
   }
   return shown;
@@ -47,6 +49,11 @@ std::string Pair::verdict() const {
 
 std::optional<double> Pair::trusted_ratio() const {
   return judgement.change == judge::Change::not_comparable ? std::nullopt : judgement.ratio;
+}
+
+bool Pair::is_within_tolerance() const {
+  const auto ratio = trusted_ratio();
+  return ratio && std::abs(std::log(*ratio)) <= judge::tolerated_loss(tolerance);
 }
 
 bool Pair::is_skipped() const {
@@ -77,7 +84,7 @@ std::string Comparison::notes(const Pair& pair) const {
   const auto add = [&lines](const std::string& side, const std::vector<std::string>& texts) {
     for (const std::string& text : texts) lines.push_back(fmt::format("{}: {}", side, text));
   };
-  if (pair.rank) lines.push_back("the figure is that of " + run.ranks.at(*pair.rank).describe());
+  if (pair.rank) lines.push_back("the value is that of " + run.ranks.at(*pair.rank).describe());
   const std::vector<std::string> earlier = baseline.notes(*pair.before);
   const std::vector<std::string> later = run.notes(*pair.after);
   add(earlier == later ? "both" : baseline.name, earlier);
@@ -91,7 +98,7 @@ std::string Comparison::notes(const Pair& pair) const {
     add(run.name, {"measured with " + judge::own_sizes(pair.row(), *pair.after)});
   }
   if (pair.before->metric.counter != pair.after->metric.counter) {
-    lines.push_back(fmt::format("the figure was {} and is {}", pair.before->metric.counter,
+    lines.push_back(fmt::format("the metric was {} and is {}", pair.before->metric.counter,
                                 pair.after->metric.counter));
   }
   for (const auto& [side, result] : {std::pair(&baseline, pair.before), {&run, pair.after}}) {

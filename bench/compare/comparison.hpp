@@ -16,6 +16,7 @@ struct Pair {
   const judge::CaseResult* before;
   const judge::CaseResult* after;
   judge::Judgement judgement;
+  double tolerance;
   std::optional<int> rank;  // It is set if this rank is judged in place of the median of all.
   std::optional<int> rank_before = std::nullopt;  // This rank of the baseline then stands for it.
 
@@ -29,6 +30,14 @@ struct Pair {
 
   // Absent if a metric is not credible, though the judgement then has a ratio.
   std::optional<double> trusted_ratio() const;
+
+  // Whether both sides ran once, so that nothing is known of the noise.
+  bool lacks_noise() const {
+    return judgement.change == judge::Change::unsure && !judgement.interval;
+  }
+
+  // Whether it has a ratio, and that is within the tolerance.
+  bool is_within_tolerance() const;
 
   // Whether a side skipped it, and it did not fail in the run.
   bool is_skipped() const;

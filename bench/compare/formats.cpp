@@ -7,6 +7,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "bench/judge/terminal.hpp"
 #include "core/base/text.hpp"
 
 namespace memstrata::compare {
@@ -189,7 +190,12 @@ bool is_comparison(std::string_view start) {
       start.starts_with("% The ratio is ")) {
     return true;
   }
-  const std::string_view title = start.substr(0, start.find('\n'));
+  // A long title is wrapped, and an empty line ends it.
+  std::string title;
+  for (const std::string& line : split(start.substr(0, start.find("\n\n")), '\n')) {
+    if (!title.empty() && !line.starts_with("  ")) break;
+    title += title.empty() ? line : line.substr(1);
+  }
   return title.find(") against ") != std::string_view::npos &&
          title.find(" backend") != std::string_view::npos;
 }
@@ -202,7 +208,8 @@ const std::array<Format, 4> formats = {{{"text", ".txt", to_text},
                                         {"latex", ".tex", to_latex}}};
 
 std::string text_block(const Block& block) {
-  return block.line + '\n' + align_columns(block.rows, block.alignment, "  ");
+  return judge::terminal_text(block.line) + '\n' +
+         judge::terminal_table(block.rows, block.alignment);
 }
 
 FileKind comparison_kind() { return {"a comparison that bench-compare wrote", is_comparison}; }

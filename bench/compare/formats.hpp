@@ -18,8 +18,8 @@ struct Block {
   std::string alignment = "lll";  // An l or an r for each column.
 };
 
-// Returns the whole comparison. Without `every_case`, long lists of unmatched cases are only
-// counted.
+// Returns the whole comparison, which ends with the summary by family. Without `every_case`, a long
+// list of cases keeps only those that need attention.
 std::vector<Block> report_blocks(const Comparison& comparison, bool every_case);
 
 Block context_block(const Comparison& comparison);

@@ -63,7 +63,7 @@ const char* remedy(const std::vector<Comparison>& comparisons) {
   for (const Comparison& comparison : comparisons) {
     for (const Pair& pair : comparison.pairs) {
       if (pair.judgement.change != judge::Change::unsure) continue;
-      if (!pair.judgement.interval) {
+      if (pair.lacks_noise()) {
         return "; they ran once, so run bench with --benchmark_repetitions=5, or give --noise";
       }
       advice = "; they are too noisy for this tolerance, so run on an idle machine, or raise it";

@@ -8,6 +8,7 @@
 
 #include "bench/compare/formats.hpp"
 #include "bench/judge/reading.hpp"
+#include "core/base/console.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
@@ -62,14 +63,14 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
       ->type_name("");
   add_text("--format", options.format, "FORMAT",
            "text, markdown, csv or latex; by default the ending of -o chooses, or else text");
-  add_text("-o,--output", options.output, "FILE", "In place of standard output");
+  add_text("-o,--output", options.output, "FILE", "Write to this file in place of standard output");
   add_text("--filter", options.filter, "REGEX",
            "Keep the cases whose name or label matches; --filter=-REGEX drops them");
-  app.add_flag("--all", options.every_case, "Between machines, list the cases without a ratio too");
+  app.add_flag("--all", options.every_case, "List every case, and not only those that changed");
   app.add_option("--tolerance", options.tolerances,
                  "A smaller difference counts as none; default 5%, or under --fail-on-regression "
                  "6% for memory bandwidth and 25% for PCIe. With TEXT=, only in the cases "
-                 "whose name or label holds that text. The last that fits counts")
+                 "whose name or label holds that text. The last matching one applies")
       ->type_name("[TEXT=]PERCENT")
       ->allow_extra_args(false);
   add_text("--noise", options.noise, "PERCENT",
@@ -80,7 +81,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   try {
     app.parse(checked_arguments(arguments));
   } catch (const CLI::CallForHelp&) {
-    std::cout << app.help();
+    std::cout << wrap_lines(app.help());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(fmt::format("{}; see --help", error.what()));

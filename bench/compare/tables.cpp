@@ -58,13 +58,19 @@ std::string range_text(double low, double high) {
   return number_text(low, 3) + " to " + number_text(high, 3);
 }
 
+// Between machines the ratio is the answer, and single runs are what users have.
+std::string shown_verdict(const Comparison& comparison, const Pair& pair) {
+  return comparison.by_role && pair.lacks_noise() ? "" : pair.verdict();
+}
+
 // Returns entries such as "3 slower" and "1 same".
-std::vector<std::string> tally(const PairList& pairs) {
+std::vector<std::string> tally(const Comparison& comparison, const PairList& pairs) {
   // "better" and "worse" follow both "faster" and "slower".
   std::map<std::tuple<int, Change, std::string>, int> counts;
   for (const Pair* pair : pairs) {
     const Change change = pair->judgement.change;
-    const std::string word = pair->verdict();
+    const std::string word = shown_verdict(comparison, *pair);
+    if (word.empty()) continue;
     const bool of_speed = word == "faster" || word == "slower";
     ++counts[{of_speed ? 0 : 1, change, word}];
   }
@@ -76,7 +82,7 @@ std::vector<std::string> tally(const PairList& pairs) {
   return entries;
 }
 
-std::vector<std::string> family_row(const PairList& pairs) {
+std::vector<std::string> family_row(const Comparison& comparison, const PairList& pairs) {
   const CaseResult& first = *pairs.front()->after;
   std::vector<double> logarithms;
   for (const Pair* pair : pairs) {
@@ -89,7 +95,7 @@ std::vector<std::string> family_row(const PairList& pairs) {
           logarithms.empty() ? "" : number_text(std::exp(mean(logarithms)), 3),
           has_range ? range_text(std::exp(logarithms.front()), std::exp(logarithms.back())) : "",
           first.metric.higher_is_better ? "above 1" : "below 1",
-          judge::joined(tally(pairs), ", ")};
+          judge::joined(tally(comparison, pairs), ", ")};
 }
 
 // Returns clauses such as "; 3 of them at other sizes; 1 with other pages".
@@ -127,10 +133,7 @@ Block summary_block(const Comparison& comparison) {
   if (const auto failed = std::ranges::count(run.cases, Status::failed, &CaseResult::status)) {
     block.line += fmt::format(". {} failed", judge::counted(failed, "case"));
   }
-  const auto lacks_noise = [](const Pair* pair) {
-    return pair->judgement.change == Change::unsure && !pair->judgement.interval;
-  };
-  if (std::ranges::any_of(rated, lacks_noise)) {
+  if (!comparison.by_role && std::ranges::any_of(rated, &Pair::lacks_noise)) {
     block.line += ". A case that ran once gets a verdict only with --noise=PERCENT";
   }
   block.line += '.';
@@ -144,8 +147,21 @@ Block summary_block(const Comparison& comparison) {
     return pair.after->family + '\n' + pair.after->metric.counter;
   };
   for (const auto& family : grouped(judged, family_of))
-    block.rows.push_back(family_row(family.second));
+    block.rows.push_back(family_row(comparison, family.second));
+  judge::drop_empty_columns(block.rows, block.alignment);
   return block;
+}
+
+// On one machine these are the cases that may have changed, or that lack a ratio. Between machines
+// nearly all differ, so they are only those that failed or are judged to be slower.
+PairList notable_pairs(const Comparison& comparison, PairList pairs) {
+  std::erase_if(pairs, [&comparison](const Pair* pair) {
+    const Change change = pair->judgement.change;
+    if (comparison.by_role) return change != Change::failed && change != Change::regressed;
+    if (pair->lacks_noise() || change == Change::predicted) return pair->is_within_tolerance();
+    return change == Change::same || change == Change::not_worse;
+  });
+  return pairs;
 }
 
 Block pairs_block(const Comparison& comparison, const PairList& pairs) {
@@ -160,8 +176,8 @@ Block pairs_block(const Comparison& comparison, const PairList& pairs) {
     block.rows.push_back(
         {pair->before->name, pair->label(), metric_text(pair->sample_before(), *pair->before),
          metric_text(pair->sample_after(), *pair->after), ratio ? number_text(*ratio) : "",
-         interval ? range_text(interval->low, interval->high) : "", pair->verdict(),
-         comparison.notes(*pair)});
+         interval ? range_text(interval->low, interval->high) : "",
+         shown_verdict(comparison, *pair), comparison.notes(*pair)});
   }
   judge::drop_empty_columns(block.rows, block.alignment);
   return block;
@@ -215,14 +231,20 @@ Block unmatched_block(const judge::Run& run, const CaseList& cases, bool brief) 
   return block;
 }
 
-Block total_block(std::size_t pairs, const PairList& listed, std::size_t on_one_side) {
-  std::vector<std::string> entries = tally(listed);
+Block total_block(const Comparison& comparison, const PairList& listed, std::size_t on_one_side,
+                  bool lists_all) {
+  const std::size_t pairs = comparison.pairs.size();
+  std::vector<std::string> entries = tally(comparison, listed);
+  const auto single_runs = std::ranges::count_if(listed, &Pair::lacks_noise);
+  if (comparison.by_role && single_runs > 0) {
+    entries.insert(entries.begin(), fmt::format("{} measured once on each machine", single_runs));
+  }
   if (on_one_side > 0) entries.push_back(fmt::format("{} skipped on one side", on_one_side));
   if (const std::size_t in_both = pairs - listed.size() - on_one_side; in_both > 0) {
     entries.push_back(fmt::format("{} skipped in both", in_both));
   }
-  return {fmt::format("{} in common: {}.", judge::counted(pairs, "case"),
-                      judge::joined(entries, ", "))};
+  return {fmt::format("{} in common: {}.{}", judge::counted(pairs, "case"),
+                      judge::joined(entries, ", "), lists_all ? "" : " --all lists each.")};
 }
 
 }  // namespace
@@ -246,7 +268,6 @@ std::vector<Block> report_blocks(const Comparison& comparison, bool every_case) 
     blocks.insert(blocks.end(), {profile_block(comparison, every_case), context_block(comparison)});
     return blocks;
   }
-  blocks.push_back(summary_block(comparison));
   blocks.push_back(context_block(comparison));
 
   // On one machine a case that is gone is news. Between two machines it is to be expected.
@@ -257,14 +278,18 @@ std::vector<Block> report_blocks(const Comparison& comparison, bool every_case) 
   const PairList on_one_side = pairs_where(comparison, [brief](const Pair& pair) {
     return !skipped_in_both(pair) && brief && pair.is_skipped();
   });
-  if (!listed.empty()) blocks.push_back(pairs_block(comparison, listed));
+  const PairList shown =
+      every_case || listed.size() <= most_listed ? listed : notable_pairs(comparison, listed);
+  if (!shown.empty()) blocks.push_back(pairs_block(comparison, shown));
   if (!on_one_side.empty()) blocks.push_back(skips_block(comparison, on_one_side));
   for (const auto& [side, cases] :
        {std::pair(&baseline, &comparison.only_in_baseline), {&run, &comparison.only_in_run}}) {
     const bool many = cases->size() > most_unmatched && !every_case;
     if (!cases->empty()) blocks.push_back(unmatched_block(*side, *cases, brief || many));
   }
-  blocks.push_back(total_block(comparison.pairs.size(), listed, on_one_side.size()));
+  blocks.push_back(
+      total_block(comparison, listed, on_one_side.size(), shown.size() == listed.size()));
+  blocks.push_back(summary_block(comparison));
   return blocks;
 }
 

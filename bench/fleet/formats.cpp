@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "bench/judge/text.hpp"
+#include "bench/judge/terminal.hpp"
 #include "core/base/text.hpp"
 
 namespace memstrata::fleet {
@@ -44,7 +44,8 @@ std::string remarks_on(const Suspect& suspect, double last_report) {
 // A table with only its head is left out.
 std::string titled_table(std::string_view title, const std::vector<Cells>& rows,
                          const char* alignment) {
-  return rows.size() < 2 ? "" : fmt::format("\n{}\n{}", title, judge::text_table(rows, alignment));
+  return rows.size() < 2 ? ""
+                         : fmt::format("\n{}\n{}", title, judge::terminal_table(rows, alignment));
 }
 
 Cells csv_row(const Suspect& suspect, const Finding& finding) {
@@ -127,7 +128,7 @@ Cells finding_cells(const Finding& finding) {
 
 std::vector<Cells> suspect_table(const Verdict& verdict) {
   std::vector<Cells> rows{
-      {"host", "device", "likely part", "figure", "expected", "change", "case", "notes"}};
+      {"host", "device", "likely part", "value", "expected", "change", "case", "notes"}};
   for (const Suspect& suspect : verdict.suspects) {
     const Device& device = *suspect.device;
     Cells& row = rows.emplace_back(finding_cells(suspect.findings.front()));
@@ -138,7 +139,7 @@ std::vector<Cells> suspect_table(const Verdict& verdict) {
 }
 
 std::vector<Cells> undecided_table(const Verdict& verdict) {
-  std::vector<Cells> rows{{"host", "device", "figure", "expected", "change", "case", "notes"}};
+  std::vector<Cells> rows{{"host", "device", "value", "expected", "change", "case", "notes"}};
   std::set<std::size_t> shown;
   for (const auto& [reason, finding, kind] : verdict.doubts) {
     if (reason != Reason::baseline || !shown.insert(finding.device).second) continue;
@@ -170,7 +171,7 @@ std::string to_text(const Verdict& verdict) {
   text += titled_table("Stopped reporting", silent, "lll");
   text += titled_table("Groups", groups, "rl");
   for (const std::string& note : verdict.notes) text += fmt::format("\n{}\n", note);
-  return text;
+  return judge::terminal_text(text);
 }
 
 std::string to_csv(const Verdict& verdict) {

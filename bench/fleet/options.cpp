@@ -57,14 +57,14 @@ Each PATH is a result of bench, or a folder of them.
 
   --format=FORMAT             text, json, csv, hosts or prometheus; by default
                               text, or what the ending of -o says
-  -o, --output=FILE           in place of standard output; FILE.html is a page,
-                              beside it
+  -o, --output=FILE           write there in place of standard output; FILE.html
+                              is a page, and is written in addition
   --expect=FILE               a baseline to judge against too; one for each
                               kind of device
   --tolerance=[TEXT=]PERCENT  a smaller loss makes no suspect; default 3%, and
                               as in bench --expect against a baseline. With
                               TEXT=, only in the cases whose name or label
-                              holds that text. The last that fits counts
+                              holds that text. The last match applies
   --silent-after=DAYS         when a host has stopped reporting; default 1.5
                               times the usual interval
   --short-hosts               cut host names at their first dot

@@ -8,7 +8,7 @@ add_library(
   baseline.cpp contexts.cpp fact.cpp fitness.cpp folding.cpp hardware.cpp health.cpp
   health_errors.cpp
   health_evidence.cpp health_readings.cpp json.cpp limits.cpp matching.cpp older_files.cpp ranks.cpp
-  reading.cpp run.cpp sample.cpp selection.cpp syntax_error.cpp text.cpp verdict.cpp)
+  reading.cpp run.cpp sample.cpp selection.cpp syntax_error.cpp terminal.cpp text.cpp verdict.cpp)
 target_link_libraries(
   memstrata_judge
   PUBLIC memstrata_base

@@ -69,7 +69,7 @@ class Adviser {
 
   static std::string reach(const Row& row) {
     const std::string limit =
-        row.bottleneck == "link" ? "the link" : judge::level_text(row.bottleneck);
+        row.bottleneck == "link" ? "PCIe or NVLink" : judge::level_text(row.bottleneck);
     return fmt::format("{}% of the limit of {}",
                        judge::number_text(100 * row.limit_fraction.value_or(0), 2), limit);
   }

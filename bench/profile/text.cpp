@@ -7,6 +7,7 @@
 
 #include "bench/profile/labels.hpp"
 #include "bench/profile/profile.hpp"
+#include "core/base/console.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 
@@ -16,7 +17,6 @@ namespace {
 
 using judge::TextRows;
 
-constexpr std::size_t page_columns = 100;
 constexpr std::size_t most_rows = 15;
 constexpr std::size_t least_rows = 5;
 
@@ -25,8 +25,8 @@ std::string wrapped(const std::string& text, const std::string& lead = "") {
   std::string lines;
   std::string line = lead;
   for (const std::string& whole : split(text, ' ')) {
-    const std::string word = shortened(whole, page_columns - lead.size());
-    if (line.size() > lead.size() && width_of(line) + 1 + width_of(word) > page_columns) {
+    const std::string word = shortened(whole, console_width - lead.size());
+    if (line.size() > lead.size() && width_of(line) + 1 + width_of(word) > console_width) {
       lines += line + '\n';
       line.assign(lead.size(), ' ');
     }
@@ -40,7 +40,7 @@ std::string wrapped(const std::string& text, const std::string& lead = "") {
 std::string labelled_table(TextRows rows, std::string alignment) {
   std::vector<std::string> labels;
   for (std::vector<std::string>& row : rows) {
-    labels.push_back(shortened(row.front(), page_columns - 2));
+    labels.push_back(shortened(row.front(), console_width - 2));
     row.erase(row.begin());
   }
   const std::vector<std::string> lines =
@@ -48,7 +48,7 @@ std::string labelled_table(TextRows rows, std::string alignment) {
   const std::size_t rest = std::ranges::max(lines, {}, &std::string::size).size();
   std::size_t room = 0;
   for (const std::string& label : labels) {
-    if (2 + width_of(label) + rest <= page_columns) room = std::max(room, width_of(label));
+    if (2 + width_of(label) + rest <= console_width) room = std::max(room, width_of(label));
   }
   std::string text = "\n";
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -106,8 +106,8 @@ std::vector<const Row*> shown_rows(const std::vector<Row>& rows, const Profile& 
 }
 
 std::string kernel_table(const Profile& profile) {
-  TextRows rows = {
-      {"kernel", "calls", "time", "share", "DRAM", "L2", "declared", "limit", "of it", "may save"}};
+  TextRows rows = {{"kernel", "calls", "time", "share", "DRAM", "L2", "declared", "limit",
+                    "of limit", "may save"}};
   std::string footer;
   bool has_launch_bound = false;
   bool has_estimate = false;
@@ -132,7 +132,7 @@ std::string kernel_table(const Profile& profile) {
 }
 
 std::string copy_table(const Profile& profile) {
-  TextRows rows = {{"copy", "calls", "each", "time", "share", "GB/s", "limit", "of it", ""}};
+  TextRows rows = {{"copy", "calls", "each", "time", "share", "GB/s", "limit", "of limit", ""}};
   std::string footer;
   for (const Row* row : shown_rows(profile.copies, profile, footer)) {
     const std::vector<std::string> remarks = row->remarks();

@@ -46,7 +46,47 @@ def test_another_suite_of_the_same_machine_is_counted_and_not_listed(compare, sa
 @pytest.mark.parametrize("path", [RELEASED_REFERENCE, *REFERENCES], ids=lambda path: path.stem)
 def test_a_reference_result_holds_no_failure(compare, path):
     text = compare(path, path, "--noise=0", "--fail-on-regression").stdout
-    assert re.search(r"variant:tuned .* same\n", text)
+    assert re.search(r"\n  Gather .* \d+ same\n", text)
+
+
+def test_two_machines_end_with_the_summary_by_family(compare):
+    text = compare(*REFERENCES[:2]).stdout
+    assert re.search(r"\n  family .*(\n  \w+ .* (above|below) 1)+\n\Z", text)
+    assert "too few" not in text and "Stream/" not in text and len(text.splitlines()) < 60
+    assert "Stream/op:triad" in compare(*REFERENCES[:2], "--all").stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--all"], ["--all", "--noise=1"]])
+def test_the_text_fits_a_terminal_and_shortens_no_name(compare, options):
+    text = compare(*REFERENCES[:2], *options).stdout
+    assert max(map(len, text.splitlines())) <= 100
+    rows = csv.DictReader(io.StringIO(compare(*REFERENCES[:2], "--format=csv").stdout))
+    joined = "".join(text.split())
+    assert not options or all(row["name"] in joined for row in rows if row["ratio"])
+
+
+def test_a_comparison_with_a_wrapped_title_can_be_replaced(compare, save):
+    path = save("a" * 70 + ".json", result(STEADY))
+    for _ in range(2):
+        compare(path, path, "-o", "comparison.txt")
+
+
+@pytest.mark.parametrize("repetitions", [1, 3])
+@pytest.mark.parametrize("device", ["GPU", "Other"])
+def test_a_long_list_keeps_the_cases_that_need_attention(compare, save, repetitions, device):
+    def run(name, slow, fast, last, **context):
+        values = {"Slow": slow, "Fast": fast} | {f"Same/n:{n}": 100 for n in range(20)}
+        cases = [case(f"{name}/k:1", *[value] * repetitions) for name, value in values.items()]
+        return save(name, result(*cases, last, **context))
+
+    before = run("a.json", 100, 100, case("Broken/k:1", 1))
+    after = run("b.json", 50, 200, failed("Broken/k:1"), device_name=device)
+    named = set(re.findall(r"^  (\w+)/", compare(before, after).stdout, re.M))
+    if device == "GPU":
+        assert named == {"Slow", "Fast", "Broken"}
+    else:
+        assert named == ({"Slow", "Broken"} if repetitions > 1 else {"Broken"})
+    assert "Same/n:19" in compare(before, after, "--all").stdout
 
 
 def test_each_file_is_compared_with_the_first(compare, save):
@@ -214,7 +254,7 @@ def test_one_slow_rank_is_a_regression(compare, save):
 
     sound, slow = job("a.json", 45e9), job("b.json", 22e9)
     text = compare(sound, slow, "--fail-on-regression", code=3).stdout
-    assert re.search("22.00 GB/s .* slower +the figure is that of rank 3 on node3", text)
+    assert re.search("22.00 GB/s .* slower\\s+(notes: )?the value is that of rank 3 on node3", text)
     compare(slow, slow, "--fail-on-regression", code=3)
     compare(sound, job("c.json", 90e9), "--fail-on-regression")
 

@@ -125,7 +125,7 @@ def test_other_pages_and_layouts_are_named_and_are_no_other_size(compare, save):
     cpu = result(*tables, scatter(10**7, "sell"), **CPU, command_line=["bench"])
     files = save("gpu.json", gpu), save("cpu.json", cpu)
     text = compare(*files).stdout
-    assert "cpu / gpu; 1 with other pages; 1 with another layout." in text
+    assert "cpu / gpu; 1 with other pages; 1 with another layout." in " ".join(text.split())
     assert re.search(r" 2\.000 .* cpu: measured with pages=huge", text)
     assert "cpu: measured with layout=sell" in text
     assert "gpu: measured with pages=the driver's" in compare(*files[::-1]).stdout
@@ -142,7 +142,7 @@ def test_one_machine_and_a_gate_match_names_alone(compare, save):
         assert "slower" not in text and "Stream/op:triad/size:1073741824" in text
 
 
-def test_the_summary_leads_and_what_has_no_ratio_is_counted(compare, save):
+def test_the_summary_ends_the_text_and_what_has_no_ratio_is_counted(compare, save):
     copies = [f"Transfer/size:{n}" for n in range(20)]
     rest = [case(f"Alloc/size:{n}", 1) for n in range(20)] + [case(name, 1) for name in copies]
     ours = [in_dram("Stream/op:copy/size:1", 400e9), triad(2**31, 100e9), failed("Bad/n:1")]
@@ -153,8 +153,8 @@ def test_the_summary_leads_and_what_has_no_ratio_is_counted(compare, save):
     )
     text = compare(*files).stdout
     lines = text.splitlines()
-    assert lines[2].startswith("2 of the 3 cases that cpu measured have a ratio")
-    assert re.match(r" +Stream +2 +0.0200 +0.0100 to 0.0400 +above 1", lines[4])
+    assert lines[-3].startswith("2 of the 3 cases that cpu measured have a ratio")
+    assert re.match(r" +Stream +2 +0.0200 +0.0100 to 0.0400 +above 1", lines[-1])
     assert re.search(r"cpu +20 Transfer +no GPU", text) and "20 Alloc" in text
     assert "Bad/n:1" in text and "size:19" not in text
     assert compare(*files, "--all").stdout.count("size:19") == 2
