@@ -26,6 +26,29 @@ Metric metric_of(const Node& row) {
   return metric;
 }
 
+void read_cpu_pairs(CaseResult& result, const Node& row) {
+  std::map<std::int64_t, int> places;
+  for (const Node& cpu : list_field(row, "sampled_cpus")) {
+    const auto number = ordinal_in(cpu.to_fact());
+    if (!number || !places.emplace(*number, static_cast<int>(places.size())).second) {
+      throw Malformed("'sampled_cpus' is not a list of different CPU numbers");
+    }
+    result.sampled_cpus.push_back(*number);
+  }
+  const auto is_sampled = [&places](const Node& cpu) {
+    return cpu.kind == Node::Kind::whole && places.contains(cpu.whole);
+  };
+  for (const Node& pair : list_field(row, "pair_latencies_ns")) {
+    const std::span<const Node> fields = pair.children();
+    if (fields.size() != 3 || !is_sampled(fields[0]) || !is_sampled(fields[1]) ||
+        fields[2].number().value_or(0) <= 0) {
+      throw Malformed("'pair_latencies_ns' has an entry that is not two sampled CPUs and a time");
+    }
+    result.pair_latencies.push_back(
+        {places[fields[0].whole], places[fields[1].whole], fields[2].real});
+  }
+}
+
 void read_description(CaseResult& result, const Node& row) {
   if (row["axes"].is_null()) return;
   result.family = text_field(row, "family");
@@ -40,6 +63,7 @@ void read_description(CaseResult& result, const Node& row) {
   for (const Node& remark : list_field(row, "remarks")) {
     result.remarks.push_back(printable_copy(remark.text));
   }
+  read_cpu_pairs(result, row);
   std::map<std::string_view, Freedom> freedoms;
   for (const Node& why : object_field(row, "free_axes")) {
     freedoms[why.key] = enum_named(why.text, Freedom::cache, Freedom::fixed);

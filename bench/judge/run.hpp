@@ -81,6 +81,13 @@ struct RankProblem {
   std::string message;
 };
 
+// An entry of a row's `pair_latencies_ns`. The CPUs are given by their places in `sampled_cpus`.
+struct PairLatency {
+  int first = 0;
+  int second = 0;
+  double nanoseconds = 0;
+};
+
 // One case, with its repetitions folded into one.
 struct CaseResult {
   std::string name;
@@ -99,6 +106,9 @@ struct CaseResult {
   std::string bottleneck;  // This names what limits it, such as "dram", if the row says.
   std::string level;       // Its bytes are compared with the measured limit of this level.
   std::vector<std::string> remarks;  // These are what a profile says of it.
+  // Only a case that measured pairs of CPUs has these. They are of its first repetition.
+  std::vector<int> sampled_cpus;
+  std::vector<PairLatency> pair_latencies;
 
   Status status = Status::passed;  // A case that was not verified has failed.
   std::string message;

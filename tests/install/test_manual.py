@@ -6,8 +6,8 @@ from support import cached
 
 # Each page must print these texts, so that a command which does nothing cannot pass.
 PRINTS = {
-    "README.md": ["\nVerdict\n", "among 1 host", "in common", "One scatter over one copy"],
-    "docs/nodes.md": ["\nVerdict\n", "Soak of", "among 1 host"],
+    "README.md": ["\nVerdict\n", "2 suspects", "in common", "One scatter over one copy"],
+    "docs/nodes.md": ["\nVerdict\n", "Soak of", "among 1 host", "2 suspects among 12 hosts"],
     "docs/predict.md": ["Predicted, not measured", "tiles"],
     "docs/profile.md": ["step/weigh"],
     "examples/solver/README.md": ["The solutions agree"],

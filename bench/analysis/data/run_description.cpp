@@ -84,6 +84,11 @@ Fact describe_case(const Run& run, const CaseResult& result, bool saturates) {
   for (const auto& [rank, status, message] : result.rank_problems) {
     problems.push_back(tuple_of({rank, status, message}));
   }
+  Fact::List pairs;
+  for (const auto& [first, second, nanoseconds] : result.pair_latencies) {
+    require_drawable(run, result, "pair_latencies_ns", nanoseconds);
+    pairs.push_back(tuple_of({first, second, nanoseconds}));
+  }
   return object_of({{"name", result.name},
                     {"label", result.label},
                     {"family", result.family},
@@ -103,6 +108,8 @@ Fact describe_case(const Run& run, const CaseResult& result, bool saturates) {
                     {"share_of_limit", result.share_of_limit()},
                     {"saturates", saturates},
                     {"rank_values", rank_values},
+                    {"sampled_cpus", result.sampled_cpus},
+                    {"pair_latencies", pairs},
                     {"outliers", result.outliers},
                     {"rank_problems", problems}});
 }

@@ -29,15 +29,21 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def rounded(value: float) -> str:
-    """Returns two digits for a sentence, such as 0.35, 7.4 and 270,000."""
-    short = float(f"{value:.2g}")
-    return f"{short:,.0f}" if 10 <= short < 1e12 else number(short, 2)
+    """Returns at least three digits for a sentence, such as 0.351, 7.42 and 13,941."""
+    return f"{value:,.0f}" if 100 <= value < 1e12 else number(value, 3)
 
 
 def quantity(value: float, unit: Unit, digits: Callable[[float], str] = number) -> str:
     if unit == SECONDS and value < 1:
         unit = Unit(1e3, "ms") if value >= 1e-3 else Unit(1e6, "us")
     return f"{digits(value * unit.scale)} {unit.symbol}"
+
+
+def quantities_apart(first: float, second: float, unit: Unit) -> tuple[str, str]:
+    """Returns both with the digits of a sentence, or with up to two more if they then differ."""
+    formats: list[Callable[[float], str]] = [rounded, number, lambda value: number(value, 5)]
+    texts = [(quantity(first, unit, how), quantity(second, unit, how)) for how in formats]
+    return next((pair for pair in texts if pair[0] != pair[1]), texts[0])
 
 
 def byte_size(size: float) -> str:

@@ -15,14 +15,27 @@ INSPECTION = """<script>addEventListener("load", () => {
     saved.push([this.download, this.href.slice(0, 30), this.href.length]);
   };
   document.querySelectorAll("button").forEach(button => button.click());
+  const text = document.body.innerText;
+  const anchors = [...document.querySelectorAll("a[href^='#']")].map(node => node.hash.slice(1));
+  const stackedWhenWide = document.querySelectorAll(".stacked").length;
+  const overflow = document.documentElement.scrollWidth - innerWidth;
+
+  // Chromium's window cannot be as narrow as a phone, so the page is narrowed within it.
+  document.documentElement.style.width = "400px";
+  document.querySelectorAll("details").forEach(details => details.open = true);
+  dispatchEvent(new Event("resize"));
+  const clipped = [...document.querySelectorAll("body *:not(.map, .map *, svg *)")].filter(
+    node => node.getBoundingClientRect().right > 400 ||
+            (node.matches("td") && node.scrollWidth > node.clientWidth + 1));
   document.body.textContent = "FOUND" + JSON.stringify({
-    saved, title: document.title, text: document.body.innerText,
+    saved, title: document.title, text, overflow, stackedWhenWide,
+    clipped: clipped.map(node => node.textContent.slice(0, 40)),
+    targets: anchors.map(name => document.getElementById(name) && name),
     widths: [...document.images].map(image => image.naturalWidth),
     drawings: [...document.querySelectorAll("svg")].map(node => [node.getAttribute("aria-label"),
       node.getBoundingClientRect().width, node.querySelectorAll(".data").length]),
     links: [...document.querySelectorAll("[src],[href]")].map(
       node => (node.getAttribute("src") ?? node.getAttribute("href")).slice(0, 5)),
-    overflow: document.documentElement.scrollWidth - innerWidth,
   }) + "END";
 })</script>"""
 
@@ -33,7 +46,7 @@ def browse(page):
         pytest.skip("Chromium is not installed")
     page.write_bytes(page.read_bytes() + INSPECTION.encode())
     command = [chromium, "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom"]
-    command += [f"--user-data-dir={page.parent / 'profile'}", "--window-size=600,900"]
+    command += [f"--user-data-dir={page.parent / 'profile'}", "--window-size=1200,900"]
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
     done = subprocess.run([*command, page.as_uri()], capture_output=True, timeout=300)
     found = re.search("FOUND({.*})END", done.stdout.decode())

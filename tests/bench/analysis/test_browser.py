@@ -44,6 +44,15 @@ def test_the_page_opens_offline_and_saves_every_plot(found, folder):
         assert all(data.startswith(start) and size > 3000 for _, data, size in saved)
 
 
+def test_the_index_leads_to_every_plot(found, folder):
+    assert all(found["targets"])
+    assert {path.stem for path in folder.glob("*.svg")} <= set(found["targets"])
+
+
+def test_tables_fit_a_phone_and_stay_tables_in_a_wide_window(found):
+    assert (found["clipped"], found["stackedWhenWide"]) == ([], 0)
+
+
 def test_problems_are_visible_and_users_text_stays_text(found):
     assert found["title"] == "memstrata: format-1, a" and all(found["widths"])
     for words in (

@@ -43,7 +43,7 @@ def test_interleaving_is_judged_between_equal_shapes(load):
     cases = [gather("tuned", 10), gather("paired", 9), gather("paired", 99, D=7)]
     cases += [gather("tuned", 1, D=1000), gather("paired", 2, D=1000, throttled=1)]
     (sentence,) = findings(*load(result(*cases)).runs)
-    assert "0.90 times (K=64 D=256) to 2.0 times (K=64 D=1000)" in sentence
+    assert "0.900 times (K=64 D=256) to 2.00 times (K=64 D=1000)" in sentence
     assert "throttled" in sentence
 
 
@@ -55,7 +55,7 @@ def test_the_service_is_judged_against_direct_calls_of_the_same_size(load):
     cases = [service(32, "direct", 8, 0, 100), service(32, "warp", 4, 3, 25)]
     cases += [service(32, "warp", 5, 2, 40), service(64, "warp", 5, 2, 999)]
     (sentence,) = findings(*load(result(*cases)).runs)
-    assert "0.40 times" in sentence and "mode warp and 5/2/1" in sentence
+    assert "0.400 times" in sentence and "mode warp and 5/2/1" in sentence
 
 
 def test_heaps_are_compared_on_the_same_processor(load):
@@ -66,9 +66,9 @@ def test_heaps_are_compared_on_the_same_processor(load):
     cases = [alloc("memstrata", 900), alloc("memstrata", 6, "/on:cpu"), alloc("cuda", 100)]
     cases += [alloc("kokkos", 2), alloc("system", 3)]
     text = " ".join(findings(*load(result(*cases, backend="openmp")).runs))
-    assert "9.0 times (32 B) the malloc and free pairs of CUDA's malloc" in text
-    assert "3.0 times (32 B) the malloc and free pairs of Kokkos' pool on the CPU" in text
-    assert "2.0 times (32 B) the malloc and free pairs of the system's malloc on the CPU" in text
+    assert "9.00 times (32 B) the malloc and free pairs of CUDA's malloc" in text
+    assert "3.00 times (32 B) the malloc and free pairs of Kokkos' pool on the CPU" in text
+    assert "2.00 times (32 B) the malloc and free pairs of the system's malloc on the CPU" in text
 
 
 def test_outliers_are_named(load):

@@ -21,7 +21,7 @@ def test_plots_are_saved_as_png_under_harmless_names(report, save, tmp_path):
 
 def test_a_run_without_figures_still_gives_a_page(report, save, tmp_path):
     report(save("a.json", result(failed("Gather/D:1"))), "-o", "page.html")
-    assert "No case has a figure" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "No case has a value" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_misses_are_in_the_summary_and_the_problems_with_the_worst_first(report,
     report(save("a.json", document), "-o", "page.html")
     summary, problems = (tmp_path / "page.html").read_text(encoding="utf-8").split('id="Problems"')
     worst = "rank 3 on host 4: 19.41 GB/s, and 25.00 GB/s was expected (-22.4%)"
-    assert worst in summary and "3 figures missed" in summary
+    assert worst in summary and "3 regressions against" in summary
     assert problems.index(worst) < problems.index("host 2: 22.00") < problems.index("did not run")
     assert "e+10" not in problems
 

@@ -34,6 +34,33 @@ def machine_table(report):
     return list(csv.DictReader(io.StringIO(exports.tables(report)["machines.csv"])))
 
 
+def test_each_later_run_has_its_ratio_to_the_first(load):
+    runs = [result(flops(value)) for value in (4e12, 5e12, 1e12)] + [result(failed("Flops/S:2"))]
+    table = page.render(load(*runs), []).partition("</table>")[0]
+    assert re.findall(r">(\w / \w)</th>", table) == ["b / a", "c / a", "d / a"]
+    assert re.findall(r'ratio">(.*?)<', table) == ["1.250", "0.2500", "–"]
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [((344.1, 346.1), "344 ns against 346 ns"), ((344.1, 344.3), "344.1 ns against 344.3 ns")],
+)
+def test_a_sentence_has_the_digits_that_tell_its_values_apart(load, values, words):
+    name = "Latency/level:dram/size:1024"
+    runs = [result(case(name, value, figure="latency_ns")) for value in values]
+    assert words in contrasts(load(*runs))[0]
+
+
+def test_a_share_of_the_peak_says_which_bytes_it_counts(load):
+    reused = gather("tuned", 14e12, dram_bytes_per_second=3e12, peak_fraction=0.9)
+    triad = in_dram(TRIAD.format(2**31), 2e12, peak_fraction=0.6)
+    text = page.render(load(result(reused, triad)), [])
+    assert re.findall(r'([\d.]+)%<div class="quiet">(.*?)<', text) == [
+        ("90.0", "3000 GB/s in DRAM")
+    ]
+    assert "counts each byte of its data once" in text
+
+
 def test_portability_is_the_harmonic_mean_of_the_shares(load):
     report = load(*two_machines())
     (row,) = machine_table(report)
@@ -41,8 +68,10 @@ def test_portability_is_the_harmonic_mean_of_the_shares(load):
     assert [float(row[column]) for column in columns] == pytest.approx([3000, 90, 7, 10, 18])
     assert row["notes"] == "a: size=2 GiB; b: size=256 MiB"
     speed, portability = contrasts(report)
-    assert "a is 430 times as fast as b: 3,000 GB/s against 7.0 GB/s, each at its own size" in speed
-    assert "portability is 18% (Stream triad, S=2, tuned)" in portability
+    assert (
+        "a is 429 times as fast as b: 3,000 GB/s against 7.00 GB/s, each at its own size" in speed
+    )
+    assert "portability is 18.0% (Stream triad, S=2, tuned)" in portability
     table = page.render(report, []).partition('class="machines"')[2].partition("</table>")[0]
     assert re.findall(r"([\d.]+)%", table) == ["90.0", "10.0", "18.0"] and "size=256 MiB" in table
 
@@ -64,7 +93,7 @@ def test_a_lower_latency_is_the_faster_one(load):
 
     report = load(chase(340), chase(85, **CPU))
     speed, portability = contrasts(report)
-    assert "b is 4.0 times as fast as a: 85 ns against 340 ns." in speed
+    assert "b is 4.00 times as fast as a: 85.0 ns against 340 ns." in speed
     assert "no limit is known for a, b" in portability
 
 
@@ -73,8 +102,8 @@ def test_a_page_opens_with_a_few_rounded_sentences(load):
     opening, more = (re.findall("<li>(.*)</li>", part) for part in text.split("<details")[:2])
     assert len(opening) == 4 and more
     ratios = re.findall(r"([\d.,]+) times", " ".join(opening + more))
-    assert ratios and all(len(re.sub(r"\D", "", text).strip("0")) <= 2 for text in ratios)
-    assert [rounded(n) for n in (272837, 9.96, 0.3456)] == ["270,000", "10", "0.35"]
+    assert ratios and all(len(re.sub(r"\D", "", text).strip("0")) <= 3 for text in ratios)
+    assert [rounded(n) for n in (272837, 9.96, 0.3456)] == ["272,837", "9.96", "0.346"]
 
 
 def test_a_variant_and_a_level_keep_their_colours(load):

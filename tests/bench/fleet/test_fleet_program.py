@@ -8,6 +8,7 @@ import lzma
 import os
 import shutil
 import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from fleets import H2D, day, documents, host, run_fleet, slow, write
 from made_up import case, failed
 
 RELEASED = Path(__file__).parents[1] / "judge" / "data"
+SHIPPED = Path(__file__).parents[3] / "examples" / "fleet"
 ODD_HOSTS = ['=a"b\\c', "<img src=x onerror=document.title='ran'>", "node[1-9],x y\n$(z)", "ALL"]
 draws = pytest.mark.skipif(os.environ["DRAWS"] != "1", reason="this build has no analysis")
 
@@ -53,7 +55,7 @@ def test_the_worst_comes_first_in_every_format(fleet, results):
     lines = fleet(results, code=3).stdout.splitlines()
     assert lines[0] == f"2 suspects among 12 hosts, from 60 files up to {day(4)}."
     assert lines[4].split()[:4] == [host(7), "GPU-7-1", "the", "PCIe"] and " GB/s " in lines[4]
-    assert "GPU memory" in lines[5] and f"a step on {day(2)}" in lines[5]
+    assert "GPU memory" in lines[6] and f"a step on {day(2)}" in lines[7]
     assert fleet(results, "--format=hosts", code=3).stdout == "node007,node003\n"
     worst = json.loads(fleet(results, "--format=json", code=3).stdout)["suspects"][0]
     row = next(csv.DictReader(io.StringIO(fleet(results, "--format=csv", code=3).stdout)))
@@ -328,6 +330,22 @@ def test_only_a_page_needs_python(fleet, results, tmp_path, monkeypatch):
     assert "MEMSTRATA_ANALYSIS" in fleet(results, "-o", "page.html", code=2).stderr
 
 
+def test_the_shipped_fleet_shows_its_planted_faults_as_the_manual_says(fleet, tmp_path):
+    assert fleet(SHIPPED, "--format=hosts", code=3).stdout == "synthetic07,synthetic11\n"
+    suspects = fleet(SHIPPED, code=3).stdout.partition("\nGroups")[0]
+    assert suspects in (SHIPPED.parents[1] / "docs" / "nodes.md").read_text()
+    subprocess.run([sys.executable, SHIPPED / "make_fleet.py", tmp_path], check=True)
+    for shipped in SHIPPED.glob("*.json"):
+        assert shipped.read_text() == (tmp_path / shipped.name).read_text()
+
+
+def test_the_text_fits_a_terminal_with_long_names(fleet, tmp_path):
+    runs = json.dumps(documents(8, slow(3, "link", 0.5, since=3), weeks=5))
+    runs = runs.replace(H2D, H2D + "/a_long_axis:123456789" * 6).replace("node0", "n" * 40)
+    text = fleet(write(tmp_path / "long", json.loads(runs)), code=3).stdout
+    assert "n" * 40 + "03" in text and max(map(len, text.splitlines())) <= 100
+
+
 @draws
 def test_the_page_opens_offline_with_every_host_and_history(fleet, results, odd, tmp_path):
     (results / "cut.json").write_text("{")
@@ -336,6 +354,7 @@ def test_the_page_opens_offline_with_every_host_and_history(fleet, results, odd,
     found = browse(tmp_path / "page.html")
     assert found["title"] == "memstrata fleet" and found["widths"] == [] and found["overflow"] <= 0
     assert all(link.startswith(("data:", "#")) for link in found["links"])
+    assert found["clipped"] == []
     for words in ODD_HOSTS[1], "node019", "cut.json", "is truncated", f"a step on {day(2)}":
         assert words in found["text"]
     assert all(width > 200 and shapes > 0 for _, width, shapes in found["drawings"])

@@ -10,8 +10,10 @@ from ..errors import InputError, printable, say
 from . import exports, kinds
 from .data import load
 from .output import check_output, write_output, writing
+from .parallel import map_on_all_cores
 from .results import Report
 
+CONSOLE_WIDTH = 100
 MOST_RUNS = 8  # There are so many colours and dashes.
 PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}  # The point is TeX's.
 LEAST_INCHES, MOST_INCHES = 3, 20
@@ -45,6 +47,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = Parser(
         prog="bench-report",
         description="Shows results of bench on one page, which opens offline.",
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=CONSOLE_WIDTH),
         epilog="Exit codes: 0 written, 2 bad usage or input.",
     )
     add = parser.add_argument
@@ -93,16 +96,24 @@ def drawn_files(report: Report, options: argparse.Namespace) -> tuple[dict[Path,
     from . import page
     from .plots import canvas, paper
 
-    images = [(plot, canvas.export(plot.figure, "svg")) for plot in page.draw(report)]
     file_format, width = options.plot_format or "svg", options.plot_width
-    files = {}
-    for plot, svg in images if options.plots else ():
+
+    def export(plot: canvas.Plot) -> tuple[bytes, bytes, float]:
+        """Returns the image for the page, the one for --plots, and the inches that this needs."""
+        svg = canvas.export(plot.figure, "svg")
         bounds = paper.fit(plot.figure, width) if width else None
-        if bounds and bounds.width > 1.005 * width:
-            say("report", f"{plot.name} needs {bounds.width:.2f}in")
         as_on_page = file_format == "svg" and not bounds
         content = svg if as_on_page else canvas.export(plot.figure, file_format, bounds)
-        files[options.plots / f"{plot.name}.{file_format}"] = content
+        return svg, content, bounds.width if bounds else 0
+
+    plots = page.draw(report)
+    images, files = [], {}
+    for plot, (svg, content, needed) in zip(plots, map_on_all_cores(export, plots), strict=True):
+        images.append((plot, svg))
+        if width and needed > 1.005 * width:
+            say("report", f"{plot.name} needs {needed:.2f}in")
+        if options.plots:
+            files[options.plots / f"{plot.name}.{file_format}"] = content
     return files, page.render(report, images).encode()
 
 

@@ -176,10 +176,10 @@ def service(run: Run, subject: Subject) -> Iterator[str]:
         )
 
 
-def misses(run: Run) -> Iterator[str]:
+def regressions(run: Run) -> Iterator[str]:
     if run.misses:
-        hosts = first_few(dict.fromkeys(miss.host for miss in run.misses), 5)
-        yield f"The baseline was missed on {hosts}. The worst is {run.misses[0].text}."
+        hosts = first_few(dict.fromkeys(finding.host for finding in run.misses), 5)
+        yield f"There are regressions on {hosts}. The worst is {run.misses[0].text}."
 
 
 def ranks(run: Run) -> Iterator[str]:
@@ -204,7 +204,7 @@ def suspects(run: Run) -> Iterator[str]:
 
 
 def alarms(run: Run) -> list[str]:
-    return [*suspects(run), *misses(run), *ranks(run)]
+    return [*suspects(run), *regressions(run), *ranks(run)]
 
 
 def findings(run: Run) -> list[str]:

@@ -12,7 +12,7 @@ LEVEL_NAMES = {
     "l2": "L2",
     "l3": "L3",
     "dram": "DRAM",
-    "host": "Host, over the link",
+    "host": "Host, over PCIe or NVLink",
 }
 OWN_LEVELS = "l1", "l2", "l3", "dram"
 HEAD = ["Level", "Size", "Read bandwidth", "Of peak", "Latency", "Energy"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..units import counted, rounded
-from .findings import TIE, gain, metric, said, shown, times
+from ..units import counted, quantities_apart, rounded
+from .findings import TIE, gain, metric, said, times
 from .results import Report, Row, Subject, Value, grouped, titles
 from .subjects import ARITHMETIC, BANDWIDTH, GATHER, LATENCY, STREAM, TRANSFER
 
@@ -65,7 +65,7 @@ def contrast(topic: str, rows: Sequence[Row]) -> Iterator[str]:
     ratio = gain((best, worst))
     speed = f"{times(ratio)} as fast as" if ratio > 1 + TIE else "about as fast as"
     sentence = f"{topic}, {winner.name} is {speed} {loser.name}: "
-    sentence += f"{shown(best)} against {shown(worst)}"
+    sentence += " against ".join(quantities_apart(metric(best), metric(worst), best.unit))
     if (winner, loser) in row.resized:
         sentence += ", each at its own size"
     yield said(sentence, best, worst)
@@ -99,7 +99,7 @@ def contrasts(report: Report) -> list[str]:
     loads = [row for row in main_of(common, LATENCY) if row.first.axes.get("level") == "dram"]
     return [
         *contrast("Streaming through DRAM (triad)", triads),
-        *contrast("Gathering from 256 neighbours (in bytes asked for)", gathers),
+        *contrast("Gathering from 256 neighbours (in requested bytes)", gathers),
         *contrast("On one dependent load from DRAM", loads),
         *portability(report),
     ]

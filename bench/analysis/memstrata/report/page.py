@@ -12,6 +12,7 @@ from .plots import (
     advice,
     allocators,
     bars,
+    core_to_core,
     gather,
     hierarchy,
     kernels,
@@ -44,7 +45,7 @@ def parts(run: Run) -> tuple[list[CaseResult], list[CaseResult]]:
 def draw(report: Report) -> list[Plot]:
     use_style()
     topics = (soak, advice, kernels, hierarchy, node, roofline, gather, memory_types, link)
-    later = (translation, allocators, service, power, ranks)
+    later = (translation, core_to_core, allocators, service, power, ranks)
     plots = [plot for topic in (*topics, *later) for plot in topic.plots(report.runs)]
     shown = {case for plot in plots for case in plot.shown}
     # A profile's total time and its peaks of memory would be lone bars, and its short rows noise.
@@ -70,9 +71,12 @@ def overview(run: Run, has_opening: bool) -> dict[str, object]:
     sentences = [] if run.profiled else findings(run)
     shown = len(alarms(run)) if has_opening else MOST_OPENING
     main_parts, more_parts = parts(run)
+    levels = glance.glance(run)
+    has_measured_level = any(cell.case for row in levels for cell in row)
     return {
         "run": run,
-        "glance": glance.glance(run),
+        # Sizes alone would only push the advice down the page.
+        "glance": levels if has_measured_level or not run.recommendation else [],
         "parts": main_parts,
         "more_parts": more_parts,
         "has_host_rows": bool(glance.placed_rows(run)),

@@ -1,5 +1,6 @@
 """The runs and their line-up, as bench-report-data describes them. All their text may be shown."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -64,12 +65,20 @@ class CaseResult:
     share_of_limit: float | None
     saturates: bool  # It has the fewest threads that nearly reach the best rate of its sweep.
     rank_values: list[float | None]
+    sampled_cpus: list[int]
+    pair_latencies: list[tuple[int, int, float]]  # Each has two places in sampled_cpus, and ns.
     outliers: list[Rank]  # The worst comes first.
     rank_problems: list[RankProblem]
 
     @property
     def value(self) -> float | None:
         return self.reading(self.metric)
+
+    @property
+    def dram_rate_apart(self) -> float | None:
+        """Returns the bytes a second of DRAM, unless the metric already says the same."""
+        rate = self.reading("dram_bytes_per_second")
+        return rate if rate and not math.isclose(rate, self.value or 0, rel_tol=1e-3) else None
 
     @property
     def title(self) -> str:
@@ -260,6 +269,13 @@ class Row:
     @property
     def measured(self) -> dict[Run, CaseResult]:
         return {run: case for run, case in self.cases.items() if case.value}
+
+    def ratio(self, run: Run, baseline: Run) -> float | None:
+        """Returns the run's value over the baseline's, if both are credible and of one metric."""
+        own, other = self.cases.get(run), self.cases.get(baseline)
+        if not (own and other and own.credible and other.credible and own.metric == other.metric):
+            return None
+        return own.counters[own.metric] / other.counters[other.metric]
 
     @property
     def limited(self) -> bool:

@@ -10,7 +10,7 @@ from .canvas import COLOURS, GREY, Plot
 
 CAPTION = (
     "The median time for one copy of the mesh, with the range of the repetitions. "
-    "Choices with one number are a tie. The baseline is grey."
+    "Choices of equal rank are tied. The baseline is grey."
 )
 
 
@@ -31,7 +31,7 @@ def plot_ranking(ranking: Ranking, run: Run, runs: Sequence[Run]) -> list[Plot]:
         axes.plot([entry.least_seconds * scale, entry.most_seconds * scale], [row, row], "k")
         gain = "the baseline" if entry.choice == baseline else f"{entry.gain:.2f} times as fast"
         flags = (f"[{flag}]" for flag in entry.case.flags)
-        text = "  ".join([number(entry.seconds * scale), gain, *flags])
+        text = " ".join([f"{number(entry.seconds * scale)} {unit}, {gain}", *flags])
         end = entry.most_seconds * scale, row
         axes.annotate(text, end, (5, 0), textcoords="offset points", va="center", size=8)
     label_rows(axes, [f"{entry.place:g}. {entry.choice}" for entry in entries])

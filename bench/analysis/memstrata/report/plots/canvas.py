@@ -22,6 +22,8 @@ from ..results import CaseResult, Run, Subject
 # Okabe and Ito's, which people with each kind of colour blindness can tell apart. Markers, dashes
 # or labels repeat whatever a colour says.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+# These add four of Paul Tol's, so that each marker has a colour of its own.
+SERIES_COLOURS = [*COLOURS, "#332288", "#882255", "#999933", "#44AA99"]
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h", "d"]
 DASHES: list[Any] = ["-", "--", ":", "-.", (0, (8, 2)), (0, (5, 1, 1, 1, 1, 1)), (0, (1, 4))]
 DASHES.append((0, (3, 4)))
@@ -80,9 +82,9 @@ def first(count: int, most: int, nouns: str) -> str:
 
 
 def new_figure(
-    title: str, runs: Sequence[Run], panels: int = 1, height: float = 3.6
+    title: str, runs: Sequence[Run], panels: int = 1, height: float = 3.6, columns: int = 0
 ) -> tuple[Figure, list[Axes]]:
-    columns = 2 if panels == 4 else min(panels, 3)
+    columns = columns or (2 if panels == 4 else min(panels, 3))
     rows = math.ceil(panels / columns)
     figure = Figure((5.5 + 2 * columns, 0.4 + height * rows), layout="constrained")
     if runs and all(run.predicted for run in runs) and "predicted" not in title:

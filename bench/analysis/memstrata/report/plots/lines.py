@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from ..naming import axis_value, distinguish
 from ..results import CaseResult, Run, Setting, Subject, Value, grouped
 from . import canvas
-from .canvas import COLOURS, DASHES, FILLS, GREY, MARKERS, RING, Legend, Plot, key
+from .canvas import DASHES, FILLS, GREY, MARKERS, RING, SERIES_COLOURS, Legend, Plot, key
 from .palette import look_of
 
 MOST_PANELS = 6
@@ -93,7 +93,7 @@ class Styles:
 
     @staticmethod
     def hue(place: int) -> dict[str, Any]:
-        return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place]}
+        return {"color": SERIES_COLOURS[place], "marker": MARKERS[place]}
 
     def legend(self, drawn: set[Run], joined: set[Setting]) -> Legend:
         entries: Legend = []

@@ -1,19 +1,25 @@
 """The round trip by type of memory: its time by size, and its phases."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
 from ...units import byte_size, number
-from ..results import Run, Subject, grouped
+from ..naming import distinguish
+from ..results import Run, Setting, Subject, grouped
 from ..subjects import ROUND_TRIP
 from . import canvas
-from .bars import label_rows
+from .bars import MOST_ROWS, label_rows
 from .canvas import COLOURS, Legend, Plot
-from .lines import Panel, Point, Sweep, line_plot, points_of
+from .lines import Point, points_of
 
+MOST_SIZES = 24
+DARKEST_RATIO = 10
 PHASES = {
     "host_seconds": ("host fills and reads", ""),
     "to_device_seconds": ("to the device", "////"),
@@ -27,17 +33,52 @@ PHASES_CAPTION = (
 )
 
 
-def by_size(runs: Sequence[Run], workload: str, points: list[Point]) -> list[Plot]:
-    relative = []
-    for rivals in grouped(points, lambda point: (point.run, point.case.axes["size"])).values():
+def draw_times(axes: Axes, points: list[Point], rows: list[Setting], sizes: list[int]) -> AxesImage:
+    """Draws one run's times, each shaded by its ratio to the fastest of its size."""
+    ratios = [[math.nan] * len(sizes) for _ in rows]
+    for size, rivals in grouped(points, lambda point: point.case.number("size")).items():
         fastest = min(point.y for point in rivals)
-        relative += [point._replace(y=point.y / fastest) for point in rivals]
-    sweep = Sweep("size", "size of each buffer", named=("type",))
-    panels = [Panel("", "ms a round trip", points)]
-    if len(relative) > len({(point.run, point.case.axes["size"]) for point in points}):
-        panels.append(Panel("", "time / that of the run's fastest type", relative))
+        for point in rivals:
+            row, column = rows.index(point.case.without("size")), sizes.index(size)
+            ratio = ratios[row][column] = point.y / fastest
+            text = number(point.y, 3) + "*" * bool(point.case.flags)
+            colour = "white" if ratio > DARKEST_RATIO**0.6 else "black"
+            weight = "bold" if point.y == fastest else "normal"
+            place: dict[str, Any] = {"ha": "center", "va": "center"}
+            axes.text(column, row, text, size=8, color=colour, weight=weight, **place)
+    axes.set_xticks(range(len(sizes)), map(byte_size, sizes))
+    axes.set_xlabel("size of each buffer")
+    axes.grid(False)
+    return axes.imshow(ratios, cmap="Oranges", norm=LogNorm(1, DARKEST_RATIO), aspect="auto")
+
+
+def by_size(runs: Sequence[Run], workload: str, points: list[Point]) -> list[Plot]:
+    """A table of shaded cells stays readable with a dozen types, which lines do not."""
+    every_size = sorted({point.case.number("size") for point in points} - {0})
+    every_row = list(dict.fromkeys(point.case.without("size") for point in points))
+    if len(every_size) < 2:
+        return []
+    sizes, rows = every_size[:MOST_SIZES], every_row[:MOST_ROWS]
+    points = [
+        p for p in points if p.case.number("size") in sizes and p.case.without("size") in rows
+    ]
+    by_run = grouped(points, lambda point: point.run)
     title = f"Memory types by size, {workload}"
-    return line_plot(f"memory-types-{workload}", title, "", runs, sweep, panels)
+    height = (0.9 + 0.22 * len(rows)) * len(by_run)
+    figure, panels = canvas.new_figure(title, list(by_run), len(by_run), columns=1)
+    figure.set_size_inches(max(7, 3 + 0.62 * len(sizes)), 0.4 + max(height, 2))
+    for axes, (run, own) in zip(panels, by_run.items(), strict=True):
+        image = draw_times(axes, own, rows, sizes)
+        label_rows(axes, list(distinguish(rows, ["type"]).values()))
+        axes.set_title(f"{canvas.shorten(run.name)}: " * (len(runs) > 1) + "ms a round trip")
+    label = "time / that of the fastest type"
+    scale = figure.colorbar(image, ax=panels, label=label, aspect=40, extend="max")
+    canvas.log_ticks(scale.ax.yaxis, 1, DARKEST_RATIO)
+    caption = "The fastest type of each size is bold."
+    caption += " * marks a flagged case." * any(point.case.flags for point in points)
+    caption += canvas.first(len(every_size), MOST_SIZES, "sizes")
+    caption += canvas.first(len(every_row), MOST_ROWS, "rows")
+    return [Plot(f"memory-types-{workload}", title, caption, figure, {p.case for p in points})]
 
 
 def phase_style(order: int, hatch: str) -> dict[str, Any]:

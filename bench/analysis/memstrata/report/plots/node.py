@@ -8,7 +8,7 @@ from ...units import number
 from ..naming import distinguish
 from ..results import CaseResult, Run, grouped
 from . import canvas
-from .canvas import COLOURS, DASHES, MARKERS, RING, Legend, Plot, key
+from .canvas import DASHES, MARKERS, RING, SERIES_COLOURS, Legend, Plot, key
 from .lines import MOST_PANELS, MOST_SERIES, Panel, Point, Sweep, line_plot
 
 NODES = "cpu_node", "memory_node"
@@ -93,7 +93,7 @@ def under_load(runs: Sequence[Run]) -> list[Plot]:
     if not curves:
         return []
     title = "Latency under load"
-    caption = "One thread follows pointers while the others read DRAM."
+    caption = "One thread chases pointers while the others read DRAM."
     caption += canvas.first(len(curves), MOST_SERIES, "series")
     curves = curves[:MOST_SERIES]
     names = distinguish(dict.fromkeys(setting for _, setting, _ in curves))
@@ -101,7 +101,7 @@ def under_load(runs: Sequence[Run]) -> list[Plot]:
     legend: Legend = []
     for place, (run, setting, cases) in enumerate(curves):
         cases.sort(key=lambda case: case.number("load"))
-        look = {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place]}
+        look = {"color": SERIES_COLOURS[place], "marker": MARKERS[place]}
         style = look | {"linestyle": DASHES[runs.index(run)]}
         for some, how in (cases, style), ([case for case in cases if case.flags], RING):
             axes.plot([c.counters[LOAD] / 1e9 for c in some], [shown(c) for c in some], **how)

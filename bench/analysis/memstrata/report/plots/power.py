@@ -10,7 +10,7 @@ from .canvas import COLOURS, DASHES, GREY, MARKERS, Legend, Plot, key
 
 MOST_PANELS = 12
 CAPTION = (
-    "The power sensor's readings or, without one, the slope of the energy counter. The figures "
+    "The power sensor's readings or, without one, the slope of the energy counter. The results "
     "come from that counter, over the part in full colour."
 )
 
