@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "core/kokkos/gpu_instructions.hpp"
 #include "kernels/core_to_core/atomics.hpp"
 #include "kernels/core_to_core/ping_pong.hpp"
 
@@ -51,7 +50,7 @@ Plan plan_atomics(Lines lines, const Setup& setup) {
   Plan plan{.footprint = {.device = probed_lines * probe_spacing_bytes},
             .create = [lines, seed = setup.seed] { return create_atomics(lines, seed); },
             .part = Part::cores};
-  if (!setup.machine.device.is_gpu || !has_cycle_counter) {
+  if (setup.machine.backend != "cuda") {
     plan.obstacle = "atomics in a GPU's L2 are timed by CUDA's clock, which takes the CUDA backend";
   }
   return plan;

@@ -78,6 +78,8 @@ TEST(CpuPairs, WhatCannotBeMeasuredIsSkippedWithItsReason) {
   EXPECT_THAT(reason({"CoreToCore", "distance=host"}, "0-7"), HasSubstr("in different sockets"));
   EXPECT_THAT(reason({"CoreToCore", "distance=gpu_far"}, "0-7"), HasSubstr("CUDA"));
   EXPECT_EQ(reason({"CoreToCore"}, "0-7"), "");
+  EXPECT_TRUE(testing::plan({"CoreToCore", "gpu_far"}, testing::mi300x_machine()).at(0).obstacle);
+  EXPECT_FALSE(testing::plan({"CoreToCore", "gpu_far"}, testing::gpu_machine()).at(0).obstacle);
 }
 
 }  // namespace
