@@ -79,7 +79,7 @@ def test_bad_usage_ends_every_rank(job, bench):
 
 def test_a_miss_names_its_rank(job, faulty, tmp_path):
     base = tmp_path / "base.json"
-    faulty(f"--benchmark_dry_run --benchmark_out={base}")
+    faulty(f"--benchmark_dry_run --benchmark_out={base}", env=OPEN_MPI)  # A rank has one thread.
     done, _ = job(faulty, f"--expect={base} --tolerance=10000%", ["", "HUNGRY=1"], code=3)
     assert "miss: Faulty/fault:none: rank 1 on " in done.stderr
 
