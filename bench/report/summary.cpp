@@ -143,8 +143,8 @@ std::vector<std::string> warnings_of(const judge::Run& run) {
                                    flag.counter == "disturbed" ? "; repeat on an idle node" : ""));
   }
   const auto too_large = std::ranges::count_if(run.cases, [](const CaseResult& result) {
-    return result.status == judge::Status::skipped &&
-           result.skip_cause != judge::SkipCause::unsupported;
+    return result.skip_cause == judge::SkipCause::memory ||
+           result.skip_cause == judge::SkipCause::process_limit;
   });
   if (too_large > 0) {
     warnings.push_back(judge::counted(too_large, "case") + " did not fit into the free memory");

@@ -39,6 +39,7 @@ TEST(Summary, GivesEachLevelAndTheLinkOfAGpu) {
   EXPECT_THAT(text, ContainsRegex("shared memory +132 x 228 KiB .*\n  L1 .*\n  L2 +50 MiB "));
   EXPECT_THAT(text, ContainsRegex("PCIe 5.0 x16 +to the GPU 5.... GB/s \\(..% of peak"));
   EXPECT_THAT(text, Not(HasSubstr("Kokkos_ENABLE_CUDA")));
+  EXPECT_THAT(text, Not(HasSubstr("did not fit")));
   EXPECT_TRUE(fits_console(text));
 }
 
