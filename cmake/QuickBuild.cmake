@@ -7,7 +7,7 @@ endif()
 
 # These parse options, plan cases and write text. A target that is not named keeps the full
 # optimization, as any must that holds a kernel or reads large inputs.
-set(untimed_targets memstrata_accept memstrata_advise memstrata_commands memstrata_harness
+set(untimed_targets memstrata_accept memstrata_advice memstrata_advise memstrata_commands memstrata_harness
                     memstrata_model_suite bench-compare bench-fleet bench-predict bench-report-data
                     memstrata_profiles bench-profile)
 # The heap is all headers, so only these tests show how it behaves when it is optimized.

@@ -234,6 +234,10 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   if (!mesh.has_points() && !schedule.has_given_orders()) {
     advice.notes.emplace_back("order=hilbert was not tried; it takes coords=FILE.");
   }
+  if (std::ranges::any_of(candidates, &Candidate::is_predicted)) {
+    advice.notes.emplace_back(
+        "No library's SpMV and no coloured scatter can be predicted, so they were not tried.");
+  }
   if (mesh.mesh().elements) {
     advice.notes.emplace_back(
         "The times are for one unknown a node; for several, give --advise=MATRIX coords=MESH.");

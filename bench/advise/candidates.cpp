@@ -14,7 +14,7 @@ namespace shared = indexed::axis;
 // The three families' axes `variant` and `layout` have the same names, so either reads them all.
 constexpr Axis variant_axis = scatter::axis::variant;
 
-double per_copy(const Candidate& candidate, double seconds) {
+double of_one_copy(const Candidate& candidate, double seconds) {
   return seconds / candidate.point.number<double>(shared::copies);
 }
 
@@ -49,7 +49,7 @@ double Candidate::least_seconds_alone() const {
     const auto waited = counters.find("core_wait_fraction");
     if (waited == counters.end()) continue;
     const double running = (1 - waited->second) * counters.at("seconds_per_pass");
-    least = std::min(least, per_copy(*this, running));
+    least = std::min(least, of_one_copy(*this, running));
   }
   return least;
 }
@@ -67,20 +67,22 @@ std::vector<double> Candidate::values_of(const char* counter) const {
 
 double Candidate::median_of(const char* counter) const { return median(values_of(counter)); }
 
-double Candidate::seconds() const { return per_copy(*this, median_of("seconds_per_pass")); }
+double Candidate::per_copy(const char* counter) const {
+  return of_one_copy(*this, median_of(counter));
+}
 
 double Candidate::least_seconds() const {
-  return per_copy(*this, values_of("seconds_per_pass").front());
+  return of_one_copy(*this, values_of("seconds_per_pass").front());
 }
 
 double Candidate::most_seconds() const {
-  return per_copy(*this, values_of("seconds_per_pass").back());
+  return of_one_copy(*this, values_of("seconds_per_pass").back());
 }
 
 // SpMV builds its layout for all copies. The other families build it once, and repeat it.
 double Candidate::prepare_seconds() const {
   const double layout = median_of("prepare_seconds");
-  return median_of("order_seconds") + (family == "SpMV" ? per_copy(*this, layout) : layout);
+  return median_of("order_seconds") + (family == "SpMV" ? of_one_copy(*this, layout) : layout);
 }
 
 std::string Candidate::order() const { return point.spelled(shared::order); }

@@ -37,6 +37,7 @@ struct Candidate {
   // A time that the hardware cannot reach is wrong, and counts as no measurement.
   bool is_above_peak() const;
   bool is_measured() const { return !repetitions.empty() && !is_above_peak(); }
+  bool is_predicted() const { return median_of("predicted") > 0; }
 
   // Returns the counter's values in ascending order, or a single 0 if no repetition has it. Those
   // of disturbed repetitions are left out, unless there are no others.
@@ -44,7 +45,8 @@ struct Candidate {
   double median_of(const char* counter) const;
 
   // These times are for one copy of the mesh, and `seconds` is the median of the repetitions.
-  double seconds() const;
+  double per_copy(const char* counter) const;
+  double seconds() const { return per_copy("seconds_per_pass"); }
   double least_seconds() const;
   double most_seconds() const;
   double prepare_seconds() const;

@@ -24,14 +24,14 @@ constexpr double hopeless_ratio = 1.25;
 
 // Returns the operation's kernels as sweeps. The usual ones come first.
 std::vector<Words> kernels_of(const Operation& operation, const Machine& machine,
-                              const indexed::MatrixChoice& mesh) {
+                              const indexed::MatrixChoice& mesh, bool to_predict) {
   const bool on_gpu = machine.device.is_gpu;
   if (operation.family == "SpMV") {
     std::vector<Words> sweeps;
-    if (machine.backend == "cuda") sweeps.push_back({"variant=vendor"});
-    sweeps.push_back({"variant=kokkos_kernels"});
+    if (machine.backend == "cuda" && !to_predict) sweeps.push_back({"variant=vendor"});
+    if (!to_predict) sweeps.push_back({"variant=kokkos_kernels"});
     // Nobody who has a library multiplies with one GPU thread a row.
-    if (!on_gpu || !machine.has_kokkos_kernels) sweeps.push_back({"variant=plain"});
+    if (!on_gpu || !machine.has_kokkos_kernels || to_predict) sweeps.push_back({"variant=plain"});
     sweeps.push_back({mesh.unknowns().per_node > 1 ? "layout=auto,tiles" : "layout=auto"});
     return sweeps;
   }
@@ -47,7 +47,9 @@ std::vector<Words> kernels_of(const Operation& operation, const Machine& machine
   std::vector<Words> sweeps = {{usual, "layout=csr"},
                                {"variant=transposed", "layout=csr,sell,tiles"},
                                {"variant=atomic", "layout=tiles"}};
-  if (on_gpu || machine.threads > 1) sweeps.push_back({"variant=coloured", "layout=csr"});
+  if ((on_gpu || machine.threads > 1) && !to_predict) {
+    sweeps.push_back({"variant=coloured", "layout=csr"});
+  }
   return sweeps;
 }
 
@@ -146,7 +148,7 @@ Point Schedule::point_in_file_order() const {
   return point;
 }
 
-std::vector<Request> Schedule::requests(const Setup& setup) const {
+std::vector<Request> Schedule::requests(const Setup& setup, bool to_predict) const {
   const indexed::MatrixChoice choice = mesh(setup);
   std::map<std::string, std::string> values = given_;
   values.emplace("order", choice.has_points() ? "hilbert,rcm,partition" : "rcm,partition");
@@ -158,7 +160,7 @@ std::vector<Request> Schedule::requests(const Setup& setup) const {
     // machine cannot pass for a gain. That also makes it run first. The others prepare only once.
     const bool is_first = operation.name == operations_.front().name;
     const Effort effort = is_first ? Effort{.rounds = 3} : Effort{.time_share = 0.5, .rounds = 1};
-    for (Words words : kernels_of(operation, setup.machine, choice)) {
+    for (Words words : kernels_of(operation, setup.machine, choice, to_predict)) {
       words.emplace(words.begin(), operation.family);
       for (const auto& [name, value] : values) {
         if (name == "components" && operation.family == "SpMV") continue;

@@ -41,7 +41,9 @@ class Schedule {
 
   // Reads the mesh. Throws UsageError.
   indexed::MatrixChoice mesh(const Setup& setup) const;
-  std::vector<Request> requests(const Setup& setup) const;
+
+  // With `to_predict`, it leaves out the libraries and the colouring, which no model covers.
+  std::vector<Request> requests(const Setup& setup, bool to_predict = false) const;
 
   // Finds the order of `next` if it is still needed. `candidates` holds the results so far.
   Problem reason_to_leave_out(const Candidate& next, const std::vector<Candidate>& candidates,

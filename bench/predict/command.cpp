@@ -20,6 +20,8 @@ const std::vector<std::vector<std::string>> accepted = {
     {"--version", "The version"},
     {"--list", "The selected cases, without predicting them"},
     {"--suite", "quick, standard, full or health"},
+    {"--advise", "Rank the orders and layouts of that mesh; takes coords=FILE"},
+    {"--advise-out", "Write the recommended order there"},
     {"--seed", "Of the indices; default 1"},
     {"--benchmark_filter", "Only cases whose name or label matches; -REGEX for the others"},
     {"--benchmark_list_tests", "The selected cases' names"},
@@ -57,21 +59,30 @@ std::string Command::output_of(const std::string& model) const {
 Command parse_command(const std::vector<std::string>& command_line,
                       const std::vector<Family>& families) {
   require_accepted(command_line);
-  Command command{parse_options(command_line, families)};
-  const Options& options = command.options;
-  const auto selection = std::ranges::find_if_not(
-      options.words, [&](const std::string& word) { return names_model(word, families); });
-  command.models = {options.words.begin(), selection};
-  command.selections = parse_selections({selection, options.words.end()}, families);
+  Command command{parse_options(command_line, families, true)};
+  Options& options = command.options;
+  const bool advises = !options.advise.empty() && !options.help;
+  std::vector<std::string>& words = advises ? options.advise_words : options.words;
+  const auto selection = std::ranges::find_if_not(words, [&](const std::string& word) {
+    const bool is_setting =
+        advises && word.find('=') != std::string::npos && !word.ends_with(".json");
+    return !is_setting && names_model(word, families);
+  });
+  command.models = {words.begin(), selection};
+  words.erase(words.begin(), selection);
+  command.selections = parse_selections(options.words, families);
   if (options.help || options.version) return command;
   if (command.models.empty()) {
     throw UsageError("give a model first; bench --suite=model --benchmark_out=FILE makes one");
   }
-  if (options.accept || options.model) {
-    throw UsageError("--suite=accept and --suite=model need the machine itself");
+  if (options.accept || options.model || options.soak || options.suite_name == "discover") {
+    throw UsageError("--suite=" + options.suite_name + " needs the machine itself");
   }
   if (command.models.size() > 1 && options.format != "console") {
     throw UsageError("several models make several files; give --benchmark_out=FOLDER/");
+  }
+  if (command.models.size() > 1 && !options.advise_out.empty()) {
+    throw UsageError("--advise-out takes the order for one machine; give one model");
   }
   std::set<std::string> outputs;
   for (const std::string& model : command.models) {
@@ -92,6 +103,7 @@ std::string help(const std::vector<Family>& families) {
       R"(Predicts what bench would measure on another machine. It runs no kernel, and needs no GPU.
 
 Usage: bench-predict MODEL... [Family [axis=values...]]... [options]
+       bench-predict MODEL... --advise=FILE [coords=FILE] [options]
        bench-predict Family --help
 
 A model is the result of bench --suite=model on that machine. Cases are selected as for bench.

@@ -9,12 +9,14 @@
 #include "bench/results/build_info.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "kernels/common/indexed/axes.hpp"
 
 namespace memstrata::predict {
 namespace {
 
 // The model's context describes the machine. The keys that describe its run are replaced.
-Json context_of(const ModelFile& model, const Options& options) {
+Json context_of(const Prediction& prediction, const Options& options) {
+  const ModelFile& model = prediction.model;
   Json context = shareable_context(Json::parse(model.context.to_json()));
   context.erase("memstrata_suite");
   context.erase("memstrata_run_id");
@@ -25,6 +27,7 @@ Json context_of(const ModelFile& model, const Options& options) {
                   {"memstrata_version", build_info::version},
                   {"memstrata_commit", build_info::commit},
                   {"seed", options.seed}});
+  if (prediction.report) context["advice"] = prediction.report->description;
   return context;
 }
 
@@ -37,20 +40,40 @@ std::string machine_text(const Machine& machine) {
   return printable(text);
 }
 
-std::string console_text(const Prediction& prediction, const Options& options) {
-  std::vector<Row> rows = prediction.rows;
-  for (Row& row : rows) {
-    // These counters would make the table too wide.
-    for (const char* counter : {"dram_bytes_per_second", "flops_per_second", "peak_fraction"}) {
-      row.counters.erase(counter);
+// Machines get different numbers of copies, so only the amounts of one copy can be compared.
+Row for_console(Row row) {
+  // These counters would make the table too wide.
+  for (const char* counter : {"dram_bytes_per_second", "flops_per_second", "peak_fraction"}) {
+    if (counter != row.source->family->figure.counter) row.counters.erase(counter);
+  }
+  if (!row.counters.contains("seconds_per_copy")) return row;
+  for (auto& [name, value] : row.counters) {
+    if (name.ends_with("_per_pass") || name.ends_with("_traffic_bytes") || name == "joules") {
+      value /= row.source->point.number<double>(indexed::axis::copies);
     }
   }
+  return row;
+}
+
+std::string console_text(const Prediction& prediction, const Options& options) {
   const model::Rates& rates = prediction.model.rates;
-  return fmt::format(
-      "Predicted, not measured, for {}, from {}\n{}{}", machine_text(rates.machine),
-      prediction.model.name,
-      rates.idle_watts ? "" : "That model has no energies, so there are no joules.\n",
-      to_tables(rows, rates.machine, {options.time_unit}));
+  std::string text = fmt::format(
+      "Predicted, not measured, for {}, from {}\n"
+      "In the validation, nine in ten measured times lay between low and high.\n",
+      machine_text(rates.machine), prediction.model.name);
+  if (!rates.is_gpu()) text += "A prediction for a CPU is rough. Measure before you rely on it.\n";
+  if (rates.is_gpu() && !rates.gpu.is_complete) {
+    text += "That model lacks some of today's rates, so the range is wider than with a new one.\n";
+  }
+  if (prediction.report) return text + prediction.report->text;
+  if (!rates.idle_watts) text += "That model has no energies, so there are no joules.\n";
+  std::vector<Row> rows;
+  std::ranges::transform(prediction.rows, std::back_inserter(rows), for_console);
+  if (std::ranges::any_of(
+          rows, [](const Row& row) { return row.counters.contains("seconds_per_copy"); })) {
+    text += "Times, joules and bytes are for one copy of the matrix.\n";
+  }
+  return text + to_tables(rows, rates.machine, {options.time_unit});
 }
 
 // Holds one case's row on each machine, or null where a machine has no such case.
@@ -116,7 +139,7 @@ std::string prediction_text(const Prediction& prediction, const std::string& for
                             const Options& options) {
   if (format == "console") return console_text(prediction, options);
   if (format == "csv") return to_csv(prediction.rows, options.time_unit);
-  return to_json(context_of(prediction.model, options), prediction.rows, options.time_unit);
+  return to_json(context_of(prediction, options), prediction.rows, options.time_unit);
 }
 
 std::string machines_table(const std::vector<Prediction>& predictions, const Options& options) {

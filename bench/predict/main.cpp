@@ -49,6 +49,28 @@ std::vector<Prediction> read_models(const std::vector<std::string>& paths) {
   return predictions;
 }
 
+std::optional<indexed::OrderOutput> open_order_output(const Command& command,
+                                                      const advice::Schedule& schedule,
+                                                      const Setup& setup) {
+  const Options& options = command.options;
+  if (options.advise_out.empty()) return {};
+  const bool has_elements = schedule.mesh(setup).has_elements();
+  std::vector<std::filesystem::path> inputs = setup.files.paths();
+  inputs.emplace_back(command.models.front());
+  return indexed::OrderOutput(options.advise_out, "--advise-out", has_elements, inputs,
+                              command.output_of(command.models.front()));
+}
+
+void require_complete(const Prediction& prediction) {
+  if (const auto& report = prediction.report) {
+    if (report->unwritten) throw UsageError(*report->unwritten);
+    if (report->undecided) throw UsageError(*report->undecided);
+  } else if (const Case* unserved = first_unserved(prediction.cases)) {
+    throw UsageError(fmt::format("no prediction for {} from {}: {}", unserved->name,
+                                 prediction.model.path, unserved->obstacle.value_or("")));
+  }
+}
+
 void predict_all(const Command& command, const std::vector<Family>& families) {
   const Options& options = command.options;
   const bool only_lists = options.list || options.list_names;
@@ -57,31 +79,36 @@ void predict_all(const Command& command, const std::vector<Family>& families) {
   const auto setup_of = [&](const Prediction& prediction) {
     return Setup{prediction.model.rates.machine, options.seed, files};
   };
+  std::optional<advice::Schedule> schedule;
+  if (!options.advise.empty()) schedule.emplace(options.advise, options.advise_words);
   std::vector<Prediction> predictions = read_models(command.models);
   for (Prediction& prediction : predictions) {
     logger.warn(prediction.model.warnings);
-    prediction.cases = plan_cases(command.selections, families, options, setup_of(prediction));
+    const Setup setup = setup_of(prediction);
+    prediction.cases =
+        plan_cases(command.selections, families, options, setup,
+                   schedule ? std::optional(schedule->requests(setup, true)) : std::nullopt);
     if (only_lists) std::cout << case_list(prediction.cases, options.list_names);
   }
   if (only_lists) return;
 
   for (Prediction& prediction : predictions) {
-    prediction.predict(setup_of(prediction));
+    const Setup setup = setup_of(prediction);
+    if (schedule) {
+      prediction.advise(*schedule, setup, open_order_output(command, *schedule, setup));
+    } else {
+      prediction.predict(setup);
+    }
     std::cout << prediction_text(prediction, options.format, options)
               << (predictions.size() > 1 ? "\n" : "");
   }
-  if (predictions.size() > 1) std::cout << machines_table(predictions, options);
+  if (predictions.size() > 1 && !schedule) std::cout << machines_table(predictions, options);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     // An earlier file is worth more than one without a number.
     if (std::ranges::count(predictions[index].rows, Status::passed, &Row::status) == 0) continue;
     outputs[index].write(prediction_text(predictions[index], options.out_format, options));
   }
-  for (const Prediction& prediction : predictions) {
-    if (const Case* unserved = first_unserved(prediction.cases)) {
-      throw UsageError(fmt::format("no prediction for {} from {}: {}", unserved->name,
-                                   prediction.model.path, unserved->obstacle.value_or("")));
-    }
-  }
+  std::ranges::for_each(predictions, require_complete);
 }
 
 int run(const std::vector<std::string>& command_line) {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "bench/measure/counters.hpp"
+#include "bench/predict/error_range.hpp"
 #include "bench/predict/model/demand.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/log.hpp"
@@ -14,6 +16,7 @@
 #include "core/machine/host_memory.hpp"
 #include "kernels/gather/outline.hpp"
 #include "kernels/scatter/outline.hpp"
+#include "kernels/spmv/outline.hpp"
 #include "kernels/stream/outline.hpp"
 
 namespace memstrata::predict {
@@ -38,22 +41,28 @@ model::Estimate estimate_of(const Case& planned, const Setup& setup, const model
   static const std::map<std::string, decltype(&model::gather_demands)> demands = {
       {"Gather", model::gather_demands},
       {"Scatter", model::scatter_demands},
+      {"SpMV", model::spmv_demands},
       {"Stream", model::stream_demands}};
   return fastest(demands.at(planned.family->name)(planned.point, setup, rates), rates);
 }
 
-Row row_of(const Case& planned, const model::Estimate& estimate, const Device& device) {
+Row row_of(const Case& planned, const model::Estimate& estimate, const model::Rates& rates) {
   const auto passes = static_cast<double>(estimate.work.passes);
   Row row{.source = &planned,
           .iterations = 1,
           .seconds = passes * estimate.seconds,
           .cpu_seconds = passes * estimate.seconds,
-          .counters = rate_counters(estimate.work, estimate.seconds, device),
+          .counters = rate_counters(estimate.work, estimate.seconds, rates.machine.device),
           .bottleneck = estimate.bottleneck};
   Counters& counters = row.counters;
   counters["predicted"] = 1;
-  counters["least_seconds_per_pass"] = estimate.least_seconds;
-  counters["most_seconds_per_pass"] = estimate.most_seconds;
+  counters.insert(estimate.counters.begin(), estimate.counters.end());
+  const ErrorRange range = error_range(estimate, rates);
+  counters["least_seconds_per_pass"] = range.least * estimate.seconds;
+  counters["most_seconds_per_pass"] = range.most * estimate.seconds;
+  if (const Axis& copies = indexed::axis::copies; planned.point.has(copies)) {
+    counters["seconds_per_copy"] = estimate.seconds / planned.point.number<double>(copies);
+  }
   for (const auto& [level, bytes] : estimate.traffic) counters[level + "_traffic_bytes"] = bytes;
   if (estimate.joules) {
     counters["watts"] = *estimate.joules / estimate.seconds;
@@ -67,7 +76,7 @@ Row row_of(const Case& planned, const model::Estimate& estimate, const Device& d
 Row predicted_row(Case& planned, const Setup& setup, const model::Rates& rates) {
   try {
     if (planned.obstacle) throw Unavailable(*planned.obstacle);
-    return row_of(planned, estimate_of(planned, setup, rates), setup.machine.device);
+    return row_of(planned, estimate_of(planned, setup, rates), rates);
   } catch (const Unavailable& error) {
     planned.obstacle = error.what();
     return {.source = &planned,
@@ -75,6 +84,10 @@ Row predicted_row(Case& planned, const Setup& setup, const model::Rates& rates) 
             .message = error.what(),
             .skip_cause = planned.skip_cause};
   }
+}
+
+void show_case(const std::vector<Case>& cases, std::size_t index) {
+  show_progress(fmt::format("[{}/{}] {}", index + 1, cases.size(), cases[index].name));
 }
 
 // Cases of a matrix take turns, since they share its orders, and each prepares on all cores.
@@ -89,21 +102,50 @@ std::int64_t cases_at_once(const Setup& setup) {
 
 void Prediction::predict(const Setup& setup) {
   rows.resize(cases.size());
-  const std::int64_t at_once = cases_at_once(setup);
-  for (std::int64_t first = 0; first < std::ssize(cases); first += at_once) {
-    show_progress(fmt::format("[{}/{}] {}", first + 1, cases.size(), cases[first].name));
-    parallel::for_tasks(std::min(at_once, std::ssize(cases) - first), [&](std::int64_t task) {
-      rows[first + task] = predicted_row(cases[first + task], setup, model.rates);
-    });
-  }
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&](std::int64_t worker) {
+    for (std::size_t index = next++; index < cases.size(); index = next++) {
+      if (worker == 0) show_case(cases, index);
+      rows[index] = predicted_row(cases[index], setup, model.rates);
+    }
+  };
+  parallel::for_tasks(std::min(cases_at_once(setup), std::ssize(cases)), work);
   show_progress("");
 }
 
+void Prediction::advise(const advice::Schedule& schedule, const Setup& setup,
+                        const std::optional<indexed::OrderOutput>& order_output) {
+  std::vector<advice::Candidate> candidates;
+  for (const Case& planned : cases) candidates.push_back(advice::candidate_of(planned, {}));
+  rows.resize(cases.size());
+  // The first operation chooses the order for the others, so the cases go as they were requested.
+  std::vector<Case*> requested;
+  for (Case& planned : cases) requested.push_back(&planned);
+  std::ranges::stable_sort(requested, {}, &Case::request);
+  for (Case* const next : requested) {
+    Case& planned = *next;
+    show_case(cases, planned.index);
+    advice::Candidate& candidate = candidates[planned.index];
+    if (!planned.obstacle) {
+      planned.obstacle = schedule.reason_to_leave_out(candidate, candidates, setup);
+    }
+    rows[planned.index] = predicted_row(planned, setup, model.rates);
+    candidate = advice::candidate_of(planned, {&rows[planned.index], 1});
+    // Of orders that tie, the one that is quickest to find is chosen.
+    for (Counters& counters : candidate.repetitions) {
+      counters["order_seconds"] = advice::matrix_of(planned.point, setup).estimated_seconds();
+    }
+  }
+  show_progress("");
+  report = advice::report_on(candidates, schedule, setup, order_output);
+}
+
 std::vector<Family> predicted_families() {
-  std::vector<Family> families = {gather::outline(), scatter::outline(), unplaced_stream()};
+  std::vector<Family> families = {gather::outline(), scatter::outline(), spmv::outline(),
+                                  unplaced_stream()};
   for (Family& family : families) {
-    family.columns = {{"least_seconds_per_pass", "from", 1, Column::Format::seconds},
-                      {"most_seconds_per_pass", "to", 1, Column::Format::seconds},
+    family.columns = {{"least_seconds_per_pass", "low", 1, Column::Format::seconds},
+                      {"most_seconds_per_pass", "high", 1, Column::Format::seconds},
                       {"l1_traffic_bytes", "L1 MB", 1e-6},
                       {"l2_traffic_bytes", "L2 MB", 1e-6},
                       {"l3_traffic_bytes", "L3 MB", 1e-6},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/advise/report.hpp"
 #include "bench/predict/model_file.hpp"
 #include "bench/results/results.hpp"
 
@@ -9,10 +10,15 @@ namespace memstrata::predict {
 struct Prediction {
   ModelFile model;
   std::vector<Case> cases;
-  std::vector<Row> rows;  // Each row points to its case.
+  std::vector<Row> rows;                 // Each row points to its case.
+  std::optional<advice::Report> report;  // Only --advise gives one.
 
   // Fills in the rows. A case that the model does not cover is skipped, with that reason.
   void predict(const Setup& setup);
+
+  // Fills in the rows of the cases that the schedule finds worth it, and the report.
+  void advise(const advice::Schedule& schedule, const Setup& setup,
+              const std::optional<indexed::OrderOutput>& order_output);
 };
 
 // Returns the families that the model covers, with the columns of a prediction. Their plans create

@@ -1,6 +1,7 @@
 #include "bench/predict/rate_cases.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "core/base/sizes.hpp"
@@ -37,6 +38,7 @@ LevelCases level_cases(const std::string& level, const Machine& machine) {
                    .read = bandwidth("read"),
                    .latency = {"Latency", {{"level", level}, {"size", std::to_string(chase)}}},
                    .energy = {"Energy", {{"level", level}, {"data", "random"}}}};
+  cases.read.metered = level != "dram";
   if (level != "l1" || !device.is_gpu) cases.write = bandwidth("write");
   return cases;
 }
@@ -49,7 +51,9 @@ std::vector<RateCase> random_cases(const std::string& op, const Machine& machine
       std::max(std::min(random_reach * device.last_cache_bytes(), default_budget(device)) / tables,
                4 * kib));
   std::set<std::int64_t> metered = {last};
-  for (const char* level : {"l1", "l2", "l3"}) {
+  for (const std::string level : {"l1", "l2", "l3"}) {
+    // A GPU's atomics pass L1 by.
+    if (device.is_gpu && level == "l1" && op != "load") continue;
     if (const auto extent = hierarchy::extent_of(level, device, machine.threads)) {
       metered.insert(power_of_two_within(extent->usual / tables));
     }
@@ -67,6 +71,40 @@ std::vector<RateCase> random_cases(const std::string& op, const Machine& machine
   return cases;
 }
 
+GpuCases gpu_cases(const Machine& machine, const RateCase& dram_latency, RateCase triad) {
+  triad.axes.front().second = "triad";
+  const auto passes_of = [](std::int64_t threads) -> RateCase {
+    return {"Gather",
+            {{"S", "1"},
+             {"N", std::to_string(threads)},
+             {"K", "1"},
+             {"D", "1"},
+             {"R", std::to_string(queued_passes)},
+             {"U", "1"},
+             {"F", "1"},
+             {"variant", "plain"}}};
+  };
+  const auto sixteenths = [&](std::int64_t count) {
+    return std::to_string(
+        round_up(machine.device.last_cache_bytes() / 16 * count, hierarchy::granule));
+  };
+  const std::int64_t threads = std::int64_t{4} * machine.threads;
+  GpuCases cases{passes_of(32),
+                 passes_of(threads),
+                 threads,
+                 triad,
+                 {"Latency", {{"level", "any"}, {"size", sixteenths(12)}}}};
+  for (const int count : {10, 11, 12, 13, 14, 16}) {
+    cases.l2_overflow.push_back(
+        {"Bandwidth",
+         {{"level", "any"}, {"size", sixteenths(count)}, {"op", "read"}, {"block", "auto"}}});
+  }
+  for (const char* load : {"25", "50", "75", "90"}) {
+    cases.loaded_latency.emplace_back(dram_latency).axes.emplace_back("load", load);
+  }
+  return cases;
+}
+
 }  // namespace
 
 std::string RateCase::name() const {
@@ -75,9 +113,9 @@ std::string RateCase::name() const {
   return text;
 }
 
-std::int64_t RateCase::size() const {
-  for (const auto& [axis, value] : axes) {
-    if (axis == "size") return std::stoll(value);
+std::int64_t RateCase::number(const std::string& axis) const {
+  for (const auto& [name, value] : axes) {
+    if (name == axis) return std::stoll(value);
   }
   return 0;
 }
@@ -96,12 +134,21 @@ std::vector<std::string> RateCase::selection() const {
   return words;
 }
 
+std::vector<RateCase> GpuCases::all() const {
+  std::vector<RateCase> cases = {queued_launch, launch_gap, triad, far_latency};
+  cases.insert(cases.end(), l2_overflow.begin(), l2_overflow.end());
+  cases.insert(cases.end(), loaded_latency.begin(), loaded_latency.end());
+  return cases;
+}
+
 std::vector<RateCase> RateCases::all() const {
   std::vector<RateCase> cases = {launch, plain_write, tuned_write, multiply_add[0],
                                  multiply_add[1]};
   for (const LevelCases& level : levels) {
-    cases.insert(cases.end(), {level.read, level.latency, level.energy});
+    cases.insert(cases.end(), {level.read, level.latency});
   }
+  cases.push_back(levels.back().energy);
+  if (gpu) std::ranges::copy(gpu->all(), std::back_inserter(cases));
   for (const LevelCases& level : levels) {
     if (level.write) cases.push_back(*level.write);
   }
@@ -123,8 +170,9 @@ RateCases rate_cases(const Machine& machine) {
                   .random_atomics = random_cases("atomic_double", machine)};
   if (!device.is_gpu) cases.random_updates = random_cases("update", machine);
   for (const std::string& level : hierarchy::levels_of(device)) {
-    cases.levels.push_back(level_cases(level, machine));
+    if (level != "shared") cases.levels.push_back(level_cases(level, machine));
   }
+  if (device.is_gpu) cases.gpu = gpu_cases(machine, cases.levels.back().latency, cases.tuned_write);
   return cases;
 }
 

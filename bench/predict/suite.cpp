@@ -20,8 +20,10 @@ class ModelMode final : public Mode {
   std::optional<std::vector<Request>> requests(const Setup& setup) override {
     const Machine& machine = setup.machine;
     std::vector<Request> all;
+    // A GPU's kernels vary so little that a longer timing changes their rates by under 1%.
+    const Effort effort{.time_share = machine.device.is_gpu ? 0.2 : 1};
     for (const RateCase& rate : rate_cases(machine).all()) {
-      all.push_back({rate.selection(), rate.metered});
+      all.push_back({.words = rate.selection(), .measures_energy = rate.metered, .effort = effort});
     }
     return all;
   }

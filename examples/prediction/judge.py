@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Sets a prediction beside a measurement of the same cases, and sums up its errors."""
+"""Sets a prediction beside a measurement of the same cases, and sums up its errors.
+
+An error is the predicted time over the measured one, less 1. The bias is the median error.
+"""
 
 import argparse
 import csv
@@ -9,11 +12,13 @@ import re
 import signal
 import statistics
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 # Cases that differ only in these axes are alternatives that a user chooses among.
-CHOSEN = re.compile(r"/(order|coords|layout):[^/]*")
+CHOSEN = re.compile(r"/(order|coords|layout|unknowns|numbering):[^/]*")
+GOOD_CHOICE = 0.05
 COUNTERS = {
     "verified": ["seconds_per_pass"],
     "predicted": ["seconds_per_pass", "least_seconds_per_pass", "most_seconds_per_pass"],
@@ -55,10 +60,11 @@ class Comparison:
 
     @property
     def kind(self) -> str:
-        family = self.name.partition("/")[0]
-        if family == "Stream":
-            return family
-        return f"{family}, {'matrix' if '/matrix:' in self.name else 'window'}"
+        return self.name.partition("/")[0] if self.has_matrix else "No matrix"
+
+    @property
+    def has_matrix(self) -> bool:
+        return "/matrix:" in self.name
 
 
 def read_rows(path: Path) -> list[dict[str, object]]:
@@ -103,30 +109,75 @@ def require_own_output(path: Path, mark: bytes) -> None:
         raise ValueError(f"will not replace {path}, which is no such output of this script")
 
 
+def read_comparisons(predicted_file: Path, measured_file: Path) -> list[Comparison]:
+    """Returns the cases that both files have, and prints the names of the others."""
+    predicted = read_counters(predicted_file, "predicted")
+    measured = read_counters(measured_file, "verified")
+    if not predicted.keys() & measured.keys():
+        raise ValueError("no case is predicted in the first file and verified in the second")
+    for name in sorted(predicted.keys() ^ measured.keys()):
+        print(f"Only {'predicted' if name in predicted else 'measured'}: {name}")
+    return [
+        Comparison(name, measured[name], row) for name, row in predicted.items() if name in measured
+    ]
+
+
+def percentile(values: Iterable[float], percent: int) -> float:
+    ordered = sorted(values)
+    return ordered[(percent * len(ordered) - 1) // 100]
+
+
+def error_range(cases: list[Comparison]) -> tuple[float, float]:
+    """Returns the multiples of a prediction between which nine in ten measurements lie."""
+    ratios = [case.seconds / case.predicted_seconds for case in cases]
+    return percentile(ratios, 5), percentile(ratios, 95)
+
+
+def choice_losses(cases: list[Comparison]) -> dict[str, float]:
+    """Returns how much slower than the best the order and layout are that a prediction chooses."""
+    choices: dict[str, list[Comparison]] = {}
+    for case in cases:
+        choices.setdefault(CHOSEN.sub("", case.name), []).append(case)
+    return {
+        name: min(rivals, key=lambda case: case.predicted_seconds).seconds
+        / min(case.seconds for case in rivals)
+        - 1
+        for name, rivals in choices.items()
+        if len(rivals) > 1
+    }
+
+
 def summary(what: str, errors: list[float]) -> str:
-    sizes = sorted(map(abs, errors))
-    ninth = sizes[(9 * len(sizes) - 1) // 10]
+    sizes = list(map(abs, errors))
     return (
         f"{what}: {len(sizes)} cases, median error {statistics.median(sizes):.1%}, nine in ten "
-        f"within {ninth:.0%}, from {min(errors):+.0%} to {max(errors):+.0%}"
+        f"within {percentile(sizes, 90):.1%}, bias {statistics.median(errors):+.1%}, "
+        f"from {min(errors):+.0%} to {max(errors):+.0%}"
     )
 
 
 def print_summary(cases: list[Comparison]) -> None:
-    print(summary("Time", [case.error() for case in cases]))
-    for kind in sorted({case.kind for case in cases}):
-        print(summary(f"  {kind}", [case.error() for case in cases if case.kind == kind]))
-    print(f"The range holds the measurement in {sum(case.in_range for case in cases)} cases")
+    on_matrices = [case for case in cases if case.has_matrix]
+    others = [case for case in cases if not case.has_matrix]
+    for what, part in ("With a matrix", on_matrices), ("Without a matrix", others):
+        if part:
+            print(summary(what, [case.error() for case in part]))
+            print(
+                "  Nine in ten measurements are {:.2f} to {:.2f} times the prediction".format(
+                    *error_range(part)
+                )
+            )
+    for kind in sorted({case.kind for case in on_matrices}):
+        print(summary(kind, [case.error() for case in on_matrices if case.kind == kind]))
+    print(f"The stated range holds {sum(case.in_range for case in cases)} of the measurements")
     if metered := [case for case in cases if case.is_metered]:
         print(summary("Energy", [case.error("joules") for case in metered]))
-    choices: dict[str, list[Comparison]] = {}
-    for case in cases:
-        choices.setdefault(CHOSEN.sub("", case.name), []).append(case)
-    for name, rivals in choices.items():
-        if len(rivals) > 1:
-            chosen = min(rivals, key=lambda case: case.predicted_seconds)
-            loss = chosen.seconds / min(case.seconds for case in rivals) - 1
-            print(f"The choice among {len(rivals)} loses {loss:.0%} to the best: {name}")
+    if losses := choice_losses(cases):
+        poor = {name: loss for name, loss in losses.items() if loss > GOOD_CHOICE}
+        good = len(losses) - len(poor)
+        print(f"{good} of {len(losses)} choices are within {GOOD_CHOICE:.0%} of the best")
+        for name, loss in poor.items():
+            print(f"  The choice loses {loss:.0%}: {name}")
 
 
 def write_table(cases: list[Comparison], path: Path) -> None:
@@ -173,20 +224,12 @@ def compare(args: argparse.Namespace) -> None:
         require_own_output(args.table, TABLE_HEADER)
     if args.plot:
         require_own_output(args.plot, PLOT_MARKS[args.plot.suffix.lower()])
-    predicted = read_counters(args.predicted, "predicted")
-    measured = read_counters(args.measured, "verified")
-    cases = [
-        Comparison(name, measured[name], row) for name, row in predicted.items() if name in measured
-    ]
-    if not cases:
-        raise ValueError("no case is predicted in the first file and verified in the second")
+    cases = read_comparisons(args.predicted, args.measured)
     if args.table:
         write_table(cases, args.table)
     if args.plot:
         write_plot(cases, args.plot)
     print_summary(cases)
-    for name in sorted(predicted.keys() ^ measured.keys()):
-        print(f"Only {'predicted' if name in predicted else 'measured'}: {name}")
 
 
 def main() -> None:

@@ -39,6 +39,9 @@ NEEDS = {
 # These replace the sizes and times that scaled_down.sh cannot change by adding an argument.
 SMALLER = {
     "make_grid.py grid 64": "make_grid.py grid 8",
+    "bench $(cat cases.txt)": "bench $(head -n 1 cases.txt)",
+    "machine.json $(cat cases.txt)": "examples/prediction/epyc-serial.json "
+    "$(head -n 1 cases.txt) copies=1",
     "--duration=10m": "--duration=0.5s",
     "wait=5400": "wait=0",
     "mpirun -n 2 bench Stream op=triad": "mpirun -n 2 bench Stream op=triad size=1MiB ${once[@]}",

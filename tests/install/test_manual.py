@@ -8,7 +8,7 @@ from support import cached
 PRINTS = {
     "README.md": ["\nVerdict\n", "2 suspects", "in common", "One scatter over one copy"],
     "docs/nodes.md": ["\nVerdict\n", "Soak of", "among 1 host", "2 suspects among 12 hosts"],
-    "docs/predict.md": ["Predicted, not measured", "tiles"],
+    "docs/predict.md": ["Predicted, not measured", "One SpMV over one copy", "median error"],
     "docs/profile.md": ["step/weigh"],
     "examples/solver/README.md": ["The solutions agree"],
 }

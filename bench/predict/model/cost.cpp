@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "bench/predict/model/demand.hpp"
-#include "core/base/errors.hpp"
 
 // docs/predict.md outlines the method.
 namespace memstrata::model {
@@ -31,12 +30,6 @@ class Ledger {
 
   double operator[](const std::string& part) const {
     return seconds_.contains(part) ? seconds_.at(part) : 0;
-  }
-
-  double total() const {
-    double sum = 0;
-    for (const auto& part : seconds_) sum += part.second;
-    return sum;
   }
 
   const std::string& busiest() const {
@@ -92,14 +85,12 @@ double add_reuses(Ledger& ledger, Estimate& result, const Demand& demand, const 
   const Curve& curve = rates.random.at(access);
   const bool modifies = demand.access != Access::load;
   const bool atomic = demand.access == Access::atomic;
-  // A GPU's atomics are done in L2.
-  const std::size_t nearest = atomic && rates.is_gpu() ? 1 : 0;
-  const Cost addition{atomic ? curve.at(0) : 0, rates.levels[nearest].random_watts.at(access)};
+  const Cost addition{atomic ? curve.at(0) : 0, rates.levels[0].random_watts.at(access)};
   double scattered = 0;
   for (const Reuse& reuse : demand.reuses) {
     ledger.add("atomics", reuse.count(), addition);
     scattered += reuse.count() * addition.seconds;
-    const std::size_t holder = std::max(rates.level_of(reuse.distance), nearest);
+    const std::size_t holder = rates.level_of(reuse.distance);
     const bool in_dram = holder + 1 == rates.levels.size();
     const double granule = in_dram ? demand.fetch_bytes(rates) : rates.granule();
     add_traffic(result, rates, holder, reuse.count() * granule * (modifies ? 2 : 1));
@@ -135,6 +126,34 @@ double time_on_cpu(Ledger& ledger, const Demand& demand, const Rates& rates) {
   return std::hypot(core, memory) + ledger["branches"] + ledger["launch"];
 }
 
+// Launches queue up, so a pass takes the GPU's time or the host's, whichever is longer. Only one
+// launch between two fences is seen whole.
+double with_launches(Ledger& ledger, double seconds, int launches, const Work& work,
+                     const Rates& rates) {
+  const double queued = rates.gpu.queued_launch;
+  const auto passes = static_cast<double>(work.passes * work.iterations_per_fence);
+  const double whole = std::max(seconds + launches * rates.gpu.launch_gap, launches * queued) +
+                       std::max(rates.launch - queued, 0.0) / passes;
+  ledger.wait("launch", whole - seconds);
+  return whole;
+}
+
+double simulated_time(Ledger& ledger, Estimate& result, const gpu::Pass& pass, const Rates& rates) {
+  const gpu::Usage& usage = pass.usage;
+  const Level& l2 = rates.levels[1];
+  const Level& dram = rates.levels.back();
+  ledger.add("l1", usage.l1, {1, rates.levels[0].read.watts});
+  ledger.add(l2.name, std::max(usage.l2_requests, usage.l2_data), {1, l2.read.watts});
+  ledger.add("atomics", usage.atomics, {1, l2.random_watts[static_cast<int>(Access::atomic)]});
+  ledger.add(dram.name, usage.dram, {1, dram.read.watts});
+  ledger.wait("instructions", usage.instructions);
+  // The warps mostly wait if no part is busy for half of the time.
+  ledger.wait("latency", pass.seconds - ledger[ledger.busiest()]);
+  result.traffic[l2.name] = usage.l2_bytes;
+  result.traffic[dram.name] = usage.dram_bytes;
+  return with_launches(ledger, pass.seconds, pass.launches, result.work, rates);
+}
+
 // A GPU's parts work side by side, but its scattered accesses all pass through L2. A
 // multiprocessor's warps first wait for memory, and then for their turn at L1 and the arithmetic.
 double time_on_gpu(Ledger& ledger, const Demand& demand, const Rates& rates, const Level& streams,
@@ -148,31 +167,32 @@ double time_on_gpu(Ledger& ledger, const Demand& demand, const Rates& rates, con
   ledger.wait("thread starts", demand.range_threads * rates.thread_start);
   const double busiest = std::max(scattered, ledger[ledger.busiest()]);
   ledger.wait("latency", demand.dependent_loads * streams.latency);
-  // Launches queue up, so only one between two fences is seen.
-  const Work& work = demand.work;
-  ledger.wait("launch",
-              rates.launch / static_cast<double>(work.passes * work.iterations_per_fence));
   const double in_unit = std::hypot(ledger["l1"], ledger["arithmetic"]) + ledger["latency"] +
                          (demand.stages ? ledger["l2"] : 0);
   const double copying = demand.copied_bytes * (streams.read.seconds + streams.write.seconds);
   ledger.add(streams.name, demand.copied_bytes, streams.read);
   ledger.add(streams.name, demand.copied_bytes, streams.write);
-  return std::max(busiest, in_unit) + copying + ledger["launch"];
+  return with_launches(ledger, std::max(busiest, in_unit) + copying, demand.launches, demand.work,
+                       rates);
 }
 
 Estimate estimate(const Demand& demand, const Rates& rates) {
-  Estimate result{.work = demand.work};
+  Estimate result{.work = demand.work,
+                  .counters = demand.counters,
+                  .is_simulated = demand.simulated.has_value()};
   for (const Level& level : rates.levels) result.traffic[level.name] = 0;
   result.traffic["l1"] = demand.work.bytes;
   Ledger ledger(rates);
   ledger.add("arithmetic", demand.multiply_adds, rates.multiply_add.at(demand.in_float ? 0 : 1));
-  const Level& streams = add_streams(ledger, result, demand, rates);
-  const double scattered = add_reuses(ledger, result, demand, rates);
-  result.seconds = rates.is_gpu() ? time_on_gpu(ledger, demand, rates, streams, scattered)
-                                  : time_on_cpu(ledger, demand, rates);
+  if (demand.simulated) {
+    result.seconds = simulated_time(ledger, result, *demand.simulated, rates);
+  } else {
+    const Level& streams = add_streams(ledger, result, demand, rates);
+    const double scattered = add_reuses(ledger, result, demand, rates);
+    result.seconds = rates.is_gpu() ? time_on_gpu(ledger, demand, rates, streams, scattered)
+                                    : time_on_cpu(ledger, demand, rates);
+  }
   result.bottleneck = ledger.busiest();
-  result.least_seconds = ledger[result.bottleneck];
-  result.most_seconds = ledger.total();
   result.joules = ledger.joules(result.seconds);
   if (result.joules && rates.most_watts) {
     result.joules = std::min(*result.joules, *rates.most_watts * result.seconds);
@@ -186,13 +206,7 @@ Estimate fastest(const std::vector<Demand>& demands, const Rates& rates) {
   std::vector<Estimate> estimates;
   estimates.reserve(demands.size());
   for (const Demand& demand : demands) estimates.push_back(estimate(demand, rates));
-  const auto best = std::ranges::min_element(estimates, {}, &Estimate::seconds);
-  const int launches = demands[best - estimates.begin()].launches;
-  if (rates.is_gpu() && best->work.passes > 1 && best->seconds < launches * rates.launch) {
-    throw Unavailable(
-        "so short a pass may wait for the queue of launches, which no rate covers; give R=1");
-  }
-  return *best;
+  return std::ranges::min(estimates, {}, &Estimate::seconds);
 }
 
 }  // namespace memstrata::model

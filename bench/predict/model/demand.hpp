@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/predict/model/gpu/launch.hpp"
 #include "bench/predict/model/rates.hpp"
 #include "bench/predict/model/reuse.hpp"
 #include "core/family/family.hpp"
@@ -11,6 +12,10 @@ namespace memstrata::model {
 struct Demand {
   Work work;  // This is as bench counts it. Its dram_bytes are all that the pass touches.
   int launches = 1;
+  Counters counters;  // These tell which layout was built.
+
+  // A GPU's kernel over a matrix is simulated. Of the members below, only the arithmetic counts.
+  std::optional<gpu::Pass> simulated;
 
   // These describe the arrays that are walked in order.
   double read_bytes = 0;
@@ -40,10 +45,9 @@ struct Demand {
   bool single_sectors = false;
 
   // Returns what DRAM delivers at a time. A GPU fetches two sectors, unless the kernel asks for
-  // single ones or the access is atomic.
+  // single ones.
   int fetch_bytes(const Rates& rates) const {
-    return rates.granule() *
-           (rates.is_gpu() && !single_sectors && access != Access::atomic ? 2 : 1);
+    return rates.granule() * (rates.is_gpu() && !single_sectors ? 2 : 1);
   }
 };
 
@@ -51,8 +55,8 @@ struct Demand {
 struct Estimate {
   Work work;
   double seconds = 0;
-  double least_seconds = 0;  // The pass takes this long if everything overlaps.
-  double most_seconds = 0;   // It takes this long if nothing overlaps.
+  Counters counters;
+  bool is_simulated = false;
   std::string bottleneck;
   std::map<std::string, double> traffic;  // Each level delivers and takes this many bytes.
   std::optional<double> joules;
@@ -62,10 +66,10 @@ struct Estimate {
 // would try several kernels. They throw Unavailable for what the model does not cover.
 std::vector<Demand> gather_demands(Point point, const Setup& setup, const Rates& rates);
 std::vector<Demand> scatter_demands(Point point, const Setup& setup, const Rates& rates);
+std::vector<Demand> spmv_demands(Point point, const Setup& setup, const Rates& rates);
 std::vector<Demand> stream_demands(Point point, const Setup& setup, const Rates& rates);
 
 // Returns the estimate of the fastest demand, which a kernel that tries them all would choose.
-// Throws Unavailable if its passes are too short to predict.
 Estimate fastest(const std::vector<Demand>& demands, const Rates& rates);
 
 // Returns the lanes that a scalar operation occupies, which on a CPU are those of a whole vector.

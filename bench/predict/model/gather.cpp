@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/predict/model/demand.hpp"
+#include "bench/predict/model/gpu/kernels.hpp"
 #include "bench/predict/model/layouts.hpp"
 #include "core/base/errors.hpp"
 #include "core/base/sizes.hpp"
@@ -18,7 +19,6 @@ namespace {
 
 using gather::GpuPlan;
 using gather::Resolved;
-using gather::RowPlan;
 using gather::Variant;
 
 // A longer chain of steps outgrows what a core can overlap with the next.
@@ -150,59 +150,62 @@ std::vector<Demand> window_demands(const Resolved& resolved, std::uint64_t seed,
   return demands;
 }
 
-RowKernel tuned_row_kernel(const indexed::Shape& shape, const RowPlan& plan, const Rates& rates) {
-  if (!rates.is_gpu()) return {.batch = gather::core_batch};
-  return {.lanes = plan.lanes,
-          .batch = gather::row_batch(shape.S == 4, shape.U * shape.F == 1),
-          .team_size = plan.team_size,
-          .turns = plan.stretch * plan.lanes / plan.team_size,
-          .scratch_bytes = plan.slots * 2 * shape.scalar_bytes()};
+gpu::Terms terms_of(const Resolved& resolved, const Demand& demand, const sparse::Totals& totals,
+                    const Rates& rates) {
+  const indexed::Shape& shape = resolved.shape;
+  const indexed::Fields fields = resolved.matrix.value().fields;
+  const double slowness =
+      rates.multiply_add.at(demand.in_float ? 0 : 1).seconds / rates.multiply_add[0].seconds;
+  const double each = slowness * demand.multiply_adds / static_cast<double>(totals.entries);
+  const bool single = shape.U * shape.F == 1;
+  return {.items = source_of(resolved, rates),
+          .outputs = target_of(1, 1, shape.scalar_bytes(), fields, rates),
+          .components = fields.components,
+          .instructions = static_cast<int>(std::lround(std::min(each, 1e6))),
+          // At full occupancy, the registers hold only two pairs of doubles at a time.
+          .batch = single && shape.S == 2 ? 2 : gather::row_batch(shape.S == 4, single),
+          .is_lean = single && shape.S < 4};
 }
 
-// Scratch serves the indices that L1 would have served, but it looks up no lines. As in the plan,
-// the entries count as spread evenly over a band of four times their mean distance.
-void add_staging(Demand& demand, const indexed::RepeatedMatrix& repeated, const RowPlan& plan) {
-  const sparse::Totals totals = repeated.totals();
-  const auto slots = static_cast<double>(plan.slots);
-  const double teams = static_cast<double>(totals.rows) / static_cast<double>(plan.stretch);
-  const double band =
-      4 * repeated.matrix->mean_distance + static_cast<double>(totals.columns) / teams;
-  demand.l1_lookups *= std::max(1 - slots / band, 0.0);
-  demand.stages = true;
-  demand.staged_bytes =
-      std::ceil(teams) * slots * 2 * static_cast<double>(repeated.shape.scalar_bytes());
+Demand sliced_demand(const Resolved& resolved, const indexed::RepeatedMatrix& ordered,
+                     const Rates& rates) {
+  const sparse::HostSlicedEll slices = resolved.slices(rates.machine);
+  const int components = resolved.matrix.value().fields.components;
+  Demand demand =
+      gather_basis(resolved, sliced_work(ordered, slices, components), ordered.totals(), rates);
+  if (!rates.is_gpu()) {
+    add_slices(demand, slices, static_cast<double>(ordered.copies), source_of(resolved, rates),
+               components, rates);
+    return demand;
+  }
+  const gpu::Terms terms = terms_of(resolved, demand, ordered.totals(), rates);
+  demand.simulated =
+      gpu::fastest_pass({gpu::slice_sums(slices, ordered.copies, terms)},
+                        gpu::footprint_of(slices, ordered.copies, terms, demand.work), rates);
+  return demand;
 }
 
-std::vector<Demand> matrix_demands(const Resolved& resolved, const indexed::MatrixChoice& choice,
-                                   const Rates& rates) {
-  require_short_rows(choice.original().longest_row);
-  const indexed::RepeatedMatrix ordered = choice.ordered();
+Demand csr_demand(const Resolved& resolved, const indexed::RepeatedMatrix& ordered,
+                  const Rates& rates) {
+  const sparse::Matrix& matrix = *ordered.matrix;
   const sparse::Totals totals = ordered.totals();
   const auto copies = static_cast<double>(ordered.copies);
-  if (resolved.sliced) {
-    const sparse::HostSlicedEll slices = resolved.slices(rates.machine);
-    const int components = choice.fields.components;
-    Demand demand = gather_basis(resolved, sliced_work(ordered, slices, components), totals, rates);
-    add_slices(demand, slices, copies, source_of(resolved, rates), components, rates);
-    return {demand};
-  }
-  const sparse::Matrix& matrix = *ordered.matrix;
   const bool plain = resolved.variant == Variant::plain;
-  const gather::BlockLimits limits = gather::block_limits(matrix, rates.machine.device);
-  std::vector<Demand> demands;
-  for (const RowPlan& plan :
-       plain ? std::vector<RowPlan>(1) : gather::row_plans(ordered, rates.machine)) {
-    const RowKernel kernel = plain ? RowKernel() : tuned_row_kernel(resolved.shape, plan, rates);
-    Rows rows{matrix.row_offsets, matrix.column_indices, matrix.columns, copies};
-    if (!plain) rows.most_per_lane = limits.row_length / kernel.lanes;
-    demands.push_back(
-        gather_basis(resolved, gather_work(totals, resolved.shape, 4), totals, rates));
-    demands.back().single_sectors =
-        !plain && gather::fetches_single_sectors(ordered, rates.machine.device);
-    add_rows(demands.back(), rows, source_of(resolved, rates), kernel, rates);
-    if (plan.slots > 0) add_staging(demands.back(), ordered, plan);
+  Demand demand = gather_basis(resolved, gather_work(totals, resolved.shape, 4), totals, rates);
+  if (!rates.is_gpu()) {
+    add_rows(demand, {matrix.row_offsets, matrix.column_indices, matrix.columns, copies},
+             source_of(resolved, rates), plain ? 1 : gather::core_batch, rates);
+    return demand;
   }
-  return demands;
+  const Device& device = rates.machine.device;
+  const gpu::Csr csr{matrix.row_offsets, matrix.column_indices, matrix.columns, ordered.copies};
+  const gpu::Terms terms = terms_of(resolved, demand, totals, rates);
+  demand.simulated = gpu::fastest_pass(
+      plain ? std::vector<gpu::Launches>{{gpu::plain_gather(csr, terms)}}
+            : gpu::tuned_rows(csr, terms, gather::block_limits(matrix, device),
+                              gather::row_plans(ordered, rates.machine), rates.machine),
+      {demand.work.dram_bytes, matrix.column_indices, matrix.columns, copies, terms.items}, rates);
+  return demand;
 }
 
 }  // namespace
@@ -214,8 +217,10 @@ std::vector<Demand> gather_demands(Point point, const Setup& setup, const Rates&
   if (!rates.is_gpu() && resolved.shape.F > most_cpu_steps) {
     throw Unavailable(fmt::format("on a CPU the model covers F up to {}", most_cpu_steps));
   }
-  if (resolved.matrix) return matrix_demands(resolved, *resolved.matrix, rates);
-  return window_demands(resolved, setup.seed, rates);
+  if (!resolved.matrix) return window_demands(resolved, setup.seed, rates);
+  if (!rates.is_gpu()) require_short_rows(resolved.matrix->original().longest_row);
+  const auto demand_of = resolved.sliced ? sliced_demand : csr_demand;
+  return {demand_of(resolved, resolved.matrix->ordered(), rates)};
 }
 
 }  // namespace memstrata::model

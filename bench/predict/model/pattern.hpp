@@ -16,10 +16,9 @@ inline constexpr std::uint32_t idle = sparse::no_row;
 // does, or some rows on a CPU. A group is a series of requests, each of `lanes` indices.
 struct Pattern {
   int lanes = 1;
-  std::int64_t groups = 0;         // This, `slots` and `items` count one copy.
-  std::int64_t slots = 0;          // A slot holds an index or is idle.
-  std::int64_t items = 0;          // The indices choose among these.
-  std::int64_t most_requests = 0;  // The longest group has this many, if groups differ.
+  std::int64_t groups = 0;  // This, `slots` and `items` count one copy.
+  std::int64_t slots = 0;   // A slot holds an index or is idle.
+  std::int64_t items = 0;   // The indices choose among these.
   double copies = 1;
   bool is_uniform = false;  // Any stretch of its groups is like any other.
   std::function<void(std::int64_t group, Numbers& indices)> append;
@@ -41,23 +40,17 @@ struct Target {
 // The patterns below keep references to their arguments. `lanes` is a GPU's warp width, or 1.
 Pattern window_pattern(const indexed::Shape& shape, std::uint64_t seed, int lanes);
 
-// `row_lanes` of the lanes share a row. If `indices` is null, the pattern holds the positions of
-// the entries, by which the indices themselves are loaded.
-Pattern row_pattern(const Numbers& offsets, const Numbers* indices, std::int64_t columns, int lanes,
-                    int row_lanes);
-
-// Returns the pattern of sell's column indices, or of the tiles' local indices.
-Pattern slice_pattern(const sparse::HostSlicedEll& slices, int lanes);
+// These two are a CPU's. The second has sell's column indices, or the tiles' local indices.
+Pattern row_pattern(const Numbers& offsets, const Numbers& indices, std::int64_t columns);
+Pattern slice_pattern(const sparse::HostSlicedEll& slices);
 
 // Counts what a GPU's L1 has to do for the requests of a pass.
 struct Requests {
   double wavefronts = 0;  // Each bank delivers one word in a wavefront.
   double lines = 0;       // It looks up each line that a request touches.
-  double repeats = 0;     // Atomic additions to one word cannot share an access to its granule.
 };
 
 // Extrapolates from an even sample of the pattern's groups. The banks together are a line wide.
-Requests count_requests(const Pattern& pattern, const Target& target, int line_bytes,
-                        int granule_bytes);
+Requests count_requests(const Pattern& pattern, const Target& target, const Device& device);
 
 }  // namespace memstrata::model

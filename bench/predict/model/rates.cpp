@@ -1,6 +1,7 @@
 #include "bench/predict/model/rates.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace memstrata::model {
 
@@ -31,6 +32,15 @@ std::size_t Rates::level_of(double bytes) const {
   std::size_t level = 0;
   while (bytes > levels[level].capacity) ++level;
   return level;
+}
+
+double interpolate(const Table& table, double argument) {
+  const auto above = table.lower_bound(argument);
+  if (above == table.begin()) return above->second;
+  if (above == table.end()) return table.rbegin()->second;
+  const auto below = std::prev(above);
+  return std::lerp(below->second, above->second,
+                   (argument - below->first) / (above->first - below->first));
 }
 
 }  // namespace memstrata::model

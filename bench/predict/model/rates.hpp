@@ -42,6 +42,27 @@ struct Level {
   std::array<std::optional<double>, 3> random_watts;  // The index is an Access.
 };
 
+// Maps arguments to values, between which it is linear. Beyond its ends it is constant.
+using Table = std::map<double, double>;
+
+double interpolate(const Table& table, double argument);
+
+// Holds what only a GPU has. Times are in seconds.
+struct GpuRates {
+  double l2_request = 0;     // L2 takes this long for a request, however few sectors it has.
+  double l2_addition = 0;    // It takes this long for an atomic addition.
+  double line_addition = 0;  // Additions to one line are this far apart.
+
+  // An older model lacks the cases for the members below, which then hold assumptions.
+  bool is_complete = false;
+  double far_latency = 0;    // A load from the other half of L2 takes this long.
+  double mixed_write = 0;    // DRAM takes this long to write a byte between reads.
+  double queued_launch = 0;  // The host takes this long to enqueue a launch.
+  double launch_gap = 0;     // The GPU rests for this long between two launches.
+  Table stream_misses;       // This share misses L2 if each pass touches so many bytes.
+  Table loaded_latency;      // A load from DRAM takes this long at that share of DRAM's rate.
+};
+
 // Holds what a machine was measured to do. Times are those of the whole device, with all threads.
 struct Rates {
   Machine machine;
@@ -51,6 +72,7 @@ struct Rates {
   double launch = 0;                 // A launch and its fence take this long.
   double cached_write = 0;           // A CPU takes this long to write a byte through its caches.
   double thread_start = 0;           // A GPU takes this long to start a thread of a range policy.
+  GpuRates gpu;
   std::optional<double> idle_watts;
   std::optional<double> most_watts;
 

@@ -229,16 +229,11 @@ void add_accesses(Demand& demand, const Pattern& pattern, const Target& target, 
     return add_on_cpu(demand, in_order, streamed, target_bytes, rates);
   }
   const Machine& machine = rates.machine;
-  const Requests requests =
-      count_requests(pattern, target, machine.device.line_bytes, rates.granule());
+  const Requests requests = count_requests(pattern, target, machine.device);
   const double border = 4 * rates.levels[0].capacity;
   const double first_distance = std::max(demand.work.dram_bytes, border);
   demand.dependent_loads += dependent_loads_of(pattern, teams, machine);
   demand.reuses = in_order.reuses(streamed, first_distance);
-  if (demand.access == Access::atomic) {
-    demand.reuses.push_back({.scattered = requests.repeats});
-    return;
-  }
   demand.l1_wavefronts += requests.wavefronts;
   demand.l1_lookups += requests.lines;
   // L2 gains from neighbours only within one request.
@@ -250,9 +245,7 @@ void add_accesses(Demand& demand, const Pattern& pattern, const Target& target, 
 void add_requests(Demand& demand, const Pattern& pattern, const Target& target,
                   const Rates& rates) {
   if (rates.is_gpu()) {
-    demand.l1_wavefronts +=
-        count_requests(pattern, target, rates.machine.device.line_bytes, rates.granule())
-            .wavefronts;
+    demand.l1_wavefronts += count_requests(pattern, target, rates.machine.device).wavefronts;
   } else {
     const int stores = demand.access == Access::load ? 0 : target.loads();
     demand.loads_and_stores += pattern.all_slots() * (1 + target.loads() + stores);
@@ -264,8 +257,7 @@ double dependent_loads_of(const Pattern& pattern, const Teams& teams, const Mach
       static_cast<double>(machine.device.units * resident_teams(teams, machine) * teams.size);
   const double threads = pattern.all_groups() * pattern.lanes;
   const double each = std::ceil(pattern.all_slots() / std::max(threads, 1.0) / teams.in_flight);
-  const auto longest = static_cast<double>(divide_up(pattern.most_requests, teams.in_flight));
-  return std::max(std::max(threads / resident, 1.0) * (each + teams.other_loads), longest);
+  return std::max(threads / resident, 1.0) * (each + teams.other_loads);
 }
 
 }  // namespace memstrata::model

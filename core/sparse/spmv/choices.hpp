@@ -86,7 +86,8 @@ MEMSTRATA_PORTABLE XAccess best_access(int lanes, int scalar_bytes, const Column
   return overflows && 8 * in_line >= lanes ? XAccess::handed_over : XAccess::direct;
 }
 
-// One kernel serves all tiles, so a sample of them votes.
+// One kernel serves all tiles, so a sample of them votes. A GPU's stage takes its room from the L1
+// cache, so tiles are staged only if a third of them gain from it.
 inline XAccess elected_access(std::span<const XAccess> votes) {
   const auto count = [&](XAccess access) { return std::count(votes.begin(), votes.end(), access); };
   if (3 * count(XAccess::staged) >= std::ssize(votes)) return XAccess::staged;

@@ -1,6 +1,6 @@
 memstrata_gtest(
   model
-  SOURCES pattern_test.cpp rates_test.cpp reuse_test.cpp
+  SOURCES pattern_test.cpp rates_test.cpp reuse_test.cpp simulation_test.cpp
   LIBRARIES memstrata_model GTest::gtest_main)
 
 set(pytest ${PYTEST} ${pytest_options} ${CMAKE_CURRENT_SOURCE_DIR})

@@ -22,17 +22,12 @@ TEST(Pattern, EveryLayoutHasEachEntryOnce) {
   const sparse::Matrix matrix = testing::uneven(3200);
   Numbers entries = matrix.column_indices;
   std::ranges::sort(entries);
-  for (const auto& [lanes, row_lanes] : {std::pair(1, 1), std::pair(32, 1), std::pair(64, 4)}) {
-    EXPECT_EQ(sorted_indices(row_pattern(matrix.row_offsets, &matrix.column_indices, matrix.columns,
-                                         lanes, row_lanes)),
-              entries);
-  }
-  for (const auto& [height, depth] : {std::pair(8, 1), std::pair(32, 4)}) {
-    const sparse::HostSlicedEll sell = slice(matrix, {sparse::Layout::sell, height, depth});
-    EXPECT_EQ(sorted_indices(slice_pattern(sell, height)), entries);
-    const sparse::HostSlicedEll tiles = slice(matrix, {sparse::Layout::tiles, height, depth});
-    EXPECT_EQ(sorted_indices(slice_pattern(tiles, height)).size(), entries.size());
-  }
+  EXPECT_EQ(sorted_indices(row_pattern(matrix.row_offsets, matrix.column_indices, matrix.columns)),
+            entries);
+  const sparse::HostSlicedEll sell = slice(matrix, {sparse::Layout::sell, 8});
+  EXPECT_EQ(sorted_indices(slice_pattern(sell)), entries);
+  const sparse::HostSlicedEll tiles = slice(matrix, {sparse::Layout::tiles, 8});
+  EXPECT_EQ(sorted_indices(slice_pattern(tiles)).size(), entries.size());
 }
 
 TEST(Pattern, AWarpTakesOneIndexOfEachOfItsEntities) {
@@ -47,7 +42,7 @@ Requests strided(std::uint32_t stride, const Target& target) {
       .lanes = 32, .groups = 1, .slots = 32, .append = [stride](std::int64_t, Numbers& out) {
         for (std::uint32_t lane = 0; lane < 32; ++lane) out.push_back(lane * stride);
       }};
-  return count_requests(warp, target, 128, 32);
+  return count_requests(warp, target, {.line_bytes = 128, .sector_bytes = 32, .warp_width = 32});
 }
 
 TEST(Requests, BankConflictsAreAsCudasGuideSays) {
@@ -61,12 +56,10 @@ TEST(Requests, BankConflictsAreAsCudasGuideSays) {
   EXPECT_EQ(strided(1, {2, 16, 16}).wavefronts, 8);
 }
 
-TEST(Requests, LinesAndRepeatsAreCounted) {
+TEST(Requests, LinesAreCounted) {
   const Target doubles{1, 8, 8};
   EXPECT_EQ(strided(1, doubles).lines, 2);
   EXPECT_EQ(strided(16, doubles).lines, 32);
-  EXPECT_EQ(strided(1, doubles).repeats, 0);
-  EXPECT_EQ(strided(0, doubles).repeats, 31);
 }
 
 }  // namespace

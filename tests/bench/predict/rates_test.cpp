@@ -32,5 +32,12 @@ TEST(Curve, IgnoresASizeThatWasDisturbed) {
   for (const double far : {6000, 12'000}) EXPECT_NEAR(curve.at(far), 10, 0.01);
 }
 
+TEST(Table, IsLinearBetweenItsPointsAndConstantBeyondThem) {
+  const Table table = {{2, 10}, {6, 30}};
+  EXPECT_EQ(interpolate(table, 0), 10);
+  EXPECT_EQ(interpolate(table, 3), 15);
+  EXPECT_EQ(interpolate(table, 9), 30);
+}
+
 }  // namespace
 }  // namespace memstrata::model

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
+DATA = Path(__file__).with_name("data")
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 IDLE_WATTS, BUSY_WATTS = 100, 300
 LAUNCH = 1e-5
+QUEUED_LAUNCH = 2e-6
 # Each level has its capacity, its bytes a second in a stream, and its random accesses a second.
 GPU_LEVELS = {"l1": (128 * KIB, 3e13, 1e12), "l2": (16 * MIB, 8e12, 1e11), "dram": (0, 2e12, 2e10)}
 CPU_LEVELS = {
@@ -73,6 +75,25 @@ def rows(threads=None):
     return found
 
 
+def later_gpu_rows():
+    """The released models lack these."""
+    passes = "Gather/S:1/N:{}/K:1/D:1/R:100/U:1/F:1/variant:plain"
+    # The second leaves a gap between launches that is as long as enqueuing one.
+    found = [
+        row(passes.format(threads), seconds_per_pass=seconds + LAUNCH / 100)
+        for threads, seconds in [(32, QUEUED_LAUNCH), (819200, 2 * QUEUED_LAUNCH)]
+    ]
+    found.append(row(f"Latency/level:any/size:{24 * MIB}", latency_ns=1))
+    name = f"Stream/op:triad/size:{2 * GIB}/S:2/variant:tuned"
+    found.append(row(name, bytes_per_second=GPU_LEVELS["dram"][1]))
+    for size in 20, 22, 24, 26, 28, 32:
+        name = f"Bandwidth/level:any/size:{size * MIB}/op:read/block:auto"
+        found.append(row(name, bytes_per_second=GPU_LEVELS["dram"][1]))
+    for load in 25, 50, 75, 90:
+        found.append(row(f"Latency/level:dram/size:{256 * MIB}/load:{load}", latency_ns=1))
+    return found
+
+
 def caches(*sizes):
     return [
         {"level": level, "bytes": size, "instances": instances}
@@ -86,7 +107,7 @@ def gpu(**context):
     facts |= {"device_line_bytes": 128, "host_memory_bytes": 256 * GIB}
     facts |= {"device_sector_bytes": 32, "device_team_scratch_bytes": 40_872}
     facts["device_caches"] = caches((228 * KIB, 100), (32 * MIB, 1))
-    benchmarks = rows()
+    benchmarks = rows() + later_gpu_rows()
     return {"context": COMMON | facts | context, "benchmarks": benchmarks}
 
 

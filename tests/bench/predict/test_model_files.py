@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 import synthetic_models
-from synthetic_models import EXAMPLES, GIB, MIB, row
+from synthetic_models import DATA, EXAMPLES, GIB, MIB, row
 
 CASES = "Stream op=triad,write size=4KiB,4MiB,1GiB variant=plain,tuned Gather N=1e5 K=2 D=9e4 R=1"
 HOW_TO_MEASURE = "bench --suite=model --benchmark_out=FILE"
@@ -179,19 +179,42 @@ def test_a_model_may_be_saved_otherwise(programs, encode):
     assert programs.predict(f"saved.json {CASES}") == programs.predict(f"gpu.json {CASES}")
 
 
+def test_a_level_that_energy_lacks_draws_the_power_of_its_bandwidth(programs):
+    model = synthetic_models.gpu()
+    expected = times(programs, model)
+    rows = [case for case in model["benchmarks"] if not case["name"].startswith("Energy/level:l")]
+    for case in rows:
+        if case["name"].startswith("Bandwidth/level:l"):
+            case["watts"] = synthetic_models.BUSY_WATTS
+    assert times(programs, model | {"benchmarks": rows}) == expected
+
+
+# These are the times that the release gave.
 @pytest.mark.parametrize(
-    "name, seconds",
+    "path, seconds",
     [
-        # The release gave 7.793154e-05 and 6.38617e-05 for the second, since its GPU kernel did
-        # not interleave A and B.
-        ("h100", [2.327838e-05, 5.824698e-05, 1.360314e-05, 0.002027461]),
-        ("h200", [1.803304e-05, 4.556835e-05, 1.162804e-05, 0.001406791]),
-        # The release gave 0.003167008 for the first, since its CPU kernel did not stage a window.
-        ("epyc-serial", [0.003062405, 0.06042063, 0.001243038, 0.04612994]),
+        (DATA / "released-h100.json", [2.327838e-05, 0.002027461]),
+        (DATA / "released-h200.json", [1.803304e-05, 0.001406791]),
+        (EXAMPLES / "prediction/epyc-serial.json", [0.003167008, 0.04612994]),
     ],
 )
-def test_the_example_models_give_the_predictions_of_the_release(programs, name, seconds):
-    shutil.copy(EXAMPLES / f"prediction/{name}.json", programs.folder)
-    cases = "Gather N=1e6 K=4 D=64,1e6 R=1 Scatter N=1e5 K=4 D=64 R=1 variant=atomic"
-    rows = programs.predict(f"{name}.json {cases} Stream op=triad variant=plain")
-    assert [case["seconds_per_pass"] for case in rows] == pytest.approx(seconds, rel=1e-5)
+def test_the_released_models_still_predict(programs, path, seconds):
+    shutil.copy(path, programs.folder / "old.json")
+    cases = "Gather N=1e6 K=4 D=64 R=1 Stream op=triad variant=plain"
+    rows = programs.predict(f"old.json {cases} SpMV matrix=grid.mtx copies=1")
+    times = {case["family"]: case["seconds_per_pass"] for case in rows}
+    assert times["Stream"] == pytest.approx(seconds[1], rel=0.01)
+    # Gather's kernels and the cost of a launch have changed since.
+    assert times["Gather"] == pytest.approx(seconds[0], rel=0.2)
+    assert 0 < times["SpMV"] < 2e-5
+
+
+def test_a_model_without_the_later_rates_says_so_and_has_a_wider_range(programs):
+    programs.save("old.json", synthetic_models.gpu() | {"benchmarks": synthetic_models.rows()})
+    widths = {}
+    for name in "old", "gpu":
+        [case] = programs.predict(f"{name}.json SpMV side=4")
+        widths[name] = case["most_seconds_per_pass"] / case["least_seconds_per_pass"]
+        text = programs.run(f"bench-predict {name}.json SpMV side=4").stdout
+        assert ("lacks some of today's rates" in text) == (name == "old")
+    assert widths["old"] > widths["gpu"] > 1

@@ -21,7 +21,7 @@ def contents(folder):
         "prediction/h100.json",
         "results/h100.json",
         "matrices/triangles.mtx",
-        "prediction/h100-errors.csv",
+        "prediction/judge.py",
     ],
 )
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_several_models_get_the_ending_of_their_format(programs):
 
 @pytest.mark.parametrize("ending", STARTS)
 def test_a_prediction_names_no_host_card_or_folder(programs, ending):
-    model = synthetic_models.gpu(
+    model = synthetic_models.cpu(
         host_name="secret-node",
         executable="/home/secret/bench",
         command_line=["/home/secret/bench", "--suite=model"],

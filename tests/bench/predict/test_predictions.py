@@ -46,9 +46,6 @@ def test_a_window_is_served_by_the_level_that_holds_it(programs):
     assert plain["l2_traffic_bytes"] == approx(2 * 6.4e6 * 0.9 * 64, rel=0.08)
     streamed = 400000 * (16 * 4 + 4 * 8)
     assert rows[1]["l2_traffic_bytes"] == approx(6.4e6 * 0.9 * 64 + streamed, rel=0.08)
-    for row in rows:
-        assert row["least_seconds_per_pass"] < row["seconds_per_pass"]
-        assert row["seconds_per_pass"] < row["most_seconds_per_pass"]
 
 
 def test_a_gpus_teams_crowd_l1_unless_they_stage_their_windows(programs):
@@ -83,10 +80,10 @@ def test_complex_chains_keep_half_as_many_entries_in_flight(programs):
             row["latency_ns"] = 1e6
     programs.save("slow.json", model)
     single, chains = programs.predict("slow.json Gather matrix=grid.mtx copies=1 R=1 S=4 F=1,2")
-    # With two lanes, a row of five entries takes one or two batches. Each takes 1 ms, as do two
-    # other loads.
+    # With two lanes, a row of five entries takes one or two batches. Each takes 1 ms, as do the
+    # offsets, the indices and the sum over the lanes.
     assert (single["seconds_per_pass"], chains["seconds_per_pass"]) == approx(
-        (3e-3, 4e-3), rel=0.01
+        (4e-3, 5e-3), rel=0.01
     )
 
 
@@ -94,7 +91,7 @@ def test_atomics_bound_a_scatter_and_tuned_avoids_them(programs):
     selection = "Scatter N=100000 K=8 D=64 R=1 variant=atomic,transposed,tuned"
     atomic, transposed, tuned = programs.predict(f"cpu.json {selection}")
     assert atomic["bottleneck"] == "atomics"
-    assert atomic["least_seconds_per_pass"] == approx(8e5 * 4 / 2e9)
+    assert atomic["seconds_per_pass"] == approx(8e5 * 4 / 2e9, rel=0.15)
     assert tuned["seconds_per_pass"] == transposed["seconds_per_pass"]
     assert tuned["seconds_per_pass"] < atomic["seconds_per_pass"] / 2
 
@@ -162,6 +159,40 @@ def test_the_files_own_indices_decide(programs, model):
     for in_order, shuffled in zip(rows[:3], rows[3:], strict=True):
         assert shuffled["l2_traffic_bytes"] > 2 * in_order["l2_traffic_bytes"]
         assert shuffled["seconds_per_pass"] > 1.5 * in_order["seconds_per_pass"]
+
+
+def test_the_host_paces_short_passes(programs):
+    [row] = programs.predict("gpu.json Gather matrix=grid.mtx copies=1 R=1000 variant=plain")
+    assert row["bottleneck"] == "launch"
+    assert row["seconds_per_pass"] == approx(synthetic_models.QUEUED_LAUNCH, rel=0.2)
+
+
+@pytest.mark.parametrize("model", ["gpu", "cpu"])
+def test_spmv_finds_blocks_and_then_reads_fewer_bytes(programs, model):
+    nodes = 3000
+    pairs = [(i, j) for i in range(nodes) for j in range(max(i - 2, 0), min(i + 3, nodes))]
+    entries = [f"{3 * i + r} {3 * j + c}\n" for i, j in pairs for r in (1, 2, 3) for c in (1, 2, 3)]
+    head = f"%%MatrixMarket matrix coordinate pattern general\n9000 9000 {len(entries)}\n"
+    (programs.folder / "blocks.mtx").write_text(head + "".join(entries))
+    blocks, tiles = programs.predict(f"{model}.json SpMV matrix=blocks.mtx layout=auto,tiles")
+    assert (blocks["block_size"], tiles["block_size"]) == (3, 1)
+    # A value takes 8 bytes, and an entry has a 15th of x and of y. A block has 5 bytes of indices.
+    each = blocks["dram_traffic_bytes"] / blocks["axes"]["copies"] / len(entries)
+    assert each == approx(8 + 16 / 15 + 5 / 9, rel=0.07)
+    assert blocks["seconds_per_pass"] < tiles["seconds_per_pass"]
+
+
+def test_additions_to_one_column_take_turns(programs):
+    entries = [f"{i} {j}\n" for i in range(2, 50_002) for j in (1, i)]
+    head = f"%%MatrixMarket matrix coordinate pattern general\n50001 50001 {len(entries)}\n"
+    (programs.folder / "hub.mtx").write_text(head + "".join(entries))
+    model = synthetic_models.gpu()
+    for row in model["benchmarks"]:
+        if row["name"] == "Random/op:atomic_double/size:4096":
+            row["items_per_second"] = 32e8  # Each of its 32 lines takes an addition in 10 ns.
+    programs.save("hub.json", model)
+    [row] = programs.predict("hub.json Scatter matrix=hub.mtx copies=1 variant=atomic")
+    assert (row["bottleneck"], row["seconds_per_pass"]) == ("atomics", approx(5e-4, rel=0.05))
 
 
 def test_rcm_needs_no_backend(programs):

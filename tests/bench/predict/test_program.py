@@ -11,8 +11,24 @@ def test_the_table_says_that_it_is_predicted(programs):
     assert text.startswith(
         "Predicted, not measured, for Synthetic GPU, cuda backend, from gpu.json"
     )
-    for heading in "time/pass", "nJ/item", "from", "L2 MB", "bottleneck":
+    for heading in "time/pass", "nJ/item", "low", "high", "L2 MB", "bottleneck":
         assert heading in text
+
+
+def test_only_a_cpus_prediction_is_called_rough(programs):
+    assert "is rough" in programs.run(f"bench-predict cpu.json {SMALL}").stdout
+    assert "is rough" not in programs.run(f"bench-predict gpu.json {SMALL}").stdout
+
+
+def test_the_table_gives_the_time_of_one_copy(programs):
+    command = "gpu.json Gather matrix=grid.mtx copies=2000 variant=plain --benchmark_time_unit=ns"
+    [row] = programs.predict(command)
+    assert row["seconds_per_copy"] == pytest.approx(row["seconds_per_pass"] / 2000)
+    text = programs.run(f"bench-predict {command}").stdout
+    assert "for one copy of the matrix" in text
+    counters = "seconds_per_pass", "least_seconds_per_pass", "most_seconds_per_pass"
+    shown = [float(number) for number in re.findall(r"([\d.]+) ns", text)]
+    assert shown == pytest.approx([1e9 * row[name] / 2000 for name in counters], rel=1e-3)
 
 
 def test_the_file_is_predicted_and_never_verified(programs):
@@ -56,9 +72,9 @@ def test_different_cases_share_no_line_of_the_machines(programs):
         ("gpu.json Gather N=100 K=2000 D=4", "rows of up to 1024 entries"),
         (f"cpu.json {SMALL} F=9", "F up to 8"),
         ("cpu.json Scatter matrix=grid.mtx variant=coloured", "colouring"),
-        ("gpu.json Scatter matrix=grid.mtx variant=atomic layout=tiles", "scratch"),
+        ("gpu.json SpMV matrix=grid.mtx variant=vendor", "a library's kernel"),
+        ("gpu.json SpMV side=7 layout=blocks", "no blocks"),
         ("gpu.json Scatter N=1e7 K=64 D=1e7", "window of Scatter"),
-        ("gpu.json Gather N=1000 K=4 D=16 R=10", "queue of launches"),
         ("gpu.json Stream size=1TiB", "on the model's machine"),
     ],
 )
@@ -95,6 +111,7 @@ def test_the_smallest_cases_are_predicted(programs):
     matrix = "matrix=one.mtx copies=1 R=1 layout=csr,sell,tiles components=1,3"
     window = "N=1 K=1 R=1"
     cases = f"Gather {window} S=1,4 Gather {matrix} Scatter {matrix} Scatter {window} Stream size=8"
+    cases += " SpMV matrix=one.mtx copies=1 SpMV side=1 variant=plain"
     for model in "gpu", "cpu":
         for row in programs.predict(f"{model}.json {cases}"):
             assert 0 < row["seconds_per_pass"] < 1e-4, row["name"]

@@ -5,11 +5,11 @@ import socket
 from nvml_hidden import nvml_hidden  # noqa: F401
 from pytest import approx
 
-# These have R=1, since a GPU that others use can take longer to launch a pass than to run it.
 CASES = (
     "Gather N=3000 K=5 D=40 R=1 S=1,4 variant=plain,tuned Stream op=dot,triad "
     "Gather matrix=grid.mtx order=random layout=csr,sell,tiles components=2 R=1 "
-    "Scatter matrix=grid.mtx variant=scatter_view,transposed R=1"
+    "Scatter matrix=grid.mtx variant=scatter_view,transposed R=1 "
+    "SpMV side=12 variant=tuned,plain SpMV matrix=grid.mtx copies=3 layout=auto"
 )
 
 
@@ -27,7 +27,7 @@ def test_this_machines_model_plans_the_cases_that_bench_runs(programs, monkeypat
     assert socket.gethostname() not in context.values()
     assert "GPU-" not in str(context) and "/bin/" not in str(context)
     families = {row["name"].partition("/")[0] for row in programs.load("model.json")["benchmarks"]}
-    assert "Random" in families and not families & {"Gather", "Scatter"}
+    assert "Random" in families and not families & {"Scatter", "SpMV"}
 
     programs.run(f"bench {CASES} --benchmark_dry_run --benchmark_out=measured.json")
     programs.run(f"bench-predict model.json {CASES} --benchmark_out=predicted.json")
