@@ -171,7 +171,10 @@ SkipCause skip_cause_in(std::string_view message) {
   const auto has = [message](std::string_view text) {
     return message.find(text) != std::string_view::npos;
   };
-  if (!has("memory")) return SkipCause::unsupported;
+  // These messages name a kind of memory, and no shortage of it.
+  const bool lacks_feature =
+      has("cannot address") || has("needs a GPU") || has("give memory_node") || has("level=host");
+  if (!has("memory") || lacks_feature) return SkipCause::unsupported;
   return has(" allows ") ? SkipCause::process_limit : SkipCause::memory;
 }
 

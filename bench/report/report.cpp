@@ -206,7 +206,7 @@ std::string Report::tally() const {
     ++omitted;
     reasons.insert(printable(planned.obstacle.value_or("")));
   }
-  const std::string counts =
+  std::string counts =
       fmt::format("\n{} verified, {} failed, {} skipped\n", results_.count(Status::passed),
                   results_.count(Status::failed), results_.count(Status::skipped) - omitted);
   if (omitted == 0) return counts;

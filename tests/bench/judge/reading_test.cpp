@@ -181,6 +181,7 @@ TEST(OlderFiles, ASkipGetsItsCause) {
             SkipCause::process_limit);
   EXPECT_EQ(cause("needs 2 GiB of GPU memory, and at most 1 GiB is free"), SkipCause::memory);
   EXPECT_EQ(cause("it needs a GPU"), SkipCause::unsupported);
+  EXPECT_EQ(cause("this GPU cannot address pageable memory"), SkipCause::unsupported);
 }
 
 TEST(Reading, AnEnergyHasNoShareOfTheLimitOfItsBandwidth) {
