@@ -44,7 +44,9 @@ Step step_between(const Curve& latencies, const Plateau& below, const Plateau& a
   const auto risen = first_beyond(onset);
   const std::int64_t size = std::prev(risen)->first;
   // The slowest rise of a real cache, under random replacement, is half done at twice its size.
-  return {size, risen->first, below.value, above.value, first_beyond(0.5)->first <= 3 * size};
+  const auto half = first_beyond(0.5);
+  const bool is_clear = std::prev(half)->first <= 2 * size && half->first <= 4 * size;
+  return {size, risen->first, below.value, above.value, is_clear};
 }
 
 }  // namespace

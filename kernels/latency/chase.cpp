@@ -9,36 +9,21 @@
 #include "kernels/common/place.hpp"
 #include "kernels/latency/layout.hpp"
 
-#if defined(MEMSTRATA_BACKEND_CUDA) && !defined(MEMSTRATA_HOST_SPACE)
-#define MEMSTRATA_CUDA_CHASE
-#include "core/kokkos/large_teams.hpp"
-#endif
-
 namespace memstrata::latency {
 inline namespace MEMSTRATA_FORM {
 namespace {
 
-#ifdef MEMSTRATA_CUDA_CHASE
-// CUDA takes shared memory out of L1 for as many blocks as a multiprocessor could hold. The largest
-// block makes them fewest. That leaves an H100 240 KiB of L1, where a Kokkos team leaves 184.
-struct FollowInLargeTeam {
-  Chase chase;
-
-  MEMSTRATA_TEAM_FUNCTION void operator()(const LargeTeam& team) const {
-    if (team.group() == 0) Follow<Access::cached>{chase}.follow_in_memory();
-  }
-};
-#endif
+// CUDA takes shared memory out of L1 for the scratch of every team that could be resident. A range
+// has none, which leaves an H100 216 KiB of L1 in place of 184.
+void pass_without_scratch(const Chase& chase) {
+  Kokkos::parallel_for(
+      "Latency", Range(0, 1),
+      KOKKOS_LAMBDA(Index) { Follow<Access::cached>{chase}.follow_in_memory(); });
+}
 
 template <Access access>
 void pass(const Chase& chase) {
-#ifdef MEMSTRATA_CUDA_CHASE
-  if (access == Access::cached) {
-    launch_large_teams<false>("Latency", {.teams = 1, .threads = max_gpu_team},
-                              FollowInLargeTeam{chase});
-    return;
-  }
-#endif
+  if (on_gpu && access == Access::cached) return pass_without_scratch(chase);
   Teams policy = team_per_thread();
   if (access == Access::scratch) {
     policy.set_scratch_size(

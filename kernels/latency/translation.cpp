@@ -86,6 +86,13 @@ std::vector<Point> translation_suite(Suite suite, const Machine& machine) {
   return points;
 }
 
+std::string describe_sweeps(const std::vector<Sample>& samples, const Machine& /*machine*/) {
+  // Fewer sizes cannot show a plateau and a step.
+  if (samples.size() < 6) return "";
+  return hierarchy::describe_tlbs(hierarchy::find_tlbs(samples)) +
+         "  Each reach is the last size that fitted. --suite=discover narrows it down.\n";
+}
+
 }  // namespace
 
 Family translation_family() {
@@ -97,11 +104,7 @@ Family translation_family() {
           .columns = {Column::of(latency_figure), cycles_column},
           .suite = translation_suite,
           .plan = plan_translation,
-          .remarks = [](const std::vector<Sample>& samples, const Machine&) {
-            // Fewer sizes cannot show a plateau and a step.
-            return samples.size() < 6 ? ""
-                                      : hierarchy::describe_tlbs(hierarchy::find_tlbs(samples));
-          }};
+          .remarks = describe_sweeps};
 }
 
 }  // namespace memstrata::latency

@@ -53,6 +53,11 @@ TEST(Steps, RandomReplacementGivesAClearStepAndARampDoesNot) {
       curve_of([](double size) { return 4 + 9 * std::max(0.0, std::log2(size) - 14); });
   for (const Step& step : find_steps(ramp, {})) EXPECT_FALSE(step.is_clear);
   EXPECT_TRUE(find_steps(curve_of([](double size) { return std::sqrt(size); }), {}).empty());
+  // A coarse sweep has a clear step, unless it leaves a wide gap there.
+  Curve coarse = {{256, 9.6}, {512, 9.5}, {1024, 9.8}, {2048, 14.4}, {4096, 21.8}, {8192, 26.5}};
+  EXPECT_TRUE(find_steps(coarse, {}).at(0).is_clear);
+  coarse = {{256, 9.6}, {512, 9.5}, {8192, 26.5}, {16384, 26.5}};
+  EXPECT_FALSE(find_steps(coarse, {}).at(0).is_clear);
   EXPECT_TRUE(find_steps({}, {}).empty());
   EXPECT_TRUE(find_steps({{kib, 1}}, {}).empty());
 }
@@ -99,6 +104,23 @@ Observations observed(const std::string& text) {
     }
   }
   return observations;
+}
+
+TEST(StoredCurves, AnH100HasAnL2InTwoPartsAndTwoTlbs) {
+  const Hierarchy found = infer_hierarchy(observed(h100_curves), testing::gpu_machine().device);
+  ASSERT_EQ(found.caches.size(), 3U);
+  EXPECT_EQ(found.caches[0].usable_bytes(), 220 * kib);
+  EXPECT_EQ(found.caches[0].line_bytes, 128);
+  EXPECT_EQ(found.caches[0].fetch_bytes, 32);
+  EXPECT_EQ(found.caches[1].usable_bytes(), 23 * mib);
+  EXPECT_EQ(found.caches[2].usable_bytes(), 48 * mib);
+  EXPECT_EQ(found.caches[2].line_bytes, 128);
+  EXPECT_EQ(found.caches[2].fetch_bytes, 64);
+  const std::vector<hierarchy::Tlb>& tlbs = found.tlbs.at(0).levels;
+  ASSERT_EQ(tlbs.size(), 2U);
+  EXPECT_EQ(tlbs[0].step.size, 256 * mib);
+  EXPECT_NEAR(tlbs[0].miss_ns(), 10, 0.5);
+  EXPECT_EQ(tlbs[1].step.size, 64 * gib);
 }
 
 TEST(StoredCurves, AVirtualEpycHasSmallPagesBehindItsHugeOnes) {
