@@ -1,5 +1,6 @@
 #pragma once
 
+#include "allocator/workloads/list_writer.hpp"
 #include "allocator/workloads/table.hpp"
 #include "core/family/self_timed.hpp"
 
@@ -49,7 +50,9 @@ struct WriteLists {
 
   MEMSTRATA_PORTABLE void operator()(std::int64_t i) const {
     const int lanes = 1 << lane_bits;
+    const ListWriter writer;
     void* const start = where(i >> lane_bits);
+    if (lists.generated) return writer.write(lists.contents(i, 0, 1), start);
     if (start == nullptr) return;
     lists.contents(i >> lane_bits, static_cast<int>(i & (lanes - 1)), lanes).write(start);
   }
@@ -94,9 +97,10 @@ struct AllocateLists {
   void** blocks;
 
   MEMSTRATA_PORTABLE void operator()(std::int64_t list) const {
+    const ListWriter writer;
     void* const block = allocator.malloc(lists.bytes(list));
     blocks[list] = block;
-    if (lists.generated && block != nullptr) lists.contents(list, 0, 1).write(block);
+    if (lists.generated) writer.write(lists.contents(list, 0, 1), block);
   }
 };
 

@@ -24,7 +24,7 @@ struct alignas(16) Granule {
   std::uint64_t high;
 };
 
-// Writes or tests the granules `lane`, `lane + lanes`, ... of a block, and lane 0 the bytes after.
+// Writes or tests the granules `lane`, `lane + lanes`, ... of a block, and likewise its last bytes.
 struct Contents {
   std::uint64_t key;
   std::int64_t bytes;
@@ -41,7 +41,7 @@ struct Contents {
 
   MEMSTRATA_PORTABLE void write(void* block) const {
     for (std::int64_t g = lane; g < bytes / 16; g += lanes) static_cast<Granule*>(block)[g] = at(g);
-    for (std::int64_t b = bytes / 16 * 16; lane == 0 && b < bytes; ++b) {
+    for (std::int64_t b = bytes / 16 * 16 + lane; b < bytes; b += lanes) {
       static_cast<unsigned char*>(block)[b] = byte_at(b);
     }
   }
@@ -52,7 +52,7 @@ struct Contents {
       const Granule found = static_cast<const Granule*>(block)[g];
       differences |= (found.low ^ at(g).low) | (found.high ^ at(g).high);
     }
-    for (std::int64_t b = bytes / 16 * 16; lane == 0 && b < bytes; ++b) {
+    for (std::int64_t b = bytes / 16 * 16 + lane; b < bytes; b += lanes) {
       differences |= static_cast<const unsigned char*>(block)[b] ^ byte_at(b);
     }
     return differences == 0;

@@ -120,9 +120,18 @@ struct UpdateLists {
     const std::int64_t v = i >> lane_bits;
     const Graph::Vertex vertex = graph.vertices[v];
     const std::int64_t first = vertex.next_list == vertex.list ? vertex.degree : 0;
-    for (std::int64_t n = first + (i & (lanes - 1)); n < vertex.next_degree; n += lanes) {
-      vertex.next_list[n] = n < vertex.degree ? vertex.list[n] : graph.neighbour(v, n);
+    const auto entry = [&](std::int64_t n) {
+      return n < vertex.degree ? vertex.list[n] : graph.neighbour(v, n);
+    };
+    std::int64_t n = first + (i & (lanes - 1));
+    // The longest list decides a GPU kernel's time, so its loads must not wait for each other.
+    constexpr int at_once = 8;
+    for (; lanes > 1 && n + (at_once - 1) * lanes < vertex.next_degree; n += at_once * lanes) {
+      std::uint32_t entries[at_once];
+      for (int k = 0; k < at_once; ++k) entries[k] = entry(n + k * lanes);
+      for (int k = 0; k < at_once; ++k) vertex.next_list[n + k * lanes] = entries[k];
     }
+    for (; n < vertex.next_degree; n += lanes) vertex.next_list[n] = entry(n);
   }
 };
 
