@@ -1,12 +1,12 @@
 memstrata_gtest(
   heap
   SOURCES duty_test.cpp heap_test.cpp heap_threads_test.cpp largest_block_test.cpp
-          page_map_test.cpp thread_caches_test.cpp workloads_test.cpp
+          page_map_test.cpp spans_test.cpp thread_caches_test.cpp workloads_test.cpp
   LIBRARIES memstrata::heap memstrata_options GTest::gtest_main)
 
 option(MEMSTRATA_TSAN_TEST "Also test the heap under ThreadSanitizer" $ENV{MEMSTRATA_TSAN_TEST})
 if(MEMSTRATA_TSAN_TEST)
-  add_executable(heap_tsan_test heap_threads_test.cpp thread_caches_test.cpp)
+  add_executable(heap_tsan_test heap_threads_test.cpp spans_test.cpp thread_caches_test.cpp)
   target_link_libraries(heap_tsan_test PRIVATE memstrata::heap memstrata_options GTest::gtest_main)
   target_compile_options(heap_tsan_test PRIVATE -fsanitize=thread -O1 -g)
   target_link_options(heap_tsan_test PRIVATE -fsanitize=thread)

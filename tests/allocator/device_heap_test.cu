@@ -159,6 +159,8 @@ __global__ void mix(Side side, int rounds) {
     const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 9 : 3 + (bits >> 12) % 9;
     Word* const block = side.malloc(8 + (bits >> 20) % (Word{1} << scale), own);
     side.exchange(bits >> 40, block, own);
+    // A lane that marks a large block could otherwise fall behind and hold it for many rounds.
+    __syncwarp();
   }
   side.add(own);
 }
@@ -170,6 +172,58 @@ TEST(DeviceHeap, ABillionMixedOperationsLeaveNoOverlapAndNoLeak) {
   const Outcome outcome = trial.conclude();
   EXPECT_GE(2 * outcome.blocks, 1'000'000'000);
   EXPECT_EQ(outcome.nulls, 0);
+}
+
+// Each thread allocates until the heap is full, and keeps one block in `period`. The others are
+// linked through their first words, and `drop_lists` frees them.
+__global__ void fill_with_lists(Heap heap, std::size_t bytes, int period, Word* lists) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const Random random(3, thread);
+  lists[thread] = 0;
+  for (int n = 0; void* const block = heap.malloc(bytes); ++n) {
+    if (random.below(n, period) == 0) continue;
+    *static_cast<Word*>(block) = lists[thread];
+    lists[thread] = reinterpret_cast<Word>(block);
+  }
+}
+
+__global__ void drop_lists(Heap heap, const Word* lists) {
+  for (Word next = lists[blockIdx.x * blockDim.x + threadIdx.x]; next != 0;) {
+    auto* const block = reinterpret_cast<Word*>(next);
+    next = *block;
+    heap.free(block);
+  }
+}
+
+// Between survivors that are 1000 slots apart on average, about 89% of the room fits 4 KiB.
+TEST(DeviceHeap, GivesTheGapsBetweenSurvivorsToALargerSize) {
+  const DeviceHeap heap(32 * mib);
+  const auto lists = cuda::allocate<Word>(cuda::Space::device, 4096);
+  fill_with_lists<<<16, 256>>>(heap.get(), 32, 1000, lists.get());
+  drop_lists<<<16, 256>>>(heap.get(), lists.get());
+  const std::size_t survivors = heap.census().live_blocks;
+  fill_with_lists<<<16, 256>>>(heap.get(), 4 * kib, 1 << 30, lists.get());
+  EXPECT_GT(heap.census().live_bytes, 0.8 * 32 * mib);
+  EXPECT_EQ(heap.census().damaged_pages, 0);
+  drop_lists<<<16, 256>>>(heap.get(), lists.get());
+  const Census census = heap.census();
+  EXPECT_EQ(census.live_bytes, 32 * survivors);
+  EXPECT_EQ(census.damaged_pages + census.misuse.double_frees + census.misuse.foreign_frees, 0);
+}
+
+__global__ void count_wrong_quotients(Word* wrong) {
+  const unsigned divisor = blockIdx.x + 1;
+  for (unsigned dividend = threadIdx.x; dividend <= 65536; dividend += blockDim.x) {
+    if (heap_detail::quotient(dividend, divisor) != dividend / divisor) atomicAdd(wrong, 1);
+  }
+}
+
+TEST(DeviceHeap, DividesExactlyThroughAReciprocal) {
+  const auto wrong = cuda::allocate<Word>(cuda::Space::pinned, 1);
+  wrong[0] = 0;
+  count_wrong_quotients<<<65536, 256>>>(wrong.get());
+  cuda::synchronize();
+  EXPECT_EQ(wrong[0], 0);
 }
 
 __global__ void take(Heap heap, std::size_t bytes) { heap.malloc(bytes); }
@@ -246,6 +300,22 @@ TEST(DeviceHeap, ReportsABlockThatTwoLanesFreeAtOnce) {
   EXPECT_EQ(census.misuse.double_frees, 16);
   EXPECT_EQ(census.misuse.foreign_frees, 1);
   EXPECT_EQ(census.live_blocks, 16);
+}
+
+// Each of the blocks has a page to itself, and all warps free all of them at the same time.
+__global__ void take_pages(Heap heap, void** blocks) { blocks[threadIdx.x] = heap.malloc(65536); }
+__global__ void free_pages(Heap heap, void* const* blocks) { heap.free(blocks[threadIdx.x]); }
+
+TEST(DeviceHeap, ReportsTheBlocksThatManyWarpsFreeAtOnce) {
+  const DeviceHeap heap(32 * mib);
+  const auto blocks = cuda::allocate<void*>(cuda::Space::device, 256);
+  for (int round = 0; round < 20; ++round) {
+    take_pages<<<1, 256>>>(heap.get(), blocks.get());
+    free_pages<<<1000, 256>>>(heap.get(), blocks.get());
+  }
+  const Census census = heap.census();
+  EXPECT_EQ(census.misuse.double_frees + census.misuse.foreign_frees, 20 * 999 * 256);
+  EXPECT_EQ(census.live_blocks + census.damaged_pages, 0);
 }
 
 // The odd lanes free their blocks, and then all lanes do.

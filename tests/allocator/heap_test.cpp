@@ -28,6 +28,19 @@ TEST(Heap, EverySizeGetsTheSmallestClassThatHoldsIt) {
   EXPECT_EQ(class_of(page_bytes), last_class);
 }
 
+TEST(Heap, NthBitAndKeepLowestAgreeWithCounting) {
+  std::mt19937_64 random(1);
+  for (int draw = 0; draw < 2000; ++draw) {
+    const Word run = ~Word{0} >> random() % 64 << random() % 64;
+    const Word bits = draw % 2 == 0 ? run : run & random();
+    unsigned n = 0;
+    for (Word left = bits; left != 0; left &= left - 1, ++n) {
+      ASSERT_EQ(nth_bit(bits, n), lowest_bit(left));
+      ASSERT_EQ(keep_lowest(bits, n + 1), bits & ~(left & (left - 1)));
+    }
+  }
+}
+
 TEST(Heap, RandomSequencesAgreeWithAModel) {
   for (const unsigned seed : {1, 2, 3}) {
     std::mt19937_64 random(seed);
@@ -138,11 +151,65 @@ TEST(Heap, DoubleAndForeignFreesAreReportedAndHarmless) {
   EXPECT_EQ(census.damaged_pages, 0);
 }
 
-// What a warp's leader does.
-TEST(Heap, AGroupGetsAllItsBlocksFromPagesWithHoles) {
-  std::vector<char> memory(2 * mib);
-  const Pages pages(memory.data(), memory.size());
-  pages.format([](void* first, int byte, std::size_t bytes) { std::memset(first, byte, bytes); });
+// These tests reach the pages without the caches of a HostHeap, as a GPU does.
+class HeapPages : public ::testing::Test {
+ protected:
+  HeapPages() {
+    pages.format([](void* first, int byte, std::size_t bytes) { std::memset(first, byte, bytes); });
+  }
+
+  unsigned page_of(const void* block) const {
+    return static_cast<unsigned>((static_cast<const char*>(block) - pages.first) / page_bytes);
+  }
+
+  std::vector<char> memory = std::vector<char>(2 * mib);
+  Pages pages{memory.data(), memory.size()};
+  Heap heap{pages};
+};
+
+TEST_F(HeapPages, ASlotThatWasNeverHandedOutCannotBeFreed) {
+  auto* const block = static_cast<char*>(heap.malloc(64));
+  heap.free(block + 64);
+  EXPECT_EQ(take_census(pages).misuse.double_frees, 1);
+  EXPECT_EQ(take_census(pages).live_blocks, 1);
+  EXPECT_EQ(take_census(pages).damaged_pages, 0);
+}
+
+// The second free has checked the page's state before the first one emptied the page.
+TEST_F(HeapPages, ADoubleFreeThatRacesWithThePagesLastFreeIsRefused) {
+  void* const block = heap.malloc(64);
+  heap.free(block);
+  release_slots(pages, page_of(block), 0, bit(0), 64);
+  const Census census = take_census(pages);
+  EXPECT_EQ(census.misuse.double_frees, 1);
+  EXPECT_EQ(census.live_blocks + census.damaged_pages, 0);
+}
+
+TEST_F(HeapPages, TicketsNeverWrapAroundToSlotsInUse) {
+  const std::vector<void*> all = fill(heap, 4 * kib);
+  Word& state = *pages.state_of(page_of(all[5]));
+  state |= Word{0xfffffff0} << 32;
+  for (int round = 0; round < 40; ++round) {
+    heap.free(all[5]);
+    ASSERT_EQ(heap.malloc(4 * kib), all[5]);
+  }
+  EXPECT_EQ(take_census(pages).damaged_pages, 0);
+}
+
+TEST_F(HeapPages, AStaleCursorTakesNoSlotFromAnotherSize) {
+  std::vector<void*> all = fill(heap, 64 * kib);
+  heap.free(all.back());
+  heap.free(heap.malloc(48));
+  ASSERT_EQ(heap.malloc(kib), all.back());
+  heap.free(all.front());
+  EXPECT_EQ(heap.malloc(48), all.front());
+  EXPECT_EQ(take_census(pages).damaged_pages, 0);
+  std::size_t in_that_page = 0;
+  for (void* block : fill(heap, kib)) in_that_page += page_of(block) == page_of(all.back()) ? 1 : 0;
+  EXPECT_EQ(in_that_page, 63);
+}
+
+TEST_F(HeapPages, AGroupGetsAllItsBlocksFromPagesWithHoles) {
   const std::vector<void*> all = fill(Heap(pages), 320);
   std::set<void*> holes;
   for (std::size_t n = 0; n < all.size(); n += 1 + n % 41) holes.insert(all[n]);

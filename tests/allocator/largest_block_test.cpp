@@ -16,8 +16,7 @@ using namespace heap_detail;
 using testing::Request;
 
 // An H100's.
-constexpr unsigned multiprocessors = 132;
-constexpr unsigned gpu_warps = multiprocessors * 64;
+constexpr unsigned gpu_warps = 132 * 64;
 
 // A heap as a GPU's warps use it. No block is touched, so only its records need memory.
 class WarpHeap {
@@ -41,8 +40,7 @@ class WarpHeap {
           ASSERT_NE(get().malloc(request.bytes), nullptr);
         continue;
       }
-      Taker taker(pages_, class_of(request.bytes),
-                  warp_identity(request.warp % multiprocessors, request.warp / multiprocessors));
+      Taker taker(pages_, class_of(request.bytes), request.warp);
       for (unsigned wanted = request.lanes; wanted > 0;) {
         const Word bits = taker.next(wanted).bits;
         ASSERT_NE(bits, 0);

@@ -122,13 +122,16 @@ TEST(AllocWorkloads, TheCheckCatchesEveryFlaw) {
   }
 }
 
-TEST(AllocWorkloads, AFewSurvivorsKeepEveryPageFromOtherSizes) {
-  AllocConfig test{
-      .test = alloc::Test::drift, .size = 32, .threads = 7, .steps = 7, .keep_percent = 1};
+TEST(AllocWorkloads, DriftLeavesThreeQuartersOfOurHeapUsable) {
+  AllocConfig test{.test = alloc::Test::drift,
+                   .size = 32,
+                   .threads = 7,
+                   .steps = 7,
+                   .fill_percent = 10,
+                   .keep_percent = 1};
   Counters counters = figures(test);
-  EXPECT_NEAR(counters.at("live_share"), 0.01, 0.002);
-  EXPECT_EQ(counters.at("usable_share"), 0);
-  EXPECT_EQ(counters.at("largest_block_bytes"), 32);
+  EXPECT_NEAR(counters.at("live_share"), 0.007, 0.003);
+  EXPECT_GT(counters.at("usable_share"), 0.75);
 
   test.keep_percent = 0;
   counters = figures(test);

@@ -2,8 +2,9 @@
 
 #include "memstrata/heap/lanes.hpp"
 #include "memstrata/heap/page_runs.hpp"
-#include "memstrata/heap/small_blocks.hpp"
+#include "memstrata/heap/spans.hpp"
 #include "memstrata/heap/thread_caches.hpp"
+#include "memstrata/heap/warp_blocks.hpp"
 
 namespace memstrata {
 
@@ -17,14 +18,21 @@ class Heap {
 
   // Returns a block that is aligned to 16 bytes, or null if there is no room or `bytes` is 0.
   MEMSTRATA_HEAP_FUNCTION void* malloc(std::size_t bytes) const {
+    using namespace heap_detail;
+    const Lanes callers{};
 #ifdef MEMSTRATA_HEAP_DEVICE_CODE
     static_cast<void>(caches_);
+    void* block = take(bytes);
 #else
-    if (caches_ != nullptr) {
-      return caches_->malloc(bytes, [this](std::size_t wanted) { return take(wanted); });
-    }
+    const auto uncached = [this](std::size_t wanted) { return take(wanted); };
+    void* block = caches_ != nullptr ? caches_->malloc(bytes, uncached) : take(bytes);
 #endif
-    return take(bytes);
+    if (block == nullptr && bytes > 0 && bytes <= page_bytes) {
+      block = take_span(pages_, class_of(static_cast<unsigned>(bytes)), lane_identity());
+    }
+    // The lanes that came together leave together, so the caller's next instructions are not split.
+    callers.synchronize();
+    return block;
   }
 
   // Frees a block, and ignores null. A double free, or the free of an address that is no block of
@@ -41,13 +49,20 @@ class Heap {
 #endif
     const auto page = static_cast<unsigned>(offset / page_bytes);
     const auto within = static_cast<unsigned>(offset % page_bytes);
-    const unsigned tag = tag_of(load(pages_.state_of(page)));
-    if (tag == free_tag) {
+    const Word state = load(pages_.state_of(page));
+    const unsigned tag = tag_of(state);
+    if (!has_class(state) && tag != run_tag) {
       const bool in_run = pages_.map.is_taken(page);
       return pages_.refuse(in_run ? &Misuse::foreign_frees : &Misuse::double_frees, block);
     }
-    if (tag <= last_class && within % bytes_of(tag) == 0 && within + bytes_of(tag) <= page_bytes) {
-      release_small(block, page, within / bytes_of(tag), bytes_of(tag));
+    const unsigned bytes = bytes_of(smaller(tag, last_class));
+    const unsigned slot = quotient(within, bytes);
+    if (tag <= last_class && slot * bytes == within && within + bytes <= page_bytes) {
+      if (slot >= ticket_of(state)) return pages_.refuse(&Misuse::double_frees, block);
+      if (has_spans(state) && !release_tail(pages_, page, slot)) {
+        return pages_.refuse(&Misuse::foreign_frees, block);
+      }
+      release_small(pages_, block, page, slot, bytes);
     } else if (tag != run_tag || within != 0) {
       pages_.refuse(&Misuse::foreign_frees, block);
     } else if (!release_run(pages_, page)) {
@@ -59,55 +74,11 @@ class Heap {
   MEMSTRATA_HEAP_FUNCTION void* take(std::size_t bytes) const {
     using namespace heap_detail;
     if (bytes == 0 || bytes > std::size_t{pages_.count} * page_bytes) return nullptr;
-    if (bytes <= page_bytes) return take_small(class_of(static_cast<unsigned>(bytes)));
+    if (bytes <= page_bytes) return take_small(pages_, class_of(static_cast<unsigned>(bytes)));
     const auto length = static_cast<unsigned>((bytes + page_bytes - 1) / page_bytes);
-    void* block = take_run(pages_, length, identity() * 32 + Lanes(nullptr).rank());
+    void* block = take_run(pages_, length, lane_identity());
     fence();
     return block;
-  }
-
-  MEMSTRATA_HEAP_FUNCTION void* take_small(unsigned size_class) const {
-    using namespace heap_detail;
-    const Lanes lanes(pages_.cursors + size_class);
-    Taker taker(pages_, size_class, identity());
-    char* block = nullptr;
-    // The leading lanes of all size classes in a warp run this loop in lockstep.
-    unsigned served = 0;
-    do {
-      Batch batch;
-      if (lanes.leads() && served < lanes.size()) batch = taker.next(lanes.size() - served);
-      const Word bits = lanes.from_leader(batch.bits);
-      const Word first = lanes.from_leader(reinterpret_cast<Word>(batch.first));
-      const unsigned place = lanes.rank() - served;
-      if (place < count_bits(bits)) {
-        block = pages_.first + (first - reinterpret_cast<Word>(pages_.first)) +
-                lowest_bit(drop_lowest(bits, place)) * bytes_of(size_class);
-      }
-      served = bits == 0 ? lanes.size() : served + count_bits(bits);
-    } while (lanes.any_here(served < lanes.size()));
-    // The leading lane has claimed the page and its slots with acquire ordering. This barrier
-    // extends that ordering to the other lanes, so the previous owners' accesses happen before
-    // theirs.
-    lanes.synchronize();
-    return block;
-  }
-
-  // Frees a block of at most one page. The leading lane clears the bits of its whole group and
-  // reports the group's double frees, so it has no result to send back to the other lanes.
-  MEMSTRATA_HEAP_FUNCTION void release_small(void* block, unsigned page, unsigned slot,
-                                             unsigned bytes) const {
-    using namespace heap_detail;
-    Word* const word = pages_.slots_of(page) + slot / word_bits;
-    const Lanes lanes(word);
-    const Word bits = lanes.unite(bit(slot % word_bits));
-    // Fewer bits than lanes means that two lanes of the group are freeing the same block.
-    if (count_bits(bits) < lanes.size() && !lanes.first_with(block)) {
-      pages_.refuse(&Misuse::double_frees, block);
-    }
-    lanes.synchronize();
-    fence();
-    if (lanes.leads()) release_slots(pages_, page, slot / word_bits, bits, bytes);
-    lanes.synchronize();
   }
 
   heap_detail::Pages pages_;

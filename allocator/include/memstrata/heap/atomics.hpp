@@ -16,6 +16,13 @@
 #define MEMSTRATA_HEAP_FUNCTION inline
 #endif
 
+// This precedes a loop that seldom runs. Unrolled, it would cost every kernel code and registers.
+#ifdef __CUDA_ARCH__
+#define MEMSTRATA_HEAP_RARE_LOOP _Pragma("unroll 1")
+#else
+#define MEMSTRATA_HEAP_RARE_LOOP
+#endif
+
 // This file has the atomic and bit operations for GPU and host threads. Under CUDA the atomics are
 // relaxed, and `fence` orders them. On the host they are sequentially consistent, because
 // ThreadSanitizer does not model fences. An AMD GPU runs the host's form, which is the one that
@@ -30,6 +37,17 @@ MEMSTRATA_HEAP_FUNCTION void fence() {
   asm volatile("fence.acq_rel.gpu;" ::: "memory");
 #endif
 }
+
+// These are the two halves of `fence`, where the GPU and the compiler have them. The release half
+// waits for the thread's earlier accesses, and the acquire half invalidates the L1 cache.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && \
+    __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+__device__ __forceinline__ void release_fence() { asm volatile("fence.release.gpu;" ::: "memory"); }
+__device__ __forceinline__ void acquire_fence() { asm volatile("fence.acquire.gpu;" ::: "memory"); }
+#else
+MEMSTRATA_HEAP_FUNCTION void release_fence() { fence(); }
+MEMSTRATA_HEAP_FUNCTION void acquire_fence() { fence(); }
+#endif
 
 #ifdef __CUDA_ARCH__
 __device__ __forceinline__ unsigned load(const unsigned* address) {
@@ -58,6 +76,19 @@ MEMSTRATA_HEAP_FUNCTION void store(unsigned* address, unsigned value) {
 }
 #endif
 
+// Sets `count` words to 0, and one more if `count` is odd. `first` must be aligned to 16 bytes.
+MEMSTRATA_HEAP_FUNCTION void clear_words(Word* first, unsigned count) {
+  MEMSTRATA_HEAP_RARE_LOOP
+  for (const Word* const end = first + count; first < end; first += 2) {
+#ifdef __CUDA_ARCH__
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {0, 0};" ::"l"(first) : "memory");
+#else
+    __atomic_store_n(first, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(first + 1, 0, __ATOMIC_RELAXED);
+#endif
+  }
+}
+
 // Each read-modify-write operation, from here to compare_and_swap, returns the previous value.
 template <class T>
 MEMSTRATA_HEAP_FUNCTION T add(T* address, T value) {
@@ -81,14 +112,14 @@ MEMSTRATA_HEAP_FUNCTION Word set_bits(Word* address, Word bits) {
 #endif
 }
 
-// acquire_add and acquire_bits have acquire ordering, which costs less than a fence after a relaxed
+// The acquire_ functions have acquire ordering, which costs less than a fence after a relaxed
 // atomic.
-MEMSTRATA_HEAP_FUNCTION unsigned acquire_add(unsigned* address, unsigned value) {
+MEMSTRATA_HEAP_FUNCTION Word acquire_add(Word* address, Word value) {
 #ifdef __CUDA_ARCH__
-  unsigned before;
-  asm volatile("atom.acquire.gpu.global.add.u32 %0, [%1], %2;"
-               : "=r"(before)
-               : "l"(address), "r"(value)
+  Word before;
+  asm volatile("atom.acquire.gpu.global.add.u64 %0, [%1], %2;"
+               : "=l"(before)
+               : "l"(address), "l"(value)
                : "memory");
   return before;
 #else
@@ -114,6 +145,19 @@ MEMSTRATA_HEAP_FUNCTION Word clear_bits(Word* address, Word bits) {
   return atomicAnd(address, ~bits);
 #else
   return __atomic_fetch_and(address, ~bits, __ATOMIC_SEQ_CST);
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION Word acquire_clear(Word* address, Word bits) {
+#ifdef __CUDA_ARCH__
+  Word before;
+  asm volatile("atom.acquire.gpu.global.and.b64 %0, [%1], %2;"
+               : "=l"(before)
+               : "l"(address), "l"(~bits)
+               : "memory");
+  return before;
+#else
+  return clear_bits(address, bits);
 #endif
 }
 
@@ -171,6 +215,7 @@ MEMSTRATA_HEAP_FUNCTION Word bits_within(unsigned w, unsigned first, unsigned en
 // Returns the bits of `upper` at which a run of `length` set bits ends. A run may begin in `lower`,
 // which is the preceding word.
 MEMSTRATA_HEAP_FUNCTION Word ends_of_ones(Word upper, Word lower, unsigned length) {
+  MEMSTRATA_HEAP_RARE_LOOP
   for (unsigned have = 1; have < length; have *= 2) {
     const unsigned shift = smaller(have, length - have);
     upper &= upper << shift | lower >> (word_bits - shift);
@@ -179,13 +224,43 @@ MEMSTRATA_HEAP_FUNCTION Word ends_of_ones(Word upper, Word lower, unsigned lengt
   return upper;
 }
 
-// Returns `bits` with its lowest `count` set bits cleared.
-MEMSTRATA_HEAP_FUNCTION Word drop_lowest(Word bits, unsigned count) {
-  if (count >= count_bits(bits)) return 0;
-  const Word run = bits_below(count) << lowest_bit(bits);
-  if ((bits & run) == run) return bits & ~run;
-  for (; count > 0; --count) bits &= bits - 1;
-  return bits;
+// Returns the index of the set bit that has `n` set bits below it, which must exist.
+MEMSTRATA_HEAP_FUNCTION unsigned nth_bit(Word bits, unsigned n) {
+  const unsigned low = count_bits(bits & 0xffffffffU);
+  unsigned index = n < low ? 0 : 32;
+  auto part = static_cast<unsigned>(bits >> index);
+  n -= n < low ? 0 : low;
+  for (unsigned width = 16; width > 0; width /= 2) {
+    const unsigned below = count_bits(part & ((1U << width) - 1));
+    if (n < below) continue;
+    n -= below;
+    index += width;
+    part >>= width;
+  }
+  return index;
+}
+
+// Returns the lowest `count` set bits of `bits`, or all if there are fewer. `count` must not be 0.
+MEMSTRATA_HEAP_FUNCTION Word keep_lowest(Word bits, unsigned count) {
+  if (count >= count_bits(bits)) return bits;
+  return bits & ((Word{2} << nth_bit(bits, count - 1)) - 1);
+}
+
+// Returns dividend / divisor for a dividend up to 2^16. A GPU has no integer division, and this
+// takes a quarter of the instructions that the compiler emits for one. The added half keeps the
+// exact quotient at least 2^-18 of itself away from an integer, and the error is below 2^-21.
+MEMSTRATA_HEAP_FUNCTION unsigned quotient(unsigned dividend, unsigned divisor) {
+#ifdef __CUDA_ARCH__
+  float reciprocal;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(static_cast<float>(divisor)));
+  return static_cast<unsigned>((static_cast<float>(dividend) + 0.5F) * reciprocal);
+#else
+  return dividend / divisor;
+#endif
+}
+
+MEMSTRATA_HEAP_FUNCTION unsigned remainder(unsigned dividend, unsigned divisor) {
+  return dividend - quotient(dividend, divisor) * divisor;
 }
 
 // Hashes `seed` to a number below `bound`.
@@ -197,7 +272,7 @@ MEMSTRATA_HEAP_FUNCTION unsigned scatter(unsigned seed, unsigned bound) {
 
 // A search issues this many independent memory accesses together. Their latencies overlap, but each
 // costs two registers in every kernel that calls malloc.
-inline constexpr unsigned accesses_at_once = 8;
+inline constexpr unsigned accesses_at_once = 4;
 
 // This compiler barrier keeps nvcc from hoisting computations on these values, which would raise
 // the register pressure of every kernel that calls malloc. With it, Alloc's kernels use 48 and 32
@@ -244,6 +319,7 @@ struct Found {
 template <class Read>
 MEMSTRATA_HEAP_FUNCTION Found first_not_zero(unsigned count, const Read& read) {
   Found found;
+  MEMSTRATA_HEAP_RARE_LOOP
   for (unsigned base = 0; base < count && found.bits == 0; base += accesses_at_once) {
     Word words[accesses_at_once];
     for (unsigned n = 0; n < accesses_at_once; ++n)

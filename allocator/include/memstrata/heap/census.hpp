@@ -45,13 +45,20 @@ inline Census take_census(const Pages& pages) {
       census.live_blocks += tag == run_tag ? 1 : 0;
       census.live_bytes += page_bytes;
     } else {
-      unsigned taken = 0;
+      const Word state = *pages.state_of(page);
+      const unsigned words = has_spans(state) ? Pages::tail_words : Pages::slot_words;
+      const unsigned used = has_class(state) ? smaller(ticket_of(state), blocks_per_page(tag)) : 0;
+      unsigned holes = 0;
+      unsigned tails = 0;
       for (unsigned n = 0; n < Pages::slot_words; ++n) {
-        if (slots[n] != 0) taken += count_bits(slots[n]);
+        if (slots[n] == 0) continue;
+        (n < words ? holes : tails) += count_bits(slots[n]);
+        sound = sound && n % words * word_bits + highest_bit(slots[n]) < used &&
+                (n < words || (slots[n] & slots[n - words]) == 0);
       }
-      sound = sound && taken == count && (count == 0) == (tag == free_tag) &&
+      sound = sound && holes + count == used && (count == 0) == (tag == free_tag) &&
               (hinted || (tag != free_tag && count == blocks_per_page(tag)));
-      census.live_blocks += count;
+      census.live_blocks += count - smaller(tails, count);
       census.live_bytes += std::size_t{count} * bytes_of(tag);
     }
     census.damaged_pages += sound ? 0 : 1;

@@ -13,11 +13,25 @@ namespace memstrata::heap_detail {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 class Lanes {
  public:
-  __device__ explicit Lanes(const void* key)
-      : here_(__activemask()), group_(__match_any_sync(here_, reinterpret_cast<Word>(key))) {
+  // Until group_by is called, each lane is a group of its own.
+  __device__ Lanes() : here_(__activemask()) {
     asm("mov.u32 %0, %%laneid;" : "=r"(lane_));
+    group_ = 1U << lane_;
   }
 
+  __device__ void group_by(const void* key) {
+    group_ = __match_any_sync(here_, reinterpret_cast<Word>(key));
+  }
+
+  // Divides each group into parts of at most `most` lanes, and returns the number of this lane's.
+  __device__ unsigned split(unsigned most) {
+    if (!any_here(size() > most)) return 0;
+    const unsigned part = quotient(rank(), most);
+    group_ &= __match_any_sync(own_mask(), part);
+    return part;
+  }
+
+  __device__ unsigned lane() const { return lane_; }
   __device__ bool leads() const { return lane_ == leader(); }
   __device__ unsigned size() const { return __popc(group_); }
   __device__ unsigned rank() const { return __popc(group_ & ((1U << lane_) - 1)); }
@@ -53,7 +67,9 @@ class Lanes {
 #else
 class Lanes {
  public:
-  MEMSTRATA_HEAP_FUNCTION explicit Lanes(const void* /*key*/) {}
+  MEMSTRATA_HEAP_FUNCTION void group_by(const void* /*key*/) {}
+  MEMSTRATA_HEAP_FUNCTION unsigned split(unsigned /*most*/) { return 0; }
+  MEMSTRATA_HEAP_FUNCTION unsigned lane() const { return 0; }
   MEMSTRATA_HEAP_FUNCTION bool leads() const { return true; }
   MEMSTRATA_HEAP_FUNCTION unsigned size() const { return 1; }
   MEMSTRATA_HEAP_FUNCTION unsigned rank() const { return 0; }
@@ -65,19 +81,14 @@ class Lanes {
 };
 #endif
 
-MEMSTRATA_HEAP_FUNCTION unsigned warp_identity(unsigned multiprocessor, unsigned warp) {
-  return multiprocessor * 67 + warp;
-}
-
 // Returns a number that differs between the warps or host threads that run at the same time. It
-// only spreads them over the heap, so a collision is harmless.
+// only spreads them over the heap, so a collision is harmless. A warp's index in its grid fills the
+// shards evenly, and is the same in every launch.
 MEMSTRATA_HEAP_FUNCTION unsigned identity() {
 #ifdef __CUDA_ARCH__
-  unsigned multiprocessor;
-  unsigned warp;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
-  asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
-  return warp_identity(multiprocessor, warp);
+  const unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  return block * ((blockDim.x * blockDim.y * blockDim.z + 31) / 32) + thread / 32;
 #elif defined(__HIP_DEVICE_COMPILE__)
   // The lanes of a wavefront act alone but in lockstep, so with one number they would all collide.
   return blockIdx.x * 1031 + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
@@ -87,6 +98,8 @@ MEMSTRATA_HEAP_FUNCTION unsigned identity() {
   return own;
 #endif
 }
+
+MEMSTRATA_HEAP_FUNCTION unsigned lane_identity() { return identity() * 32 + Lanes().lane(); }
 
 // Returns a number that differs between one thread's calls, to spread those over the heap.
 MEMSTRATA_HEAP_FUNCTION unsigned moment() {

@@ -12,12 +12,25 @@ struct Choice {
 };
 
 // Returns the stripe's lowest page that has this size class and room, or else its lowest free page.
+// It takes the free page `skip` places above that instead, unless this leaves the small zone.
+//
+// The free slots of a crowded page lie scattered over its bitmap, and a warp needs many atomics to
+// collect them. So if that has several words, a sparse page comes first, and then a free one in the
+// first quarter of the heap. Beyond that quarter, memory is worth more than the time.
 MEMSTRATA_HEAP_FUNCTION Choice choose_in_stripe(const Pages& pages, unsigned size_class,
-                                                unsigned stripe) {
-  const Word used = load(pages.hints(size_class) + stripe);
+                                                unsigned stripe, unsigned skip) {
+  Word used = load(pages.hints(size_class) + stripe);
   const Word unused = load(pages.free_hints + stripe);
+  const Word sparse = used & load(pages.sparse_hints + stripe);
+  const bool has_one_word = size_class >= class_of(page_bytes / word_bits);
+  if (!has_one_word && (sparse != 0 || (unused & bits_below(word_bits / 4)) != 0)) used = sparse;
   if (used != 0) return {lowest_bit(used) * pages.stripes + stripe, false};
-  const unsigned page = unused != 0 ? lowest_bit(unused) * pages.stripes + stripe : no_page;
+  if (unused == 0) return {};
+  const unsigned row = lowest_bit(unused);
+  unsigned page = row * pages.stripes + stripe;
+  const unsigned higher = page + skip * pages.stripes;
+  const bool keeps_zone = higher < pages.small_zone || page >= pages.small_zone + pages.stripes;
+  if ((unused >> row >> skip) % 2 == 1 && keeps_zone && higher < pages.count) page = higher;
   return {page < pages.count ? page : no_page, true};
 }
 
@@ -46,23 +59,33 @@ MEMSTRATA_HEAP_FUNCTION unsigned choose_free(const Pages& pages, unsigned end, u
   return page != no_page ? page : lowest;
 }
 
-// Returns any page that has this size class and room. In a full heap it reads the whole hint set,
-// which is padded to a multiple of words_per_look.
-MEMSTRATA_HEAP_FUNCTION Choice choose_with_room(const Pages& pages, unsigned size_class,
-                                                unsigned seed) {
-  compute_from_here(size_class);
+// Returns any stripe of a hint set that has pages which `allowed(stripe)` has too, with those
+// pages. If there is none it reads the whole set, which is padded to a multiple of words_per_look.
+template <class Allowed>
+MEMSTRATA_HEAP_FUNCTION Found find_in_set(const Pages& pages, const Word* set, unsigned seed,
+                                          const Allowed& allowed) {
   const unsigned start = scatter(seed, pages.set_words / words_per_look) * words_per_look;
-  const Word* const hints = pages.hints(size_class);
   unsigned base = start;
   do {
-    const bool any = any_bit(hints + base);
+    const bool any = any_bit(set + base);
+    MEMSTRATA_HEAP_RARE_LOOP
     for (unsigned stripe = base; any && stripe < base + words_per_look; ++stripe) {
-      const Word used = load(hints + stripe);
-      if (used != 0) return {lowest_bit(used) * pages.stripes + stripe, false};
+      const Word found = load(set + stripe) & allowed(stripe);
+      if (found != 0) return {stripe, found};
     }
     base = base + words_per_look < pages.set_words ? base + words_per_look : 0;
   } while (base != start);
   return {};
+}
+
+// Returns any page that has this size class and room.
+MEMSTRATA_HEAP_FUNCTION Choice choose_with_room(const Pages& pages, unsigned size_class,
+                                                unsigned seed) {
+  compute_from_here(size_class);
+  const Found found =
+      find_in_set(pages, pages.hints(size_class), seed, [](unsigned) { return ~Word{0}; });
+  if (found.bits == 0) return {};
+  return {lowest_bit(found.bits) * pages.stripes + found.index, false};
 }
 
 // Chooses again if `choice` has no page, or would leave a small zone that has never been full. The

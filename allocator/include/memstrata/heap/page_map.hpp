@@ -26,16 +26,15 @@ struct PageMap {
     return (load(word(page / word_bits)) & bit(page % word_bits)) != 0;
   }
 
-  // Tries to take the page, and returns whether it did. On success it calls `publish` immediately,
-  // because competing threads look for what that writes.
+  // Tries to take the page, and returns its word as it was before. If the page was free there, it
+  // has called `publish` immediately, because competing threads look for what that writes.
   template <class Publish>
-  MEMSTRATA_HEAP_FUNCTION bool claim_page(unsigned page, const Publish& publish) const {
+  MEMSTRATA_HEAP_FUNCTION Word claim_page(unsigned page, const Publish& publish) const {
     const Word own = bit(page % word_bits);
-    const Word before = set_bits(word(page / word_bits), own);
-    if ((before & own) != 0) return false;
-    publish();
+    const Word before = acquire_bits(word(page / word_bits), own);
+    if ((before & own) == 0) publish();
     if (~before == own) mark_full(page / word_bits);
-    return true;
+    return before;
   }
 
   // Takes all pages of [first, end) and returns `end`, or takes none and returns a page that was
@@ -64,6 +63,7 @@ struct PageMap {
     const unsigned low = first / word_bits;
     const unsigned high = (end - 1) / word_bits;
     if (low == high) return release_bits(low, bits_within(low, first, end));
+    MEMSTRATA_HEAP_RARE_LOOP
     for (unsigned w = low; w <= high; ++w) clear_bits(word(w), bits_within(w, first, end));
     unmark(low, high + 1);
   }
@@ -97,11 +97,10 @@ struct PageMap {
   MEMSTRATA_HEAP_FUNCTION unsigned lowest_free(unsigned first, unsigned end) const {
     while (first < end) {
       const unsigned w = first / word_bits;
-      const Word open = ~load(word(w)) & bits_within(w, first, end);
-      const Word later = ~load(full + w / word_bits) & ~bits_below(w % word_bits + 1);
-      if (open != 0) return w * word_bits + lowest_bit(open);
-      first =
-          (w / word_bits * word_bits + (later != 0 ? lowest_bit(later) : word_bits)) * word_bits;
+      const Word open = ~load(word(w)) >> first % word_bits;
+      const Word later = ~load(full + w / word_bits) >> w % word_bits >> 1;
+      if (open != 0) return first + lowest_bit(open) < end ? first + lowest_bit(open) : no_page;
+      first = (1 + (later != 0 ? w + lowest_bit(later) : w | (word_bits - 1))) * word_bits;
     }
     return no_page;
   }
@@ -158,11 +157,13 @@ struct PageMap {
     for (unsigned n = 0; n < accesses_at_once; ++n) won |= before[n] == 0 ? 1U << n : 0;
     if (won == bits_below(count)) {
       // No other thread can free one of these pages, so the summary bits need no second check.
+      MEMSTRATA_HEAP_RARE_LOOP
       for (unsigned n = low / word_bits; n * word_bits < low + count; ++n) {
         set_bits(full + n, bits_within(n, low, low + count));
       }
       return no_page;
     }
+    MEMSTRATA_HEAP_RARE_LOOP
     for (Word left = won; left != 0; left &= left - 1)
       release_bits(low + lowest_bit(left), ~Word{0});
     const unsigned w = low + lowest_bit(~Word{won});
@@ -171,7 +172,9 @@ struct PageMap {
   }
 
   MEMSTRATA_HEAP_FUNCTION void release_bits(unsigned w, Word bits) const {
-    if (~clear_bits(word(w), bits) == 0) unmark(w, w + 1);
+    if (~clear_bits(word(w), bits) != 0) return;
+    fence();
+    clear_bits(full + w / word_bits, bit(w % word_bits));
   }
 
   // Sets the summary bit of word `w`, and then checks the word again, because another thread may
@@ -184,6 +187,7 @@ struct PageMap {
 
   MEMSTRATA_HEAP_FUNCTION void unmark(unsigned low, unsigned end) const {
     fence();
+    MEMSTRATA_HEAP_RARE_LOOP
     for (unsigned n = low / word_bits; n * word_bits < end; ++n) {
       clear_bits(full + n, bits_within(n, low, end));
     }

@@ -20,16 +20,44 @@ struct Misuse {
 
 namespace heap_detail {
 
-// A page's state is one word, which holds a tag and the number of blocks that are allocated or
-// reserved. The tag is a size class, free_tag or run_tag. A page keeps its size class while that
-// number is above 0. The first page of a run has run_tag, and its later pages have free_tag.
+// A page's state is one word. From its lowest bit up, it holds:
+//
+//   22 bits  the count of slots that are allocated or reserved
+//    2 bits  the flags misfit_flag and spans_flag, which spans.hpp explains
+//    8 bits  the tag: a size class, free_tag or run_tag
+//   32 bits  the ticket: how many slots have been asked for since the page was opened
+//
+// A page keeps its size class while its count is above 0. The first page of a run has run_tag, and
+// its later pages have free_tag. A double free can lower a free page's state below 0 for a moment,
+// so the highest tag must not be in use.
 inline constexpr unsigned free_tag = 0;
-inline constexpr unsigned run_tag = 255;
+inline constexpr unsigned run_tag = 128;
+inline constexpr Word misfit_flag = 1U << 22;
+inline constexpr Word spans_flag = 1U << 23;
 
-MEMSTRATA_HEAP_FUNCTION unsigned tagged(unsigned tag) { return tag << 24; }
-MEMSTRATA_HEAP_FUNCTION unsigned tag_of(unsigned state) { return state >> 24; }
-MEMSTRATA_HEAP_FUNCTION unsigned count_of(unsigned state) { return state & 0xffffffU; }
-MEMSTRATA_HEAP_FUNCTION bool has_class(unsigned state) { return tag_of(state) - 1 < last_class; }
+MEMSTRATA_HEAP_FUNCTION Word tagged(unsigned tag) { return tag << 24; }
+MEMSTRATA_HEAP_FUNCTION Word reservation(unsigned slots) { return Word{slots} << 32 | slots; }
+MEMSTRATA_HEAP_FUNCTION unsigned count_of(Word state) { return state & (misfit_flag - 1); }
+MEMSTRATA_HEAP_FUNCTION unsigned tag_of(Word state) { return static_cast<unsigned>(state) >> 24; }
+MEMSTRATA_HEAP_FUNCTION unsigned ticket_of(Word state) {
+  return static_cast<unsigned>(state >> 32);
+}
+MEMSTRATA_HEAP_FUNCTION bool has_class(Word state) { return tag_of(state) - 1 < last_class; }
+MEMSTRATA_HEAP_FUNCTION bool has_spans(Word state) { return (state & spans_flag) != 0; }
+
+// A page is sparse if more than half of its slots are free.
+MEMSTRATA_HEAP_FUNCTION bool is_sparse(unsigned count, unsigned capacity) {
+  return 2 * count < capacity;
+}
+
+// Names a page's bit in any set of hints.
+struct HintBit {
+  unsigned stripe;
+  Word mask;
+
+  MEMSTRATA_HEAP_FUNCTION void add_to(Word* set) const { set_bits(set + stripe, mask); }
+  MEMSTRATA_HEAP_FUNCTION void drop_from(Word* set) const { clear_bits(set + stripe, mask); }
+};
 
 // Describes the layout of the heap's memory, which is its metadata followed by its pages.
 //
@@ -43,19 +71,26 @@ MEMSTRATA_HEAP_FUNCTION bool has_class(unsigned state) { return tag_of(state) - 
 // really free.
 struct Pages {
   static constexpr unsigned slot_words = page_bytes / granule / word_bits;
-  static constexpr unsigned states_per_line = 32;
+  // Blocks of 32 bytes or more leave the second half of those words to spans.hpp.
+  static constexpr unsigned tail_words = slot_words / 2;
+  static constexpr unsigned states_per_line = 16;
   static constexpr unsigned tags = last_class + 1;
   static constexpr std::size_t least_bytes = std::size_t{1} << 20;
   static constexpr std::size_t most_bytes = std::size_t{1} << 44;
 
   Misuse* misuse = nullptr;
-  // Each page has slot_words words here, with a bit for each allocated block.
+  // Each page has slot_words words here, with a bit for each hole: a slot that has been freed.
   Word* slots = nullptr;
   // These are the hint sets of the size classes, from class 1 up.
   Word* class_hints = nullptr;
   // Threads are divided into shards. This holds the page that each shard last used, by size class.
   unsigned* cursors = nullptr;
-  unsigned* states = nullptr;
+  Word* states = nullptr;
+  // This set holds the pages of any size class that have become sparse, until they fill up again.
+  // It only guides the choice of a page, so a bit may be stale or missing.
+  Word* sparse_hints = nullptr;
+  // For each size class, from class 1 up, this set holds the pages that have no gap for its span.
+  Word* misfit_hints = nullptr;
   // This flag is set once the small zone has been full.
   unsigned* outgrown = nullptr;
   Word* free_hints = nullptr;
@@ -98,6 +133,8 @@ struct Pages {
     place(misuse, 1);
     place(slots, most * slot_words);
     place(class_hints, std::size_t{last_class} * set_words);
+    place(sparse_hints, set_words);
+    place(misfit_hints, std::size_t{last_class} * set_words);
     place(cursors, std::size_t{tags} * shards);
     while ((std::size_t{states_per_line} << state_line_bits) < most) ++state_line_bits;
     place(states, std::size_t{states_per_line} << state_line_bits);
@@ -129,7 +166,7 @@ struct Pages {
 
   // Adjacent pages are in use at the same time, so their states lie in different cache lines.
   // Otherwise one slice of a GPU's L2 cache would receive all their atomics.
-  MEMSTRATA_HEAP_FUNCTION unsigned* state_of(unsigned page) const {
+  MEMSTRATA_HEAP_FUNCTION Word* state_of(unsigned page) const {
     const unsigned place = page >> state_line_bits;
     const unsigned index = (page - (place << state_line_bits)) * states_per_line + place;
     return states + index;
@@ -143,25 +180,25 @@ struct Pages {
     return tag == free_tag ? free_hints : class_hints + std::size_t{tag - 1} * set_words;
   }
 
-  // The caller must first change the page's state so that it has room, and then issue a fence.
-  MEMSTRATA_HEAP_FUNCTION void add_hint(unsigned tag, unsigned page) const {
-    set_bits(hints(tag) + page % stripes, bit(page / stripes));
+  MEMSTRATA_HEAP_FUNCTION Word* misfits(unsigned size_class) const {
+    return misfit_hints + std::size_t{size_class - 1} * set_words;
   }
 
-  // The caller must make sure that the page has no room, or else check it again as review_hint
-  // does.
-  MEMSTRATA_HEAP_FUNCTION void drop_hint(unsigned tag, unsigned page) const {
-    clear_bits(hints(tag) + page % stripes, bit(page / stripes));
+  // Before adding a page to a size class's hints, a thread must change the page's state so that it
+  // has room, and then issue an acquire fence. Before dropping it, the thread must own the page, or
+  // else check it again as review_hint does.
+  MEMSTRATA_HEAP_FUNCTION HintBit hint_bit(unsigned page) const {
+    return {page % stripes, bit(page / stripes)};
   }
 
   // Drops a hint that seemed stale, and restores it if the page has gained room in the meantime.
   MEMSTRATA_HEAP_FUNCTION void review_hint(unsigned tag, unsigned page) const {
-    drop_hint(tag, page);
-    fence();
-    const unsigned state = load(state_of(page));
-    if (tag_of(state) == tag && count_of(state) < blocks_per_page(tag)) {
-      add_hint(tag, page);
-    }
+    const HintBit hint = hint_bit(page);
+    hint.drop_from(hints(tag));
+    // Unlike a load, this addition also releases the drop to the next thread that makes room.
+    release_fence();
+    const Word state = add(state_of(page), Word{0});
+    if (tag_of(state) == tag && count_of(state) < blocks_per_page(tag)) hint.add_to(hints(tag));
   }
 
   MEMSTRATA_HEAP_FUNCTION void refuse(Word Misuse::*kind, const void* block, Word frees = 1) const {

@@ -24,7 +24,7 @@ MEMSTRATA_HEAP_FUNCTION unsigned bytes_of(unsigned size_class) {
 }
 
 MEMSTRATA_HEAP_FUNCTION unsigned blocks_per_page(unsigned size_class) {
-  return page_bytes / bytes_of(size_class);
+  return quotient(page_bytes, bytes_of(size_class));
 }
 
 }  // namespace memstrata::heap_detail

@@ -2,49 +2,259 @@
 
 #include "memstrata/heap/lanes.hpp"
 #include "memstrata/heap/page_choice.hpp"
+#include "memstrata/heap/slots.hpp"
 
-// This file allocates blocks of up to one page. A thread first reserves slots by raising a page's
-// count, and then finds that many free slots in the page's bitmap. No step waits for another
-// thread.
+// This file reserves slots for blocks of up to one page: first in the page that the thread's shard
+// used last, and otherwise in one that the hints suggest.
 namespace memstrata::heap_detail {
 
-// Lowers a page's count, for blocks whose bits have been cleared or for reservations that are not
-// needed. Frees the page if the count reaches 0.
-MEMSTRATA_HEAP_FUNCTION void give_back(const Pages& pages, unsigned page, unsigned blocks) {
-  const unsigned before = subtract(pages.state_of(page), blocks);
-  const unsigned after = before - blocks;
-  const unsigned tag = tag_of(before);
-  if (!has_class(before)) return;
-  const unsigned capacity = blocks_per_page(tag);
-  if (count_of(after) == 0 && compare_and_swap(pages.state_of(page), after, 0U) == after) {
-    // The hint is set before the page is released, so that the page's next owner finds it and drops
-    // it.
-    pages.add_hint(free_tag, page);
-    if (count_of(before) < capacity) {
-      compute_from_here(page);
-      pages.review_hint(tag, page);
-    } else {
-      fence();
-    }
-    pages.map.release_page(page);
-  } else if (count_of(before) >= capacity && count_of(after) < capacity) {
-    fence();
-    pages.add_hint(tag, page);
-  }
-}
+// Describes `count` reserved slots of one page, with consecutive tickets.
+struct Grant {
+  unsigned page = 0;
+  unsigned ticket = 0;
+  unsigned count = 0;
+};
 
-// Frees the blocks of `bytes` each that `bits` names in one word of a page's bitmap. Those that are
-// already free count as double frees.
-MEMSTRATA_HEAP_FUNCTION void release_slots(const Pages& pages, unsigned page, unsigned word,
-                                           Word bits, unsigned bytes) {
-  const Word taken = clear_bits(pages.slots_of(page) + word, bits) & bits;
-  if (taken != bits) {
-    const unsigned slot = word * word_bits + lowest_bit(bits & ~taken);
-    pages.refuse(&Misuse::double_frees, pages.address(page) + std::size_t{slot} * bytes,
-                 count_bits(bits & ~taken));
+// Reserves slots of one size class for a group of threads.
+class Reserver {
+ public:
+  // Reservers that run at the same time should differ in `identity`.
+  MEMSTRATA_HEAP_FUNCTION Reserver(const Pages& pages, unsigned size_class, unsigned identity)
+      : pages_(pages),
+        class_(size_class),
+        capacity_(blocks_per_page(size_class)),
+        identity_(identity) {}
+
+  // Asks the shard's page for `wanted` slots, without reading its state first, since it nearly
+  // always has room. Returns all of them, or none. Then the caller must call `search` for as many.
+  MEMSTRATA_HEAP_FUNCTION Grant ask_cursor(unsigned wanted) {
+    cursor_ = shares(wanted) ? load(cursor(own_shard())) : used_up;
+    if (cursor_ % 2 == 0) return {};
+    state_ = acquire_add(pages_.state_of(cursor_ / 4), reservation(wanted));
+    // Once only holes are left, a borrowed or nearly riddled page needs the bookkeeping of
+    // `search`.
+    const bool is_fresh = ticket_of(state_) + wanted < capacity_;
+    const bool stays = cursor_ % 4 == in_use && room(state_) > wanted + least_room() &&
+                       ticket_of(state_) < last_ticket;
+    const bool serves = is_fresh ? room(state_) > wanted : stays;
+    return {cursor_ / 4, ticket_of(state_), serves ? wanted : 0};
   }
-  if (taken != 0) give_back(pages, page, count_bits(taken));
-}
+
+  // Returns 1 to `wanted` slots, or none if no page has room.
+  MEMSTRATA_HEAP_FUNCTION Grant search(unsigned wanted) {
+    unsigned page = cursor_ / 4;
+    unsigned asked = cursor_ % 2 == 1 ? wanted : 0;
+    // This is the page's state just before `asked` slots were added to it.
+    Word state = state_;
+    // A newcomer's shard has no page of this size class, and may borrow that of a host shard.
+    bool borrows = cursor_ % 4 == borrowed;
+    bool newcomer = cursor_ == 0 || borrows || (asked != 0 && tag_of(state) != class_);
+    bool moved = false;
+    bool stale_hint = false;
+    unsigned shard = own_shard();
+    unsigned granted = 0;
+    for (unsigned tries = 0, setbacks = 0;;) {
+      compute_from_here(class_, capacity_, identity_, wanted);
+      if (asked != 0 && (granted = settle(page, state, asked)) != 0) break;
+      if (stale_hint) pages_.review_hint(class_, page);
+      // A shard opens its last page again if that is free and low. In a program that fills and
+      // empties the heap in cycles, no other shard then competes for it.
+      const bool reopens =
+          !moved && !borrows && asked != 0 && tag_of(state) == free_tag && page < pages_.small_zone;
+      if (!moved || tries == 3) {
+        shard = own_shard();
+        borrows = false;
+      }
+      if (tries == 3) newcomer = false;
+      moved = true;
+
+      const unsigned who = shares(wanted) && tries < 4 ? shard : ~identity_ + moment() * 8191;
+      const unsigned seed = (who * 64 + class_) * 40503 + page;
+      // Groups that want pages of their own spread over several of a stripe's pages if they are
+      // many.
+      const bool spreads = !shares(wanted) && (setbacks > 0 || identity_ >= many_warps);
+      Choice choice{page, true};
+      if (!reopens) {
+        choice = choose_in_stripe(pages_, class_, scatter(seed, pages_.stripes),
+                                  spreads ? seed / 4 % 4 : 0);
+      }
+      if (!reopens && newcomer && shard >= pages_.hosts && is_scarce(pages_, choice)) {
+        // If the host's page has become free, it is not opened again, since a lower one may be free
+        // too.
+        shard = scatter(shard, pages_.hosts);
+        borrows = true;
+        stale_hint = false;
+        choice = {load(cursor(shard)) / 4, false};
+      } else {
+        if (setbacks >= most_setbacks && choice.is_free) choice = {};
+        choice = reconsider(pages_, class_, seed, choice);
+        if (choice.page == no_page) return finish({}, 0);
+        stale_hint = !choice.is_free;
+        ++tries;
+      }
+      page = choice.page;
+      state = 0;
+      asked = 0;
+      if (choice.is_free) {
+        if ((granted = open_page(page, wanted)) != 0) break;
+        if (++setbacks < 8 && !shares(wanted)) continue;
+      }
+      state = load(pages_.state_of(page));
+      if (choice.is_free) {
+        // Another thread may be about to give the page a size class, so its state is read a few
+        // more times. If it still has none, it belongs to a run, and many other hinted pages may
+        // too.
+        MEMSTRATA_HEAP_RARE_LOOP
+        for (int n = 0; n < 4 && !has_class(state); ++n) state = load(pages_.state_of(page));
+        if (!has_class(state)) setbacks += most_setbacks / 3;
+        // A newcomer gets a page of its own only after pages of this size class have filled up, so
+        // other failures do not count as tries.
+        if (newcomer && tag_of(state) != class_) --tries;
+      }
+      if (tries < 3 && is_riddled(state)) {
+        pages_.hint_bit(page).drop_from(pages_.sparse_hints);
+        stale_hint = false;
+        continue;
+      }
+      asked = smaller(wanted, room(state));
+      if (asked != 0) state = acquire_add(pages_.state_of(page), reservation(asked));
+    }
+    const bool fills = count_of(state) + granted >= capacity_;
+    const bool leaves = fills || is_riddled(state + reservation(granted));
+    if (shares(wanted) && borrows) {
+      // A page that is used over and over would stay borrowed after pages have ceased to be scarce.
+      const bool is_fresh = !leaves && ticket_of(state) + granted < capacity_;
+      store(cursor(own_shard()), is_fresh ? 4 * page + borrowed : 0);
+    }
+    if (shares(wanted) && (moved || (leaves && !borrows))) {
+      store(cursor(shard), 4 * page + (leaves ? used_up : in_use));
+    }
+    if (leaves && state != 0) {
+      pages_.hint_bit(page).drop_from(pages_.sparse_hints);
+      if (fills) pages_.review_hint(class_, page);
+    }
+    // A ticket beyond the capacity only spreads the search for holes, so its low bits are enough.
+    const unsigned ticket = ticket_of(state);
+    return finish({page, ticket < last_ticket ? ticket : page_bytes + ticket % page_bytes, granted},
+                  page);
+  }
+
+ private:
+  // A grant's ticket is below this one.
+  static constexpr unsigned last_ticket = 1U << 24;
+  // After this many failures to open a page, the free hints are ignored in favour of the page map.
+  static constexpr unsigned most_setbacks = 48;
+  // A warp's identity is its index in the grid, so one of this or more shows a large launch.
+  static constexpr unsigned many_warps = 256;
+
+  // A cursor is 0 until its shard has had a page. Then it is 4 times that page, plus one of these.
+  // The odd ones mean that the page is expected to have room.
+  static constexpr unsigned in_use = 1;
+  static constexpr unsigned used_up = 2;
+  static constexpr unsigned borrowed = 3;
+
+  // Makes a further search start as if the shard had used up `page`.
+  MEMSTRATA_HEAP_FUNCTION Grant finish(Grant grant, unsigned page) {
+    cursor_ = 4 * page + used_up;
+    state_ = 0;
+    return grant;
+  }
+
+  // A group that needs half a page or more looks for a page of its own. Smaller groups share their
+  // shard's page, and at first also choose the same next page. Otherwise each would open one and
+  // leave it nearly empty.
+  MEMSTRATA_HEAP_FUNCTION bool shares(unsigned wanted) const { return 2 * wanted < capacity_; }
+
+  MEMSTRATA_HEAP_FUNCTION unsigned own_shard() const {
+    return remainder(identity_ % page_bytes, pages_.shards);
+  }
+
+  MEMSTRATA_HEAP_FUNCTION unsigned* cursor(unsigned shard) const {
+    return pages_.cursors + (shard * Pages::tags + class_);
+  }
+
+  MEMSTRATA_HEAP_FUNCTION unsigned room(Word state) const {
+    return tag_of(state) == class_ ? capacity_ - smaller(capacity_, count_of(state)) : 0;
+  }
+
+  // A page is riddled if it has only holes left, and so few that they are slow to find. In a bitmap
+  // of one word they never are.
+  MEMSTRATA_HEAP_FUNCTION unsigned least_room() const {
+    return capacity_ > word_bits ? capacity_ / 4 : 0;
+  }
+
+  MEMSTRATA_HEAP_FUNCTION bool is_riddled(Word state) const {
+    return ticket_of(state) >= capacity_ && room(state) > 0 && room(state) < least_room();
+  }
+
+  // Returns how many of the `asked` slots that were added to a page in `state` the caller has got,
+  // and gives back the others.
+  MEMSTRATA_HEAP_FUNCTION unsigned settle(unsigned page, Word state, unsigned asked) const {
+    const unsigned ticket = ticket_of(state);
+    if (ticket >= last_ticket && has_class(state)) {
+      // A ticket that wrapped around would name a slot in use. Of all threads that try to set it
+      // back before then, only one needs to succeed.
+      const Word now = state + reservation(asked);
+      compare_and_swap(pages_.state_of(page), now, Word{page_bytes} << 32 | (now & 0xffffffffU));
+    }
+    unsigned granted = 0;
+    if (tag_of(state) == class_) {
+      // The count can be too high for a moment, but unused slots belong to their tickets.
+      const unsigned unused = capacity_ - smaller(ticket, capacity_);
+      granted = smaller(asked, unused > room(state) ? unused : room(state));
+    } else {
+      abandon_tickets(pages_, page, state, asked);
+    }
+    if (granted < asked) give_back(pages_, page, asked - granted);
+    return granted;
+  }
+
+  // Gives `page`, or a free neighbour, this size class. Returns how many of its first slots the
+  // caller has got, which is 0 if other threads have taken those pages.
+  MEMSTRATA_HEAP_FUNCTION unsigned open_page(unsigned& page, unsigned wanted) const {
+    const unsigned asked = smaller(wanted, capacity_);
+    // Threads with a stale cursor may have added to the free page's state. Their count stays, since
+    // they will subtract it again, but their tickets are void.
+    const auto publish = [&] {
+      if (!shares(wanted)) pages_.hint_bit(page).drop_from(pages_.free_hints);
+      for (Word expected = 0;;) {
+        const Word opened =
+            Word{asked} << 32 | static_cast<unsigned>(expected + tagged(class_) + asked);
+        const Word found = compare_and_swap(pages_.state_of(page), expected, opened);
+        if (found == expected) return;
+        expected = found;
+      }
+    };
+    for (unsigned attempt = 0;; ++attempt) {
+      const Word before = pages_.map.claim_page(page, publish);
+      if ((before & bit(page % word_bits)) == 0) break;
+      // A failed claim shows which neighbours are free, so trying one of them costs no search.
+      const unsigned first = page / word_bits * word_bits;
+      const unsigned end = page < pages_.small_zone ? pages_.small_zone : pages_.count;
+      const Word open = ~before & bits_below(end - first);
+      if (shares(wanted) || open == 0 || attempt == 8) return 0;
+      page = first + nth_bit(open, scatter(identity_ + page, count_bits(open)));
+    }
+    // A shared page always stays in one of the hint sets, so that late threads of the shard find
+    // it.
+    const HintBit hint = pages_.hint_bit(page);
+    if (shares(wanted)) hint.add_to(pages_.sparse_hints);
+    if (asked < capacity_) {
+      acquire_fence();
+      hint.add_to(pages_.hints(class_));
+    }
+    if (shares(wanted)) hint.drop_from(pages_.free_hints);
+    return asked;
+  }
+
+  const Pages& pages_;
+  unsigned class_;
+  unsigned capacity_;
+  unsigned identity_;
+  // These hand the outcome of ask_cursor to `search`.
+  unsigned cursor_ = used_up;
+  Word state_ = 0;
+};
 
 // Describes up to 64 adjacent slots, of which those in `bits` have been allocated to the caller.
 struct Batch {
@@ -52,173 +262,43 @@ struct Batch {
   Word bits = 0;
 };
 
-// Allocates blocks of one size class for a group of threads.
+// Allocates many blocks of one size class for a single thread.
 class Taker {
  public:
-  // Takers that run at the same time should differ in `identity`.
-  MEMSTRATA_HEAP_FUNCTION Taker(const Pages& pages, unsigned size_class, unsigned identity)
-      : pages_(pages),
-        class_(size_class),
-        capacity_(blocks_per_page(size_class)),
-        identity_(identity) {}
+  Taker(const Pages& pages, unsigned size_class, unsigned identity)
+      : pages_(pages), class_(size_class), identity_(identity) {}
 
-  // Returns 1 to `wanted` blocks, or none if the heap is full. The caller must call again until it
+  // Returns 1 to `wanted` blocks, or none if no page has room. The caller must call again until it
   // has all of them, since the rest may already be reserved.
   MEMSTRATA_HEAP_FUNCTION Batch next(unsigned wanted) {
-    if (promised_ == 0 && !find_page(wanted)) return {};
-    const unsigned words = (capacity_ + word_bits - 1) / word_bits;
-    Word* const slots = pages_.slots_of(page_);
-    for (;;) {
-      const Word open = ~seen_ & bits_below(capacity_ - word_ * word_bits);
-      if (open == 0) {
-        // The next word is chosen by a hash, because threads that all probed linearly would collide
-        // again.
-        ++probes_;
-        word_ =
-            probes_ <= 8 ? scatter(identity_ * 4099 + word_ + probes_, words) : (word_ + 1) % words;
-        seen_ = load(slots + word_);
-        continue;
-      }
-      const Word asked = open & ~drop_lowest(open, promised_);
-      const Word before = acquire_bits(slots + word_, asked);
-      const Word got = asked & ~before;
-      seen_ = before | asked;
-      if (got == 0) continue;
-      promised_ -= count_bits(got);
-      return {pages_.address(page_) + word_ * word_bits * bytes_of(class_), got};
+    if (grant_.count == 0) {
+      Reserver reserver(pages_, class_, identity_);
+      grant_ = reserver.ask_cursor(wanted);
+      if (grant_.count == 0) grant_ = reserver.search(wanted);
+      if (grant_.count == 0) return {};
     }
+    const unsigned capacity = blocks_per_page(class_);
+    unsigned slot = grant_.ticket;
+    Word bits = 0;
+    if (slot < capacity) {
+      bits = bits_below(smaller(grant_.count, capacity - slot));
+    } else {
+      const Found found =
+          claim_holes(pages_.slots_of(grant_.page), capacity, grant_.ticket,
+                      [&](Word holes, unsigned) { return keep_lowest(holes, grant_.count); });
+      slot = found.index * word_bits;
+      bits = found.bits;
+    }
+    grant_.count -= count_bits(bits);
+    grant_.ticket += count_bits(bits);
+    return {pages_.address(grant_.page) + std::size_t{slot} * bytes_of(class_), bits};
   }
 
  private:
-  // After this many failures to open a page, the free hints are ignored in favour of the page map.
-  static constexpr unsigned most_setbacks = 48;
-
-  MEMSTRATA_HEAP_FUNCTION bool find_page(unsigned wanted) {
-    // A group that needs half a page or more looks for a page of its own. Smaller groups share
-    // their shard's page, and at first also choose the same next page. Otherwise each would open
-    // one and leave it nearly empty.
-    const bool shares = 2 * wanted < capacity_;
-    // This is true while the thread's shard has no page of this size class.
-    bool newcomer = false;
-    unsigned shard = identity_ % pages_.shards;
-    unsigned setbacks = 0;
-    for (bool hinted = !shares;;) {
-      compute_from_here(class_, capacity_, identity_, wanted);
-      bool opens = false;
-      if (hinted) {
-        const unsigned who = shares && tries_ < 4 ? shard : ~identity_ + moment() * 8191;
-        const unsigned seed = (who * 64 + class_) * 40503 + page_;
-        Choice choice = choose_in_stripe(pages_, class_, scatter(seed, pages_.stripes));
-        if (newcomer && shard >= pages_.hosts && is_scarce(pages_, choice)) {
-          shard = scatter(shard, pages_.hosts);
-          hinted = false;
-          continue;
-        }
-        if (setbacks >= most_setbacks && choice.is_free) choice = {};
-        choice = reconsider(pages_, class_, seed, choice);
-        if (choice.page == no_page) return start_at(0, 0);
-        page_ = choice.page;
-        opens = choice.is_free;
-        ++tries_;
-      } else {
-        // If the cursor's page has become free, it is not opened again, since a lower one may be
-        // free too.
-        page_ = load(cursor(shard));
-      }
-      if (opens) {
-        if (open_page(wanted, shares)) break;
-        if (++setbacks < 8 && !shares) continue;
-      }
-      unsigned state = load(pages_.state_of(page_));
-      // Another thread may be about to give the page a size class, so its state is read again. If
-      // it still has none, it belongs to a run, and many other hinted pages may too.
-      if (opens && !has_class(state)) state = load(pages_.state_of(page_));
-      if (opens && !has_class(state)) setbacks += most_setbacks / 3;
-      if (tries_ >= 3 || !is_riddled(state)) {
-        if (reserve(state, wanted)) {
-          if (!hinted) return true;
-          break;
-        }
-        if (hinted && !opens) pages_.review_hint(class_, page_);
-      }
-      if (!hinted) newcomer = tag_of(state) != class_;
-      // A shard that shares a host's pages gets its own only after pages of this size class have
-      // filled up, so other failures do not count as tries.
-      if (opens && newcomer && tag_of(state) != class_) --tries_;
-      if (tries_ == 3) {
-        shard = identity_ % pages_.shards;
-        newcomer = false;
-      }
-      hinted = true;
-    }
-    if (shares) store(cursor(shard), page_);
-    return true;
-  }
-
-  // Starts the search for `promised` reserved slots at `slot`. Returns false if none are reserved.
-  MEMSTRATA_HEAP_FUNCTION bool start_at(unsigned slot, unsigned promised) {
-    promised_ = promised;
-    probes_ = 0;
-    word_ = slot / word_bits;
-    seen_ = bits_below(slot % word_bits);
-    return promised > 0;
-  }
-
-  MEMSTRATA_HEAP_FUNCTION unsigned* cursor(unsigned shard) const {
-    return pages_.cursors + shard * Pages::tags + class_;
-  }
-
-  MEMSTRATA_HEAP_FUNCTION bool open_page(unsigned wanted, bool shares) {
-    const unsigned asked = smaller(wanted, capacity_);
-    const auto publish = [&] { acquire_add(pages_.state_of(page_), tagged(class_) + asked); };
-    if (!pages_.map.claim_page(page_, publish)) return false;
-    // A shared page always stays in one of the hint sets, so that late threads of the shard find
-    // it.
-    if (!shares) pages_.drop_hint(free_tag, page_);
-    if (asked < capacity_) {
-      fence();
-      pages_.add_hint(class_, page_);
-    }
-    if (shares) pages_.drop_hint(free_tag, page_);
-    return start_at(0, asked);
-  }
-
-  // Returns whether the page was filled to its end and has few free slots. Those are scattered, and
-  // so slow to find.
-  MEMSTRATA_HEAP_FUNCTION bool is_riddled(unsigned state) const {
-    if (capacity_ <= word_bits || room(state) == 0 || room(state) >= capacity_ / 4) return false;
-    const unsigned last = capacity_ - 1;
-    return (load(pages_.slots_of(page_) + last / word_bits) & bit(last % word_bits)) != 0;
-  }
-
-  // Reserves up to `wanted` slots in the current page, whose state was last read as `state`.
-  // Returns false if it got none.
-  MEMSTRATA_HEAP_FUNCTION bool reserve(unsigned state, unsigned wanted) {
-    const unsigned asked = smaller(wanted, room(state));
-    if (asked == 0) return false;
-    state = acquire_add(pages_.state_of(page_), asked);
-    const unsigned promised = smaller(asked, room(state));
-    if (promised < asked) give_back(pages_, page_, asked - promised);
-    if (promised == 0) return false;
-    if (promised == room(state)) pages_.review_hint(class_, page_);
-    // If no block of the page has been freed, its count is the index of its first free slot.
-    return start_at(count_of(state), promised);
-  }
-
-  MEMSTRATA_HEAP_FUNCTION unsigned room(unsigned state) const {
-    return tag_of(state) == class_ ? capacity_ - smaller(capacity_, count_of(state)) : 0;
-  }
-
   const Pages& pages_;
   unsigned class_;
-  unsigned capacity_;
   unsigned identity_;
-  unsigned tries_ = 0;
-  unsigned probes_ = 0;
-  unsigned page_ = 0;
-  unsigned promised_ = 0;
-  unsigned word_ = 0;
-  Word seen_ = 0;
+  Grant grant_;
 };
 
 }  // namespace memstrata::heap_detail
