@@ -12,7 +12,7 @@
 // The GPU's kernel that sums the rows of a matrix in CSR. A family's `Terms` say what is summed:
 //
 //   Scalar, Item       the types of a sum, and of what a column holds
-//   batch              how many items a lane keeps in flight, which divides index_pack
+//   batch              how many items a lane keeps in flight; index_pack if it is lean
 //   is_lean            whether it gets by with the registers of full occupancy
 //   terms(j)           returns the item of column j
 //   prefetch(j)        starts to load that item
@@ -41,6 +41,10 @@ struct RowKernel {
   using Item = typename Terms::Item;
   static constexpr std::uint32_t slot_bytes = ScratchItems<Item>::slot_bytes;
 
+  // Packs spare L1 some loads. But their entries of other rows cost a row more turns, and so more
+  // arithmetic and more waiting.
+  static constexpr bool takes_packs = Terms::is_lean && form != RowForm::prefetching;
+
   struct alignas(index_pack * sizeof(std::uint32_t)) IndexPack {
     std::uint32_t index[index_pack];
   };
@@ -65,21 +69,19 @@ struct RowKernel {
     for (std::uint32_t entry = (first / index_pack + lane) * index_pack; entry < end;
          entry += index_pack * lanes) {
       const IndexPack pack = *reinterpret_cast<const IndexPack*>(pass.column_indices + entry);
+      Item items[index_pack];
       MEMSTRATA_UNROLL
-      for (std::uint32_t done = 0; done < index_pack; done += Terms::batch) {
-        Item items[Terms::batch];
-        MEMSTRATA_UNROLL
-        for (int m = 0; m < Terms::batch; ++m)
-          items[m] = entry + done + m - first < length ? load(pack.index[done + m]) : Item{};
-        terms.add(items, sum);
-      }
+      for (std::uint32_t m = 0; m < index_pack; ++m)
+        items[m] = entry + m - first < length ? load(pack.index[m]) : Item{};
+      terms.add(items, sum);
     }
     return sum;
   }
 
   // Here they take turns with single entries.
+  template <class Load>
   KOKKOS_FORCEINLINE_FUNCTION T add_singly(std::uint32_t entry, std::uint32_t end,
-                                           std::uint32_t lanes) const {
+                                           std::uint32_t lanes, const Load& load) const {
     T sum(0);
     MEMSTRATA_NO_UNROLL
     for (; entry < end; entry += Terms::batch * lanes) {
@@ -90,7 +92,7 @@ struct RowKernel {
       Item items[Terms::batch];
       MEMSTRATA_UNROLL
       for (int m = 0; m < Terms::batch; ++m)
-        items[m] = entry + m * lanes < end ? terms(indices[m]) : Item{};
+        items[m] = entry + m * lanes < end ? load(indices[m]) : Item{};
       terms.add(items, sum);
     }
     return sum;
@@ -121,7 +123,11 @@ struct RowKernel {
         const std::uint32_t end_entry = block.first_entry + block.entries;
         if constexpr (form == RowForm::prefetching)
           prefetch_indices(block.first_entry, end_entry, lane, 1U << log_warp);
-        return add_packs(block.first_entry, end_entry, lane, 1U << log_warp, terms);
+        if constexpr (Terms::is_lean) {
+          return add_packs(block.first_entry, end_entry, lane, 1U << log_warp, terms);
+        } else {
+          return add_singly(block.first_entry + lane, end_entry, 1U << log_warp, terms);
+        }
       });
     }
   }
@@ -144,10 +150,10 @@ struct RowKernel {
         next_end = pass.row_offsets[row + groups + 1];
       }
       team.store_sum(log_lanes, is_own ? pass.output + row : nullptr, [&](std::uint32_t lane) {
-        if constexpr (form == RowForm::prefetching) {
-          return add_singly(first + lane, end, 1U << log_lanes);
-        } else {
+        if constexpr (takes_packs) {
           return add_packs(first, end, lane, 1U << log_lanes, load);
+        } else {
+          return add_singly(first + lane, end, 1U << log_lanes, load);
         }
       });
     }

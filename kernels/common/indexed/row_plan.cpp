@@ -156,8 +156,9 @@ std::vector<RowPlan> row_plans(const RowProfile& profile, const Machine& machine
     if (const auto plan = staged(profile, own_lanes, 2 * own_turns, machine)) add(*plan);
   }
   if (lanes > 1 || !profile.is_lean) return plans;
-  for (const int own_turns : {1, 2}) {
-    RowPlan plan = direct(profile, lanes, team_sizes[0] / 2, own_turns, machine);
+  for (const auto& [own_lanes, own_turns] :
+       {std::pair(1, 1), std::pair(1, 2), std::pair(has_more ? 2 : 1, 2)}) {
+    RowPlan plan = direct(profile, own_lanes, team_sizes[0] / 2, own_turns, machine);
     plan.prefetches = true;
     add(plan);
   }

@@ -14,8 +14,8 @@ namespace memstrata::indexed {
 // A core's block has at most this many entries.
 inline constexpr std::uint32_t core_block_entries = 2048;
 
-// A GPU's lane loads this many adjacent indices at once. So their array is aligned to as many, and
-// is padded to a multiple.
+// A GPU's lane may load this many adjacent indices at once. So their array is aligned to as many,
+// and is padded to a multiple.
 inline constexpr std::uint32_t index_pack = 4;
 
 // What the plans depend on.
@@ -49,8 +49,7 @@ struct RowPlan {
   int team_size = 0;         // This counts all lanes of a team.
   std::int64_t stretch = 0;  // A team takes this many consecutive rows.
   std::int64_t slots = 0;    // It first copies the values of this many columns to scratch.
-  // Or it prefetches its indices and its part of the diagonal. Its lanes then load single indices
-  // and no packs, which takes a short row fewer turns. Only a lean kernel can do this.
+  // Or it prefetches its indices and its part of the diagonal. Only a lean kernel can do this.
   bool prefetches = false;
 
   bool operator==(const RowPlan&) const = default;

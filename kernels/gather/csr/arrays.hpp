@@ -46,7 +46,7 @@ std::unique_ptr<Workload> matrix_workload(
   const MatrixArrays<Source> arrays{
       repeated.shape, write_out(rows, repeated.totals()),
       make_source<Source>(repeated.totals().columns, repeated.shape, seed),
-      allocate<typename Source::Scalar>("Gather::C", repeated.totals().rows)};
+      allocate_aligned<typename Source::Scalar>("Gather::C", repeated.totals().rows)};
   Counters counters = tune ? tune(arrays) : Counters();
   counters.merge(indexed::matrix_counters(*repeated.matrix, repeated.order_seconds));
   return workload_of(

@@ -120,7 +120,7 @@ std::unique_ptr<Workload> create_blocked(const RepeatedMatrix& repeated, const B
 }  // namespace
 
 CompressedRows write_out(const indexed::MatrixRows& rows, const sparse::Totals& totals) {
-  const auto row_offsets = allocate<std::uint32_t>("Gather::offsets", totals.rows + 1);
+  const auto row_offsets = allocate_aligned<std::uint32_t>("Gather::offsets", totals.rows + 1);
   const auto column_indices = allocate_aligned<std::uint32_t>(
       "Gather::indices", round_up(totals.entries, indexed::index_pack));
   Kokkos::parallel_for(
