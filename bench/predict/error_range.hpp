@@ -16,10 +16,10 @@ struct ErrorRange {
 
 // The first three are of an H100 and an H200 together.
 inline constexpr ErrorRange simulated_range{0.80, 1.25};
-// A model of release 0.1.1 or earlier lacks the rates of launches, and of a partly filled L2.
+// A released model of 0.1.0 lacks the rates of GpuCases.
 inline constexpr ErrorRange older_model_range{0.70, 1.40};
 inline constexpr ErrorRange windows_and_streams_range{0.70, 1.40};
-inline constexpr ErrorRange cpu_range{0.40, 2.00};
+inline constexpr ErrorRange cpu_range{0.50, 2.50};
 
 inline ErrorRange error_range(const model::Estimate& estimate, const model::Rates& rates) {
   if (!rates.is_gpu()) return cpu_range;

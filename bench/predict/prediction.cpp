@@ -116,11 +116,13 @@ void Prediction::predict(const Setup& setup) {
 void Prediction::advise(const advice::Schedule& schedule, const Setup& setup,
                         const std::optional<indexed::OrderOutput>& order_output) {
   std::vector<advice::Candidate> candidates;
-  for (const Case& planned : cases) candidates.push_back(advice::candidate_of(planned, {}));
+  std::vector<Case*> requested;
+  for (Case& planned : cases) {
+    candidates.push_back(advice::candidate_of(planned, {}));
+    requested.push_back(&planned);
+  }
   rows.resize(cases.size());
   // The first operation chooses the order for the others, so the cases go as they were requested.
-  std::vector<Case*> requested;
-  for (Case& planned : cases) requested.push_back(&planned);
   std::ranges::stable_sort(requested, {}, &Case::request);
   for (Case* const next : requested) {
     Case& planned = *next;

@@ -47,7 +47,7 @@ struct LevelCases {
   RateCase energy;
 };
 
-// Models of release 0.1.1 and before lack these cases, and are still read.
+// Models of release 0.1.0 lack these cases, and are still read.
 struct GpuCases {
   RateCase queued_launch;  // Its passes are so short that the host sets their pace.
   RateCase launch_gap;     // Its passes are bound by the starts of their threads.

@@ -108,7 +108,7 @@ def droplets(random: RandomState, count: int) -> Mesh:
     points = centres[random.randint(len(centres), size=count)]
     points += 3 * (random.rand(count, 3) - random.rand(count, 3))
     pairs = KDTree(points).query_pairs(0.8, output_type="ndarray")
-    return by_patches(linked(*pairs.T, count), points, 2, random)
+    return by_patches(linked(pairs[:, 0], pairs[:, 1], count), points, 2, random)
 
 
 def cloud(random: RandomState, count: int) -> Mesh:

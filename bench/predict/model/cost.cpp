@@ -138,14 +138,22 @@ double with_launches(Ledger& ledger, double seconds, int launches, const Work& w
   return whole;
 }
 
+// A level's stream also passes the level before it, whose power a simulation counts separately.
+std::optional<double> own_watts(const Level& level, const Level& before, const Rates& rates) {
+  if (!level.read.watts || !before.read.watts || !rates.idle_watts) return {};
+  const double busy = std::min(before.read.seconds / level.read.seconds, 1.0);
+  return *level.read.watts - busy * (*before.read.watts - *rates.idle_watts);
+}
+
 double simulated_time(Ledger& ledger, Estimate& result, const gpu::Pass& pass, const Rates& rates) {
   const gpu::Usage& usage = pass.usage;
   const Level& l2 = rates.levels[1];
   const Level& dram = rates.levels.back();
   ledger.add("l1", usage.l1, {1, rates.levels[0].read.watts});
-  ledger.add(l2.name, std::max(usage.l2_requests, usage.l2_data), {1, l2.read.watts});
+  ledger.add(l2.name, std::max(usage.l2_requests, usage.l2_data),
+             {1, own_watts(l2, rates.levels[0], rates)});
   ledger.add("atomics", usage.atomics, {1, l2.random_watts[static_cast<int>(Access::atomic)]});
-  ledger.add(dram.name, usage.dram, {1, dram.read.watts});
+  ledger.add(dram.name, usage.dram, {1, own_watts(dram, l2, rates)});
   ledger.wait("instructions", usage.instructions);
   // The warps mostly wait if no part is busy for half of the time.
   ledger.wait("latency", pass.seconds - ledger[ledger.busiest()]);

@@ -160,7 +160,7 @@ gpu::Terms terms_of(const Resolved& resolved, const Demand& demand, const sparse
   const bool single = shape.U * shape.F == 1;
   return {.items = source_of(resolved, rates),
           .outputs = target_of(1, 1, shape.scalar_bytes(), fields, rates),
-          .components = fields.components,
+          .fields = fields,
           .instructions = static_cast<int>(std::lround(std::min(each, 1e6))),
           // At full occupancy, the registers hold only two pairs of doubles at a time.
           .batch = single && shape.S == 2 ? 2 : gather::row_batch(shape.S == 4, single),

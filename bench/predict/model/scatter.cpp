@@ -34,7 +34,7 @@ gpu::Pass simulate(scatter::Assembly part, const sparse::HostSlicedEll& slices, 
   const Machine& machine = rates.machine;
   part.copies = std::llround(copies);
   const Target target = target_of(1, 1, part.shape.scalar_bytes(), part.fields, rates);
-  const gpu::Terms terms{target, target, part.fields.components, part.fields.components};
+  const gpu::Terms terms{target, target, part.fields, part.fields.components};
   gpu::Footprint footprint = gpu::footprint_of(slices, part.copies, terms, work);
   footprint.adds = method != Method::transposed;
   std::vector<gpu::Launches> rivals;

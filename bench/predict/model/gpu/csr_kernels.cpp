@@ -4,7 +4,6 @@
 #include "bench/predict/model/gpu/kernels.hpp"
 #include "core/base/sizes.hpp"
 #include "core/machine/gpu_facts.hpp"
-#include "kernels/common/indexed/shape.hpp"
 
 namespace memstrata::model::gpu {
 namespace {

@@ -4,6 +4,7 @@
 #include "bench/predict/model/product_tiles.hpp"
 #include "core/family/workload.hpp"
 #include "kernels/common/indexed/row_plan.hpp"
+#include "kernels/common/indexed/shape.hpp"
 
 // Describes the GPU kernels that take a matrix. Each trace follows the loads, stores and waits of
 // its kernel, so the two must change together. The counts of other instructions are those of the
@@ -43,7 +44,7 @@ struct Csr {
 struct Terms {
   Target items;    // The column indices address these.
   Target outputs;  // Each row has one of these. A kernel that adds to the items reads it.
-  int components = 1;
+  indexed::Fields fields;
   int instructions = 1;  // The arithmetic of an entry takes as long as this many.
   int batch = 4;         // The tuned kernel for CSR keeps this many entries in flight.
   bool is_lean = true;   // It has few enough registers for full occupancy.

@@ -165,11 +165,11 @@ struct TileKernel {
 
   Array part_of(Array array, int component) const {
     Target& items = array.items;
-    if (items.arrays % terms.components == 0) {
-      items.arrays /= terms.components;
+    if (!terms.fields.interleaved) {
+      items.arrays /= terms.fields.components;
       array.number += 8 * component;
     } else {
-      array.loads = items.item_bytes / items.load_bytes / terms.components;
+      array.loads = items.item_bytes / items.load_bytes / terms.fields.components;
     }
     return array;
   }
@@ -251,7 +251,7 @@ struct TileKernel {
          slice += sparse::tile_team / warp.width) {
       walk(warp, Slice(slices, before + slice), component);
     }
-    if (adds || component + 1 < terms.components) warp.barrier();
+    if (adds || component + 1 < terms.fields.components) warp.barrier();
     if (!adds) return;
     each_column(
         warp, team, rank, 1, [&](const Lanes& columns) { warp.add(gathered, columns); }, use_stage);
@@ -266,7 +266,7 @@ struct TileKernel {
         warp.wait(30);
       }
       warp.barrier();
-      for (int c = 0; c < terms.components; ++c) trace(team, rank, warp, c);
+      for (int c = 0; c < terms.fields.components; ++c) trace(team, rank, warp, c);
     }
   }
 };
@@ -292,14 +292,14 @@ Kernel walk(const HostSlicedEll& slices, std::int64_t copies, const Terms& terms
 
 Launches slice_sums(const HostSlicedEll& slices, std::int64_t copies, const Terms& terms) {
   Launches launches = {walk(slices, copies, terms, false)};
-  const std::int64_t split = copies * terms.components * std::ssize(slices.split_rows);
+  const std::int64_t split = copies * terms.fields.components * std::ssize(slices.split_rows);
   if (split > 0) launches.push_back(join_pieces(split, 16, terms));
   return launches;
 }
 
 Launches slice_additions(const HostSlicedEll& slices, std::int64_t copies, const Terms& terms) {
-  const std::int64_t scalars = copies * slices.columns * terms.components;
-  const Array output = streamed(0, terms.items.bytes() / terms.components);
+  const std::int64_t scalars = copies * slices.columns * terms.fields.components;
+  const Array output = streamed(0, terms.items.bytes() / terms.fields.components);
   Kernel clear = range_kernel(scalars, [=](std::int64_t first, Warp& warp) {
     warp.compute(20);
     warp.store(output, warp.range(first, scalars));

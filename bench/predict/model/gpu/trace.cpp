@@ -44,7 +44,7 @@ int Warp::wavefronts(const Lanes& indices, int item_bytes, int load_bytes) const
   for (int first = 0; first < width; first += banks) {
     // Each bank has a list of the lanes that brought it a new word.
     std::array<std::uint8_t, most_lanes> heads{};
-    std::array<std::uint8_t, most_lanes + 1> next;
+    std::array<std::uint8_t, most_lanes + 1> next{};
     int most = 0;
     for (int lane = first; lane < std::min(first + banks, width); ++lane) {
       if (indices[lane] == idle) continue;
@@ -112,7 +112,7 @@ void Warp::add(const Array& array, const Lanes& indices) {
   for (Lanes left = indices; !is_idle(left);) {
     Lanes round = left;
     for (int lane = width - 1; lane >= 0; --lane) {
-      const auto* const own = left.begin() + lane;
+      const auto own = left.cbegin() + lane;
       (std::find(left.cbegin(), own, *own) == own ? left : round)[lane] = idle;
     }
     access(Kind::add, array, round);

@@ -64,7 +64,7 @@ class Warp {
   // Returns index_of(lane) for each lane.
   template <class IndexOf>
   Lanes lanes(const IndexOf& index_of) const {
-    Lanes indices;
+    Lanes indices{};
     for (int lane = 0; lane < width; ++lane) indices[lane] = index_of(lane);
     return indices;
   }
