@@ -18,6 +18,8 @@ INSPECTION = """<script>addEventListener("load", () => {
   const text = document.body.innerText;
   const anchors = [...document.querySelectorAll("a[href^='#']")].map(node => node.hash.slice(1));
   const stackedWhenWide = document.querySelectorAll(".stacked").length;
+  const spills = node => node.matches("td") && node.scrollWidth > node.clientWidth + 1;
+  const spilling = [...document.querySelectorAll("td")].filter(spills);
   const overflow = document.documentElement.scrollWidth - innerWidth;
 
   // Chromium's window cannot be as narrow as a phone, so the page is narrowed within it.
@@ -25,11 +27,10 @@ INSPECTION = """<script>addEventListener("load", () => {
   document.querySelectorAll("details").forEach(details => details.open = true);
   dispatchEvent(new Event("resize"));
   const clipped = [...document.querySelectorAll("body *:not(.map, .map *, svg *)")].filter(
-    node => node.getBoundingClientRect().right > 400 ||
-            (node.matches("td") && node.scrollWidth > node.clientWidth + 1));
+    node => node.getBoundingClientRect().right > 400 || spills(node));
   document.body.textContent = "FOUND" + JSON.stringify({
     saved, title: document.title, text, overflow, stackedWhenWide,
-    clipped: clipped.map(node => node.textContent.slice(0, 40)),
+    clipped: [...spilling, ...clipped].map(node => node.textContent.slice(0, 40)),
     targets: anchors.map(name => document.getElementById(name) && name),
     widths: [...document.images].map(image => image.naturalWidth),
     drawings: [...document.querySelectorAll("svg")].map(node => [node.getAttribute("aria-label"),
