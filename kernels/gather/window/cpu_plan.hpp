@@ -26,10 +26,11 @@ inline CpuPlan plan_for_cpu(const indexed::Shape& shape, bool paired, const Mach
   const bool is_far = 2 * shape.D * shape.scalar_bytes() > own_cache;
 
   // A thread copies its share of the entities and one window more. That pays if each pair is then
-  // loaded several times. A complex pair would take two loads anyway.
-  constexpr std::int64_t least_uses = 3;
+  // loaded several times, and sooner for floats, whose copy is half as large. A complex pair would
+  // take two loads anyway.
+  const std::int64_t least_half_uses = shape.S == 1 ? 3 : 6;
   const std::int64_t share = shape.N / machine.threads;
-  const bool is_reused = share * shape.K >= least_uses * (share + shape.D);
+  const bool is_reused = 2 * share * shape.K >= least_half_uses * (share + shape.D);
   const bool is_complex = shape.S == 4;
 
   return {.prefetches = is_far,
