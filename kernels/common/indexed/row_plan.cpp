@@ -131,10 +131,12 @@ RowProfile profile_of(std::span<const std::uint32_t> row_offsets,
 
 BlockLimits block_limits(std::int64_t median_row, const Device& device) {
   if (!device.is_gpu) return {core_block_entries, core_block_entries};
-  // A lane gets 6 to 12 entries of a typical row, and at most 32 of any.
+  // A lane gets 6 to 12 entries of a typical row, and at most 32 of any, or 64 if it is alone with
+  // a typical row of 8 or more. A warp would waste most of its lanes on the many rows in between.
   int lanes = 1;
   while (lanes < device.warp_width && 12 * lanes <= median_row) lanes *= 2;
-  const auto row_length = static_cast<std::uint32_t>(32 * lanes);
+  const auto row_length =
+      static_cast<std::uint32_t>(std::max(32 * lanes, median_row >= 8 ? 64 : 0));
   return {std::max(row_length, 1024U), row_length, lanes, device.warp_width};
 }
 
