@@ -19,7 +19,6 @@ class Heap {
   // Returns a block that is aligned to 16 bytes, or null if there is no room or `bytes` is 0.
   MEMSTRATA_HEAP_FUNCTION void* malloc(std::size_t bytes) const {
     using namespace heap_detail;
-    const Lanes callers{};
 #ifdef MEMSTRATA_HEAP_DEVICE_CODE
     static_cast<void>(caches_);
     void* block = take(bytes);
@@ -30,8 +29,6 @@ class Heap {
     if (block == nullptr && bytes > 0 && bytes <= page_bytes) {
       block = take_span(pages_, class_of(static_cast<unsigned>(bytes)), lane_identity());
     }
-    // The lanes that came together leave together, so the caller's next instructions are not split.
-    callers.synchronize();
     return block;
   }
 

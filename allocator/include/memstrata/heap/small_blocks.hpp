@@ -55,7 +55,8 @@ class Reserver {
     unsigned granted = 0;
     for (unsigned tries = 0, setbacks = 0;;) {
       compute_from_here(class_, capacity_, identity_, wanted);
-      if (asked != 0 && (granted = settle(page, state, asked)) != 0) break;
+      granted = asked != 0 ? settle(page, state, asked) : 0;
+      if (granted != 0) break;
       if (stale_hint) pages_.review_hint(class_, page);
       // A shard opens its last page again if that is free and low. In a program that fills and
       // empties the heap in cycles, no other shard then competes for it.
@@ -96,7 +97,8 @@ class Reserver {
       state = 0;
       asked = 0;
       if (choice.is_free) {
-        if ((granted = open_page(page, wanted)) != 0) break;
+        granted = open_page(page, wanted);
+        if (granted != 0) break;
         if (++setbacks < 8 && !shares(wanted)) continue;
       }
       state = load(pages_.state_of(page));

@@ -13,9 +13,9 @@
 // that no thread searches there again until give_back has seen that flag.
 namespace memstrata::heap_detail {
 
-// A search gives up after it has lost this many races, since it could otherwise go on for as long
-// as other threads keep changing the sparse pages.
-inline constexpr unsigned most_lost_races = 32;
+// A search gives up after this many pages, since it could otherwise go on for as long as other
+// threads keep freeing. The misfits that it has found shorten the next search.
+inline constexpr unsigned most_visits = 48;
 
 // Returns a sparse page that is not known to lack a gap for this size class, or no_page.
 MEMSTRATA_HEAP_FUNCTION unsigned choose_sparse(const Pages& pages, unsigned size_class,
@@ -58,16 +58,13 @@ MEMSTRATA_HEAP_FUNCTION bool claim_span(Word* slots, unsigned first, unsigned en
 }
 
 // Records that a page had no gap for this size class, unless its state is no longer `state`.
-// Returns whether it did.
-MEMSTRATA_HEAP_FUNCTION bool mark_misfit(const Pages& pages, unsigned size_class, unsigned page,
+MEMSTRATA_HEAP_FUNCTION void mark_misfit(const Pages& pages, unsigned size_class, unsigned page,
                                          Word state) {
   const HintBit hint = pages.hint_bit(page);
   hint.add_to(pages.misfits(size_class));
   fence();
   const Word found = compare_and_swap(pages.state_of(page), state, state | misfit_flag);
-  if (found == state || found == (state | misfit_flag)) return true;
-  hint.drop_from(pages.misfits(size_class));
-  return false;
+  if (found != state && found != (state | misfit_flag)) hint.drop_from(pages.misfits(size_class));
 }
 
 // Allocates a block of this size class in a page of another, or returns null. Threads that run at
@@ -75,9 +72,7 @@ MEMSTRATA_HEAP_FUNCTION bool mark_misfit(const Pages& pages, unsigned size_class
 MEMSTRATA_HEAP_FUNCTION char* take_span(const Pages& pages, unsigned size_class,
                                         unsigned identity) {
   const unsigned start = identity * 4099 + moment();
-  // Without races, a page needs at most two visits.
-  for (unsigned seed = start, lost = 0; lost < most_lost_races && seed - start <= 2 * pages.count;
-       ++seed) {
+  for (unsigned seed = start; seed - start < most_visits; ++seed) {
     compute_from_here(size_class);
     const unsigned page = choose_sparse(pages, size_class, seed);
     if (page == no_page) return nullptr;
@@ -97,24 +92,19 @@ MEMSTRATA_HEAP_FUNCTION char* take_span(const Pages& pages, unsigned size_class,
     const bool searches = may_fit && unused == 0;
     const unsigned first = searches ? find_gap(pages.slots_of(page), capacity, length) : no_slot;
     if (first == no_slot && unused == 0) {
-      if (!mark_misfit(pages, size_class, page, state)) ++lost;
+      mark_misfit(pages, size_class, page, state);
       continue;
     }
     // A span raises the ticket so that mark_misfit sees a change, but never far enough to wrap it.
     const unsigned reserved = unused != 0 ? unused : length;
     const Word ticket = ticket_of(state) % page_bytes + reserved + (unused != 0 ? 0 : page_bytes);
     const Word next = ticket << 32 | (static_cast<unsigned>(state) + reserved) | spans_flag;
-    if (compare_and_swap(pages.state_of(page), state, next) != state) {
-      ++lost;
-      continue;
-    }
+    if (compare_and_swap(pages.state_of(page), state, next) != state) continue;
     fence();
     if (unused != 0) {
       abandon_tickets(pages, page, state, unused);
     } else if (claim_span(pages.slots_of(page), first, first + length)) {
       return pages.address(page) + std::size_t{first} * slot_bytes;
-    } else {
-      ++lost;
     }
     fence();
     give_back(pages, page, reserved);
