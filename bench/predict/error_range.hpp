@@ -16,7 +16,7 @@ struct ErrorRange {
 
 // The first three are of an H100 and an H200 together.
 inline constexpr ErrorRange simulated_range{0.80, 1.25};
-// A released model of 0.1.0 lacks the rates of GpuCases.
+// A model of release 0.1.0 lacks the rates of GpuCases. Its range is rounded outwards to 5%.
 inline constexpr ErrorRange older_model_range{0.70, 1.40};
 inline constexpr ErrorRange windows_and_streams_range{0.70, 1.40};
 inline constexpr ErrorRange cpu_range{0.50, 2.50};
