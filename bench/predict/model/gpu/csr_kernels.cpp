@@ -48,53 +48,52 @@ struct RowKernel {
     return std::min(team, takers) * blocks / takers;
   }
 
-  // The columns from `start` on are staged, if the plan has slots.
-  void add_packs(Warp& warp, const LaneRows& rows, int lanes, std::int64_t start) const {
+  // The columns from `start` on are staged, unless that is negative.
+  void gather(Warp& warp, Lanes far, std::int64_t start) const {
+    const std::int64_t columns = csr.copies * csr.columns;
+    const auto slot_of = [&](int lane) {
+      const auto slot = static_cast<std::uint32_t>((far[lane] + columns - start) % columns);
+      if (far[lane] == idle || slot >= plan.slots) return idle;
+      far[lane] = idle;
+      return slot;
+    };
+    if (start >= 0) warp.use_scratch(warp.lanes(slot_of), terms.items.bytes());
+    warp.load(terms.gathered(), far);
+  }
+
+  // In a turn, a lane takes either an aligned pack of indices, or as many single ones.
+  void add_entries(Warp& warp, const LaneRows& rows, int lanes, std::int64_t start,
+                   bool in_packs) const {
     constexpr std::uint32_t pack = indexed::index_pack;
-    const auto columns = static_cast<std::uint32_t>(csr.copies * csr.columns);
-    const bool is_staged = plan.slots > 0 && start >= 0;
     for (std::uint32_t turn = 0;; ++turn) {
-      const Lanes taken = warp.lanes([&](int lane) {
-        const Csr::Row& row = rows[lane];
-        const std::uint32_t number = row.first / pack + lane % lanes + turn * lanes;
-        return number * pack < row.first + row.length ? number : idle;
-      });
-      if (warp.is_idle(taken)) break;
-      warp.load(packs, taken);
-      warp.wait(is_staged ? 75 : 18);
-      for (std::uint32_t m = 0; m < pack; ++m) {
-        Lanes far = warp.lanes([&](int lane) {
-          return taken[lane] == idle ? idle
-                                     : rows[lane].column(taken[lane] * pack + m - rows[lane].first);
+      const auto at = [&](std::uint32_t m, auto member) {
+        return warp.lanes([&](int lane) {
+          const Csr::Row& row = rows[lane];
+          return (row.*member)(in_packs
+                                   ? (turn * lanes + lane % lanes) * pack + m - row.first % pack
+                                   : (turn * pack + m) * lanes + lane % lanes);
         });
-        const auto slot_of = [&](int lane) {
-          const auto slot = static_cast<std::uint32_t>((far[lane] + columns - start) % columns);
-          if (far[lane] == idle || slot >= plan.slots) return idle;
-          far[lane] = idle;
-          return slot;
-        };
-        if (is_staged) warp.use_scratch(warp.lanes(slot_of), terms.items.bytes());
-        warp.load(terms.gathered(), far);
+      };
+      if (in_packs) {
+        const Lanes taken = warp.lanes([&](int lane) {
+          const std::uint32_t number = rows[lane].first / pack + turn * lanes + lane % lanes;
+          return number * pack < rows[lane].first + rows[lane].length ? number : idle;
+        });
+        if (warp.is_idle(taken)) break;
+        warp.load(packs, taken);
+      } else {
+        if (warp.is_idle(at(0, &Csr::Row::entry))) break;
+        for (std::uint32_t m = 0; m < pack; ++m) warp.load(indices, at(m, &Csr::Row::entry));
+      }
+      warp.wait(start >= 0 ? 75 : in_packs ? 18 : 35);
+      for (std::uint32_t m = 0; m < pack; ++m) {
+        gather(warp, at(m, &Csr::Row::column), start);
         if ((m + 1) % terms.batch == 0) warp.wait(terms.batch * (terms.instructions + 4));
       }
     }
-  }
-
-  void add_singly(Warp& warp, const LaneRows& rows) const {
-    constexpr std::uint32_t batch = indexed::index_pack;
-    for (std::uint32_t first = 0;; first += batch) {
-      const auto at = [&](std::uint32_t m, auto member) {
-        return warp.lanes([&](int lane) {
-          return (rows[lane].*member)((first + m) * plan.lanes + lane % plan.lanes);
-        });
-      };
-      if (warp.is_idle(at(0, &Csr::Row::entry))) return;
-      for (std::uint32_t m = 0; m < batch; ++m) warp.load(indices, at(m, &Csr::Row::entry));
-      warp.wait(35);
-      for (std::uint32_t m = 0; m < batch; ++m) {
-        warp.load(terms.gathered(), at(m, &Csr::Row::column));
-        if ((m + 1) % terms.batch == 0) warp.wait(terms.batch * (terms.instructions + 4));
-      }
+    for (int step = lanes / 2; step > 0; step /= 2) {
+      warp.shuffle(terms.outputs.bytes());
+      warp.wait(7);
     }
   }
 
@@ -116,13 +115,6 @@ struct RowKernel {
               last.first + last.length);
   }
 
-  void add_lanes(Warp& warp, int lanes) const {
-    for (int step = lanes / 2; step > 0; step /= 2) {
-      warp.shuffle(terms.outputs.bytes());
-      warp.wait(7);
-    }
-  }
-
   void add_blocks(Warp& warp, std::int64_t first, std::int64_t end, std::int64_t step) const {
     for (std::int64_t number = first; number < end; number += step) {
       const indexed::Block& block = parts->blocks[number];
@@ -132,8 +124,7 @@ struct RowKernel {
                  static_cast<std::uint32_t>(block.first_entry / entries * csr.columns)});
       warp.load(block_list, warp.same(number));
       warp.wait(20);
-      add_packs(warp, rows, warp.width, -1);
-      add_lanes(warp, warp.width);
+      add_entries(warp, rows, warp.width, -1, terms.is_lean);
       warp.store(terms.own(), warp.range(block.first_row, block.first_row + 1));
     }
   }
@@ -157,8 +148,8 @@ struct RowKernel {
       }
       warp.compute(45);
       for (const int shift : {0, 1}) warp.load(offsets, numbers(row + groups, shift));
-      plan.prefetches ? add_singly(warp, rows) : add_packs(warp, rows, plan.lanes, start);
-      add_lanes(warp, plan.lanes);
+      add_entries(warp, rows, plan.lanes, plan.slots > 0 ? start : -1,
+                  terms.is_lean && !plan.prefetches);
       warp.store(terms.own(), numbers(row, 0));
     }
   }
