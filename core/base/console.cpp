@@ -131,7 +131,8 @@ std::string fit_table(CellRows rows, std::string alignment, std::size_t key_colu
   std::string text;
   for (const ColumnSet& part : parts) {
     const bool is_first = text.empty();
-    text += (is_first ? "" : "\n") + part_text(rows, alignment, keys, part, is_first, indent);
+    if (!is_first) text += '\n';
+    text += part_text(rows, alignment, keys, part, is_first, indent);
   }
   return text;
 }
