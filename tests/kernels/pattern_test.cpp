@@ -248,13 +248,15 @@ TEST(Pattern, ACoreIsTunedByTrialUnlessAPassTakesSeconds) {
   };
   EXPECT_FALSE(layout(config_from(R"("pattern": [0, 1], "delta": 0, "count": 1e12)")).needs_trial);
   if (on_gpu) GTEST_SKIP() << "this is the kernel of a CPU";
-  for (const std::string kernel : {"gather", "scatter"}) {
+  const auto check = [&](const std::string& kernel) {
     const Config config =
         config_from(R"("pattern": "UNIFORM:8:8:NR", "count": 9001, "kernel": ")" + kernel + '"');
     const auto workload = create_workload(config, layout(config), 1);
     EXPECT_TRUE(testing::passes(workload)) << kernel;
     EXPECT_TRUE(workload->counters({}).contains("tuning_seconds")) << kernel;
-  }
+  };
+  check("gather");
+  check("scatter");
 }
 
 TEST(Pattern, CoresStealGroupsOnlyInALongPass) {
