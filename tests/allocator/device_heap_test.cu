@@ -159,8 +159,6 @@ __global__ void mix(Side side, int rounds) {
     const Word scale = bits % 4096 == 0 ? 13 + (bits >> 12) % 9 : 3 + (bits >> 12) % 9;
     Word* const block = side.malloc(8 + (bits >> 20) % (Word{1} << scale), own);
     side.exchange(bits >> 40, block, own);
-    // A lane that marks a large block could otherwise fall behind and hold it for many rounds.
-    __syncwarp();
   }
   side.add(own);
 }
