@@ -15,8 +15,9 @@ extern const bool kokkos_has_openmp;
 Environment binding_variables(const Environment& given, const std::vector<std::string>& arguments,
                               bool uses_gpu);
 
-// Sets those variables. GCC's OpenMP runtime reads them only when it is loaded, so this starts the
-// program again in the same process. Call it before anything that must not happen twice.
+// Sets those variables. GCC's OpenMP runtime reads them only when it is loaded, so to add places
+// this starts the program again in the same process. Call it before anything that must not happen
+// twice.
 void start_with_bound_threads();
 
 }  // namespace memstrata

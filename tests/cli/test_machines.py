@@ -111,6 +111,26 @@ def test_threads_are_bound_unless_the_user_has_chosen(bench, context, monkeypatc
     assert binding["cpus"].isdigit() == (not given or len(os.sched_getaffinity(0)) == 1)
 
 
+@pytest.mark.parametrize("name", ["OMP_PLACES", "GOMP_CPU_AFFINITY"])
+def test_the_users_places_keep_all_of_their_cpus(bench, context, monkeypatch, name):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if context["backend"] != "openmp" or len(cpus) < 2:
+        pytest.skip("needs OpenMP and two CPUs")
+    for unwanted in "OMP_PROC_BIND", "OMP_PLACES":
+        monkeypatch.delenv(unwanted, raising=False)
+    places = ",".join(f"{{{cpu}}}" if name == "OMP_PLACES" else str(cpu) for cpu in cpus)
+    line = "--info --benchmark_format=json"
+    variables = {name: places, "OMP_NUM_THREADS": "2"}
+    alone = bench(line, env=variables)
+    spelled_out = bench(line, env=variables | {"OMP_PROC_BIND": "true"})
+    assert alone.stderr == ""
+    binding, expected = (
+        json.loads(done.stdout)["context"]["binding"] for done in (alone, spelled_out)
+    )
+    assert binding == expected
+    assert not binding["cpus"].isdigit()
+
+
 @pytest.mark.parametrize("setting", ["OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"])
 def test_the_runtime_cannot_shrink_the_team(bench, context, setting):
     if context["backend"] != "openmp":

@@ -37,5 +37,14 @@ TEST(ThreadBinding, DoesNotPutTheProcessesOfSeveralGpusOnOneCore) {
   EXPECT_EQ(binding_on_cpu({{"CUDA_VISIBLE_DEVICES", "1"}}), spread_threads);
 }
 
+TEST(ThreadBinding, AppliesToASlurmJobWithSeveralGpus) {
+  const auto in_job = [](const char* gpus) {
+    return binding_variables({{"SLURM_JOB_ID", "7"}, {"CUDA_VISIBLE_DEVICES", gpus}}, {}, true);
+  };
+  EXPECT_EQ(in_job("0,1,2,3"), spread_threads);
+  EXPECT_EQ(in_job("2"), unbound_threads);
+  EXPECT_EQ(binding_variables({{"CUDA_VISIBLE_DEVICES", "0,1"}}, {}, true), unbound_threads);
+}
+
 }  // namespace
 }  // namespace memstrata
