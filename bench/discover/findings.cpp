@@ -128,6 +128,17 @@ std::int64_t fetch_probe_bytes(const std::vector<FoundCache>& caches, std::size_
   return round_up(size, hierarchy::granule);
 }
 
+std::string describe_doubled_lines(const Hierarchy& found, const Device& device) {
+  std::string text;
+  for (const FoundCache& cache : found.caches) {
+    if (device.is_gpu || cache.line_bytes != 2 * device.line_bytes) continue;
+    text += fmt::format(
+        "  The line of {} may be two of {} B, if a prefetcher brings the adjacent line too.\n",
+        cache.name, device.line_bytes);
+  }
+  return text;
+}
+
 Hierarchy infer_hierarchy(const Observations& observations, const Device& device) {
   const auto [curve, cycles_per_ns] =
       hierarchy::latency_curve(observations.latency, hierarchy::axis::size);

@@ -54,6 +54,10 @@ std::optional<std::int64_t> find_fetch_bytes(const hierarchy::Curve& by_stride);
 std::int64_t line_probe_bytes(const std::vector<FoundCache>& caches, std::size_t place);
 std::int64_t fetch_probe_bytes(const std::vector<FoundCache>& caches, std::size_t place);
 
+// A CPU that prefetches the adjacent line fills its cache as if the lines were twice as long, and
+// no probe can tell the two apart. Returns a sentence for each cache whose line may be such a pair.
+std::string describe_doubled_lines(const Hierarchy& found, const Device& device);
+
 // The device's claims only give the levels their names.
 Hierarchy infer_hierarchy(const Observations& observations, const Device& device);
 

@@ -144,7 +144,8 @@ class DiscoverMode final : public Mode {
     const Device& device = measured.setup.machine.device;
     const Hierarchy found = infer_hierarchy(observations_of(results), device);
     Json& saved = conclusion.context["discovered"] = to_json(found, device);
-    std::string text = '\n' + describe_caches(found, device);
+    std::string text =
+        '\n' + describe_caches(found, device) + describe_doubled_lines(found, device);
     if (!device.is_gpu) {
       const std::optional<bool> is_virtual = has_hypervisor();
       saved["virtual_cpus"] = or_null(is_virtual);

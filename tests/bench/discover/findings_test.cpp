@@ -131,7 +131,7 @@ TEST(StoredCurves, AVirtualEpycHasSmallPagesBehindItsHugeOnes) {
   EXPECT_EQ(found.caches[2].usable_bytes(), 28 * mib);
   for (const FoundCache& cache : found.caches) EXPECT_EQ(cache.fetch_bytes, 64);
   EXPECT_EQ(found.caches[0].suspected_line_bytes, 64);
-  // Other guests took some of L3 while its line was probed, and no control confirms that line.
+  // L3 behaves as if its lines were pairs, but no control confirms that here.
   EXPECT_EQ(found.caches[2].suspected_line_bytes, 128);
   EXPECT_FALSE(found.caches[2].line_bytes);
   ASSERT_EQ(found.tlbs.size(), 2U);
@@ -140,6 +140,17 @@ TEST(StoredCurves, AVirtualEpycHasSmallPagesBehindItsHugeOnes) {
     EXPECT_EQ(tlbs.levels[0].step.size, 96 * 4 * kib);
   }
   EXPECT_NE(hierarchy::describe_tlbs(found.tlbs).find("hypervisor"), std::string::npos);
+}
+
+TEST(StoredCurves, AConfirmedLineOfTwiceTheClaimMayBeAPrefetchedPair) {
+  const Device device = testing::cpu_machine().device;
+  const Hierarchy unconfirmed = infer_hierarchy(observed(epyc_curves), device);
+  EXPECT_EQ(describe_doubled_lines(unconfirmed, device), "");
+  const std::string control = "CacheLine probe=line size=21M 64:19";
+  const Hierarchy found = infer_hierarchy(observed(epyc_curves + control), device);
+  ASSERT_EQ(found.caches.at(2).line_bytes, 128);
+  EXPECT_TRUE(
+      describe_doubled_lines(found, device).starts_with("  The line of L3 may be two of 64 B"));
 }
 
 TEST(StoredCurves, ABusyVirtualXeonGetsNothingOfTheL3ThatItClaims) {
