@@ -106,6 +106,20 @@ Lines disturbance_notes(const std::vector<Candidate>& candidates) {
   return notes;
 }
 
+// Ranks the operation's candidates. If there is no baseline, the ranking says why it was skipped.
+Ranking rank_operation(const std::vector<Candidate>& candidates, const Operation& operation,
+                       const std::optional<std::string>& order = {}) {
+  Ranking ranking = rank(operation, measured_of(candidates, operation), order);
+  const auto skipped = std::ranges::find_if(candidates, [&](const Candidate& any) {
+    return any.family == operation.family && any.has_file_order() && any.is_usual() &&
+           !any.skip_reason.empty();
+  });
+  if (ranking.baseline == nullptr && skipped != candidates.end()) {
+    ranking.withheld += fmt::format(" ({})", skipped->skip_reason);
+  }
+  return ranking;
+}
+
 // The orders other than the file's, by what became of them in the first operation.
 struct Orders {
   Lines tried;  // Such an order was measured, or is the file's own.
@@ -251,7 +265,7 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   std::ranges::move(cache_notes(mesh, operation.family == "SpMV", setup.machine),
                     std::back_inserter(advice.notes));
 
-  Ranking first = rank(operation, measured_of(candidates, operation));
+  Ranking first = rank_operation(candidates, operation);
   // One impossible time puts the clock, and so every other time, in doubt.
   if (std::ranges::any_of(candidates, &Candidate::is_above_peak)) {
     first = {.operation = operation,
@@ -263,7 +277,7 @@ Advice conclude(const std::vector<Candidate>& candidates, const Schedule& schedu
   for (const Operation& later : std::span(schedule.operations()).subspan(1)) {
     // No candidate has the empty order, so nothing is chosen unless the first operation has chosen.
     const std::string order = first.chosen != nullptr ? first.chosen->order() : "";
-    advice.rankings.push_back(rank(later, measured_of(candidates, later), order));
+    advice.rankings.push_back(rank_operation(candidates, later, order));
     if (const Problem obstacle = schedule.obstacle(later, setup)) {
       advice.rankings.back().withheld = *obstacle;
     }

@@ -54,6 +54,13 @@ def test_all_three_operations_get_advice_for_one_copy(programs, model):
     assert {row["axes"]["copies"] for row in result["benchmarks"]} == {1}
 
 
+def test_advice_that_a_long_row_prevents_names_that_row(programs):
+    entries = "".join(f"1 {column}\n" for column in range(1, 1101))
+    head = "%%MatrixMarket matrix coordinate pattern general\n1100 1100 1100\n"
+    (programs.folder / "long.mtx").write_text(head + entries)
+    assert "rows of up to 1024 entries, not 1100" in programs.refusal("cpu.json --advise=long.mtx")
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [
