@@ -12,6 +12,7 @@
 #include "core/base/log.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/sizes.hpp"
+#include "core/base/units.hpp"
 #include "core/family/files.hpp"
 #include "core/machine/host_memory.hpp"
 #include "kernels/gather/outline.hpp"
@@ -73,9 +74,26 @@ Row row_of(const Case& planned, const model::Estimate& estimate, const model::Ra
   return row;
 }
 
+// SpMV's synthetic matrix is written out whole on this machine, and once more as tiles.
+std::int64_t synthetic_matrix_bytes(const Case& planned) {
+  if (planned.obstacle || !planned.point.has(spmv::axis::side)) return 0;
+  return 2 * planned.plan.footprint.pageable;
+}
+
+void require_memory(const Case& planned) {
+  const std::int64_t needed = synthetic_matrix_bytes(planned);
+  if (needed == 0) return;
+  const HostMemory memory = read_host_memory();
+  if (needed <= memory.available) return;
+  throw Unavailable(fmt::format("predicting it takes {} of memory here, and {} is free{}",
+                                format_bytes(needed), format_bytes(memory.available),
+                                memory.limit_note));
+}
+
 Row predicted_row(Case& planned, const Setup& setup, const model::Rates& rates) {
   try {
     if (planned.obstacle) throw Unavailable(*planned.obstacle);
+    require_memory(planned);
     return row_of(planned, estimate_of(planned, setup, rates), rates);
   } catch (const Unavailable& error) {
     planned.obstacle = error.what();
@@ -91,9 +109,12 @@ void show_case(const std::vector<Case>& cases, std::size_t index) {
 }
 
 // Cases of a matrix take turns, since they share its orders, and each prepares on all cores.
-std::int64_t cases_at_once(const Setup& setup) {
-  constexpr std::int64_t most_bytes_of_a_case = 2 * gib;
+std::int64_t cases_at_once(const std::vector<Case>& cases, const Setup& setup) {
   if (!setup.files.paths().empty()) return 1;
+  std::int64_t most_bytes_of_a_case = 2 * gib;
+  for (const Case& planned : cases) {
+    most_bytes_of_a_case = std::max(most_bytes_of_a_case, synthetic_matrix_bytes(planned));
+  }
   return std::clamp<std::int64_t>(read_host_memory().available / most_bytes_of_a_case, 1,
                                   parallel::threads());
 }
@@ -109,7 +130,7 @@ void Prediction::predict(const Setup& setup) {
       rows[index] = predicted_row(cases[index], setup, model.rates);
     }
   };
-  parallel::for_tasks(std::min(cases_at_once(setup), std::ssize(cases)), work);
+  parallel::for_tasks(std::min(cases_at_once(cases, setup), std::ssize(cases)), work);
   show_progress("");
 }
 

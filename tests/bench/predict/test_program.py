@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -142,3 +145,13 @@ def test_the_analysis_shows_a_prediction_but_judges_nothing_by_it(programs):
         "bench-fleet guess.json",
     ):
         assert "guess.json is a prediction" in programs.run(command, 2).stderr
+
+
+def test_a_synthetic_matrix_beyond_this_machines_memory_is_skipped(programs):
+    limited = ["prlimit", f"--data={4 << 30}", Path(os.environ["TOOLS"], "bench-predict")]
+    if subprocess.run([*limited, "--version"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("a sanitized build cannot run under a limit on memory")
+    command = [*limited, "gpu.json", "SpMV", "side=4,350", "--benchmark_format=json"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=programs.folder, check=False)
+    assert done.returncode == 2 and "of memory here" in done.stderr
+    assert [row.get("predicted") for row in json.loads(done.stdout)["benchmarks"]] == [1, None]
