@@ -1,6 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
 #include <atomic>
+#include <cerrno>
 #include <latch>
 #include <set>
 #include <thread>
@@ -42,6 +48,37 @@ TEST(HeapCaches, WhatAnIdleOrEndedThreadHoldsServesOthers) {
   std::size_t blocks = 0;
   while (heap.malloc(64) != nullptr) ++blocks;
   EXPECT_EQ(blocks, capacity / 64);
+}
+
+// Makes membarrier fail for the calling thread, as a sandbox can. Returns false if Linux has no
+// such filters.
+bool refuse_membarrier() {
+  sock_filter steps[] = {{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                         {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_membarrier},
+                         {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM},
+                         {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}};
+  const sock_fprog filter{std::size(steps), steps};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+TEST(HeapCaches, NoMemoryIsLostWhereMembarrierIsRefused) {
+  const HostHeap earlier(8 * mib);
+  const std::size_t capacity = earlier.census().capacity_bytes;
+  // The filter ends with this thread.
+  std::thread([&] {
+    if (!refuse_membarrier()) GTEST_SKIP() << "seccomp is not available";
+    stock_caches(earlier.get());
+    void* const whole = earlier.get().malloc(capacity);
+    EXPECT_NE(whole, nullptr);
+    earlier.get().free(whole);
+    std::thread(stock_caches, earlier.get()).join();
+    EXPECT_TRUE(earlier.census().clean());
+
+    const HostHeap later(8 * mib);
+    std::thread(stock_caches, later.get()).join();
+    EXPECT_NE(later.get().malloc(capacity), nullptr);
+  }).join();
 }
 
 TEST(HeapCaches, ABlockInAnotherThreadsCacheCannotBeFreedAgain) {

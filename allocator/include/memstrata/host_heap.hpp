@@ -26,7 +26,7 @@ class HostHeap {
   // `census` counts the live blocks and checks the metadata, and `clear` frees every block. Neither
   // may run at the same time as a malloc or a free.
   Census census() const {
-    caches_->reclaim();
+    caches_->drain();
     return heap_detail::take_census(pages_);
   }
   void clear() const {

@@ -17,9 +17,7 @@ class KokkosHeap {
  public:
   // Allocates `bytes` in the space, which hold both the heap's metadata and its pages. Throws if
   // the size is outside 1 MiB to 16 TiB, or if the memory cannot be allocated.
-  explicit KokkosHeap(std::size_t bytes)
-      : memory_(Kokkos::view_alloc(Kokkos::WithoutInitializing, "memstrata::KokkosHeap"), bytes),
-        pages_(memory_.data(), bytes) {
+  explicit KokkosHeap(std::size_t bytes) : memory_(allocate(bytes)), pages_(memory_.data(), bytes) {
     // A GPU's threads cannot see the caches, so a space that they can reach has none.
     if constexpr (std::is_same_v<typename Bytes::memory_space, Kokkos::HostSpace>) {
       caches_ = std::make_unique<heap_detail::ThreadCaches>(pages_);
@@ -44,7 +42,7 @@ class KokkosHeap {
   // Waits for all kernels, and then counts the live blocks and checks the metadata.
   Census census() const {
     Kokkos::fence();
-    if (caches_) caches_->reclaim();
+    if (caches_) caches_->drain();
     const auto records = Kokkos::create_mirror_view_and_copy(
         Kokkos::HostSpace(), Bytes(memory_.data(), pages_.record_bytes()));
     return heap_detail::take_census({records.data(), memory_.size()});
@@ -52,6 +50,12 @@ class KokkosHeap {
 
  private:
   using Bytes = Kokkos::View<unsigned char*, MemorySpace>;
+
+  // Kokkos aborts on some huge sizes, so those are left for Pages to refuse.
+  static Bytes allocate(std::size_t bytes) {
+    return Bytes(Kokkos::view_alloc(Kokkos::WithoutInitializing, "memstrata::KokkosHeap"),
+                 bytes <= heap_detail::Pages::most_bytes ? bytes : 0);
+  }
 
   Bytes memory_;
   heap_detail::Pages pages_;

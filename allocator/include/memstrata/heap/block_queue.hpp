@@ -84,7 +84,7 @@ class BlockQueue {
   }
 
   // Moves up to `most` of the oldest blocks to `blocks`, and returns their number. Only the owner
-  // may call this.
+  // may call this, unless it is certain not to use the queue meanwhile.
   unsigned take(char** blocks, unsigned most) {
     for (Word head = head_.load(std::memory_order_acquire);;) {
       const Word count = std::min<Word>(tail_.load(std::memory_order_acquire) - head, most);

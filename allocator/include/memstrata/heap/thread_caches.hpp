@@ -93,25 +93,11 @@ class ThreadCaches {
     return true;
   }
 
-  // Returns every thread's cached blocks to the pages, and tells whether there were any. Other
-  // threads may use the heap meanwhile.
-  bool reclaim() {
-    bool entered = false;
-    bool may_steal = false;
-    for (unsigned index = 0, end = used_caches_; index < end; ++index) {
-      Cache* const cache = caches_[index];
-      for (unsigned n = 0; cache != nullptr && n < cached_classes; ++n) {
-        Bin& bin = cache->bins[n];
-        if (bin.queue.size() == 0) continue;
-        // The barrier is slow, and in a full heap the caches are mostly empty.
-        if (!std::exchange(entered, true)) may_steal = thieves_.enter();
-        char* blocks[BlockQueue::capacity];
-        if (may_steal) release(blocks, bin.queue.steal(blocks), n + 1);
-        bin.batch.store(1, std::memory_order_relaxed);
-      }
-    }
-    if (entered) thieves_.leave();
-    return entered;
+  // Returns every thread's cached blocks to the pages. No thread may use the heap meanwhile.
+  void drain() {
+    empty_bins([](unsigned /*index*/, BlockQueue& queue, char** blocks) {
+      return queue.take(blocks, BlockQueue::capacity);
+    });
   }
 
   // Forgets all blocks, cached or live. No thread may use the heap meanwhile.
@@ -172,10 +158,14 @@ class ThreadCaches {
     __atomic_store_n(mark_of(block), mark, __ATOMIC_RELAXED);
   }
 
+  unsigned own_index() const {
+    return index_source_ == ThreadIndex::source() ? ThreadIndex::get() : ThreadIndex::none;
+  }
+
   // Returns null if this thread can have no cache.
   Bin* own_bin(unsigned size_class) {
-    const unsigned index = ThreadIndex::get();
-    if (index == ThreadIndex::none || index_source_ != ThreadIndex::source()) return nullptr;
+    const unsigned index = own_index();
+    if (index == ThreadIndex::none) return nullptr;
     Cache* cache = caches_[index].load(std::memory_order_relaxed);
     if (cache == nullptr) cache = add_cache(index);
     return cache != nullptr ? &cache->bins[size_class - 1] : nullptr;
@@ -208,6 +198,41 @@ class ThreadCaches {
     if (count == 0) return nullptr;
     bin.queue.push(blocks + 1, count - 1);
     return blocks[0];
+  }
+
+  // Calls `take(index, queue, blocks)` for each queue that is not empty, and returns to the pages
+  // as many `blocks` as its result says. Tells whether there was such a queue.
+  template <class Take>
+  bool empty_bins(const Take& take) {
+    bool any_cached = false;
+    for (unsigned index = 0, end = used_caches_; index < end; ++index) {
+      Cache* const cache = caches_[index];
+      for (unsigned n = 0; cache != nullptr && n < cached_classes; ++n) {
+        Bin& bin = cache->bins[n];
+        if (bin.queue.size() == 0) continue;
+        any_cached = true;
+        char* blocks[BlockQueue::capacity];
+        release(blocks, take(index, bin.queue, blocks), n + 1);
+        bin.batch.store(1, std::memory_order_relaxed);
+      }
+    }
+    return any_cached;
+  }
+
+  // Returns every thread's cached blocks to the pages, and tells whether there were any. Other
+  // threads may use the heap meanwhile.
+  bool reclaim() {
+    const unsigned own = own_index();
+    bool entered = false;
+    bool may_steal = false;
+    const bool any_cached = empty_bins([&](unsigned index, BlockQueue& queue, char** blocks) {
+      if (index == own) return queue.take(blocks, BlockQueue::capacity);
+      // The barrier is slow, and in a full heap the caches are mostly empty.
+      if (!std::exchange(entered, true)) may_steal = thieves_.enter();
+      return may_steal ? queue.steal(blocks) : 0;
+    });
+    if (entered) thieves_.leave();
+    return any_cached;
   }
 
   // Allocates from the pages. If they have no room, the room may be in the caches. Busy threads can
