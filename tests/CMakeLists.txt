@@ -110,9 +110,9 @@ set(kernel_tests core/sparse/library_test.cpp
                  kernels/soak_test.cpp kernels/core_to_core_test.cpp)
 memstrata_gtest(
   kernels GPU ${backend_needs_gpu}
-  SOURCES kernels/main.cpp kernels/gather_cpu_test.cpp
+  SOURCES kernels/main.cpp kernels/gather_cpu_test.cpp allocator/kokkos_heap_test.cpp
           kernels/loaded_latency_test.cpp kernels/spmv_test.cpp ${kernel_tests}
-  LIBRARIES memstrata_families memstrata_spmv memstrata_backend memstrata_kokkos)
+  LIBRARIES memstrata_families memstrata_spmv memstrata_backend memstrata_kokkos memstrata::heap)
 add_subdirectory(emulated_gpu)
 
 memstrata_test(
