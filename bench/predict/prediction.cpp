@@ -27,6 +27,11 @@ namespace {
 Family unplaced_stream() {
   Family stream = stream::outline();
   stream.remarks = nullptr;
+  stream.suite = [suite = stream.suite](Suite chosen, const Machine& machine) {
+    std::vector<Point> points = suite(chosen, machine);
+    std::erase_if(points, [](const Point& point) { return point.has(node::axis::space); });
+    return points;
+  };
   stream.plan = [plan = stream.plan](Point& point, const Setup& setup) {
     using namespace node::axis;
     for (const Axis& axis : {space, threads, cpu_node, memory_node}) {

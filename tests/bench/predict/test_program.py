@@ -155,3 +155,9 @@ def test_a_synthetic_matrix_beyond_this_machines_memory_is_skipped(programs):
     done = subprocess.run(command, capture_output=True, text=True, cwd=programs.folder, check=False)
     assert done.returncode == 2 and "of memory here" in done.stderr
     assert [row.get("predicted") for row in json.loads(done.stdout)["benchmarks"]] == [1, None]
+
+
+@pytest.mark.parametrize("suite", ["quick", "standard", "full", "health"])
+def test_every_suite_of_the_help_can_be_planned_for_a_gpu(programs, suite):
+    names = programs.run(f"bench-predict gpu.json --suite={suite} --benchmark_list_tests").stdout
+    assert "Stream/op:triad" in names and "space:" not in names
