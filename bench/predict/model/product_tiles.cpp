@@ -70,6 +70,14 @@ sparse::Sparsity blocks_of(const sparse::Matrix& matrix, std::int64_t copies, in
   return blocks;
 }
 
+// Column 0 does not count, since it also stands for padding and for empty rows.
+bool fits_window(const IndexVector& columns) {
+  const std::uint32_t highest = std::ranges::max(columns);
+  return std::ranges::all_of(columns, [highest](std::uint32_t column) {
+    return column == 0 || highest - column < sparse::window_columns;
+  });
+}
+
 }  // namespace
 
 ProductTiles::ProductTiles(const sparse::Matrix& matrix, std::int64_t copies, sparse::Format format,
@@ -131,7 +139,8 @@ void ProductTiles::choose_access(int scalar_bytes) {
 void ProductTiles::take_stock(int scalar_bytes) {
   const auto count_granules = [&](std::int64_t tile) {
     IndexVector columns = columns_of(tile);
-    tiling.tiles[tile].granules = stage(columns).size();
+    tiling.tiles[tile].granules =
+        !shape.for_gpu && fits_window(columns) ? 1 : stage(columns).size();
   };
   if (access == XAccess::staged) parallel::for_each(std::ssize(tiling.tiles), count_granules, 16);
   std::int64_t total = shape.for_gpu ? 0 : 2 * blocks.rows();

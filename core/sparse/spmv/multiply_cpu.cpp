@@ -1,6 +1,7 @@
 // The multiplication on CPUs. A core takes a tile, with its lanes in vector registers. No branch of
 // the inner loop depends on the length of a row.
 
+#include <bit>
 #include <utility>
 
 #include "core/kokkos/cpu_loops.hpp"
@@ -30,18 +31,19 @@ class CoreKernel {
     if (Block == 1 && tile.granules > 0) {
       alignas(line_bytes) Scalar stage[shape.capacity()];
       const std::uint32_t* const granules = granules_of(number);
-      for (std::size_t n = 0; n < tile.granules; ++n) {
-        std::memcpy(stage + n * granule_columns, product.x + granules[n],
+      const bool has_window = tile.granules == 1;
+      for (std::size_t n = 0; !has_window && n < tile.granules; ++n) {
+        std::memcpy(stage + n * granule_columns, product.x + in_register(granules[n]),
                     granule_columns * sizeof(Scalar));
       }
-      sum_lanes<std::uint16_t>(number, stage, sums);
+      sum_lanes<std::uint16_t>(number, has_window ? product.x + granules[0] : stage, sums);
     } else {
       sum_lanes<std::uint32_t>(number, product.x, sums);
     }
 
     // The sum of row r of a block lies r vectors after that of its first row.
     const std::uint16_t* const row_ends = product.row_ends + number + tile.first_row;
-    const auto sum_of = [&](int row, int r) -> Scalar& {
+    const auto sum_of = [&](Index row, int r) -> Scalar& {
       const unsigned end = row_ends[row];
       return sums[Block == 1 ? end : (end / lanes * Block + r) * lanes + end % lanes];
     };
@@ -59,7 +61,14 @@ class CoreKernel {
       product.template finish<Block>(tile, number, 0, r, sum_of(0, r));
       if (last > 0) product.template finish<Block>(tile, number, last, r, sum_of(last, r));
     }
-    for (int row = 1; row < last; ++row) {
+    int row = 1;
+    for (; Block == 1 && product.beta == 0 && row + width <= last; row += width) {
+      const auto row_sum = [&](int n) { return sum_of(row + n, 0); };
+      const Scalars results =
+          product.alpha * vector_of<Scalars>(row_sum, std::make_integer_sequence<int, width>());
+      std::memcpy(product.y + tile.first_row + row, &results, sizeof(results));
+    }
+    for (; row < last; ++row) {
       for (int r = 0; r < Block; ++r) {
         product.store((Index{tile.first_row} + row) * Block + r, sum_of(row, r));
       }
@@ -75,7 +84,8 @@ class CoreKernel {
   static constexpr int round_steps = 4;
   static constexpr int rounds = shape.depth / round_steps;
   static_assert(shape.depth % round_steps == 0);
-  static_assert(lanes == 8, "a step has a byte of end marks");
+  static_assert(lanes == 8 && round_steps == 4, "a round has 32 bits of end marks");
+  static constexpr bool is_little_endian = std::endian::native == std::endian::little;
 
   using Bits = BitsOf<Scalar>;
   // NOLINTBEGIN(modernize-use-using): GCC drops the attribute from an alias.
@@ -106,6 +116,17 @@ class CoreKernel {
     return Result{item(Lane)...};
   }
 
+  // Two 16-bit indices share a load, since loads limit a core.
+  template <class Word>
+  static std::size_t index_at(const char* words, int lane) {
+    if constexpr (sizeof(Word) == 2) {
+      const auto both = in_register(read<std::uint32_t>(words + lane / 2 * sizeof(std::uint32_t)));
+      return (lane % 2 == 0) == is_little_endian ? both & 0xffff : both >> 16;
+    } else {
+      return read<Word>(words + lane * sizeof(Word));
+    }
+  }
+
   // Adds one entry of each lane to the running sums.
   template <class Word>
   static void add_step(const Scalar* values, const char* words, const Scalar* x, Running& running) {
@@ -113,7 +134,7 @@ class CoreKernel {
       for_each_index<Block>([&](int c) {
         // An index is twice a column. In this form, the load's addressing halves it at no cost.
         const auto factor_of = [&](int lane) {
-          const std::size_t index = read<Word>(words + (part * width + lane) * sizeof(Word));
+          const std::size_t index = index_at<Word>(words, part * width + lane);
           return read<Scalar>(bytes_at(x + c) + index * (sizeof(Scalar) / 2));
         };
         const auto factors =
@@ -127,10 +148,11 @@ class CoreKernel {
     });
   }
 
-  // Stores the running sums, and clears those of the lanes whose bit is set.
-  static void end_step(Bits ends, Running& running, Scalar* sums) {
+  // Stores the running sums, and clears those of the lanes that a round's marks end in this step.
+  static void end_step(Bits ends, int step, Running& running, Scalar* sums) {
+    const int first_bit = (is_little_endian ? step : round_steps - 1 - step) * lanes;
     for_each_index<lanes / width>([&](int part) {
-      const auto bit_of = [&](int lane) { return Bits{1} << (part * width + lane); };
+      const auto bit_of = [&](int lane) { return Bits{1} << (first_bit + part * width + lane); };
       const auto bits = vector_of<Masks>(bit_of, std::make_integer_sequence<int, width>());
       for_each_index<Block>([&](int r) {
         std::memcpy(sums + r * lanes + part * width, &running[part][r], sizeof(Scalars));
@@ -152,6 +174,12 @@ class CoreKernel {
     const std::size_t next_granules = product_.tiles[next].granules;
     const std::uint32_t* const next_firsts = granules_of(next);
     const Scalar* const whole_x = product_.x;
+    // Of a window, only what lies beyond this tile's own is new.
+    const std::size_t new_end = next_granules == 1 ? next_firsts[1] : 0;
+    std::size_t new_first = next_granules == 1 ? next_firsts[0] : 0;
+    if (product_.tiles[number].granules == 1) {
+      new_first = std::clamp<std::size_t>(granules_of(number)[1], new_first, new_end);
+    }
     const Index later = std::min(number + 2, tiles_ - 1);
     const std::size_t later_bytes = shape.index_bytes(product_.tiles[later].granules);
     const char* const later_words = bytes_at(indices_of(later));
@@ -165,23 +193,34 @@ class CoreKernel {
       const char* const later_part = later_words + round * later_bytes / rounds;
       prefetch(later_part);
       prefetch(later_part + line_bytes);
-      if (sizeof(Word) == 2 && next_granules > 0) {
+      if (sizeof(Word) == 2 && next_granules == 1) {
+        prefetch(whole_x + new_first + round * (new_end - new_first) / rounds);
+      } else if (sizeof(Word) == 2 && next_granules > 1) {
         const std::uint32_t* const firsts = next_firsts + round * next_granules / rounds;
         for_each_index<round_steps>(
             [&](int n) { prefetch(bytes_at(whole_x) + firsts[n] * sizeof(Scalar)); });
       }
-      for (std::size_t k = round * round_steps; k < (round + 1) * round_steps; ++k) {
-        for (std::size_t byte = 0; byte < step_values * sizeof(Scalar); byte += line_bytes) {
+      const auto ends = read<std::uint32_t>(marks + round * round_steps);
+      const auto take_step = [&](int step) {
+        constexpr std::size_t step_bytes = step_values * sizeof(Scalar);
+        // Two steps of single floats share a line.
+        const bool has_new_line = step_bytes >= line_bytes || step % 2 == 0;
+        for (std::size_t byte = 0; has_new_line && byte < step_bytes; byte += line_bytes) {
           __builtin_prefetch(bytes_at(values) + prefetch_bytes + byte);
         }
         add_step<Word>(values, words, x, running);
-        end_step(marks[k], running, sums);
+        end_step(ends, step, running, sums);
         values += step_values;
         words += lanes * sizeof(Word);
         sums += Block * lanes;
+      };
+      if constexpr (Block == 1) {
+        for_each_index<round_steps>(take_step);
+      } else {
+        for (int step = 0; step < round_steps; ++step) take_step(step);
       }
     }
-    end_step(0, running, sums);
+    end_step(0, 0, running, sums);
   }
 
   Product<Scalar> product_;

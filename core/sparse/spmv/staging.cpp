@@ -72,6 +72,27 @@ struct Stager {
     return count;
   }
 
+  // Numbers the columns of a CPU's tile from its lowest, and leaves the lowest and the highest in
+  // `firsts`. Returns 1, or 0 if they do not fit a window.
+  KOKKOS_FUNCTION int number_window(Index worker, Index number) const {
+    const std::uint32_t* const indices = indices_of(number);
+    const std::uint32_t* const sources = &pattern.sources(number * capacity);
+    std::uint32_t lowest = ~0U;
+    std::uint32_t highest = 0;  // A slot without an entry has column 0.
+    for (int i = 0; i < capacity; ++i) {
+      const std::uint32_t index = sources[i] == no_source ? ~0U : indices[i];
+      lowest = index < lowest ? index : lowest;
+      highest = indices[i] > highest ? indices[i] : highest;
+    }
+    if (lowest > highest) lowest = 0;
+    if ((highest - lowest) / 2 >= window_columns) return 0;
+    std::uint32_t* const copy = &copies(worker * capacity);
+    for (int i = 0; i < capacity; ++i) copy[i] = indices[i] < lowest ? 0 : indices[i] - lowest;
+    firsts(worker * most_granules) = lowest / 2;
+    firsts(worker * most_granules + 1) = highest / 2;
+    return 1;
+  }
+
   KOKKOS_FUNCTION XAccess vote(Index worker, Index number) const {
     const std::uint32_t* const indices = indices_of(number);
     return best_access(
@@ -101,11 +122,13 @@ struct Stager {
     std::uint32_t* target = indices_of(first_tile);
     for (Index n = first_tile; n < (worker + 1) * tiles / workers; ++n) {
       std::uint32_t* const indices = indices_of(n);
-      const int count = access == XAccess::staged ? number_granules(worker, n) : 0;
+      int count = on_gpu ? 0 : number_window(worker, n);
+      if (count == 0 && access == XAccess::staged) count = number_granules(worker, n);
       pattern.tiles(n).granules = count;
       if (count > 0) {
         for (int i = 0; i < capacity / 2; ++i) target[i] = copy[2 * i] | copy[2 * i + 1] << 16;
         for (int i = 0; i < count; ++i) target[capacity / 2 + i] = first[i];
+        if (!on_gpu && count == 1) target[capacity / 2 + 1] = first[1];
       } else if (on_gpu) {
         transpose_columns(indices, copy);
       } else if (target != indices) {

@@ -15,7 +15,8 @@ struct TiledPattern {
   Array<LaneStart> lane_starts;
   // Each tile has a word for each entry of its capacity, with twice the entry's first column. In a
   // tile with granules, the first half has 16 bits for each entry instead, with twice its place in
-  // the stage. The first columns of the granules follow, and the rest is never read.
+  // the stage. The first columns of the granules follow, or the first and the last column of a
+  // window, and the rest is never read.
   //
   // Unless a GPU's access is direct, word k of a lane in a tile without granules has the lane's own
   // mark, but the column of the tile's entry k * lanes + lane. So neighbouring threads load x for

@@ -16,6 +16,10 @@ namespace memstrata::sparse {
 // A tile stages x in granules of this many columns, which is a GPU's sector of doubles.
 inline constexpr int granule_columns = 4;
 
+// A CPU's tile that spans at most this many columns reads them in place. Its window of x counts as
+// its only granule.
+inline constexpr unsigned window_columns = 1U << 15;
+
 struct TileShape {
   bool for_gpu = false;
   int block = 1;  // An entry has this many rows and columns.

@@ -100,6 +100,22 @@ TEST(SparseLibrary, StagesOnlyTheTilesWhoseRowsShareColumns) {
   EXPECT_LE(info.allocated_bytes, device_matrix_bytes(1500, std::ssize(mixed.indices), 8));
 }
 
+// A CPU reads x in place if a tile's columns span at most 2^15.
+TEST(SparseLibrary, MultipliesBandsOnEitherSideOfTheWidestWindow) {
+  for (const int span : {32'768, 32'769}) {
+    TestMatrix band = scattered(900, 100'000, 100'000, [](int row) { return row % 4 * 5; });
+    for (int& column : band.indices) column = 50'000 + column % span;
+    for (std::size_t e = 0; e + 1 < band.indices.size(); e += 500) {
+      band.indices[e] = 50'000;
+      band.indices[e + 1] = 50'000 + span - 1;
+    }
+    const FormatInfo info = expect_product<float>(band, {}, {0, 50'000});
+    if (Kokkos::SpaceAccessibility<Kokkos::DefaultExecutionSpace, Kokkos::HostSpace>::accessible) {
+      EXPECT_EQ(info.staged_share == 1, span == 32'768);
+    }
+  }
+}
+
 // On a GPU, each of these gaps between a row's columns takes another way to x.
 TEST(SparseLibrary, MultipliesLongSortedRows) {
   for (const int gap : {3, 12, 200}) {
