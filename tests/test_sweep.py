@@ -100,6 +100,19 @@ def test_references_are_named_once_and_a_size_is_never_its_own_neighbour():
     )
 
 
+@pytest.mark.parametrize("family", ["Alloc", "AllocFill", "AllocDrift", "AllocGraph"])
+def test_a_cpu_is_judged_by_our_heap_and_not_by_its_default(family, tmp_path):
+    words = shapes.FAMILIES[family](shapes.Draw("1", 2**30, tmp_path))
+    assert words.endswith(" heap=memstrata on=cpu")
+
+
+def test_a_reference_has_the_heap_of_its_case():
+    heap = {"heap": "memstrata", "on": "cpu"}
+    rows = [row("Alloc", heap | {"size": 50}), row("AllocGraph", heap | {"vertices": 100})]
+    words = " ".join(own_rates.reference_cases(rows, 2**30))
+    assert words.count("heap=memstrata on=cpu") == 3
+
+
 def test_a_missing_reference_is_named():
     with pytest.raises(ValueError, match="no case of Alloc with .*64"):
         floors.floor(row("Alloc", {"size": 100}), RATES)

@@ -24,7 +24,7 @@ def kept(row: Row, *names: str) -> Axes:
 def round_size(row: Row, _: int) -> list[Axes]:
     """The reference has the default threads, and the next smaller power of two as its size."""
     size = 2 ** int(math.log2(row["axes"]["size"]))
-    return [kept(row, "mode", "app_sms", "manager_sms") | {"size": size}]
+    return [kept(row, "heap", "on", "mode", "app_sms", "manager_sms") | {"size": size}]
 
 
 def neighbouring_sizes(row: Row, _: int) -> list[Axes]:
@@ -34,8 +34,9 @@ def neighbouring_sizes(row: Row, _: int) -> list[Axes]:
     return [kept(row, "op", "pages", "api") | {"size": size} for size in sizes]
 
 
-def extreme_graphs(_: Row, most_bytes: int) -> list[Axes]:
-    return [{"vertices": 64}, {"vertices": most_vertices(most_bytes)}]
+def extreme_graphs(row: Row, most_bytes: int) -> list[Axes]:
+    sizes = 64, most_vertices(most_bytes)
+    return [kept(row, "heap", "on") | {"vertices": size} for size in sizes]
 
 
 def at_rate(counter: str) -> Callable[[Row, list[Row], float], float]:

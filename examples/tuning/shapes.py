@@ -1,7 +1,8 @@
 """Draws random cases of each family, as words of bench's command line.
 
 Only the axes that describe a problem are drawn. Those that choose a method, such as `variant`,
-`block` or `heap`, keep their defaults, since some of their values are slow on purpose.
+`block` or `heap`, keep their defaults, since some of their values are slow on purpose. The one
+exception is the heap on CPUs, whose default is Kokkos' pool and not memstrata's own.
 """
 
 import math
@@ -111,9 +112,14 @@ def transfer(draw: Draw) -> str:
     return f"direction={direction} size={draw.size() // 4} engine={engine}"
 
 
+def own_heap(draw: Draw) -> str:
+    return "heap=memstrata" if draw.multiprocessors else "heap=memstrata on=cpu"
+
+
 def blocks(draw: Draw) -> str:
     size = draw.between(16, 4 * KIB)
-    return f"size={size} threads={draw.between(2**12, min(2**20, draw.most_bytes / 8 / size))}"
+    threads = draw.between(2**12, min(2**20, draw.most_bytes / 8 / size))
+    return f"size={size} threads={threads} {own_heap(draw)}"
 
 
 def random_table(draw: Draw) -> str:
@@ -130,7 +136,7 @@ def buffer(draw: Draw) -> str:
 def filled_heap(draw: Draw) -> str:
     """A CPU takes long to fill a heap, so its heaps are small."""
     size = draw.between(256 * MIB, GIB) if draw.multiprocessors else draw.between(8 * MIB, 16 * MIB)
-    return f"heap_size={size // MIB}MiB"
+    return f"heap_size={size // MIB}MiB {own_heap(draw)}"
 
 
 def drift(draw: Draw) -> str:
@@ -140,6 +146,10 @@ def drift(draw: Draw) -> str:
 
 def most_vertices(most_bytes: int) -> int:
     return max(most_bytes // (4 * KIB), KIB)
+
+
+def graph(draw: Draw) -> str:
+    return f"vertices={draw.between(KIB, most_vertices(draw.most_bytes))} {own_heap(draw)}"
 
 
 def service(draw: Draw) -> str:
@@ -165,7 +175,7 @@ FAMILIES: dict[str, Callable[[Draw], str]] = {
     "AllocWork": blocks,
     "AllocFill": lambda draw: f"size={draw.between(16, 4 * KIB)} {filled_heap(draw)}",
     "AllocDrift": drift,
-    "AllocGraph": lambda draw: f"vertices={draw.between(KIB, most_vertices(draw.most_bytes))}",
+    "AllocGraph": graph,
     "AllocService": service,
     "BufferAlloc": buffer,
     "Latency": lambda draw: f"size={draw.between(16 * KIB, draw.most_bytes / 8)}",
