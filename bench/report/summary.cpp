@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <map>
 
 #include "bench/judge/limits.hpp"
 #include "bench/judge/text.hpp"
@@ -71,6 +72,35 @@ std::string size_cell(const judge::Run& run, const judge::Limits& limits, std::s
   return not_known;
 }
 
+std::string warning_cell(const CaseResult* read, const CaseResult* chase) {
+  const auto is_flagged = [](const CaseResult* result) {
+    return result != nullptr && !result->flags().empty();
+  };
+  return is_flagged(read) || is_flagged(chase) ? "see the warning" : "";
+}
+
+// The quick suite measures the same sizes on every machine, which need not lie within one level.
+// Returns their table, or nothing if the run names levels.
+std::string working_sets_table(const judge::Run& run) {
+  std::map<std::int64_t, std::string> sizes;
+  for (const CaseResult& result : run.cases) {
+    if (result.family != "Bandwidth" && result.family != "Latency") continue;
+    const judge::AxisValue* const level = result.axis("level");
+    if (level != nullptr && level->text() != "any") return "";
+    const judge::AxisValue* const size = result.axis("size");
+    if (size != nullptr) sizes.emplace(size->number().value_or(0), size->text());
+  }
+  if (sizes.empty()) return "";
+  judge::TextRows rows = {{"working set", "read GB/s", "latency ns", ""}};
+  for (const auto& [bytes, size] : sizes) {
+    const CaseResult* read = best_case(run, "Bandwidth", {{"size", size}, {"op", "read"}});
+    const CaseResult* chase = best_case(run, "Latency", {{"size", size}});
+    rows.push_back(
+        {format_bytes(bytes), metric_cell(read), metric_cell(chase), warning_cell(read, chase)});
+  }
+  return align_columns(rows, "rrrl", "  ") + "  The standard suite measures each level.\n";
+}
+
 std::string levels_table(const judge::Run& run, const judge::Limits& limits) {
   judge::TextRows rows = {{"level", "size", "read GB/s", "of peak", "latency ns", ""}};
   for (const std::string level : {"shared", "l1", "l2", "l3", "dram"}) {
@@ -78,15 +108,15 @@ std::string levels_table(const judge::Run& run, const judge::Limits& limits) {
     const CaseResult* chase = best_case(run, "Latency", {{"level", level}});
     const bool exists = std::ranges::count(limits.levels, level, &judge::Level::name) > 0;
     if (!exists && level != "dram" && read == nullptr && chase == nullptr) continue;
-    const auto is_flagged = [](const CaseResult* result) {
-      return result != nullptr && !result->flags().empty();
-    };
     rows.push_back({level == "shared" ? "shared memory" : judge::level_text(level),
                     size_cell(run, limits, level), metric_cell(read), share_cell(read),
-                    metric_cell(chase),
-                    is_flagged(read) || is_flagged(chase) ? "see the warning" : ""});
+                    metric_cell(chase), warning_cell(read, chase)});
   }
-  return align_columns(rows, "lrrrrl", "  ");
+  std::string text = align_columns(rows, "lrrrrl", "  ");
+  if (text.find(std::string(" ") + not_known) == std::string::npos) return text;
+  const bool lacks_peak = !run.on_gpu() && run.context["peak_bytes_per_second"].is_null();
+  return text + fmt::format("  A dash means unknown.{}\n",
+                            lacks_peak ? " --host-peak=GB/s gives the peak of DRAM." : "");
 }
 
 std::string rate_text(const CaseResult& result) {
@@ -173,13 +203,9 @@ std::string shell_word(const std::string& text) {
 
 std::string summary_text(const judge::Run& run, const std::vector<judge::HealthFinding>& health,
                          bool host_has_gpu) {
-  const std::string levels = levels_table(run, judge::measured_limits(run).front());
-  std::string text = fmt::format("\nSummary of {}\n{}", run.summary(), levels);
-  if (levels.find(std::string(" ") + not_known) != std::string::npos) {
-    const bool lacks_peak = !run.on_gpu() && run.context["peak_bytes_per_second"].is_null();
-    text += fmt::format("  A dash means unknown.{}\n",
-                        lacks_peak ? " --host-peak=GB/s gives the peak of DRAM." : "");
-  }
+  std::string table = working_sets_table(run);
+  if (table.empty()) table = levels_table(run, judge::measured_limits(run).front());
+  std::string text = fmt::format("\nSummary of {}\n{}", run.summary(), table);
   text += '\n' + other_rates(run);
   std::vector<std::string> warnings = warnings_of(run);
   if (std::ranges::count(health, judge::Answer::regression, &judge::HealthFinding::answer) > 0) {

@@ -1,6 +1,7 @@
 """How a whole suite ends, and where the default run saves its results."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -11,7 +12,9 @@ def test_a_suite_ends_with_one_screen_of_narrow_lines(bench, huge_pages, tmp_pat
     assert [line for line in text.splitlines() if len(line) > 100] == []
     ending = text[text.index(" verified, ") :]
     assert len(ending.splitlines()) <= 30
-    assert all(words in ending for words in ("Summary of", "\n  DRAM ", "Saved to a.json. Next:"))
+    assert all(words in ending for words in ("Summary of", "Saved to a.json. Next:"))
+    # Each working set has its bandwidth and its latency.
+    assert re.search(r"\n +16 KiB +[0-9.]+ +[0-9.]+.*\n +4 MiB +[0-9.]+ +[0-9.]+", ending)
     rows = json.loads((tmp_path / "a.json").read_text())["benchmarks"]
     omitted = [row for row in rows if row.get("skip_cause") == "unsupported"]
     assert (f"Not applicable to this machine: {len(omitted)} case" in ending) == bool(omitted)
