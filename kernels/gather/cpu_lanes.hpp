@@ -78,13 +78,10 @@ struct PairLanes {
   Lanes<T> b;
 };
 
-// Returns indices[lane] times `Scale`, with only the bits of `mask`. Two lanes share one load and
-// its arithmetic, since loads limit a core. Either `Scale` is 1, or it is 2 and `mask` is even.
-template <int Scale = 1>
-std::size_t index_of(const std::uint32_t* indices, int lane, std::uint32_t mask = ~0U) {
+// Returns indices[lane]. Two lanes share one load, since loads limit a core.
+inline std::size_t index_of(const std::uint32_t* indices, int lane) {
   std::uint64_t both = 0;
   std::memcpy(&both, indices + lane / 2 * 2, sizeof(both));
-  both = Scale * both & (std::uint64_t{mask} << 32 | mask);
   const bool is_low = lane % 2 == (std::endian::native == std::endian::little ? 0 : 1);
   return is_low ? static_cast<std::uint32_t>(both) : both >> 32;
 }

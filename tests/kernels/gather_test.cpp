@@ -90,6 +90,17 @@ TEST(Gather, ShortRowsOfEveryLengthAreAddedWhole) {
   }
 }
 
+// A CPU stages these windows, whose ends wrap around at no multiple of the stage's size.
+TEST(Gather, WindowsThatWrapAreStagedWhole) {
+  const Machine machine = testing::this_machine();
+  for (const int S : {1, 2}) {
+    for (const Index D : {2, 301, 700, 701}) {
+      const Shape shape{S, 701, 19, D};
+      EXPECT_TRUE(testing::passes(create_tuned(shape, machine, 1))) << "S=" << S << " D=" << D;
+    }
+  }
+}
+
 TEST(Gather, IndicesFillTheWindowAndWrap) {
   const indexed::WindowRows rows({2, 100, 1000, 6}, 1);
   std::set<std::uint32_t> seen;

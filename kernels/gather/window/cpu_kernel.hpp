@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "core/base/sizes.hpp"
@@ -12,10 +13,12 @@
 
 // On a CPU each entity is one vector lane. The entities of one vector are a slice, whose indices
 // are stored by columns, as in sliced ELL. The entities after the last whole slice keep their rows.
+// If the window is staged, a slice holds places in the stage, of the same size as the indices.
 namespace memstrata::gather {
 
-template <Index height>
-void slice_table(const Table& table, const Shape& shape, Index threads) {
+// `stored(i, j)` gives what a slice keeps for the index j of entity i.
+template <Index height, class Stored>
+void slice_table(const Table& table, const Shape& shape, Index threads, const Stored& stored) {
   const Index slices = shape.N / height;
   const Index K = shape.K;
   Kokkos::parallel_for("Gather::slice_table", Range(0, threads), [&](Index thread) {
@@ -24,26 +27,38 @@ void slice_table(const Table& table, const Shape& shape, Index threads) {
       std::uint32_t* const slice = table.data() + s * height * K;
       rows.assign(slice, slice + height * K);
       for (Index k = 0; k < K; ++k) {
-        for (Index lane = 0; lane < height; ++lane) slice[k * height + lane] = rows[lane * K + k];
+        for (Index lane = 0; lane < height; ++lane) {
+          slice[k * height + lane] = stored(s * height + lane, rows[lane * K + k]);
+        }
       }
     }
   });
 }
 
 // A thread's copy of the window, with each a beside its b, so that one load brings both. The pair
-// of entity j is at j modulo the size, which is a power of two.
+// of entity j is at j modulo the size, which is a power of two. Where the window wraps around, j
+// goes on below 0 or beyond N.
 template <class T>
 struct Ring {
   Pair<T>* pairs;
-  std::uint32_t size;
+  Index size;
 
-  void copy(const Split<T>& source, Index first, Index end) const {
+  // Returns where entity i finds the pair of its index j. It counts in units of 8 bytes, since no
+  // address scales an index by more.
+  std::uint32_t place(const Shape& shape, Index i, Index j) const {
+    const Index low = i - shape.D / 2;
+    const Index unwrapped = j < low ? j + shape.N : j >= low + shape.N ? j - shape.N : j;
+    return static_cast<std::uint32_t>((unwrapped & (size - 1)) * sizeof(Pair<T>) / 8);
+  }
+
+  void copy(const Split<T>& source, Index N, Index first, Index end) const {
     while (first < end) {
       const Index slot = first & (size - 1);
-      const Index count = std::min(end - first, size - slot);
+      const Index entity = first < 0 ? first + N : first >= N ? first - N : first;
+      const Index count = std::min({end - first, size - slot, N - entity});
       T* __restrict const to = &pairs[slot].a;
-      const T* const a = source.a.data() + first;
-      const T* const b = source.b.data() + first;
+      const T* const a = source.a.data() + entity;
+      const T* const b = source.b.data() + entity;
       for (Index j = 0; j < count; ++j) to[2 * j] = a[j], to[2 * j + 1] = b[j];
       first += count;
     }
@@ -51,12 +66,9 @@ struct Ring {
 };
 
 template <class T>
-PairLanes<T> load_lanes(const Ring<T>& ring, const std::uint32_t* indices) {
-  // No address scales an index by more than 8 bytes, so a pair of doubles counts as two units.
-  constexpr int units = sizeof(Pair<T>) / 8;
+PairLanes<T> load_lanes(const Ring<T>& ring, const std::uint32_t* places) {
   const auto a = [&](int l) {
-    return reinterpret_cast<const char*>(ring.pairs) +
-           8 * index_of<units>(indices, l, units * (ring.size - 1));
+    return reinterpret_cast<const char*>(ring.pairs) + 8 * index_of(places, l);
   };
   return load_adjacent<T>(a, a);
 }
@@ -83,12 +95,14 @@ struct CpuKernel {
   template <class From>
   PairLanes<T> load(const From& from, const std::uint32_t* indices) const {
     constexpr Index table_distance = 4 * kib / sizeof(std::uint32_t);
-    prefetch(indices + table_distance);
     if constexpr (std::is_same_v<From, Source>) {
+      prefetch(indices + table_distance);
       constexpr Index value_distance = 32;
       if (plan.prefetches && indices - table + value_distance + height <= shape.N * shape.K) {
         prefetch_lanes(from, indices + value_distance);
       }
+    } else {
+      __builtin_prefetch(indices + table_distance);  // This one goes on into L1.
     }
     return load_lanes(from, indices);
   }
@@ -151,27 +165,26 @@ struct CpuKernel {
   void operator()(Index thread) const {
     const Index whole = shape.N / height;
     const Index share_end = (thread + 1) * whole / threads * height;
-    [[maybe_unused]] Index staged = 0;  // The ring holds the pairs before this one.
-    for (Index first = thread * whole / threads * height; first < share_end; first += group) {
+    const Index share_first = thread * whole / threads * height;
+    const Index ring_size = static_cast<Index>(rings.size()) / threads;
+    [[maybe_unused]] const Ring<T> ring{rings.data() + thread * ring_size, ring_size};
+    // The ring holds the pairs before this one.
+    [[maybe_unused]] Index staged = share_first - shape.D / 2;
+    for (Index first = share_first; first < share_end; first += group) {
       const Index end = std::min(first + group, share_end);
       const Index high = end - 1 - shape.D / 2 + shape.D;  // The group's windows end here.
+      if constexpr (can_stage) {
+        if (plan.stages) {
+          ring.copy(source, shape.N, std::exchange(staged, high), high);
+          slices(ring, first, end);
+          continue;
+        }
+      }
       // The window's front is touched too unevenly for the hardware prefetchers to follow it.
       constexpr Index line = 64 / (std::is_same_v<Source, Split<T>> ? sizeof(T) : sizeof(Pair<T>));
       for (Index j = high + group; j < std::min(high + 2 * group, shape.N); j += line) {
         source.prefetch(j);
         asm volatile("");  // Otherwise GCC may see no effect in this loop, and drop it.
-      }
-      if constexpr (can_stage) {
-        const Index low = first - shape.D / 2;
-        // The windows that wrap around are loaded directly.
-        if (plan.stages && low >= 0 && high <= shape.N) {
-          const Index size = static_cast<Index>(rings.size()) / threads;
-          const Ring<T> ring{rings.data() + thread * size, static_cast<std::uint32_t>(size)};
-          ring.copy(source, std::max(low, staged), high);
-          staged = high;
-          slices(ring, first, end);
-          continue;
-        }
       }
       slices(source, first, end);
     }
@@ -188,7 +201,11 @@ WindowKernel<Source> cpu_kernel(const Arrays<Source>& arrays, const Machine& mac
   const Index threads = machine.threads;
   const CpuPlan plan = plan_for_cpu(shape, std::is_same_v<Source, Interleaved<T>>, machine);
   const auto ring = static_cast<Index>(std::bit_ceil<std::uint64_t>(shape.D + Kernel::group));
-  if (shape.K > 1) slice_table<Kernel::height>(arrays.table, shape, threads);
+  if (shape.K > 1 || plan.stages) {
+    slice_table<Kernel::height>(arrays.table, shape, threads, [&](Index i, std::uint32_t j) {
+      return plan.stages ? Ring<T>{nullptr, ring}.place(shape, i, j) : j;
+    });
+  }
   const Kernel kernel{arrays.table.data(),
                       arrays.source,
                       arrays.output.data(),
