@@ -94,8 +94,8 @@ TEST(Gather, ShortRowsOfEveryLengthAreAddedWhole) {
 TEST(Gather, WindowsThatWrapAreStagedWhole) {
   const Machine machine = testing::this_machine();
   for (const int S : {1, 2}) {
-    for (const Index D : {2, 301, 700, 701}) {
-      const Shape shape{S, 701, 19, D};
+    for (const Index D : {2, 303, 700, 701}) {
+      const Shape shape{S, 701, 19, D, 1, static_cast<int>(1 + D % 5)};
       EXPECT_TRUE(testing::passes(create_tuned(shape, machine, 1))) << "S=" << S << " D=" << D;
     }
   }

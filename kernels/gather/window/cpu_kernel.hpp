@@ -83,6 +83,7 @@ struct CpuKernel {
 
   // With more steps for an index, the chains of a whole group must run together.
   static constexpr Index most_short_steps = is_complex<T> ? 8 : 4;
+  static constexpr int most_fixed_chains = 4;
 
   const std::uint32_t* table;
   Source source;
@@ -108,12 +109,12 @@ struct CpuKernel {
   }
 
   // Sums `count` slices from the entity `first` on, one after the other. The core then overlaps the
-  // chains of one index with the loads of the next. `Single` says that U and F are 1.
-  template <bool Single, class From>
+  // chains of one index with the loads of the next. A positive `FixedU` is U, and says that F is 1.
+  template <int FixedU, class From>
   __attribute__((flatten, noinline)) void short_chains(const From& from, Index first,
                                                        int count) const {
-    const int U = Single ? 1 : shape.U;
-    const int F = Single ? 1 : shape.F;
+    const int U = FixedU > 0 ? FixedU : shape.U;
+    const int F = FixedU > 0 ? 1 : shape.F;
     const std::uint32_t* indices = table + first * shape.K;
     for (int s = 0; s < count; ++s) {
       Lanes<T> sum{};
@@ -147,9 +148,13 @@ struct CpuKernel {
   template <class From>
   void slices(const From& from, Index first, Index end) const {
     const auto count = static_cast<int>((end - first) / height);
-    if (shape.U == 1 && shape.F == 1) return short_chains<true>(from, first, count);
+    // The branches of a loop over so few chains would take longer than their steps.
+    if (shape.F == 1 && shape.U <= most_fixed_chains) {
+      return with_chains<most_fixed_chains>(
+          shape.U, [&](auto U) { short_chains<decltype(U)::value>(from, first, count); });
+    }
     const bool is_short = Index{shape.U} * shape.F <= most_short_steps;
-    is_short ? short_chains<false>(from, first, count) : chains(from, first, count);
+    is_short ? short_chains<0>(from, first, count) : chains(from, first, count);
   }
 
   void row(Index i) const {
@@ -173,18 +178,18 @@ struct CpuKernel {
     for (Index first = share_first; first < share_end; first += group) {
       const Index end = std::min(first + group, share_end);
       const Index high = end - 1 - shape.D / 2 + shape.D;  // The group's windows end here.
+      // The window's front is touched too unevenly for the hardware prefetchers to follow it.
+      constexpr Index line = 64 / (std::is_same_v<Source, Split<T>> ? sizeof(T) : sizeof(Pair<T>));
+      for (Index j = high + group; j < std::min(high + 2 * group, shape.N); j += line) {
+        source.prefetch(j);
+        asm volatile("");  // Otherwise GCC may see no effect in this loop, and drop it.
+      }
       if constexpr (can_stage) {
         if (plan.stages) {
           ring.copy(source, shape.N, std::exchange(staged, high), high);
           slices(ring, first, end);
           continue;
         }
-      }
-      // The window's front is touched too unevenly for the hardware prefetchers to follow it.
-      constexpr Index line = 64 / (std::is_same_v<Source, Split<T>> ? sizeof(T) : sizeof(Pair<T>));
-      for (Index j = high + group; j < std::min(high + 2 * group, shape.N); j += line) {
-        source.prefetch(j);
-        asm volatile("");  // Otherwise GCC may see no effect in this loop, and drop it.
       }
       slices(source, first, end);
     }
