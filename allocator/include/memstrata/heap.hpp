@@ -74,7 +74,7 @@ class Heap {
     if (bytes <= page_bytes) return take_small(pages_, class_of(static_cast<unsigned>(bytes)));
     const auto length = static_cast<unsigned>((bytes + page_bytes - 1) / page_bytes);
     void* block = take_run(pages_, length, lane_identity());
-    fence();
+    heap_detail::fence();
     return block;
   }
 
