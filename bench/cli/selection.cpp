@@ -99,7 +99,7 @@ std::vector<Selection> parse_selections(const std::vector<std::string>& words,
   for (const std::string& word : words) {
     const std::vector<std::string> parts = split(word, '/');
     if (const Family* family = find_named(families, parts.front())) {
-      selections.push_back({family, {}});
+      selections.push_back({family, {}, word});
       bare_values = 0;
       for (std::size_t p = 1; p < parts.size(); ++p) {
         add_word(selections.back(), parts[p], bare_values);

@@ -13,6 +13,7 @@ namespace memstrata {
 struct Selection {
   const Family* family = nullptr;
   std::map<std::string_view, std::vector<Choice>> choices;
+  std::string word;  // The word that began it, which may be the whole name of a case.
 };
 
 // Throws std::logic_error for a family that is declared wrongly, whether it is to run or not.

@@ -65,6 +65,19 @@ std::int64_t size_for_share(const Family& family, const Axis& axis, const Point&
   return fits;
 }
 
+// A case's name leaves out an axis' unnamed value, and keeps that meaning where the axis has
+// another default. Returns the axis by which such a default alone makes the planned name differ
+// from `name`.
+const Axis* axis_added_to(const std::string& name, const Case& planned) {
+  if (name.find('/') == std::string::npos) return nullptr;
+  for (const Axis& axis : planned.family->axes) {
+    if (axis.unnamed.empty() || !is_named(planned.point, axis)) continue;
+    const std::string part = fmt::format("/{}:{}", axis.name, planned.point.spelled(axis));
+    if (std::string(planned.name).erase(planned.name.find(part), part.size()) == name) return &axis;
+  }
+  return nullptr;
+}
+
 // A share stands as that part of the memory, until the case's footprint refines it.
 Point rough_point(const Combination& combination, const Machine& machine) {
   Point point;
@@ -91,9 +104,11 @@ class Planner {
   }
 
   void add_sweep(const Selection& selection) {
+    typed_ = selection.word;
     for (const Combination& given : combinations(selection)) {
       add(*selection.family, given, sweep_points_++);
     }
+    typed_.clear();
   }
 
   // Adds this family's cases of the requests.
@@ -155,6 +170,10 @@ class Planner {
       }
     }
     Case next = plan_case(family, point, options_, setup_);
+    if (const Axis* axis = axis_added_to(typed_, next); axis != nullptr && !point.has(*axis)) {
+      point.set({*axis, std::get<Value>(parse_choices(*axis, axis->unnamed).front())});
+      next = plan_case(family, point, options_, setup_);
+    }
     next.sweep_point = sweep_point;
     const bool uses_link = next.plan.part == Part::link || next.plan.part == Part::peer_link;
     const bool tests_node = next.plan.is_fault_test && options_.covers_every_gpu;
@@ -194,6 +213,7 @@ class Planner {
   std::size_t sweep_points_ = 0;
   std::size_t planned_ = 0;
   bool on_every_gpu_ = false;
+  std::string typed_;  // The word that began the sweep in progress.
 };
 
 void apply_filter(std::vector<Case>& cases, const std::string& text) {
