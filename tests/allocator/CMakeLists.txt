@@ -25,8 +25,11 @@ if(MEMSTRATA_CUDA)
 endif()
 
 # tests/install builds this example for every backend. Here it can run on a node without compilers.
+# Other builds only record how to compile it, for clang-tidy.
+add_executable(heap_kokkos_example EXCLUDE_FROM_ALL
+                                   ${PROJECT_SOURCE_DIR}/examples/heap/kokkos/neighbours.cpp)
+target_link_libraries(heap_kokkos_example PRIVATE memstrata::heap memstrata_kokkos)
 if(backend_needs_gpu)
-  add_executable(heap_kokkos_example ${PROJECT_SOURCE_DIR}/examples/heap/kokkos/neighbours.cpp)
-  target_link_libraries(heap_kokkos_example PRIVATE memstrata::heap memstrata_kokkos)
+  set_target_properties(heap_kokkos_example PROPERTIES EXCLUDE_FROM_ALL OFF)
   memstrata_test(heap_kokkos_example GPU ${backend_needs_gpu} COMMAND heap_kokkos_example)
 endif()
