@@ -15,11 +15,11 @@ struct ErrorRange {
 };
 
 // The first three are of an H100 and an H200 together.
-inline constexpr ErrorRange simulated_range{0.80, 1.25};
+inline constexpr ErrorRange simulated_range{0.86, 1.23};
 // A model of release 0.1.0 lacks the rates of GpuCases. Its range is rounded outwards to 5%.
-inline constexpr ErrorRange older_model_range{0.70, 1.40};
-inline constexpr ErrorRange windows_and_streams_range{0.70, 1.40};
-inline constexpr ErrorRange cpu_range{0.50, 2.50};
+inline constexpr ErrorRange older_model_range{0.80, 1.25};
+inline constexpr ErrorRange windows_and_streams_range{0.93, 1.23};
+inline constexpr ErrorRange cpu_range{0.50, 2.06};
 
 inline ErrorRange error_range(const model::Estimate& estimate, const model::Rates& rates) {
   if (!rates.is_gpu()) return cpu_range;
