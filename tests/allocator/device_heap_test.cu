@@ -172,6 +172,34 @@ TEST(DeviceHeap, ABillionMixedOperationsLeaveNoOverlapAndNoLeak) {
   EXPECT_EQ(outcome.nulls, 0);
 }
 
+// Lanes drift apart while they claim holes. A lane that is left at one of the heap's barriers hangs
+// the kernel, because the others wait for it at the end instead of exiting.
+__global__ __launch_bounds__(1024) void cycle(Heap heap, std::size_t bytes, int rounds, Word* sum) {
+  unsigned blocks = 0;
+  for (int round = 0; round < rounds; ++round) {
+    auto* const block = static_cast<volatile char*>(heap.malloc(bytes));
+    if (block == nullptr) break;
+    for (std::size_t n = 0; n < bytes; n += 16) block[n] = 1;
+    __threadfence();
+    blocks += block[0];
+    heap.free(const_cast<char*>(block));
+  }
+  for (int step = 16; step > 0; step /= 2) blocks += __shfl_down_sync(~0U, blocks, step);
+  if (threadIdx.x % 32 == 0) atomicAdd(sum, Word{blocks});
+}
+
+// A page's capacity for these sizes is no multiple of 32, so a warp gets both new slots and holes.
+TEST(DeviceHeap, LeavesNoLaneBehindWhenAWarpMeetsAgain) {
+  const DeviceHeap heap(4 * gib);
+  const auto sum = cuda::allocate<Word>(cuda::Space::pinned, 1);
+  for (const std::size_t bytes : {48, 68, 112, 160}) {
+    sum[0] = 0;
+    for (int n = 0; n < 10; ++n) cycle<<<128, 1024>>>(heap.get(), bytes, 200, sum.get());
+    EXPECT_TRUE(heap.census().clean()) << bytes;
+    EXPECT_EQ(sum[0], 10 * 128 * 1024 * 200) << bytes;
+  }
+}
+
 // Each thread allocates until the heap is full, and keeps one block in `period`. The others are
 // linked through their first words, and `drop_lists` frees them.
 __global__ void fill_with_lists(Heap heap, std::size_t bytes, int period, Word* lists) {

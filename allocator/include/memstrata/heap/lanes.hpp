@@ -36,7 +36,7 @@ class Lanes {
   __device__ unsigned size() const { return __popc(group_); }
   __device__ unsigned rank() const { return __popc(group_ & ((1U << lane_) - 1)); }
   __device__ bool any_here(bool condition) const { return __any_sync(own_mask(), condition) != 0; }
-  __device__ void synchronize() const { __syncwarp(here_); }
+  __device__ void synchronize() const { __syncwarp(own_mask()); }
 
   // Returns whether this is the lowest lane of its group with this key. Unlike the other calls, one
   // group may make this call without the other active lanes.
@@ -54,8 +54,9 @@ class Lanes {
 
  private:
   // Returns the same value as here_. nvcc 13.0 assumes that here_ is uniform across converged
-  // lanes, even after two parts of a warp have reconverged, and a shuffle then misses its leading
-  // lane. Adding the lane's own bit prevents that assumption.
+  // lanes, even after two parts of a warp have reconverged. A shuffle then misses its leading lane,
+  // or some lanes skip a barrier at which the others wait. Adding the lane's own bit prevents that
+  // assumption.
   __device__ unsigned own_mask() const { return here_ | 1U << lane_; }
 
   __device__ unsigned leader() const { return __ffs(static_cast<int>(group_)) - 1; }
