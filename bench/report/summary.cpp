@@ -143,7 +143,8 @@ std::string other_rates(const judge::Run& run) {
   end_row("Arithmetic");
 
   const auto copy = [&run](const char* direction) {
-    return best_case(run, "Transfer", {{"direction", direction}, {"memory", "pinned"}});
+    return best_case(run, "Transfer",
+                     {{"direction", direction}, {"engine", "copy"}, {"memory", "pinned"}});
   };
   const CaseResult* to_gpu = copy("h2d");
   add_rate(to_gpu, "to the GPU ");

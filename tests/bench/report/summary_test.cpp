@@ -37,7 +37,8 @@ TEST(Summary, GivesEachLevelAndTheLinkOfAGpu) {
   const std::string latency = format_number(dram_case(run, "Latency").median("latency_ns"));
   EXPECT_THAT(text, ContainsRegex("DRAM +85.02 GB +" + read + " +9.% +" + latency));
   EXPECT_THAT(text, ContainsRegex("shared memory +132 x 228 KiB .*\n  L1 .*\n  L2 +50 MiB "));
-  EXPECT_THAT(text, ContainsRegex("PCIe 5.0 x16 +to the GPU 5.... GB/s \\(..% of peak"));
+  // In this file a kernel copies faster, at 50.41 GB/s, but only the copy engine's row has a peak.
+  EXPECT_THAT(text, HasSubstr("PCIe 5.0 x16  to the GPU 49.52 GB/s (79% of peak), from it 53.09"));
   EXPECT_THAT(text, Not(HasSubstr("Kokkos_ENABLE_CUDA")));
   EXPECT_THAT(text, Not(HasSubstr("did not fit")));
   EXPECT_TRUE(fits_console(text));
