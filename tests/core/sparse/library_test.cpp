@@ -17,6 +17,7 @@
 #include <KokkosSparse_CrsMatrix.hpp>
 #endif
 
+#include "core/kokkos/target.hpp"
 #include "tests/core/sparse/library_inputs.hpp"
 
 namespace memstrata::sparse::library_test {
@@ -110,7 +111,7 @@ TEST(SparseLibrary, MultipliesBandsOnEitherSideOfTheWidestWindow) {
       band.indices[e + 1] = 50'000 + span - 1;
     }
     const FormatInfo info = expect_product<float>(band, {}, {0, 50'000});
-    if (Kokkos::SpaceAccessibility<Kokkos::DefaultExecutionSpace, Kokkos::HostSpace>::accessible) {
+    if (!on_gpu) {
       EXPECT_EQ(info.staged_share == 1, span == 32'768);
     }
   }
