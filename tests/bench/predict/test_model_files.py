@@ -195,7 +195,7 @@ def test_a_level_that_energy_lacks_draws_the_power_of_its_bandwidth(programs):
     [
         (DATA / "released-h100.json", [2.327838e-05, 0.002027461]),
         (DATA / "released-h200.json", [1.803304e-05, 0.001406791]),
-        (EXAMPLES / "prediction/epyc-serial.json", [0.003167008, 0.04612994]),
+        (DATA / "released-epyc-serial.json", [0.003167008, 0.04612994]),
     ],
 )
 def test_the_released_models_still_predict(programs, path, seconds):
