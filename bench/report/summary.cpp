@@ -55,7 +55,7 @@ std::string share_cell(const CaseResult* result) {
   return share > 0 ? fmt::format("{:.0f}%", 100 * share) : not_known;
 }
 
-// A cache's size is that of the instances that the run's threads used.
+// Returns a level's size. For a cache, it counts only the instances that the run's threads used.
 std::string size_cell(const judge::Run& run, const judge::Limits& limits, std::string level) {
   if (level == "dram") {
     const auto bytes = run.context["device_memory_bytes"].number();

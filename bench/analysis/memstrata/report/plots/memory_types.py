@@ -71,7 +71,7 @@ def by_size(runs: Sequence[Run], workload: str, points: list[Point]) -> list[Plo
         image = draw_times(axes, own, rows, sizes)
         label_rows(axes, list(distinguish(rows, ["type"]).values()))
         axes.set_title(f"{canvas.shorten(run.name)}: " * (len(runs) > 1) + "ms a round trip")
-    label = "time / that of the fastest type"
+    label = "time / time of the fastest type"
     scale = figure.colorbar(image, ax=panels, label=label, aspect=40, extend="max")
     canvas.log_ticks(scale.ax.yaxis, 1, DARKEST_RATIO)
     caption = "The fastest type of each size is bold."
